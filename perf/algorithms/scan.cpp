@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include "algorithms.hpp"
+#include "tiling.hpp"
+
+namespace clperf::tuned {
+namespace {
+
+tiling scan_tiling(state& state, element_type type) {
+  switch (state.path()) {
+    case kernel_path::cpu:
+      return {.width = 8, .items = state.tunable("items", 2048, {512, 1024, 2048, 4096, 8192})};
+    case kernel_path::gpu:
+      return {.work_group = state.tunable("work_group", 256, {64, 128, 256}),
+              .items = state.tunable("items", 23, {7, 11, 15, 23, 31})};
+    case kernel_path::ptx:
+      break;
+  }
+  return {.work_group = state.tunable("work_group", 256, {64, 128, 256, 384, 512, 1024}),
+          .width = 16 / type.bytes,
+          .items = state.tunable("items", 8, {2, 4, 6, 8, 12, 16, 24, 32})};
+}
+
+}  // namespace
+
+work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any_buffer& y,
+                    schedule order) {
+  const kernel_path path = state.path();
+  const char* file = path == kernel_path::cpu   ? "scan_cpu"
+                     : path == kernel_path::gpu ? "scan_gpu"
+                                                : "scan_ptx";
+  state.use_tuning(tuning_entry(state, file, x));
+  tiling tile = scan_tiling(state, x.type());
+  const defines macros =
+      look_back_defines(order, {{"EXCLUSIVE", kind == scan_kind::exclusive ? "1" : "0"}});
+  const kernel built = build_fitted(
+      state, tile,
+      [&] {
+        return state.program(file, kernel_defines(state, x.type(), tile, 2 * x.bytes(), macros))
+            ->kernel("scan");
+      },
+      [&] {
+        return path == kernel_path::gpu ? (tile.size() + tile.work_group + 1) * x.type().bytes : 0;
+      });
+
+  const std::uint64_t n = x.size();
+  const std::size_t tiles = divide_up(n, tile.size());
+  // A status is twice the size of a value. One more word counts the CPU path's tickets.
+  const any_buffer status = state.scratch(x.type(), 2 * tiles + 1);
+  // More workers than cores, because a driver may hand a core several groups at once.
+  const std::size_t workers = std::min(tiles, 4 * state.device().compute_units);
+  return [=, launches = std::make_shared<std::uint32_t>(0)] {
+    const std::uint32_t launch = (*launches)++;
+    const std::uint32_t epoch = 1 + launch % 2;
+    if (path == kernel_path::cpu) {
+      const std::uint32_t drawn = launch * static_cast<std::uint32_t>(tiles + workers);
+      built.launch(tile.groups(workers), n, x, y, status, epoch, drawn);
+    } else {
+      built.launch(tile.groups(tiles), n, x, y, status, epoch);
+    }
+  };
+}
+
+work scan(state& state, scan_kind kind, const any_buffer& x, const any_buffer& y) {
+  return scheduled_scan(state, kind, x, y, {});
+}
+
+}  // namespace clperf::tuned

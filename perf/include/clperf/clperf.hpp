@@ -1,0 +1,7 @@
+// Everything a workload needs. See docs/writing-a-workload.md.
+#pragma once
+
+#include "clperf/errors.hpp"
+#include "clperf/perf_timer.hpp"
+#include "clperf/state.hpp"
+#include "clperf/workload.hpp"

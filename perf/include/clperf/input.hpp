@@ -1,0 +1,80 @@
+// Inputs are functions of the index: they take no host memory, and verifying recomputes them.
+// Anything with `value_type`, `size()` and `operator[]` serves as one, std::vector included.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+namespace clperf {
+
+/// SplitMix64's finaliser (Steele, Lea and Flood, 2014): a bijection that scrambles all 64 bits.
+constexpr std::uint64_t scramble(std::uint64_t x) {
+  x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9U;
+  x = (x ^ (x >> 27U)) * 0x94D049BB133111EBU;
+  return x ^ (x >> 31U);
+}
+
+template <typename Function>
+class generated_input {
+ public:
+  using value_type = std::invoke_result_t<const Function&, std::size_t>;
+
+  generated_input(std::size_t size, Function at) : size_(size), at_(std::move(at)) {}
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  value_type operator[](std::size_t index) const { return at_(index); }
+
+ private:
+  std::size_t size_;
+  Function at_;
+};
+
+/// The input whose element i is `at(i)`. Several threads call `at` at once.
+template <typename Function>
+generated_input<Function> generate(std::size_t size, Function at) {
+  return {size, std::move(at)};
+}
+
+/// Uniform over [0, 1) for floating point, and over the whole range for integers.
+template <typename T>
+auto random_input(std::size_t size, std::uint64_t seed) {
+  return generate(size, [start = scramble(seed)](std::size_t index) {
+    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15U;
+    const std::uint64_t bits = scramble(start + (index + 1) * golden_ratio);
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr int digits = std::numeric_limits<T>::digits;
+      return static_cast<T>(static_cast<std::int64_t>(bits >> (64 - digits))) /
+             static_cast<T>(std::uint64_t{1} << digits);
+    } else {
+      return static_cast<T>(bits);
+    }
+  });
+}
+
+/// The bits a term may have if every partial sum of `count` terms of random sign is to be exact
+/// in a significand of `digits` bits.
+int exact_term_bits(int digits, std::size_t count);
+
+/// Non-zero terms in [-1, 1], on a grid coarse enough that summing them in T rounds nowhere, in
+/// any order. A sum can then be checked exactly, so one lost element shows at any size.
+/// Integers wrap exactly anyway, and keep their whole range.
+template <typename T>
+auto summable_input(std::size_t size, std::uint64_t seed) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const std::uint64_t steps = std::uint64_t{1}
+                                << exact_term_bits(std::numeric_limits<T>::digits, size);
+    const T step = 1 / static_cast<T>(steps);
+    return generate(size, [=, bits = random_input<std::uint64_t>(size, seed)](std::size_t index) {
+      const std::uint64_t drawn = bits[index];
+      const auto sign = 1 - 2 * static_cast<std::int64_t>(drawn >> 63U);
+      return static_cast<T>(sign * static_cast<std::int64_t>((drawn & (steps - 1)) + 1)) * step;
+    });
+  } else {
+    return random_input<T>(size, seed);
+  }
+}
+
+}  // namespace clperf

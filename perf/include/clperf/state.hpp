@@ -1,0 +1,144 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "clperf/buffer.hpp"
+#include "clperf/device.hpp"
+#include "clperf/input.hpp"
+#include "clperf/kernel.hpp"
+#include "clperf/perf_timer.hpp"
+#include "clperf/verify.hpp"
+#include "clperf/verify_sort.hpp"
+
+namespace clperf {
+
+struct case_run;
+
+/// Host memory for one end of a transfer. Pinned memory is the driver's, and is page-locked.
+enum class host_memory { pageable, pinned };
+
+/// What a workload sees of one case. It makes inputs, calls `measure` once, and then verifies;
+/// a case that leaves out either is `broken`.
+class state {
+ public:
+  explicit state(case_run& run) : run_(&run) {}
+
+  // The case.
+
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] const std::string& variant() const;
+  [[nodiscard]] const std::string& parameter(const std::string& name) const;
+  [[nodiscard]] const device_info& device() const;
+  [[nodiscard]] kernel_path path() const;
+
+  // Inputs and buffers.
+
+  /// A new seed each call, derived from --seed.
+  std::uint64_t next_seed();
+
+  template <typename T>
+  auto random(std::size_t count) {
+    return random_input<T>(count, next_seed());
+  }
+
+  template <typename Input, typename T = typename Input::value_type>
+  buffer<T> upload(const Input& input) {
+    buffer<T> uploaded(allocate(type_of<T>, input.size()));
+    uploaded.write(input);
+    return uploaded;
+  }
+
+  /// A buffer that the work overwrites. It holds `input` again before each trial.
+  template <typename Input, typename T = typename Input::value_type>
+  buffer<T> in_place(const Input& input) {
+    return buffer<T>(restored_copy(upload(input)));
+  }
+
+  /// A buffer that the work fills. It is poisoned before the trial that is verified.
+  template <typename T>
+  buffer<T> output(std::size_t count) {
+    buffer<T> result(allocate(type_of<T>, count));
+    poison_before_last_trial(result);
+    return result;
+  }
+
+  /// An algorithm's working memory, zeroed once and reported as `scratch_bytes`.
+  any_buffer scratch(element_type type, std::size_t count);
+  any_buffer host_buffer(element_type type, std::size_t count, host_memory kind);
+  void poison_before_last_trial(const any_buffer& output);
+
+  // OpenCL.
+
+  /// Builds `<file>.cl`, embedded or from --kernel-dir.
+  std::shared_ptr<clperf::program> program(const std::string& file, const defines& macros = {});
+  /// The kernel `name` in `<name>.cl`.
+  clperf::kernel kernel(const std::string& name, const defines& macros = {});
+  /// Enqueues a copy by the driver. One side may be a `host_buffer`.
+  void enqueue_copy(const any_buffer& from, const any_buffer& to);
+  /// The `cl_command_queue`, to time a library. Device time then runs from marker to marker.
+  void* queue();
+
+  /// Chooses the entry of the tuning files that `tunable` reads.
+  void use_tuning(const std::string& entry);
+  /// The value from --tune, else from the tuning files, else `fallback`. `perf.py tune` searches
+  /// `candidates`.
+  std::size_t tunable(const std::string& name, std::size_t fallback,
+                      const std::vector<std::size_t>& candidates);
+
+  // Measuring.
+
+  /// The bytes that one run must read and write.
+  void moves_bytes(std::uint64_t bytes);
+  /// The items that one run handles, if not `size()`.
+  void handles_items(std::uint64_t items);
+  void before_each_trial(work reset);
+  void measure(work timed);
+  /// Poisons, resets and runs the measured work again, untimed, to verify it on a changed input.
+  void rerun();
+
+  // Verifying.
+
+  template <typename T, typename Expected>
+  void verify(const buffer<T>& output, const Expected& expected, tolerance allowed = {}) {
+    begin_verifying();
+    check_elements(output, expected, allowed);
+  }
+
+  template <typename T, typename Next>
+  void verify_recurrence(const buffer<T>& output, precise<T> first, const Next& next) {
+    begin_verifying();
+    check_recurrence(output, first, next);
+  }
+
+  template <typename T, typename Input>
+  void verify_sorted(const buffer<T>& keys, const Input& input) {
+    begin_verifying();
+    check_sorted(keys, keys_of(input));
+  }
+
+  /// For pairs whose values went in as 0, 1, 2, ...
+  template <typename T, typename Input>
+  void verify_sorted(const buffer<T>& keys, const buffer<std::uint32_t>& values,
+                     const Input& input) {
+    verify_sorted(keys, input);
+    check_stable_order(values, keys_of(input));
+  }
+
+ private:
+  template <typename Input>
+  static key_source keys_of(const Input& input) {
+    return [&input](std::size_t i) -> std::uint64_t { return ordered_bits(input[i]); };
+  }
+
+  any_buffer allocate(element_type type, std::size_t count);
+  any_buffer restored_copy(const any_buffer& original);
+  void begin_verifying();
+
+  case_run* run_;
+};
+
+}  // namespace clperf

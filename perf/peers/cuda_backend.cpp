@@ -1,0 +1,125 @@
+// Memory and timing for the CUDA peers, on the card that the OpenCL device names.
+#include <algorithm>
+
+#include "cuda_support.hpp"
+#include "peers.hpp"
+
+namespace clperf::peers {
+namespace {
+
+class cuda_memory final : public memory {
+ public:
+  explicit cuda_memory(std::size_t bytes) {
+    const cudaError_t status = cudaMalloc(&address_, bytes);
+    if (status == cudaErrorMemoryAllocation) {
+      throw unsupported("a buffer of " + std::to_string(bytes) + " bytes does not fit on the GPU");
+    }
+    check_cuda(status);
+  }
+  ~cuda_memory() override { cudaFree(address_); }
+
+  void write(std::size_t offset, const void* from, std::size_t bytes) override {
+    transfer(at(offset), from, bytes);
+  }
+  void read(std::size_t offset, void* to, std::size_t bytes) override {
+    transfer(to, at(offset), bytes);
+  }
+  void copy(memory& source, std::size_t bytes) override {
+    transfer(address_, source.handle(), bytes);
+  }
+  void fill(std::uint32_t word, std::size_t bytes) override {
+    write(0, &word, sizeof(word));
+    for (std::size_t filled = sizeof(word); filled < bytes; filled *= 2) {
+      transfer(at(filled), address_, std::min(filled, bytes - filled));
+    }
+  }
+  void* handle() override { return address_; }
+
+ private:
+  void* at(std::size_t offset) { return static_cast<std::byte*>(address_) + offset; }
+
+  static void transfer(void* to, const void* from, std::size_t bytes) {
+    check_cuda(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    check_cuda(cudaStreamSynchronize(nullptr));
+  }
+
+  void* address_ = nullptr;
+};
+
+void choose_card(const device_info& device) {
+  int cards = 0;
+  if (device.pci_bus && cudaGetDeviceCount(&cards) == cudaSuccess) {
+    for (int card = 0; card < cards; ++card) {
+      int bus = -1;
+      check_cuda(cudaDeviceGetAttribute(&bus, cudaDevAttrPciBusId, card));
+      if (bus == *device.pci_bus) {
+        check_cuda(cudaSetDevice(card));
+        return;
+      }
+    }
+  }
+  throw unsupported(device.name + " is not a CUDA device");
+}
+
+class cuda final : public backend {
+ public:
+  explicit cuda(const device_info& device) : cache_bytes_(device.cache_bytes) {
+    choose_card(device);
+    check_cuda(cudaEventCreate(&began_));
+    check_cuda(cudaEventCreate(&ended_));
+  }
+  ~cuda() override {
+    cudaEventDestroy(began_);
+    cudaEventDestroy(ended_);
+  }
+
+  std::shared_ptr<memory> allocate(std::size_t bytes) override {
+    return std::make_shared<cuda_memory>(bytes);
+  }
+
+  std::uint64_t capacity() override {
+    std::size_t free_bytes = 0;
+    std::size_t total_bytes = 0;
+    check_cuda(cudaMemGetInfo(&free_bytes, &total_bytes));
+    return free_bytes;
+  }
+
+  void evict_cache() override {
+    const std::size_t bytes = eviction_bytes(cache_bytes_);
+    if (!ballast_) {
+      ballast_ = allocate(bytes);
+      ballast_->fill(poison_word, bytes);
+    }
+    read_through_cache(ballast_->handle(), bytes);
+  }
+
+  void wait() override { check_cuda(cudaStreamSynchronize(nullptr)); }
+  void begin() override { check_cuda(cudaEventRecord(began_)); }
+  void end() override { check_cuda(cudaEventRecord(ended_)); }
+
+  std::optional<nanoseconds> elapsed() override {
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, began_, ended_));
+    return static_cast<nanoseconds>(static_cast<double>(milliseconds) * 1e6);
+  }
+
+ private:
+  std::uint64_t cache_bytes_;
+  cudaEvent_t began_ = nullptr;
+  cudaEvent_t ended_ = nullptr;
+  std::shared_ptr<memory> ballast_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend> cuda_backend(const device_info& device) {
+  return std::make_unique<cuda>(device);
+}
+
+work cuda_copy(state& /*state*/, const any_buffer& from, const any_buffer& to) {
+  return [=] {
+    check_cuda(cudaMemcpyAsync(to.handle(), from.handle(), from.bytes(), cudaMemcpyDeviceToDevice));
+  };
+}
+
+}  // namespace clperf::peers

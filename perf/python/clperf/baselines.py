@@ -1,0 +1,114 @@
+"""The stored baselines: <folder>/<device key>/<workload>.json."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clperf import documents, locks
+from clperf.errors import UsageError
+from clperf.machine import Conditions
+from clperf.model import Case, Clock, Device
+from clperf.runner import Pace
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Where, when and from what some cases were measured."""
+
+    date: str
+    commit: str
+    dirty: bool
+    compiler: str
+    site: str
+    conditions: Conditions
+    reference: str
+    """Names the copy of the executable in the cache."""
+    kernel_dir: bool = False
+
+    def __post_init__(self) -> None:
+        # Both become parts of paths and command lines.
+        if not re.fullmatch(r"[0-9a-f]*", self.commit + self.reference):
+            raise ValueError("commit and reference must be hexadecimal")
+
+
+@dataclass(frozen=True)
+class Entry:
+    minima_ns: list[float]
+    """The host-clock minimum of each process."""
+    device_minima_ns: list[float]
+    """Empty unless the device clock saw all of the work."""
+    spread: float
+    """For people to read: the judge works from the minima."""
+    pace: Pace
+    threads: int
+    cold: bool
+    seed: int
+    kernel_path: str
+    tuning: dict[str, int]
+    recording: str
+
+    def __post_init__(self) -> None:
+        if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:
+            raise ValueError("a spread needs at least two minima")
+        if min(self.minima_ns + self.device_minima_ns) <= 0:
+            raise ValueError("times must be above 0")
+
+    @property
+    def best_clock(self) -> Clock:
+        return Clock.DEVICE if self.device_minima_ns else Clock.HOST
+
+    def minima(self, clock: Clock) -> list[float]:
+        return self.device_minima_ns if clock is Clock.DEVICE else self.minima_ns
+
+
+@dataclass(frozen=True)
+class BaselineFile:
+    device: str
+    recordings: dict[str, Recording] = field(default_factory=dict)
+    cases: dict[str, Entry] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, entry in self.cases.items():
+            if entry.recording not in self.recordings:
+                raise ValueError(f'{name} names a recording "{entry.recording}" that is not there')
+
+
+@dataclass(frozen=True)
+class Baseline:
+    entry: Entry
+    recording: Recording
+
+
+class Store:
+    def __init__(self, folder: Path, device: Device) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise UsageError(f"the baselines folder {folder} is a file")
+        self.folder = folder / device.key
+        self._device = device
+
+    def path(self, workload: str) -> Path:
+        return self.folder / f"{workload}.json"
+
+    def _read(self, workload: str) -> BaselineFile:
+        if not self.path(workload).exists():
+            return BaselineFile(self._device.name)
+        return documents.load(BaselineFile, self.path(workload))
+
+    def load(self, workload: str) -> dict[Case, Baseline]:
+        stored = self._read(workload)
+        try:
+            return {
+                Case.parse(name): Baseline(entry, stored.recordings[entry.recording])
+                for name, entry in stored.cases.items()
+            }
+        except UsageError as error:
+            raise UsageError(f"{self.path(workload)}: {error}") from None
+
+    def update(self, workload: str, changed: dict[Case, Baseline]) -> None:
+        """Replaces these cases and keeps the rest."""
+        with locks.holding(self.folder / ".lock", f"another writer of {self.folder}"):
+            merged = sorted((self.load(workload) | changed).items())
+            recordings = {b.entry.recording: b.recording for _, b in merged}
+            cases = {case.name: baseline.entry for case, baseline in merged}
+            whole = BaselineFile(self._device.name, dict(sorted(recordings.items())), cases)
+            documents.save(whole, self.path(workload))

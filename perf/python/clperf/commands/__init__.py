@@ -1,0 +1,1 @@
+"""One module for each command of the driver, imported only when that command runs."""

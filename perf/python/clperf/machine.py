@@ -1,0 +1,120 @@
+"""Reads what can change a machine's speed, and says what did. It changes no setting."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from clperf import process
+from clperf.errors import ClperfError
+from clperf.model import Device
+
+# NVML's clock event reasons that mean the card is being held back.
+THROTTLE_REASONS = {0x4: "power cap", 0x8: "slowdown", 0x20: "heat", 0x40: "heat", 0x80: "power"}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Empty or zero where the machine does not say."""
+
+    driver: str = ""
+    kernel: str = ""
+    busy_cores: float = 0.0
+    governor: str = ""
+    cpu_max_mhz: int = 0
+    gpu_clocks: str = ""
+    throttling: str = ""
+
+    def warnings(self) -> list[str]:
+        notes = []
+        if self.busy_cores >= 0.5:
+            notes.append(f"other programs were using {self.busy_cores:.1f} cores")
+        if self.governor not in ("", "performance"):
+            notes.append(f"the CPU governor is {self.governor}, so its clock varies")
+        if self.throttling:
+            notes.append(f"the GPU is throttled ({self.throttling})")
+        return notes
+
+    def changes_since(self, before: "Conditions") -> list[str]:
+        labels = {
+            "driver": "driver",
+            "kernel": "OS kernel",
+            "governor": "governor",
+            "cpu_max_mhz": "CPU clock limit (MHz)",
+            "gpu_clocks": "GPU clocks",
+            "throttling": "GPU throttling",
+        }
+        pairs = ((label, getattr(before, key), getattr(self, key)) for key, label in labels.items())
+        changes = [f"{label} {a or 'none'} -> {b or 'none'}" for label, a, b in pairs if a != b]
+        if abs(self.busy_cores - before.busy_cores) >= 0.5:
+            changes.append(f"other load {before.busy_cores:.1f} -> {self.busy_cores:.1f} cores")
+        return changes
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).read_text().strip()
+    except OSError:
+        return ""
+
+
+def _busy_cores() -> float:
+    """Sampled while none of our processes run: the load average would count our own trials."""
+
+    def busy_seconds() -> float:
+        ticks = [int(word) for word in _read("/proc/stat").split()[1:9]] or [0] * 8
+        return (sum(ticks) - ticks[3] - ticks[4]) / os.sysconf("SC_CLK_TCK")
+
+    window = 0.05
+    before = busy_seconds()
+    time.sleep(window)
+    return round((busy_seconds() - before) / window, 1)
+
+
+def parse_nvidia_status(table: str, pci_bus: int) -> tuple[str, str]:
+    """The clock settings and throttling of one card, from the query in `_nvidia_status`."""
+    for line in table.splitlines():
+        try:
+            bus, core, memory, power, reasons = (word.strip() for word in line.split(","))
+            if int(bus, 16) == pci_bus:
+                active = {name for bit, name in THROTTLE_REASONS.items() if int(reasons, 16) & bit}
+                return f"core up to {core}, memory {memory}, limit {power}", ", ".join(sorted(active))
+        except ValueError:
+            continue
+    return "", ""
+
+
+def _nvidia_status(device: Device) -> tuple[str, str]:
+    tool = shutil.which("nvidia-smi")
+    if device.pci_bus < 0 or tool is None:
+        return "", ""
+    fields = "pci.bus,clocks.max.sm,clocks.mem,power.limit,clocks_throttle_reasons.active"
+    try:
+        finished = process.run([tool, f"--query-gpu={fields}", "--format=csv,noheader"], 20)
+    except ClperfError:
+        return "", ""
+    return parse_nvidia_status(finished.stdout, device.pci_bus)
+
+
+def observe(device: Device) -> Conditions:
+    policy = f"/sys/devices/system/cpu/cpu{max(os.sched_getaffinity(0))}/cpufreq"
+    kilohertz = _read(f"{policy}/scaling_max_freq")
+    busy_cores = _busy_cores()
+    clocks, throttling = _nvidia_status(device)
+    return Conditions(
+        driver=device.driver,
+        kernel=os.uname().release,
+        busy_cores=busy_cores,
+        governor=_read(f"{policy}/scaling_governor"),
+        cpu_max_mhz=int(kilohertz) // 1000 if kilohertz.isdecimal() else 0,
+        gpu_clocks=clocks,
+        throttling=throttling,
+    )
+
+
+def available_memory() -> int:
+    words = _read("/proc/meminfo").split()
+    free = int(words[words.index("MemAvailable:") + 1]) * 1024 if "MemAvailable:" in words else 2**63
+    limit = _read("/sys/fs/cgroup/memory.max")
+    return min(free, int(limit)) if limit.isdecimal() else free

@@ -1,0 +1,202 @@
+"""The records that the rest of the driver passes around. Field names are those of the JSON."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from clperf.errors import Exit, UsageError
+
+
+@dataclass(frozen=True, order=True)
+class Case:
+    workload: str
+    variant: str
+    type: str
+    size: int
+    params: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return "/".join([self.workload, self.variant, self.type, str(self.size), *self.settings])
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"{name}={value}" for name, value in self.params]
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        parts = name.split("/")
+        params = [part.partition("=") for part in parts[4:]]
+        if len(parts) < 4 or not parts[3].isdecimal() or not all(p[1] for p in params):
+            raise UsageError(f'"{name}" is not workload/variant/type/size[/name=value...]')
+        return cls(parts[0], parts[1], parts[2], int(parts[3]), tuple(p[::2] for p in params))
+
+
+@dataclass(frozen=True)
+class Device:
+    key: str
+    name: str
+    platform: str
+    driver: str
+    type: str
+    index: str = ""
+    vendor: str = ""
+    site: str = ""
+    compute_units: int = 0
+    memory_bytes: int = 0
+    fp64: bool = True
+    pci_bus: int = -1
+    tuning_files: list[str] = field(default_factory=list)
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    WRONG = "wrong"
+    BROKEN = "broken"
+    SKIPPED = "skipped"
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.FINE if self is Outcome.OK else Exit[self.name]
+
+
+class Clock(StrEnum):
+    HOST = "host"
+    DEVICE = "device"
+
+
+@dataclass(frozen=True)
+class Result:
+    """One case in one process. Only an `ok` result has times."""
+
+    case: str
+    workload: str
+    variant: str
+    type: str
+    size: int
+    params: dict[str, str]
+    outcome: Outcome
+    message: str = ""
+    min_ns: float | None = None
+    samples_ns: list[float] | None = None
+    device_samples_ns: list[float] | None = None
+    bytes: int = 0
+    items: int = 0
+    build_ns: float | None = None
+    verify_ns: float | None = None
+    buffer_bytes: int = 0
+    scratch_bytes: int = 0
+    seed: int = 1
+    cold: bool = False
+    batch: int = 1
+    threads: int = 0
+    cpus: list[int] = field(default_factory=list)
+    compiler: str = ""
+    kernel_path: str = ""
+    tuning_entry: str = ""
+    tuning_source: str = ""
+    tuning: dict[str, int] = field(default_factory=dict)
+    tuning_candidates: dict[str, list[int]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.ok and not (self.samples_ns or self.min_ns):
+            raise ValueError("an ok result needs samples_ns or min_ns")
+        if self.ok and min(self.samples(Clock.HOST) + self.samples(Clock.DEVICE)) <= 0:
+            raise ValueError("times must be above 0")
+
+    @classmethod
+    def failed(cls, case: Case, outcome: Outcome, message: str) -> Self:
+        identity = (case.name, case.workload, case.variant, case.type, case.size)
+        return cls(*identity, dict(case.params), outcome, message)
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome is Outcome.OK
+
+    def samples(self, clock: Clock) -> list[float]:
+        if clock is Clock.DEVICE:
+            return self.device_samples_ns or []
+        return self.samples_ns or ([self.min_ns] if self.min_ns else [])
+
+    def minimum(self, clock: Clock) -> float:
+        return min(self.samples(clock))
+
+    @property
+    def best_clock(self) -> Clock:
+        """The device's clock is the quieter one, but it is blind to time spent on the host.
+
+        It serves as long as the host clock adds no more than a launch can explain.
+        """
+        launch_ns, relative_slack = 100_000, 1.02
+        if not self.device_samples_ns:
+            return Clock.HOST
+        explained = self.minimum(Clock.DEVICE) * relative_slack + launch_ns
+        return Clock.DEVICE if self.minimum(Clock.HOST) <= explained else Clock.HOST
+
+    @property
+    def best_ns(self) -> float:
+        """The time that rates and speed-ups are worked out from."""
+        return self.minimum(self.best_clock)
+
+
+@dataclass(frozen=True)
+class ResultFile:
+    device: Device
+    results: list[Result]
+    copy_bytes_per_second: float | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+class Finding(StrEnum):
+    """Worst first."""
+
+    WRONG = "wrong"
+    BROKEN = "broken"
+    SLOWER = "slower"
+    DRIFT = "drift"
+    INCONCLUSIVE = "inconclusive"
+    NEW = "new"
+    FASTER = "faster"
+    PASS = "pass"
+    SKIPPED = "skipped"
+
+
+class Method(StrEnum):
+    STORED = "stored"
+    LOCKSTEP = "lockstep"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    case: str
+    verdict: Finding
+    ratio: float | None = None
+    interval: list[float] | None = None
+    method: Method = Method.STORED
+    message: str = ""
+    device: str = ""
+    clock: Clock | None = None
+    time_ns: float | None = None
+    baseline_ns: float | None = None
+    bytes: int = 0
+    threshold: float | None = None
+    processes: int = 0
+    """How many processes of the candidate were timed."""
+    detectable: float | None = None
+    """The smallest slowdown that stored numbers could have shown, where nothing else was used."""
+    machine_ratio: float | None = None
+    """The reference's time now over its stored time, where that was measured."""
+    reproduce: str = ""
+    seconds: float = 0.0
+
+    @property
+    def severity(self) -> tuple[int, float]:
+        """Sorts the worst first."""
+        return list(Finding).index(self.verdict), -(self.ratio or 0.0)
+
+
+@dataclass(frozen=True)
+class VerdictFile:
+    verdicts: list[Verdict]
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,114 @@
+"""The one module that starts processes. None goes through a shell, and none is left behind."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clperf.errors import ClperfError
+
+Command = Sequence[str | Path]
+
+
+def _start(command: Command, **streams: Any) -> subprocess.Popen[bytes]:
+    try:
+        # In a session of its own, the process and its children can be ended together.
+        return subprocess.Popen(command, start_new_session=True, **streams)
+    except OSError as error:
+        raise ClperfError(f"cannot start {command[0]}: {error.strerror}") from None
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"exited with code {code}"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+
+def run(command: Command, timeout: float | None = None) -> Finished:
+    with _start(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
+        try:
+            out, err = child.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise ClperfError(f"{command[0]} gave no answer within {timeout:g} s") from None
+        finally:
+            _kill(child)
+    return Finished(child.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
+
+
+class Conversation:
+    """A child that is spoken to in lines. Waits for it count against one allowance of time."""
+
+    LONGEST_LINE = 256 << 20
+
+    def __init__(self, command: Command, timeout: float) -> None:
+        # A file, because a pipe that nobody reads would stall a talkative child.
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
+        self._child = _start(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors, bufsize=0
+        )
+        assert self._child.stdin and self._child.stdout
+        self._to_child, self._from_child = self._child.stdin, self._child.stdout
+        self._poll = select.poll()
+        self._poll.register(self._from_child, select.POLLIN)
+        self._pending = bytearray()
+        self._time_left = timeout
+
+    def send(self, line: str) -> None:
+        """A dead child shows at the next `receive`."""
+        with contextlib.suppress(BrokenPipeError):
+            self._to_child.write(line.encode() + b"\n")
+
+    def receive(self) -> str | None:
+        """None when the child has closed its output. Raises TimeoutError."""
+        while b"\n" not in self._pending:
+            began = time.monotonic()
+            if not self._poll.poll(max(self._time_left, 0) * 1000):
+                raise TimeoutError
+            self._time_left -= time.monotonic() - began
+            data = self._from_child.read(1 << 16)
+            if not data or len(self._pending) > self.LONGEST_LINE:
+                return None
+            self._pending += data
+        line, _, self._pending = self._pending.partition(b"\n")
+        return line.decode(errors="replace")
+
+    def exit_code(self) -> int:
+        """Waits for the child to end. Raises TimeoutError."""
+        if self.receive() is None:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return self._child.wait(max(self._time_left, 1))
+        raise TimeoutError
+
+    def error_output(self) -> str:
+        """The end of what the child wrote to stderr."""
+        size = os.fstat(self._errors.fileno()).st_size
+        tail = os.pread(self._errors.fileno(), 2000, max(0, size - 2000))
+        return tail.decode(errors="replace").strip()
+
+    def close(self) -> None:
+        _kill(self._child)
+        for stream in (self._to_child, self._from_child, self._errors):
+            stream.close()

@@ -1,0 +1,1 @@
+"""Results and verdicts in the forms that people and other programs read."""

@@ -1,0 +1,131 @@
+#include "case_run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "devices.hpp"
+#include "text.hpp"
+
+namespace clperf {
+namespace {
+
+const char* name_of(kernel_path path) {
+  return path == kernel_path::cpu ? "cpu" : path == kernel_path::gpu ? "gpu" : "ptx";
+}
+
+void require_support(const options& chosen, const device_info& device) {
+  const variant& chosen_variant = *chosen.variant;
+  if (!chosen_variant.missing.empty()) {
+    throw unsupported(fmt::format("this build has no variant {}: CMake did not find {}",
+                                  chosen_variant.name, chosen_variant.missing));
+  }
+  auto settings = chosen.parameters;
+  settings.emplace_back("type", chosen.type->type.name());
+  for (const auto& [name, value] : settings) {
+    const auto limit = chosen_variant.limits.find(name);
+    if (limit != chosen_variant.limits.end() &&
+        std::count(limit->second.begin(), limit->second.end(), value) == 0) {
+      throw unsupported(fmt::format("variant {} takes only {} {}", chosen_variant.name, name,
+                                    join(limit->second)));
+    }
+  }
+  if (chosen.type->type == type_of<double> && chosen_variant.runs_on == opencl_backend &&
+      !device.fp64) {
+    throw unsupported(device.name + " has no double precision");
+  }
+  if (chosen.path == kernel_path::ptx && best_path(device) != kernel_path::ptx) {
+    throw unsupported(device.name + " cannot run the ptx kernels");
+  }
+}
+
+void run_and_verify(const workload& description, case_run& run) {
+  run.capacity = run.backend->capacity();
+  const double needed = description.buffers * static_cast<double>(run.result.size) *
+                        static_cast<double>(run.chosen.type->type.bytes);
+  if (needed > static_cast<double>(run.capacity)) {
+    throw unsupported(fmt::format("the case does not fit: it needs {:.0f} bytes, and there are {}",
+                                  needed, run.capacity));
+  }
+  state workload_state(run);
+  run.chosen.type->body(workload_state);
+  if (!run.verified) {
+    throw std::logic_error(run.measured_at == 0 ? "the workload never called measure"
+                                                : "the workload never called verify");
+  }
+  run.result.verify_time = perf_timer::steady_now() - run.measured_at;
+}
+
+}  // namespace
+
+const char* name_of(outcome value) {
+  switch (value) {
+    case outcome::ok:
+      return "ok";
+    case outcome::wrong:
+      return "wrong";
+    case outcome::skipped:
+      return "skipped";
+    case outcome::broken:
+      break;
+  }
+  return "broken";
+}
+
+std::string record::case_name() const {
+  std::string name = fmt::format("{}/{}/{}/{}", workload, variant, type, size);
+  for (const auto& [parameter, value] : parameters) {
+    name += fmt::format("/{}={}", parameter, value);
+  }
+  return name;
+}
+
+record describe_case(const workload& description, const options& chosen,
+                     const device_info& device) {
+  const bool on_gpu = device.type == "gpu" && chosen.variant->runs_on != host_backend;
+  const size_plan& sizes = on_gpu ? description.gpu_sizes : description.cpu_sizes;
+  record result;
+  result.workload = description.name;
+  result.variant = chosen.variant->name;
+  result.type = chosen.type->type.name();
+  result.size = chosen.size > 0 ? chosen.size : sizes.gate.back();
+  result.parameters = chosen.parameters;
+  result.items = result.size;
+  result.seed = chosen.seed;
+  result.cold = chosen.cold;
+  result.path = name_of(chosen.path.value_or(best_path(device)));
+  return result;
+}
+
+record run_case(const workload& description, const options& chosen, const device_info& device,
+                std::FILE* replies) {
+  record result = describe_case(description, chosen, device);
+  const auto fail = [&](outcome how, const std::string& message) {
+    result.outcome = how;
+    result.message = message;
+  };
+  try {
+    require_support(chosen, device);
+    case_run run{chosen,
+                 device,
+                 result,
+                 replies,
+                 chosen.path.value_or(best_path(device)),
+                 chosen.variant->runs_on(device)};
+    run_and_verify(description, run);
+    result.outcome = outcome::ok;
+  } catch (const usage_error&) {
+    throw;
+  } catch (const wrong_result& error) {
+    fail(outcome::wrong, error.what());
+  } catch (const unsupported& error) {
+    fail(outcome::skipped, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(outcome::skipped, "the case does not fit in host memory");
+  } catch (const std::exception& error) {
+    fail(outcome::broken, error.what());
+  }
+  return result;
+}
+
+}  // namespace clperf

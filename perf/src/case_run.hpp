@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <vector>
+
+#include "clperf/workload.hpp"
+#include "options.hpp"
+#include "record.hpp"
+
+namespace clperf {
+
+/// Everything behind a `state` while one case runs.
+struct case_run {
+  const options& chosen;
+  const device_info& device;
+  record& result;
+  std::FILE* replies;  ///< Null unless serving.
+  kernel_path path;
+  std::unique_ptr<clperf::backend> backend;
+
+  std::uint64_t capacity = 0;
+  std::uint64_t seeds_drawn = 0;
+  tuning_record stored_tuning{};
+  std::vector<any_buffer> outputs{};
+  std::vector<work> resets{};
+  trial_plan plan{};
+  nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.
+  bool verified = false;
+};
+
+/// The record of a case that has not run, with the size settled for the device.
+record describe_case(const workload& description, const options& chosen, const device_info& device);
+
+/// Runs and verifies the case. Only `usage_error` escapes; other failures become the outcome.
+record run_case(const workload& description, const options& chosen, const device_info& device,
+                std::FILE* replies = nullptr);
+
+}  // namespace clperf

@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "clperf/errors.hpp"
+#include "devices.hpp"
+#include "text.hpp"
+
+namespace clperf {
+namespace {
+
+using device_list = std::vector<const device_info*>;
+
+template <typename Predicate>
+device_list matching(const std::vector<device_info>& devices, const Predicate& accepts) {
+  device_list found;
+  for (const auto& device : devices) {
+    if (accepts(device)) {
+      found.push_back(&device);
+    }
+  }
+  return found;
+}
+
+std::string describe(const device_list& devices) {
+  std::vector<std::string> lines;
+  for (const auto* device : devices) {
+    lines.push_back(fmt::format("{} {} ({})", device->index, device->name, device->type));
+  }
+  return lines.empty() ? "none" : join(lines);
+}
+
+const device_info& largest(const device_list& devices) {
+  return **std::max_element(devices.begin(), devices.end(), [](const auto* a, const auto* b) {
+    return a->compute_units < b->compute_units;
+  });
+}
+
+}  // namespace
+
+const device_info& select_device(const std::vector<device_info>& devices,
+                                 const std::string& selector) {
+  const std::string wanted = lower_case(trimmed(selector));
+  const auto of_type = [&](const std::string& type) {
+    return matching(devices, [&](const device_info& device) { return device.type == type; });
+  };
+  if (wanted.empty()) {
+    for (const char* type : {"gpu", "cpu", "other"}) {
+      if (const auto found = of_type(type); !found.empty()) {
+        return largest(found);
+      }
+    }
+    throw unsupported(
+        "no OpenCL device was found; install a driver such as pocl-opencl-icd, and if PoCL is "
+        "installed, see that its cache folder (POCL_CACHE_DIR) is writable");
+  }
+
+  const bool by_type = wanted == "gpu" || wanted == "cpu";
+  const auto found = by_type ? of_type(wanted) : matching(devices, [&](const device_info& device) {
+    return device.index == wanted || lower_case(device.name).find(wanted) != std::string::npos;
+  });
+  if (found.empty()) {
+    const auto all = matching(devices, [](const device_info&) { return true; });
+    throw usage_error(fmt::format("no device matches \"{}\"; found: {}", selector, describe(all)));
+  }
+  if (!by_type && std::any_of(found.begin(), found.end(),
+                              [&](const auto* device) { return device->key != found[0]->key; })) {
+    throw usage_error(fmt::format("\"{}\" matches several devices; choose one by its index: {}",
+                                  selector, describe(found)));
+  }
+  return largest(found);
+}
+
+kernel_path best_path(const device_info& device) {
+  // Volta brought the memory model and the synchronising warp instructions that the PTX path uses.
+  constexpr int volta = 70;
+  if (device.type == "cpu") {
+    return kernel_path::cpu;
+  }
+  return device.nvidia_architecture >= volta ? kernel_path::ptx : kernel_path::gpu;
+}
+
+std::string site_name() {
+  if (const char* site = std::getenv("CLPERF_SITE"); site != nullptr && *site != '\0') {
+    return site;
+  }
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace clperf

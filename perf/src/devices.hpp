@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "clperf/device.hpp"
+
+namespace clperf {
+
+/// Every device of every platform. A platform that fails or has no devices is passed over.
+std::vector<device_info> find_devices();
+
+/// `selector` is "gpu", "cpu", "P:D", part of a name, or empty for the default. Throws
+/// `usage_error` if it matches no device or several kinds, and `unsupported` if it is empty and
+/// there is no device at all.
+const device_info& select_device(const std::vector<device_info>& devices,
+                                 const std::string& selector);
+
+/// The fastest path that the device can run.
+kernel_path best_path(const device_info& device);
+
+/// CLPERF_SITE, else the host name.
+std::string site_name();
+
+}  // namespace clperf

@@ -1,0 +1,62 @@
+// The host's memory and processors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "clperf/buffer.hpp"
+
+namespace clperf {
+
+/// Zeroed memory on huge pages where the kernel grants them. With small pages, each process gets
+/// its own pattern of cache conflicts, and so its own speed.
+class host_pages {
+ public:
+  /// Throws `unsupported` if the memory is refused.
+  explicit host_pages(std::size_t bytes);
+  ~host_pages();
+  host_pages(const host_pages&) = delete;
+  host_pages& operator=(const host_pages&) = delete;
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Those that exist now, oldest first. Only the workload's thread may make or destroy one.
+  static std::vector<const host_pages*>& all();
+
+ private:
+  std::size_t size_;
+  std::size_t mapped_bytes_;
+  void* mapping_;
+  std::byte* data_;
+};
+
+/// `memory` at a host address, which stays valid while `owner` lives.
+std::shared_ptr<memory> memory_at(void* address, std::shared_ptr<void> owner);
+std::shared_ptr<memory> allocate_on_host(std::size_t bytes);
+
+/// What can still be allocated without swapping or passing the cgroup's limit.
+std::uint64_t available_host_bytes();
+
+/// Limits PoCL to `threads` workers. Call it before the first OpenCL call.
+void limit_threads(std::size_t threads);
+
+/// Confines every thread of the process to some processors, until it is destroyed.
+class pinning {
+ public:
+  /// Takes the last `count` allowed processors, since the first serves most interrupts.
+  explicit pinning(std::size_t count);
+  ~pinning();
+  pinning(const pinning&) = delete;
+  pinning& operator=(const pinning&) = delete;
+
+  [[nodiscard]] const std::vector<int>& cpus() const { return cpus_; }
+
+ private:
+  std::vector<int> allowed_;
+  std::vector<int> cpus_;
+};
+
+}  // namespace clperf

@@ -1,0 +1,58 @@
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "host.hpp"
+
+namespace clperf {
+namespace {
+
+std::vector<int> allowed_cpus() {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  sched_getaffinity(0, sizeof(set), &set);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) {
+      cpus.push_back(cpu);
+    }
+  }
+  return cpus;
+}
+
+// A driver's worker threads exist already, so the calling thread's mask is not enough.
+bool confine_all_threads(const std::vector<int>& cpus) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int cpu : cpus) {
+    CPU_SET(cpu, &set);
+  }
+  std::error_code unreadable;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", unreadable)) {
+    sched_setaffinity(std::atoi(task.path().filename().c_str()), sizeof(set), &set);
+  }
+  return allowed_cpus() == cpus;
+}
+
+}  // namespace
+
+void limit_threads(std::size_t threads) {
+  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"}) {
+    setenv(name, std::to_string(threads).c_str(), 1);
+  }
+}
+
+pinning::pinning(std::size_t count) : allowed_(allowed_cpus()) {
+  const auto taken = static_cast<std::ptrdiff_t>(std::min(count, allowed_.size()));
+  cpus_.assign(allowed_.end() - taken, allowed_.end());
+  if (!confine_all_threads(cpus_)) {
+    cpus_.clear();
+  }
+}
+
+pinning::~pinning() { confine_all_threads(allowed_); }
+
+}  // namespace clperf

@@ -1,0 +1,249 @@
+#include "opencl.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/compute/buffer.hpp>
+#include <boost/compute/kernel.hpp>
+#include <boost/compute/program.hpp>
+
+#include "host.hpp"
+#include "opencl_queue.hpp"
+#include "text.hpp"
+
+namespace clperf {
+namespace {
+
+namespace compute = boost::compute;
+using queue_pointer = std::shared_ptr<timed_queue>;
+
+// Reading leaves clean lines, so the next trial does not pay for writing them back.
+constexpr const char* eviction_source = R"(
+kernel void evict(global uint* ballast) {
+  if (ballast[get_global_id(0) * 8] == 0) ballast[0] = 1;
+})";
+constexpr std::size_t eviction_stride = 32;
+
+class device_memory final : public memory {
+ public:
+  device_memory(queue_pointer queue, std::size_t bytes, bool on_host) : queue_(std::move(queue)) {
+    if (on_host) {
+      pages_.emplace(bytes);
+    }
+    buffer_ = compute::buffer(queue_->raw().get_context(), bytes,
+                              CL_MEM_READ_WRITE | (on_host ? CL_MEM_USE_HOST_PTR : 0),
+                              on_host ? pages_->data() : nullptr);
+  }
+  // Commands in flight may still use `pages_`.
+  ~device_memory() override { clFinish(queue_->raw().get()); }
+
+  void write(std::size_t offset, const void* from, std::size_t bytes) override {
+    queue_->raw().enqueue_write_buffer(buffer_, offset, bytes, from);
+  }
+  void read(std::size_t offset, void* to, std::size_t bytes) override {
+    queue_->raw().enqueue_read_buffer(buffer_, offset, bytes, to);
+  }
+  void copy(memory& source, std::size_t bytes) override {
+    const auto& from = dynamic_cast<device_memory&>(source).buffer_;
+    queue_->raw().enqueue_copy_buffer(from, buffer_, 0, 0, bytes).wait();
+  }
+  void fill(std::uint32_t word, std::size_t bytes) override {
+    // Some drivers count a fill's elements in 32 bits.
+    constexpr std::size_t step = std::size_t{1} << 30U;
+    for (std::size_t offset = 0; offset < bytes; offset += step) {
+      const std::size_t part = std::min(step, bytes - offset);
+      queue_->raw().enqueue_fill_buffer(buffer_, &word, sizeof(word), offset, part).wait();
+    }
+  }
+  void* handle() override { return buffer_.get(); }
+
+ private:
+  queue_pointer queue_;
+  std::optional<host_pages> pages_;
+  compute::buffer buffer_;
+};
+
+class mapped_buffer {
+ public:
+  mapped_buffer(queue_pointer queue, std::size_t bytes)
+      : queue_(std::move(queue)),
+        buffer_(queue_->raw().get_context(), bytes, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR),
+        address_(queue_->raw().enqueue_map_buffer(buffer_, CL_MAP_READ | CL_MAP_WRITE, 0, bytes)) {}
+  ~mapped_buffer() {
+    clEnqueueUnmapMemObject(queue_->raw().get(), buffer_.get(), address_, 0, nullptr, nullptr);
+    clFinish(queue_->raw().get());
+  }
+
+  [[nodiscard]] void* address() const { return address_; }
+
+ private:
+  queue_pointer queue_;
+  compute::buffer buffer_;
+  void* address_;
+};
+
+class built_kernel final : public kernel::implementation {
+ public:
+  built_kernel(queue_pointer queue, const compute::program& program, const std::string& name)
+      : queue_(std::move(queue)), launching_("launching kernel " + name) {
+    cl_int status = CL_SUCCESS;
+    cl_kernel created = clCreateKernel(program.get(), name.c_str(), &status);
+    check_status(status, "finding kernel " + name);
+    kernel_ = compute::kernel(created, false);
+  }
+
+  void set_argument(unsigned index, const void* value, std::size_t bytes) override {
+    if (const cl_int status = clSetKernelArg(kernel_.get(), index, bytes, value)) {
+      check_status(status, fmt::format("setting argument {} of kernel {}", index, kernel_.name()));
+    }
+  }
+
+  void enqueue(launch_range range) override {
+    queue_->enqueue(launching_, [&](cl_command_queue queue, cl_event* event) {
+      return clEnqueueNDRangeKernel(queue, kernel_.get(), 1, nullptr, &range.global,
+                                    range.local == 0 ? nullptr : &range.local, 0, nullptr, event);
+    });
+  }
+
+  std::size_t max_work_group() override {
+    return kernel_.get_work_group_info<std::size_t>(queue_->raw().get_device(),
+                                                    CL_KERNEL_WORK_GROUP_SIZE);
+  }
+
+ private:
+  queue_pointer queue_;
+  std::string launching_;
+  compute::kernel kernel_;
+};
+
+class built_program final : public program {
+ public:
+  built_program(queue_pointer queue, compute::program built)
+      : queue_(std::move(queue)), program_(std::move(built)) {}
+
+  clperf::kernel kernel(const std::string& name) override {
+    return clperf::kernel(std::make_shared<built_kernel>(queue_, program_, name));
+  }
+
+ private:
+  queue_pointer queue_;
+  compute::program program_;
+};
+
+class opencl_device final : public opencl {
+ public:
+  explicit opencl_device(const device_info& device)
+      : device_(device),
+        queue_(
+            std::make_shared<timed_queue>(compute::device(static_cast<cl_device_id>(device.id)))) {}
+
+  void wait() override {
+    if (const cl_int status = clFinish(queue_->raw().get())) {
+      check_status(status, "waiting for the device");
+    }
+  }
+  void begin() override { queue_->begin(); }
+  void end() override { queue_->end(); }
+  std::optional<nanoseconds> elapsed() override { return queue_->elapsed(); }
+
+  std::uint64_t capacity() override {
+    return on_host() ? std::min(device_.global_bytes, available_host_bytes())
+                     : device_.global_bytes;
+  }
+
+  std::shared_ptr<memory> allocate(std::size_t bytes) override {
+    return if_it_fits(bytes, [&] {
+      auto block = std::make_shared<device_memory>(queue_, bytes, on_host());
+      // Drivers allocate at first use; make a refusal happen here.
+      const char first_byte = 0;
+      block->write(0, &first_byte, 1);
+      return block;
+    });
+  }
+
+  std::shared_ptr<memory> allocate_pinned(std::size_t bytes) override {
+    return if_it_fits(bytes, [&] {
+      const auto mapped = std::make_shared<mapped_buffer>(queue_, bytes);
+      return memory_at(mapped->address(), mapped);
+    });
+  }
+
+  void evict_cache() override {
+    const std::size_t bytes =
+        std::min<std::size_t>(eviction_bytes(device_.cache_bytes), device_.max_allocation_bytes);
+    if (!evict_) {
+      ballast_ = any_buffer(allocate(bytes), type_of<std::uint8_t>, bytes);
+      ballast_.storage().fill(poison_word, bytes);
+      evict_ = build("the cache eviction kernel", eviction_source, "")->kernel("evict");
+    }
+    evict_->launch(bytes / eviction_stride, ballast_);
+  }
+
+  std::shared_ptr<program> build(const std::string& name, const std::string& source,
+                                 const std::string& options) override {
+    auto program = compute::program::create_with_source(source, queue_->raw().get_context());
+    if (clBuildProgram(program.get(), 0, nullptr, options.c_str(), nullptr, nullptr) != 0) {
+      throw std::runtime_error(
+          fmt::format("{} does not build:\n{}", name, trimmed(program.build_log())));
+    }
+    return std::make_shared<built_program>(queue_, std::move(program));
+  }
+
+  void enqueue_copy(memory& from, memory& to, std::size_t bytes) override {
+    static const std::string action = "copying a buffer";
+    const auto as_buffer = [](memory& side) {
+      return dynamic_cast<device_memory*>(&side) != nullptr ? static_cast<cl_mem>(side.handle())
+                                                            : nullptr;
+    };
+    cl_mem source = as_buffer(from);
+    cl_mem target = as_buffer(to);
+    queue_->enqueue(action, [&](cl_command_queue queue, cl_event* event) {
+      if (source == nullptr) {
+        return clEnqueueWriteBuffer(queue, target, CL_FALSE, 0, bytes, from.handle(), 0, nullptr,
+                                    event);
+      }
+      if (target == nullptr) {
+        return clEnqueueReadBuffer(queue, source, CL_FALSE, 0, bytes, to.handle(), 0, nullptr,
+                                   event);
+      }
+      return clEnqueueCopyBuffer(queue, source, target, 0, 0, bytes, 0, nullptr, event);
+    });
+  }
+
+  void* share_queue() override {
+    queue_->use_markers();
+    return queue_->raw().get();
+  }
+
+ private:
+  [[nodiscard]] bool on_host() const { return device_.type == "cpu"; }
+
+  template <typename Allocate>
+  std::shared_ptr<memory> if_it_fits(std::size_t bytes, const Allocate& allocate) {
+    if (bytes > device_.max_allocation_bytes) {
+      throw unsupported(fmt::format("a buffer of {} bytes is over the device's limit of {}", bytes,
+                                    device_.max_allocation_bytes));
+    }
+    try {
+      return allocate();
+    } catch (const compute::opencl_error& error) {
+      if (error.error_code() != CL_MEM_OBJECT_ALLOCATION_FAILURE &&
+          error.error_code() != CL_OUT_OF_HOST_MEMORY) {
+        throw;
+      }
+      throw unsupported(fmt::format("a buffer of {} bytes does not fit: {}", bytes, error.what()));
+    }
+  }
+
+  device_info device_;
+  queue_pointer queue_;
+  any_buffer ballast_;
+  std::optional<kernel> evict_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend> opencl_backend(const device_info& device) {
+  return std::make_unique<opencl_device>(device);
+}
+
+}  // namespace clperf

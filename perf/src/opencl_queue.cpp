@@ -1,0 +1,69 @@
+#include "opencl_queue.hpp"
+
+#include <fmt/core.h>
+
+namespace clperf {
+
+namespace compute = boost::compute;
+
+void check_status(cl_int status, const std::string& action) {
+  if (status != CL_SUCCESS) {
+    throw std::runtime_error(fmt::format("{} failed: {} (OpenCL error {})", action,
+                                         compute::opencl_error::to_string(status), status));
+  }
+}
+
+timed_queue::timed_queue(const compute::device& device)
+    : queue_(compute::context(device), device, compute::command_queue::enable_profiling) {}
+
+void timed_queue::begin() {
+  first_ = markers_ ? queue_.enqueue_marker() : compute::event();
+  last_ = compute::event();
+  commands_ = 0;
+  open_ = true;
+}
+
+// An event can cost the device microseconds, so only the first command gets one, and the last,
+// going by the length of the span before.
+cl_event* timed_queue::next_event() {
+  if (!open_ || markers_) {
+    return nullptr;
+  }
+  if (++commands_ == 1) {
+    return &first_.get();
+  }
+  if (commands_ < commands_before_) {
+    return nullptr;
+  }
+  last_ = compute::event();
+  return &last_.get();
+}
+
+void timed_queue::end() {
+  if (markers_ || (commands_ > 1 && last_.get() == nullptr)) {
+    last_ = queue_.enqueue_marker();
+  } else if (commands_ == 1) {
+    last_ = first_;
+  }
+  commands_before_ = commands_;
+  open_ = false;
+}
+
+std::optional<nanoseconds> timed_queue::elapsed() {
+  if (first_.get() == nullptr) {
+    return std::nullopt;
+  }
+  check_status(std::min(last_.status(), CL_SUCCESS), "the timed work");
+  cl_ulong start = 0;
+  cl_ulong finish = 0;
+  const auto read = [](const compute::event& event, cl_profiling_info moment, cl_ulong& time) {
+    return clGetEventProfilingInfo(event.get(), moment, sizeof(time), &time, nullptr) == CL_SUCCESS;
+  };
+  if (!read(first_, markers_ ? CL_PROFILING_COMMAND_END : CL_PROFILING_COMMAND_START, start) ||
+      !read(last_, CL_PROFILING_COMMAND_END, finish)) {
+    return std::nullopt;
+  }
+  return static_cast<nanoseconds>(finish - start);
+}
+
+}  // namespace clperf

@@ -1,0 +1,133 @@
+#include "options.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+
+#include "numbers.hpp"
+#include "text.hpp"
+
+namespace clperf {
+namespace {
+
+std::pair<std::string, std::string> split_setting(const std::string& text, const char* flag) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) {
+    throw usage_error(fmt::format("{} takes name=value, not \"{}\"", flag, text));
+  }
+  return {trimmed(text.substr(0, equals)), trimmed(text.substr(equals + 1))};
+}
+
+// The item called `wanted` in any letter case.
+template <typename Item, typename Name>
+const Item& choose(const std::vector<Item>& items, const Name& name_of, const std::string& wanted,
+                   const std::string& what) {
+  std::vector<std::string> names;
+  for (const Item& item : items) {
+    names.push_back(name_of(item));
+    if (lower_case(names.back()) == lower_case(trimmed(wanted))) {
+      return item;
+    }
+  }
+  throw usage_error(fmt::format("there is no {} \"{}\"; choose from: {}", what, wanted,
+                                names.empty() ? "(none)" : join(names)));
+}
+
+std::vector<std::pair<std::string, std::string>> choose_parameters(
+    const std::vector<parameter>& declared, const std::vector<std::string>& settings) {
+  std::vector<std::pair<std::string, std::string>> chosen;
+  chosen.reserve(declared.size());
+  for (const auto& each : declared) {
+    chosen.emplace_back(each.name, each.values.at(0));
+  }
+  for (const auto& setting : settings) {
+    const auto [name, value] = split_setting(setting, "--set");
+    const auto& target = choose(declared, [](const auto& p) { return p.name; }, name, "parameter");
+    chosen[&target - declared.data()].second =
+        choose(target.values, [](const auto& text) { return text; }, value, target.name);
+  }
+  return chosen;
+}
+
+kernel_path choose_path(const std::string& name) {
+  using named = std::pair<std::string, kernel_path>;
+  const std::vector<named> paths = {
+      {"cpu", kernel_path::cpu}, {"gpu", kernel_path::gpu}, {"ptx", kernel_path::ptx}};
+  return choose(paths, [](const named& path) { return path.first; }, name, "kernel path").second;
+}
+
+}  // namespace
+
+std::optional<options> parse_options(const workload& description, int argc,
+                                     const char* const* argv) {
+  options chosen;
+  std::string size;
+  std::string trials;
+  std::string batch = "1";
+  std::string threads;
+  std::string seed = "1";
+  std::string path;
+  std::string variant_name = description.variants.at(0).name;
+  std::string type_name = description.types.at(0).type.name();
+  std::vector<std::string> settings;
+  std::vector<std::string> tunings;
+
+  CLI::App app(description.summary, "perf_" + description.name);
+  app.add_option("N", size, "Elements: 4096, 4k, 1e6 or 2^20");
+  app.add_option("TRIALS", trials, "Trials to run; by default, until the minimum has settled");
+  app.add_option("--device", chosen.device, "gpu, cpu, P:D, or part of a name")
+      ->envname("CLPERF_DEVICE");
+  app.add_option("--variant", variant_name, "Implementation to time; see --list");
+  app.add_option("--type", type_name, "Element type; see --list");
+  app.add_option("--set", settings, "A parameter as name=value; see --list")
+      ->allow_extra_args(false);
+  app.add_option("--seed", seed, "Seed of the inputs");
+  app.add_flag("--cold", chosen.cold, "Evict the cache before each trial");
+  app.add_option("--budget", chosen.budget_seconds, "Seconds after which no new trial starts");
+  app.add_option("--batch", batch, "Runs to a trial, for work near the timer's resolution");
+  app.add_option("--threads", threads, "Run work on the CPU with this many pinned threads");
+  app.add_option("--kernel-dir", chosen.kernel_dir, "Prefer this folder's kernels and tuning")
+      ->check(CLI::ExistingDirectory);
+  app.add_option("--kernel-path", path, "Kernels to use: cpu, gpu (portable) or ptx (NVIDIA)");
+  app.add_option("--tune", tunings, "A tuning value as name=value")->allow_extra_args(false);
+  app.add_option("--json", chosen.json_file, "Write the result, or a listing, to this file");
+  app.add_flag("--list", chosen.list, "List variants, types and parameters");
+  app.add_flag("--list-devices", chosen.list_devices, "List the OpenCL devices");
+  app.add_flag("--serve", chosen.serve, "Stay alive and run one trial per request on stdin");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw usage_error(fmt::format("{}; see --help", error.what()));
+  }
+
+  chosen.size = app.count("N") > 0 ? parse_count(size, "N") : 0;
+  chosen.trials = app.count("TRIALS") > 0 ? parse_repeats(trials, "TRIALS") : 0;
+  chosen.threads = app.count("--threads") > 0 ? parse_repeats(threads, "--threads") : 0;
+  chosen.batch = parse_repeats(batch, "--batch");
+  chosen.seed = parse_whole(seed, "--seed");
+  constexpr double longest_budget = 86400;
+  if (std::isnan(chosen.budget_seconds) || chosen.budget_seconds <= 0 ||
+      chosen.budget_seconds > longest_budget) {
+    throw usage_error(fmt::format("--budget is {}; give seconds above 0 and up to {}",
+                                  chosen.budget_seconds, longest_budget));
+  }
+  chosen.variant =
+      &choose(description.variants, [](const auto& v) { return v.name; }, variant_name, "variant");
+  chosen.type =
+      &choose(description.types, [](const auto& t) { return t.type.name(); }, type_name, "type");
+  chosen.parameters = choose_parameters(description.parameters, settings);
+  for (const auto& tuning : tunings) {
+    const auto [name, value] = split_setting(tuning, "--tune");
+    chosen.tune[name] = parse_whole(value, "--tune " + name);
+  }
+  if (!path.empty()) {
+    chosen.path = choose_path(path);
+  }
+  return chosen;
+}
+
+}  // namespace clperf

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "clperf/workload.hpp"
+
+namespace clperf {
+
+/// A command line, checked against the workload, with its defaults filled in.
+struct options {
+  std::size_t size = 0;  ///< 0 stands for the default size on the chosen device.
+  std::size_t trials = 0;
+  std::size_t batch = 1;
+  std::size_t threads = 0;  ///< 0 leaves threads and their placement alone.
+  double budget_seconds = 1;
+  std::uint64_t seed = 1;
+  const clperf::variant* variant = nullptr;
+  const typed_body* type = nullptr;
+  std::vector<std::pair<std::string, std::string>> parameters;
+  std::map<std::string, std::size_t> tune;
+  std::optional<kernel_path> path;
+  std::string device;
+  std::string kernel_dir;
+  std::string json_file;
+  bool cold = false;
+  bool serve = false;
+  bool list = false;
+  bool list_devices = false;
+};
+
+/// Empty after printing --help. Throws `usage_error`.
+std::optional<options> parse_options(const workload& description, int argc,
+                                     const char* const* argv);
+
+}  // namespace clperf

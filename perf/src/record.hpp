@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "clperf/perf_timer.hpp"
+
+namespace clperf {
+
+/// The values are the exit codes.
+enum class outcome { ok = 0, wrong = 3, broken = 4, skipped = 77 };
+
+const char* name_of(outcome value);
+
+struct tuning_record {
+  std::string entry;
+  std::string source;  ///< The file that held the entry, or "default".
+  std::map<std::string, std::size_t> values;
+  std::map<std::string, std::vector<std::size_t>> candidates;
+};
+
+/// What became of one case. Times are reported only if the outcome is `ok`.
+struct record {
+  std::string workload;
+  std::string variant;
+  std::string type;
+  std::size_t size = 0;
+  std::vector<std::pair<std::string, std::string>> parameters;
+
+  clperf::outcome outcome = outcome::broken;
+  std::string message;
+  std::vector<std::string> warnings;
+  std::vector<nanoseconds> samples;
+  std::vector<nanoseconds> device_samples;
+  nanoseconds build_time = 0;
+  nanoseconds verify_time = 0;
+
+  std::uint64_t bytes = 0;
+  std::uint64_t items = 0;
+  std::uint64_t buffer_bytes = 0;
+  std::uint64_t scratch_bytes = 0;
+  std::uint64_t seed = 0;
+  std::size_t batch = 1;
+  std::size_t threads = 0;
+  std::vector<int> cpus;
+  bool cold = false;
+  std::string path;
+  tuning_record tuning;
+
+  /// workload/variant/type/size, then /name=value for each parameter.
+  [[nodiscard]] std::string case_name() const;
+};
+
+}  // namespace clperf

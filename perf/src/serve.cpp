@@ -1,0 +1,70 @@
+#include "serve.hpp"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <istream>
+
+#include "clperf/errors.hpp"
+#include "numbers.hpp"
+#include "shared_pages.hpp"
+#include "text.hpp"
+
+namespace clperf {
+
+std::FILE* take_over_stdout() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::FILE* replies = fdopen(dup(STDOUT_FILENO), "w");
+  if (replies == nullptr) {
+    throw usage_error("--serve needs an open stdout");
+  }
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return replies;
+}
+
+void send_line(std::FILE* replies, const std::string& line) {
+  fmt::print(replies, "{}\n", line);
+  std::fflush(replies);
+}
+
+void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FILE* replies) {
+  const std::string set_batch = "batch ";
+  const std::string share = "share ";
+  std::optional<shared_pages> shared;
+  const auto take_turn = [&](const work& turn) { shared ? shared->take_turn(turn) : turn(); };
+
+  timer.warm_up(plan);
+  send_line(replies, "ready");
+  for (std::string line; std::getline(requests, line);) {
+    const std::string request = lower_case(trimmed(line));
+    if (request == "end") {
+      break;
+    }
+    if (request == "trial" || request.empty()) {
+      take_turn([&] { timer.run_trial(plan); });
+    } else if (request == "warm") {
+      take_turn([&] { timer.run_untimed(plan); });
+    } else if (request.starts_with(set_batch)) {
+      plan.batch = parse_repeats(request.substr(set_batch.size()), "batch");
+    } else if (request.starts_with(share)) {
+      shared.emplace(trimmed(trimmed(line).substr(share.size())));
+    } else {
+      throw usage_error(fmt::format(
+          "unknown request \"{:.40}\"; send trial, warm, batch N, share FILE or end", request));
+    }
+    send_line(replies, timer.budget_spent(plan) ? "spent" : timer.settled() ? "settled" : "done");
+  }
+  shared.reset();
+  if (plan.before_last) {
+    plan.before_last();
+  }
+  if (timer.trials() == 0) {
+    timer.run_trial(plan);
+  } else {
+    timer.run_untimed(plan);
+  }
+}
+
+}  // namespace clperf

@@ -1,0 +1,39 @@
+// The parts of element_type.hpp, input.hpp and verify.hpp that are not templates.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "clperf/element_type.hpp"
+#include "clperf/input.hpp"
+#include "clperf/verify.hpp"
+
+namespace clperf {
+
+std::string element_type::name() const {
+  if (kind == family::floating_point) {
+    return bytes == sizeof(double) ? "double" : "float";
+  }
+  const char* base = bytes == 1 ? "char" : bytes == 2 ? "short" : bytes == 4 ? "int" : "long";
+  return fmt::format("{}{}", kind == family::unsigned_integer ? "u" : "", base);
+}
+
+int exact_term_bits(int digits, std::size_t count) {
+  // By Hoeffding's inequality, a sum of n terms in [-1, 1] with random signs passes 8 sqrt(n) with
+  // probability under 3e-14.
+  constexpr int headroom_bits = 3;
+  const int root_bits = (static_cast<int>(std::bit_width(count)) + 1) / 2;
+  return std::max(0, digits - headroom_bits - root_bits);
+}
+
+std::string detail::show(long double value, element_type type) {
+  return type == type_of<float> ? fmt::format("{}", static_cast<float>(value))
+                                : fmt::format("{}", static_cast<double>(value));
+}
+
+void detail::fail_at(std::size_t index, const std::string& got, const std::string& expected) {
+  throw wrong_result(fmt::format("index {}: got {}, expected {}", index, got, expected));
+}
+
+}  // namespace clperf
