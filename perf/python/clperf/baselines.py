@@ -1,14 +1,15 @@
 """The stored baselines: <folder>/<device key>/<workload>.json."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf import documents, locks
 from clperf.errors import UsageError
 from clperf.machine import Conditions
 from clperf.model import Case, Clock, Device
-from clperf.runner import Pace
+from clperf.pace import Pace
+from clperf.runner import Job
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class Entry:
     @property
     def best_clock(self) -> Clock:
         return Clock.DEVICE if self.device_minima_ns else Clock.HOST
+
+    def applied_to(self, job: Job) -> Job:
+        """Times are comparable only under the settings that they were recorded with."""
+        return replace(job, threads=self.threads, cold=self.cold, seed=self.seed)
 
     def minima(self, clock: Clock) -> list[float]:
         return self.device_minima_ns if clock is Clock.DEVICE else self.minima_ns

@@ -61,8 +61,10 @@ class DeviceList:
     selected: str = ""
 
 
-def _ask(executable: Path, record: type[documents.Record], *words: str) -> documents.Record:
-    finished = process.run([executable, *words, "--json", "-"], LISTING_TIMEOUT)
+def _ask(
+    executable: Path, record: type[documents.Record], words: list[str], environment: tuple[str, ...]
+) -> documents.Record:
+    finished = process.run([executable, *words, "--json", "-"], LISTING_TIMEOUT, environment)
     if finished.code == Exit.USAGE:
         raise UsageError(finished.stderr.strip().removeprefix("error: "))
     if finished.code != 0:
@@ -74,8 +76,9 @@ def _ask(executable: Path, record: type[documents.Record], *words: str) -> docum
 
 
 class Build:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, environment: tuple[str, ...] = ()) -> None:
         self.folder = folder.absolute()
+        self.environment = environment
         self.executables = {
             path.name.removeprefix("perf_"): path
             for path in sorted((self.folder / "perf").glob("perf_*"))
@@ -95,7 +98,7 @@ class Build:
             choices = ", ".join(self.executables)
             raise UsageError(f'there is no workload "{name}"; choose from: {choices}')
         if found not in self._workloads:
-            workload = _ask(self.executables[found], Workload, "--list")
+            workload = _ask(self.executables[found], Workload, ["--list"], self.environment)
             if workload.name != found:
                 raise UsageError(f'perf_{found} calls itself "{workload.name}"; rename one of them')
             self._workloads[found] = workload
@@ -110,7 +113,8 @@ class Build:
         failure = ClperfError()
         for executable in self.executables.values():
             try:
-                return _ask(executable, DeviceList, "--list-devices", "--device", selector or " ")
+                words = ["--list-devices", "--device", selector or " "]
+                return _ask(executable, DeviceList, words, self.environment)
             except UsageError:
                 raise
             except ClperfError as error:

@@ -79,7 +79,9 @@ def parse_nvidia_status(table: str, pci_bus: int) -> tuple[str, str]:
             bus, core, memory, power, reasons = (word.strip() for word in line.split(","))
             if int(bus, 16) == pci_bus:
                 active = {name for bit, name in THROTTLE_REASONS.items() if int(reasons, 16) & bit}
-                return f"core up to {core}, memory {memory}, limit {power}", ", ".join(sorted(active))
+                return f"core up to {core}, memory {memory}, limit {power}", ", ".join(
+                    sorted(active)
+                )
         except ValueError:
             continue
     return "", ""
@@ -115,6 +117,8 @@ def observe(device: Device) -> Conditions:
 
 def available_memory() -> int:
     words = _read("/proc/meminfo").split()
-    free = int(words[words.index("MemAvailable:") + 1]) * 1024 if "MemAvailable:" in words else 2**63
+    free = (
+        int(words[words.index("MemAvailable:") + 1]) * 1024 if "MemAvailable:" in words else 2**63
+    )
     limit = _read("/sys/fs/cgroup/memory.max")
     return min(free, int(limit)) if limit.isdecimal() else free

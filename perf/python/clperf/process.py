@@ -17,10 +17,12 @@ from clperf.errors import ClperfError
 Command = Sequence[str | Path]
 
 
-def _start(command: Command, **streams: Any) -> subprocess.Popen[bytes]:
+def _start(command: Command, environment: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
+    """`environment` holds NAME=VALUE settings to add to our own."""
+    variables = os.environ | dict(setting.split("=", 1) for setting in environment)
     try:
         # In a session of its own, the process and its children can be ended together.
-        return subprocess.Popen(command, start_new_session=True, **streams)
+        return subprocess.Popen(command, start_new_session=True, env=variables, **streams)
     except OSError as error:
         raise ClperfError(f"cannot start {command[0]}: {error.strerror}") from None
 
@@ -45,9 +47,15 @@ class Finished:
     stderr: str
 
 
-def run(command: Command, timeout: float | None = None) -> Finished:
+def run(
+    command: Command, timeout: float | None = None, environment: Sequence[str] = ()
+) -> Finished:
     with _start(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        command,
+        environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     ) as child:
         try:
             out, err = child.communicate(timeout=timeout)
@@ -63,11 +71,16 @@ class Conversation:
 
     LONGEST_LINE = 256 << 20
 
-    def __init__(self, command: Command, timeout: float) -> None:
+    def __init__(self, command: Command, timeout: float, environment: Sequence[str] = ()) -> None:
         # A file, because a pipe that nobody reads would stall a talkative child.
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
         self._child = _start(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors, bufsize=0
+            command,
+            environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            bufsize=0,
         )
         assert self._child.stdin and self._child.stdout
         self._to_child, self._from_child = self._child.stdin, self._child.stdout

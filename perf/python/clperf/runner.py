@@ -11,6 +11,7 @@ from pathlib import Path
 from clperf import documents, process
 from clperf.errors import ClperfError, Exit, UsageError
 from clperf.model import Case, Outcome, Result, ResultFile
+from clperf.pace import Pace
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Job:
     cold: bool = False
     seed: int = 1
     tune: tuple[tuple[str, int], ...] = ()
+    environment: tuple[str, ...] = ()
+    """NAME=VALUE, to choose a driver."""
 
     def command(self) -> list[str]:
         case = self.case
@@ -44,30 +47,6 @@ class Job:
         return [*words, "--cold"] if self.cold else words
 
 
-@dataclass(frozen=True)
-class Pace:
-    """A fixed amount of measuring for each process, so that their minima can be compared."""
-
-    trials: int
-    batch: int = 1
-
-    def __post_init__(self) -> None:
-        if min(self.trials, self.batch) < 1:
-            raise ValueError("trials and batch must be at least 1")
-
-    @classmethod
-    def for_run_of(cls, run_ns: float) -> "Pace":
-        # After a switch of process the first run finds cold caches, and a run of microseconds is
-        # near the clocks' resolution. A batch this long gets past both.
-        batch_ns, largest_batch = 500_000, 12
-        # Speed differs more between processes than within one, so many short processes beat a few
-        # long ones. This is about what it costs to start one.
-        process_ns, fewest_trials, most_trials = 50_000_000, 3, 40
-        batch = min(max(round(batch_ns / run_ns), 1), largest_batch)
-        trials = min(max(round(process_ns / (batch * run_ns)), fewest_trials), most_trials)
-        return cls(trials, batch)
-
-
 class _Side:
     """One serving process. Once it has a `result`, requests do nothing."""
 
@@ -76,7 +55,7 @@ class _Side:
         self.result: Result | None = None
         self.state = ""
         try:
-            talk = process.Conversation([*job.command(), "--serve"], job.timeout)
+            talk = process.Conversation([*job.command(), "--serve"], job.timeout, job.environment)
         except ClperfError as error:
             self._fail(str(error))
         else:
@@ -152,16 +131,14 @@ def _shared_memory(resources: ExitStack) -> str:
     return f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
-def in_lockstep(jobs: Sequence[Job], pace: Pace, *, share_memory: bool = False) -> list[Result]:
-    """Trial i of every job runs in turn i, in random order. One job's failure ends the turns.
-
-    With `share_memory`, jobs on the CPU take their turns on the same physical pages.
-    """
+def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
+    """Trial i of every job runs in turn i, in random order. One job's failure ends the turns."""
     order = random.Random()
     with ExitStack() as resources:
         sides = _start(jobs, resources, order)
         setup = [f"batch {pace.batch}"]
-        setup += [f"share {_shared_memory(resources)}"] if share_memory else []
+        if pace.shares_memory and len(jobs) > 1:
+            setup.append(f"share {_shared_memory(resources)}")
         for side, request in itertools.product(order.sample(sides, len(sides)), setup):
             side.request(request)
         for _ in range(pace.trials):

@@ -97,10 +97,21 @@ def gate_cases(workload: Workload, device: Device, wanted: Selection) -> list[Ca
     main = workload.variants[0]
     cases = [c for c in cases if c.variant == main.name or c.size == largest[c.variant]]
     for extra in workload.also_gate if main.name in largest else []:
-        settings = {k: [v] for k, _, v in (part.partition("=") for part in extra.lower().split("/"))}
+        settings = {
+            k: [v] for k, _, v in (part.partition("=") for part in extra.lower().split("/"))
+        }
         narrowed = Selection(types=settings.pop("type", []), settings=settings)
         cases += _product(workload, main, narrowed, [largest[main.name]])
     return sorted(cases, key=lambda case: list(largest).index(case.variant))
+
+
+def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection) -> list[Case]:
+    """A case that someone took a baseline of belongs to the suite from then on."""
+    if wanted.names_cases:
+        return cases
+    any_variant = not wanted.variants or "all" in wanted.variants
+    more = [case for case in recorded if any_variant or case.variant.lower() in wanted.variants]
+    return list(dict.fromkeys(cases + more))
 
 
 def runs_on_host(workload: Workload, case: Case) -> bool:

@@ -14,7 +14,7 @@ FILE_NAME = "thresholds.toml"
 
 
 def parse_threshold(value: object) -> float:
-    """"5%" or 0.05. A bare 5 could mean 5% or 500%, and is refused."""
+    """ "5%" or 0.05. A bare 5 could mean 5% or 500%, and is refused."""
     text = str(value).strip()
     percent = text.endswith("%")
     try:

@@ -1,0 +1,44 @@
+"""The device's measured copy bandwidth, which rates are shown as a share of."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+
+from clperf import documents, files, runner
+from clperf.build import Build
+from clperf.errors import ClperfError
+from clperf.model import Case, Device
+
+# Well beyond the caches of either kind of device.
+GPU_FLOATS, CPU_FLOATS = 2**28, 2**24
+VALID_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class _Measured:
+    driver: str
+    time: float
+    bytes_per_second: float
+
+
+def _measure(build: Build, device: Device, timeout: float) -> float | None:
+    """The better of the driver's copy and ours: PoCL copies on one core."""
+    size = min(GPU_FLOATS if device.type == "gpu" else CPU_FLOATS, device.memory_bytes // 64)
+    cases = [Case("bandwidth", variant, "float", size) for variant in ("driver", "tuned")]
+    jobs = [runner.Job(build.executables["bandwidth"], c, device.index, timeout) for c in cases]
+    results = runner.until_settled(jobs, trials=20)
+    return max((1e9 * r.bytes / r.best_ns for r in results if r.ok), default=None)
+
+
+def copy_bandwidth(build: Build, device: Device, timeout: float) -> float | None:
+    """Bytes read and written a second, or None if this build cannot measure it."""
+    path = files.cache_folder() / "bandwidth" / f"{device.key}-{device.site}.json"
+    with contextlib.suppress(ClperfError):
+        cached = documents.load(_Measured, path)
+        if cached.driver == device.driver and 0 <= time.time() - cached.time < VALID_SECONDS:
+            return cached.bytes_per_second
+    rate = None
+    with contextlib.suppress(ClperfError):
+        if "bandwidth" in build.executables and (rate := _measure(build, device, timeout)):
+            documents.save(_Measured(device.driver, time.time(), rate), path)
+    return rate

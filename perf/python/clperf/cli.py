@@ -1,0 +1,78 @@
+"""The command line. Only the chosen command's module is imported, so starting is quick."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from types import FrameType
+
+from clperf.errors import ClperfError, Exit
+
+COMMANDS = {
+    "devices": "list the OpenCL devices",
+    "list": "list the workloads, with their variants, types and parameters",
+    "run": "measure workloads, and print or plot the times",
+    "baseline": "record, show, accept or rebuild baselines",
+    "check": "judge workloads against their baselines",
+    "summary": "print the verdicts of the last `ctest -L perf`",
+    "compare": "judge B against A: builds, git revisions, kernel folders or result files",
+    "audit": "measure how often verdicts are right on this machine",
+    "tune": "search for the fastest tuning values and store them",
+    "benchmark": "set the built-in kernels against their peers",
+}
+
+EXIT_CODES = (
+    "exit codes: 0 fine, 1 slower, 2 bad usage or input, 3 wrong result, "
+    "4 broken or nothing compared, 77 everything skipped"
+)
+
+
+def _run(words: list[str]) -> int:
+    listing = "\n".join(f"  {name:10} {summary}" for name, summary in COMMANDS.items())
+    top = argparse.ArgumentParser(
+        usage="%(prog)s COMMAND [options]",
+        description=f"Performance regression tests for OpenCL.\n\ncommands:\n{listing}",
+        epilog=f"See `%(prog)s COMMAND --help` for a command's options.\n{EXIT_CODES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    name = top.parse_args(words[:1]).command
+
+    command = importlib.import_module(f"clperf.commands.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"{top.prog} {name}",
+        description=command.__doc__,
+        epilog=EXIT_CODES,
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    return int(command.main(parser.parse_intermixed_args(words[1:])))
+
+
+def _interrupt(number: int, _frame: FrameType | None) -> None:
+    raise KeyboardInterrupt(number)
+
+
+def main() -> int:
+    # Unwinding ends the child processes and saves what has finished.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    try:
+        code = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except ClperfError as error:
+        label = "skipped" if error.exit_code is Exit.SKIPPED else "error"
+        print(f"{label}: {error}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt as interrupt:
+        print("interrupted", file=sys.stderr)
+        return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return Exit.BROKEN
+    return code

@@ -1,0 +1,164 @@
+"""record: measures cases, stores their times and keeps the executables as references.
+show: prints what is stored. accept: checks, then records again only the cases that did not pass.
+rebuild: builds lost references from their recorded commits."""
+
+import argparse
+import itertools
+import statistics
+from dataclasses import dataclass
+
+from clperf import documents, recorder, references, revisions
+from clperf.baselines import Baseline
+from clperf.commands import options
+from clperf.commands.suite import Suite
+from clperf.errors import Exit
+from clperf.model import Case, Finding, Outcome
+from clperf.reporters import terminal
+from clperf.reporters.terminal import duration, say
+from clperf.runner import Job
+
+
+@dataclass(frozen=True)
+class _Listed:
+    device: str
+    case: str
+    baseline: Baseline
+
+
+@dataclass(frozen=True)
+class _Listing:
+    baselines: list[_Listed]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=ACTIONS)
+    options.add_cases(parser, threads=1)
+    options.add_threshold(parser)
+    parser.add_argument(
+        "--processes",
+        type=options.whole_number(2),
+        default=recorder.DEFAULT_PROCESSES,
+        metavar="N",
+        help="separate runs of each case; default: %(default)s",
+    )
+    parser.add_argument("--missing", action="store_true", help="record only cases that have none")
+    parser.set_defaults(strict=False)
+
+
+def _typical(baseline: Baseline) -> str:
+    return duration(statistics.median(baseline.entry.minima(baseline.entry.best_clock)))
+
+
+def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
+    """Saves after each workload, so an interruption loses at most one."""
+    codes, lines = [], []
+    with terminal.Progress(len(jobs)) as progress:
+        for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
+            takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
+            where = (suite.build.commit, suite.device.site, suite.conditions, recorder.now())
+            made = {t.job.case: t.baseline(*where) for t in takes if t.failure is None}
+            if made:
+                suite.store.update(workload, made)
+                suite.baselines |= made
+                lines.append(f"recorded {len(made)} in {suite.store.path(workload)}")
+            for each in takes:
+                case, failure = each.job.case, each.failure
+                codes.append((failure.outcome if failure else Outcome.OK).exit_code)
+                state = failure.outcome if failure else _typical(made[case])
+                progress.finished(f"{case.name}: {state}")
+                if failure:
+                    lines.append(f"{state}, not recorded: {case.name}: {failure.message}")
+    for line in lines + [f"note: {note}" for note in suite.conditions.warnings()]:
+        say(line)
+    return codes
+
+
+def _record(args: argparse.Namespace, suite: Suite) -> list[Exit]:
+    cases = [
+        c for c in suite.cases if suite.can_run(c) and not (args.missing and suite.baseline(c))
+    ]
+    if not cases:
+        say(f"every case has a baseline in {suite.store.folder}")
+        return [Exit.FINE]
+    with suite.measuring():
+        return _store(suite, [suite.job(case) for case in cases], args.processes)
+
+
+def _accept(args: argparse.Namespace, suite: Suite) -> list[Exit]:
+    """A case that passes keeps its old baseline, so that small steps still add up against it."""
+    codes, jobs = [], []
+    with suite.measuring():
+        for case, verdict in zip(suite.cases, list(suite.verdicts(len(suite.cases))), strict=True):
+            if verdict.verdict in (Finding.WRONG, Finding.BROKEN, Finding.SKIPPED):
+                say(f"{verdict.verdict}, not accepted: {case.name}: {verdict.message}")
+                codes.append(Outcome(verdict.verdict).exit_code)
+            elif verdict.verdict is Finding.PASS:
+                codes.append(Exit.FINE)
+            else:
+                ratio = f" ({verdict.ratio:.3f}x)" if verdict.ratio else ""
+                say(f"accepting {verdict.verdict}{ratio}: {case.name}")
+                old = suite.baseline(case)
+                jobs.append(old.entry.applied_to(suite.job(case)) if old else suite.job(case))
+        if not jobs:
+            say("there is nothing to accept")
+        return codes + _store(suite, jobs, args.processes)
+
+
+def _stored(suite: Suite) -> list[tuple[Case, Baseline]]:
+    return [(case, suite.baselines[case]) for case in suite.cases if case in suite.baselines]
+
+
+def _show(_args: argparse.Namespace, suite: Suite) -> list[Exit]:
+    rows = [
+        [
+            case.name,
+            _typical(baseline),
+            f"{baseline.entry.spread:.1%}",
+            str(len(baseline.entry.minima_ns)),
+            made.date[:10],
+            made.commit[:10] + ("+edits" if made.dirty or made.kernel_dir else ""),
+            made.conditions.driver,
+            "kept" if references.find(made.reference, case.workload) else "missing",
+        ]
+        for case, baseline in _stored(suite)
+        for made in [baseline.recording]
+    ]
+    say(f"{suite.device.name}: {len(rows) or 'no'} baselines in {suite.store.folder}")
+    if rows:
+        measured = ["case", ">time", ">spread", ">processes"]
+        terminal.table([*measured, "date", "commit", "driver", "reference"], rows)
+    return [Exit.FINE]
+
+
+def _rebuild(_args: argparse.Namespace, suite: Suite) -> list[Exit]:
+    lost = {
+        (case.workload, made.reference): made
+        for case, baseline in _stored(suite)
+        for made in [baseline.recording]
+        if not references.find(made.reference, case.workload)
+    }
+    codes = [Exit.FINE]
+    for (workload, name), made in lost.items():
+        if not made.commit or made.dirty or made.kernel_dir:
+            say(f"{workload}: no commit holds the code that was recorded; record it again")
+            codes.append(Exit.BROKEN)
+            continue
+        built = revisions.build_revision(suite.build.source, made.commit, suite.build, [workload])
+        references.keep(built.executables[built.workload(workload).name], None, name)
+        say(f"{workload}: rebuilt the reference from {made.commit[:10]}")
+    if not lost:
+        say("no reference is missing")
+    return codes
+
+
+ACTIONS = {"record": _record, "show": _show, "accept": _accept, "rebuild": _rebuild}
+
+
+def main(args: argparse.Namespace) -> Exit:
+    build = options.open_build(args)
+    suites = [Suite(args, build, device) for device in build.devices(args.device)]
+    codes = [code for suite in suites for code in ACTIONS[args.action](args, suite)]
+    if args.json:
+        listed = [_Listed(s.device.key, c.name, b) for s in suites for c, b in _stored(s)]
+        documents.save(_Listing(listed), args.json)
+    return Exit.worst(codes)

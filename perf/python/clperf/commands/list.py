@@ -1,0 +1,37 @@
+"""Lists the workloads. In each list, the first entry is the default."""
+
+import argparse
+from dataclasses import dataclass
+
+from clperf import documents
+from clperf.build import Workload
+from clperf.commands import options
+from clperf.errors import Exit
+from clperf.reporters.terminal import say
+
+
+@dataclass(frozen=True)
+class WorkloadList:
+    workloads: list[Workload]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
+    options.add_build(parser)
+
+
+def main(args: argparse.Namespace) -> Exit:
+    workloads = options.open_build(args).workloads(args.workloads)
+    for workload in workloads:
+        variants = [
+            variant.name + (f" (needs {variant.missing})" if variant.missing else "")
+            for variant in workload.variants
+        ]
+        say(f"{workload.name}: {workload.summary}")
+        say(f"  --variant {', '.join(variants)}")
+        say(f"  --type {', '.join(workload.types)}")
+        for name, values in workload.parameters.items():
+            say(f"  --set {name}={', '.join(values)}")
+    if args.json:
+        documents.save(WorkloadList(workloads), args.json)
+    return Exit.FINE

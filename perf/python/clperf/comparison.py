@@ -1,0 +1,121 @@
+"""Gathers samples until the judge has enough: in lockstep, or against stored numbers."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from clperf import judge
+from clperf.judge import Judgement, Policy
+from clperf.model import Clock, Finding, Method, Outcome, Result, Verdict
+from clperf.pace import Pace
+from clperf.runner import Job, in_lockstep
+
+
+class Sampler(Protocol):
+    """`runner.in_lockstep`, or a stand-in that replays samples."""
+
+    def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]: ...
+
+
+def common_clock(results: Sequence[Result]) -> Clock:
+    """The device's clock, unless it misses work in most of these runs of one program."""
+    everywhere = all(result.device_samples_ns for result in results)
+    blind = sum(result.best_clock is Clock.HOST for result in results)
+    return Clock.DEVICE if everywhere and 2 * blind <= len(results) else Clock.HOST
+
+
+@dataclass
+class Comparison:
+    """What was run for one case, and what came of it."""
+
+    method: Method
+    clock: Clock = Clock.HOST
+    judgement: Judgement | None = None
+    """None if a side failed."""
+    baseline_runs: list[Result] = field(default_factory=list)
+    candidate_runs: list[Result] = field(default_factory=list)
+
+    @property
+    def finding(self) -> Finding:
+        return self.judgement.finding if self.judgement else Finding(self.failure().outcome)
+
+    def failure(self) -> Result:
+        """The candidate's failure comes first, unless it was only skipped."""
+        failed = [r for r in self.candidate_runs + self.baseline_runs if not r.ok]
+        return min(failed, key=lambda result: result.outcome is Outcome.SKIPPED)
+
+    @property
+    def baseline_failed(self) -> bool:
+        return self.judgement is None and all(self.failure() is not r for r in self.candidate_runs)
+
+    def verdict(self, case: str, policy: Policy) -> Verdict:
+        if self.judgement is None:
+            side = "the baseline side: " if self.baseline_failed else ""
+            message = side + self.failure().message
+            return Verdict(case, self.finding, method=self.method, message=message)
+        time = statistics.median(result.minimum(self.clock) for result in self.candidate_runs)
+        warnings = [w for result in self.candidate_runs for w in result.warnings]
+        return Verdict(
+            case,
+            self.finding,
+            ratio=self.judgement.ratio,
+            interval=list(self.judgement.interval) if self.judgement.interval else None,
+            method=self.method,
+            message=warnings[0] if warnings else "",
+            clock=self.clock,
+            time_ns=time,
+            baseline_ns=time / self.judgement.ratio,
+            bytes=self.candidate_runs[0].bytes,
+            threshold=policy.threshold,
+            processes=len(self.candidate_runs),
+            detectable=self.judgement.detectable,
+        )
+
+
+def compare_in_lockstep(
+    baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler = in_lockstep
+) -> Comparison:
+    done = Comparison(Method.LOCKSTEP)
+    while done.judgement is None or not done.judgement.final:
+        old, new = sample([baseline, candidate], pace)
+        done.baseline_runs.append(old)
+        done.candidate_runs.append(new)
+        if not (old.ok and new.ok):
+            done.judgement = None
+            break
+        sides = (done.baseline_runs, done.candidate_runs)
+        on_device = all(common_clock(runs) is Clock.DEVICE for runs in sides)
+        done.clock = Clock.DEVICE if on_device else Clock.HOST
+        shifts = [
+            judge.pair_shift(a.samples(done.clock), b.samples(done.clock))
+            for a, b in zip(*sides, strict=True)
+        ]
+        done.judgement = judge.judge_lockstep(shifts, policy)
+    return done
+
+
+def compare_with_stored(
+    minima: Callable[[Clock], list[float]],
+    candidate: Job,
+    pace: Pace,
+    policy: Policy,
+    sample: Sampler = in_lockstep,
+) -> Comparison:
+    done = Comparison(Method.STORED)
+    while done.judgement is None or not done.judgement.final:
+        done.candidate_runs += sample([candidate], pace)
+        if not done.candidate_runs[-1].ok:
+            done.judgement = None
+            break
+        done.clock = common_clock(done.candidate_runs) if minima(Clock.DEVICE) else Clock.HOST
+        fresh = [result.minimum(done.clock) for result in done.candidate_runs]
+        done.judgement = judge.judge_stored(minima(done.clock), fresh, policy)
+    return done
+
+
+def find_pace(job: Job, sample: Sampler = in_lockstep) -> tuple[Result, Pace]:
+    """Runs the job once. That also fills the driver's kernel cache."""
+    probe = Pace(trials=3)
+    (result,) = sample([job], probe)
+    return result, Pace.suiting(result) if result.ok else probe

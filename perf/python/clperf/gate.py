@@ -1,0 +1,127 @@
+"""Judges one case against its baseline, and tells the code from the machine.
+
+`check` and `audit` both come through here.
+"""
+
+import statistics
+from dataclasses import dataclass, field, replace
+
+from clperf import judge
+from clperf.baselines import Baseline
+from clperf.comparison import (
+    Comparison,
+    Sampler,
+    compare_in_lockstep,
+    compare_with_stored,
+    find_pace,
+)
+from clperf.judge import Policy
+from clperf.machine import Conditions
+from clperf.model import Finding, Verdict
+from clperf.references import Reference
+from clperf.runner import Job, in_lockstep
+
+
+def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
+    """A case with nothing to compare with still has to be right."""
+    result, _ = find_pace(job, sample)
+    if not result.ok:
+        return Verdict(job.case.name, Finding(result.outcome), message=result.message)
+    return Verdict(
+        job.case.name,
+        Finding.NEW,
+        message=why,
+        clock=result.best_clock,
+        time_ns=result.best_ns,
+        bytes=result.bytes,
+        processes=1,
+    )
+
+
+def _with_note(verdict: Verdict, note: str) -> Verdict:
+    return replace(verdict, message="; ".join(filter(None, [note, verdict.message])))
+
+
+@dataclass
+class Gate:
+    baseline: Baseline
+    reference: Reference | None
+    policy: Policy
+    conditions: Conditions
+    sample: Sampler = in_lockstep
+    comparisons: list[Comparison] = field(default_factory=list)
+    """Everything that `check` has run."""
+
+    def check(self, job: Job, recorded: Job | None = None) -> Verdict:
+        """`recorded` is the job that the baseline stands for, if that is not `job`."""
+        entry = self.baseline.entry
+        job = entry.applied_to(job)
+        if self.reference is None:
+            return self._without_reference(job)
+
+        stored: Comparison | None = None
+        # Under another driver, a faster machine could cancel slower code in the stored numbers.
+        same_driver = self.conditions.driver == self.baseline.recording.conditions.driver
+        if same_driver and judge.stored_can_decide(entry.minima(entry.best_clock), self.policy):
+            stored = self._against_stored(job)
+            if stored.judgement is None or stored.finding is Finding.PASS:
+                return stored.verdict(job.case.name, self.policy)
+
+        old = replace(
+            entry.applied_to(recorded or job),
+            executable=self.reference.executable,
+            kernel_dir=self.reference.kernel_dir,
+            kernel_path=entry.kernel_path,
+        )
+        paired = compare_in_lockstep(old, job, entry.pace, self.policy, self.sample)
+        self.comparisons.append(paired)
+        verdict = paired.verdict(job.case.name, self.policy)
+        if paired.baseline_failed and paired.finding is not Finding.WRONG:
+            # A reference can stop working, as when a library that it loads is gone.
+            why = f"the reference no longer runs ({paired.failure().message})"
+            return _with_note(self._without_reference(job), why)
+        if paired.judgement is None:
+            return verdict
+        return self._allow_for_machine(verdict, old, paired)
+
+    def _against_stored(self, job: Job) -> Comparison:
+        entry = self.baseline.entry
+        done = compare_with_stored(entry.minima, job, entry.pace, self.policy, self.sample)
+        self.comparisons.append(done)
+        return done
+
+    def _changes(self) -> list[str]:
+        return self.conditions.changes_since(self.baseline.recording.conditions)
+
+    def _without_reference(self, job: Job) -> Verdict:
+        verdict = self._against_stored(job).verdict(job.case.name, self.policy)
+        if verdict.detectable is None:
+            return verdict
+        note = f"no reference: stored numbers show slowdowns from {verdict.detectable:.0%}"
+        if verdict.verdict is Finding.SLOWER and self._changes():
+            note += f"; the machine has changed too ({', '.join(self._changes())})"
+        return _with_note(verdict, note)
+
+    def _allow_for_machine(self, verdict: Verdict, old: Job, paired: Comparison) -> Verdict:
+        """Turns `pass` into `drift` if the reference has slowed down as well."""
+        entry = self.baseline.entry
+        clock = paired.clock if entry.minima(paired.clock) else entry.best_clock
+        if not all(result.samples(clock) for result in paired.baseline_runs):
+            clock = paired.clock
+        stored = entry.minima(clock) or entry.minima_ns
+        in_turns = statistics.median(result.minimum(clock) for result in paired.baseline_runs)
+        suspected = judge.judge_stored(stored, [in_turns] * judge.STORED_RUNS, self.policy)
+        if suspected.finding is not Finding.SLOWER:
+            return verdict
+        # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
+        alone = self._against_stored(old)
+        if alone.judgement is None or alone.finding is not Finding.SLOWER:
+            return verdict
+        ratio = alone.judgement.ratio
+        causes = ", ".join(self._changes()) or "no change of driver, clocks or load was seen"
+        verdict = _with_note(
+            replace(verdict, machine_ratio=ratio),
+            f"the reference itself now takes {ratio:.2f}x its stored time: {causes}",
+        )
+        code_is_fine = verdict.verdict in (Finding.PASS, Finding.FASTER)
+        return replace(verdict, verdict=Finding.DRIFT) if code_is_fine else verdict

@@ -1,0 +1,228 @@
+"""Samples in, judgement out: no clock, process or file. docs/verdicts.md gives the reasoning.
+
+All arithmetic is on logarithms of times, where a slowdown is a shift.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clperf.model import Finding
+
+# The numbers of process pairs after which lockstep may stop, and the share of each error rate that
+# it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.
+LOOKS = {3: 0.05, 4: 0.10, 6: 0.15, 8: 0.15, 11: 0.15, 15: 0.15, 21: 0.12, 30: 0.13}
+
+# Stored numbers are looked at after each of up to this many runs of the candidate.
+STORED_RUNS = 4
+# One slow process is a disturbance until it has happened again.
+STORED_RUNS_TO_FAIL = 2
+
+# One pair in five, at either end, may be wild without moving the estimate.
+TRIM = 0.2
+
+# A case may raise a false alarm this often, and a whole suite, however large, this often.
+CASE_FALSE_ALARMS = 0.005
+SUITE_FALSE_ALARMS = 0.02
+# A slowdown of exactly the threshold may pass this often.
+MISSES = 0.10
+
+# Times that agree to the clock's last digit do not show that there is no noise.
+LEAST_SPREAD = 0.001
+
+# For a result file, which holds one process. Minima on an H200 differ between processes by 0.7%, or
+# by 0.45 us for short kernels. On a CPU they differ by about four times the jitter between trials,
+# from 1% on a quiet machine up to 20% on a shared one.
+GPU_SPREAD, GPU_SPREAD_NS = 0.007, 450
+CPU_SPREAD, SPREAD_PER_JITTER, SHARED_CPU_SPREAD = 0.01, 4, 0.2
+
+
+@dataclass(frozen=True)
+class Policy:
+    threshold: float
+    """The smallest slowdown that must be caught."""
+    suite_size: int = 1
+
+    @property
+    def false_alarms(self) -> float:
+        return min(CASE_FALSE_ALARMS, SUITE_FALSE_ALARMS / self.suite_size)
+
+    @property
+    def must_catch(self) -> float:
+        return math.log1p(self.threshold)
+
+    @property
+    def reported(self) -> float:
+        """An estimate nearer to no change than to the threshold is never called a change."""
+        return self.must_catch / 2
+
+    @property
+    def negligible(self) -> float:
+        """Rebuilding alone moves code and data, and times with them; a change must exceed this."""
+        return self.must_catch / 10
+
+
+@dataclass(frozen=True)
+class Judgement:
+    finding: Finding
+    """PASS, FASTER, SLOWER or INCONCLUSIVE."""
+    ratio: float
+    interval: tuple[float, float] | None
+    """95%, for the reader. Decisions use the policy's stricter levels."""
+    final: bool
+    """Whether more samples of the same kind would be of no use."""
+    detectable: float | None = None
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    shift: float
+    error: float
+    degrees: float
+
+    def margin(self, tail: float) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.degrees, 1 - tail)) * self.error
+
+    def finding(self, policy: Policy, false_alarms: float, misses: float) -> Finding:
+        size = abs(self.shift)
+        if size > policy.reported and size - self.margin(false_alarms) > policy.negligible:
+            return Finding.SLOWER if self.shift > 0 else Finding.FASTER
+        if size <= policy.reported and self.shift + self.margin(misses) < policy.must_catch:
+            return Finding.PASS
+        return Finding.INCONCLUSIVE
+
+    def is_harmless(self, policy: Policy, misses: float) -> bool:
+        """Not slower, though perhaps faster by an amount that cannot be shown."""
+        return self.shift < 0 and self.shift + self.margin(misses) < policy.must_catch
+
+    def detectable(self, policy: Policy) -> float:
+        """The slowdown that samples this noisy would show nine times in ten."""
+        needed = max(policy.reported, policy.negligible + self.margin(policy.false_alarms))
+        return _exp(needed + self.margin(0.1)) - 1
+
+    def judgement(
+        self, finding: Finding, final: bool, detectable: float | None = None
+    ) -> Judgement:
+        low, high = (_exp(self.shift + side * self.margin(0.025)) for side in (-1, 1))
+        return Judgement(finding, _exp(self.shift), (low, high), final, detectable)
+
+
+def _exp(value: float) -> float:
+    return math.exp(min(value, 700))
+
+
+def _trimmed(values: Sequence[float]) -> _Estimate:
+    """The trimmed mean, with Tukey and McLaughlin's standard error."""
+    ordered, count = sorted(values), len(values)
+    cut = int(TRIM * count)
+    kept = ordered[cut : count - cut]
+    winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
+    squares = statistics.pvariance(winsorised) * count
+    error = math.sqrt(squares / (len(kept) * (len(kept) - 1)))
+    return _Estimate(
+        statistics.fmean(kept), max(error, LEAST_SPREAD / math.sqrt(count)), len(kept) - 1
+    )
+
+
+def pair_shift(baseline: Sequence[float], candidate: Sequence[float]) -> float:
+    """One pair of processes as one number: the median of its turns' log ratios."""
+    return statistics.median(math.log(b / a) for a, b in zip(baseline, candidate, strict=False))
+
+
+def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
+    """`shifts` holds a `pair_shift` for each pair so far. Add pairs until the result is final."""
+    if len(shifts) < min(LOOKS):
+        return Judgement(Finding.INCONCLUSIVE, _exp(statistics.fmean(shifts)), None, final=False)
+    estimate = _trimmed(shifts)
+    finding = Finding.INCONCLUSIVE
+    if share := LOOKS.get(len(shifts)):
+        finding = estimate.finding(policy, policy.false_alarms * share, MISSES * share)
+        # Telling faster from unchanged gets a few looks, not the whole budget.
+        patience_for_faster = 11
+        undecided = finding is Finding.INCONCLUSIVE and len(shifts) >= patience_for_faster
+        if undecided and estimate.is_harmless(policy, MISSES * share):
+            finding = Finding.PASS
+    final = finding is not Finding.INCONCLUSIVE or len(shifts) >= max(LOOKS)
+    return estimate.judgement(finding, final)
+
+
+def spread(times: Sequence[float]) -> float:
+    """The standard deviation of the logarithms: about the relative standard deviation."""
+    return statistics.stdev(map(math.log, times))
+
+
+def _against_stored(stored: Sequence[float], fresh: Sequence[float]) -> _Estimate:
+    """A machine stays fast or slow for minutes, so reruns do not average its spread away."""
+    logs = sorted(map(math.log, stored))
+    # One process in ten may have been disturbed from start to end.
+    cut = len(logs) // 10
+    logs = logs[: len(logs) - cut] + [logs[-cut - 1]] * cut
+    scatter = max(statistics.stdev(logs), LEAST_SPREAD)
+    shift = statistics.median(map(math.log, fresh)) - statistics.median(logs)
+    fresh_variance = spread(fresh) ** 2 / len(fresh) if len(fresh) > 1 else 0.0
+    variance = max(scatter**2, fresh_variance) + scatter**2 / len(logs)
+    return _Estimate(shift, math.sqrt(variance), len(logs) - cut - 1)
+
+
+def detectable_slowdown(stored: Sequence[float], policy: Policy) -> float:
+    return _against_stored(stored, [statistics.median(stored)]).detectable(policy)
+
+
+def stored_can_decide(stored: Sequence[float], policy: Policy) -> bool:
+    """Whether the spread is so small that an unchanged run will nearly always pass.
+
+    If not, a lucky run could hide a slowdown, and stored numbers never say `pass`.
+    """
+    estimate = _against_stored(stored, [statistics.median(stored)])
+    return estimate.margin(MISSES / STORED_RUNS) + estimate.error < policy.must_catch
+
+
+def judge_stored(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> Judgement:
+    """Both hold one minimum for each process. Add fresh runs until the result is final."""
+    estimate = _against_stored(stored, fresh)
+    misses = MISSES / STORED_RUNS
+    # The looks share the stored numbers and the machine's state, and the error does not shrink
+    # from one to the next, so together they are hardly more than one test.
+    finding = estimate.finding(policy, policy.false_alarms, misses)
+    last = len(fresh) >= STORED_RUNS
+    if finding is Finding.INCONCLUSIVE and last and estimate.is_harmless(policy, misses):
+        finding = Finding.PASS
+    if finding is Finding.PASS and not stored_can_decide(stored, policy):
+        return estimate.judgement(Finding.INCONCLUSIVE, True, detectable_slowdown(stored, policy))
+    if finding is Finding.SLOWER:
+        fastest = _against_stored(stored, [min(fresh)])
+        if fastest.finding(policy, policy.false_alarms, misses) is not Finding.SLOWER:
+            finding = Finding.INCONCLUSIVE
+    if finding in (Finding.SLOWER, Finding.FASTER) and len(fresh) < STORED_RUNS_TO_FAIL:
+        finding = Finding.INCONCLUSIVE
+    final = finding is not Finding.INCONCLUSIVE or last
+    return estimate.judgement(finding, final, detectable_slowdown(stored, policy))
+
+
+def likely_spread(trials: Sequence[float], *, on_gpu: bool) -> float:
+    """A guess at how much minima differ between processes, from the trials of one."""
+    ordered = sorted(trials)
+    typical = math.log(statistics.median(ordered) / ordered[0])
+    if on_gpu:
+        return max(typical, GPU_SPREAD, GPU_SPREAD_NS / ordered[0])
+    jitter = math.log(ordered[int(0.9 * len(ordered))] / ordered[0])
+    return max(typical, CPU_SPREAD, min(SPREAD_PER_JITTER * jitter, SHARED_CPU_SPREAD))
+
+
+def judge_files(
+    baseline: Sequence[float], candidate: Sequence[float], policy: Policy, process_spread: float
+) -> Judgement:
+    """Both hold the trials of one process, so `process_spread` has to be assumed."""
+    shift = math.log(min(candidate) / min(baseline))
+    fewest_trials = 3
+    if min(len(baseline), len(candidate)) < fewest_trials:
+        return Judgement(Finding.INCONCLUSIVE, _exp(shift), None, final=True)
+    error = math.sqrt(2) * max(process_spread, LEAST_SPREAD)
+    estimate = _Estimate(shift, error, len(baseline) + len(candidate) - 2)
+    finding = estimate.finding(policy, policy.false_alarms, MISSES)
+    if finding is Finding.INCONCLUSIVE and estimate.is_harmless(policy, MISSES):
+        finding = Finding.PASS
+    return estimate.judgement(finding, True, estimate.detectable(policy))

@@ -1,0 +1,30 @@
+"""Verdicts as the tags that CTest picks out of a test's output."""
+
+import re
+from collections.abc import Iterator
+
+from clperf.model import Verdict
+from clperf.reporters.verdicts import tally
+
+# CDash loses the whole Test.xml over one longer value.
+LONGEST_VALUE = 255
+
+
+def _measurement(name: str, value: float) -> str:
+    # CTest drops a measurement that holds any of these.
+    safe = re.sub(r'[<>&"]', "_", name)[-LONGEST_VALUE:]
+    return f'<CTestMeasurement type="numeric/double" name="{safe}">{value:.6g}</CTestMeasurement>'
+
+
+def tags(verdicts: list[Verdict]) -> Iterator[str]:
+    """A line each. The test's name has the workload and variant, so measurements leave them out."""
+    several_devices = len({verdict.device for verdict in verdicts}) > 1
+    for verdict in verdicts:
+        name = verdict.case.split("/", 2)[-1] + (f" on {verdict.device}" if several_devices else "")
+        if verdict.time_ns:
+            yield _measurement(f"{name} time (ms)", verdict.time_ns / 1e6)
+        if verdict.time_ns and verdict.bytes:
+            yield _measurement(f"{name} bandwidth (GB/s)", verdict.bytes / verdict.time_ns)
+        if verdict.ratio:
+            yield _measurement(f"{name} ratio to baseline", verdict.ratio)
+    yield f"<CTestDetails>{tally(verdicts)}</CTestDetails>"

@@ -1,0 +1,49 @@
+"""Verdicts as JUnit XML: one test case for each."""
+
+import re
+from collections.abc import Collection
+from xml.etree import ElementTree
+
+from clperf.model import Finding, Verdict, VerdictFile
+
+UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
+
+
+def _text(text: str) -> str:
+    """XML has no way to hold these characters, which a build log's colours bring."""
+    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+
+
+def _tag(verdict: Verdict, failing: Collection[Finding]) -> str:
+    if verdict.verdict in failing:
+        return "error" if verdict.verdict is Finding.BROKEN else "failure"
+    return "skipped" if verdict.verdict in UNDECIDED else "system-out"
+
+
+def junit(report: VerdictFile, failing: Collection[Finding]) -> bytes:
+    tags = [_tag(verdict, failing) for verdict in report.verdicts]
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root,
+        "testsuite",
+        name="clperf",
+        tests=str(len(tags)),
+        failures=str(tags.count("failure")),
+        errors=str(tags.count("error")),
+        skipped=str(tags.count("skipped")),
+    )
+    for verdict, tag in zip(report.verdicts, tags, strict=True):
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname=_text(verdict.device or "clperf"),
+            name=_text(verdict.case),
+            time=f"{verdict.seconds:.3f}",
+        )
+        headline = verdict.verdict + (f": {verdict.ratio:.3f}x" if verdict.ratio else "")
+        detail = ElementTree.SubElement(case, tag)
+        if tag != "system-out":
+            detail.set("message", headline)
+        detail.text = _text("\n".join(filter(None, [headline, verdict.message, verdict.reproduce])))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

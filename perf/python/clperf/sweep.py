@@ -1,0 +1,37 @@
+"""Runs jobs that are to be set side by side together, as far as memory lets them."""
+
+from collections.abc import Iterator, Sequence
+
+from clperf import machine
+from clperf.build import Workload
+from clperf.model import Case, Device
+from clperf.runner import Job
+
+# What a process takes besides its buffers: the driver, its compiler and its context.
+PROCESS_BYTES = 400 << 20
+MOST_TOGETHER = 10
+
+
+def fitting_together(workload: Workload, case: Case, device: Device) -> int:
+    """How many processes of this case can be alive at once. Never less than one."""
+    variant = workload.variant(case.variant)
+    room = machine.available_memory()
+    if device.type == "gpu" and not (variant and variant.on_host):
+        room = device.memory_bytes
+    # Parameters can double what the workload declares, as a sort's values do.
+    each = 2 * workload.buffers * case.size * workload.types[case.type] + PROCESS_BYTES
+    return min(max(int(room / each), 1), MOST_TOGETHER)
+
+
+def in_groups(jobs: Sequence[Job], workload: Workload, device: Device) -> Iterator[Sequence[Job]]:
+    count = min(fitting_together(workload, job.case, device) for job in jobs)
+    for first in range(0, len(jobs), count):
+        yield jobs[first : first + count]
+
+
+def side_by_side(cases: Sequence[Case]) -> list[list[Case]]:
+    """Groups the cases that differ only in their variant."""
+    groups: dict[object, list[Case]] = {}
+    for case in cases:
+        groups.setdefault((case.workload, case.type, case.params, case.size), []).append(case)
+    return list(groups.values())
