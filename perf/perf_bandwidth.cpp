@@ -55,7 +55,8 @@ void bandwidth(state& state) {
   state.moves_bytes((transfer == "copy" ? 2 : 1) * n * sizeof(T));
   state.measure(prepare(variants, state, from, to));
 
-  state.verify(to, [&](std::size_t i) { return x[i]; }, exactly);
+  state.verify(
+      to, [&](std::size_t i) { return x[i]; }, exactly);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ template <typename T>
 void reduce(state& state) {
   const std::size_t n = state.size();
   const std::string& name = state.parameter("op");
-  const reduction op = name == "sum" ? reduction::sum
+  const reduction op = name == "sum"   ? reduction::sum
                        : name == "min" ? reduction::min
                                        : reduction::max;
   const auto x = summable_input<T>(n, state.next_seed());
@@ -55,15 +55,18 @@ void reduce(state& state) {
   state.measure(prepare(variants, state, op, device_x, result));
 
   if (op == reduction::sum) {
-    state.verify(result, [&](std::size_t) { return host_sum<T>(x); }, exactly);
+    state.verify(
+        result, [&](std::size_t) { return host_sum<T>(x); }, exactly);
     return;
   }
-  state.verify(result, [&](std::size_t) { return extreme; }, exactly);
+  state.verify(
+      result, [&](std::size_t) { return extreme; }, exactly);
   for (const std::size_t end : {std::size_t{0}, n - 1}) {
     extreme += outwards;
     device_x.set(end, extreme);
     state.rerun();
-    state.verify(result, [&](std::size_t) { return extreme; }, exactly);
+    state.verify(
+        result, [&](std::size_t) { return extreme; }, exactly);
   }
 }
 

@@ -7,7 +7,8 @@ using namespace clperf;
 
 const variant_table<scan_function> variants = {
     {{"tuned"}, tuned::scan},
-    {peers::boost, peers::boost_scan},
+    // With one compute unit, as the gate gives a CPU, Boost.Compute scans only half of the input.
+    {{.name = "boost", .gated = false}, peers::boost_scan},
     {peers::stl, peers::stl_scan},
     {peers::openmp, CLPERF_IF_OPENMP(peers::openmp_scan)},
     {peers::tbb, CLPERF_IF_TBB(peers::tbb_scan)},
@@ -27,9 +28,9 @@ void scan(state& state) {
                         device_x, device_y));
 
   // The sums are exact, so each follows from the one before, and ranges can be checked in parallel.
-  state.verify_recurrence(
-      device_y, inclusive ? x[0] : 0,
-      [&](std::size_t i, precise<T> previous) { return previous + x[inclusive ? i : i - 1]; });
+  state.verify_recurrence(device_y, inclusive ? x[0] : 0, [&](std::size_t i, precise<T> previous) {
+    return previous + x[inclusive ? i : i - 1];
+  });
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ const variant_table<sort_function> variants = {
     {{"tuned"}, tuned::sort},
     {peers::boost.only("type", {"uint", "int", "float", "ulong"}), peers::boost_sort},
     {peers::stl, peers::stl_sort},
-    {peers::tbb.only("data", {"keys"}).only("type", {"uint", "float", "ulong"}), CLPERF_IF_TBB(peers::tbb_sort)},
+    {peers::tbb.only("data", {"keys"}).only("type", {"uint", "float", "ulong"}),
+     CLPERF_IF_TBB(peers::tbb_sort)},
     {peers::vqsort.only("data", {"keys"}), CLPERF_IF_HIGHWAY(peers::vqsort_sort)},
     {peers::cub.only("type", {"uint", "ulong"}), CLPERF_IF_CUDA(peers::cub_sort)},
 };
@@ -35,7 +36,9 @@ auto make_keys(state& state) {
   const std::string& order = state.parameter("distribution");
   const auto bits = state.random<std::uint64_t>(n);
   const auto pool = state.random<std::uint64_t>(16);
-  const std::uint64_t distinct = order == "few-distinct" ? pool.size() : order == "all-equal" ? 1 : 0;
+  const std::uint64_t distinct = order == "few-distinct" ? pool.size()
+                                 : order == "all-equal"  ? 1
+                                                         : 0;
   const int slope = order == "sorted" ? 1 : order == "reversed" ? -1 : 0;
   const std::uint64_t stride = std::numeric_limits<std::uint64_t>::max() / n;
   return generate(n, [=](std::size_t i) {

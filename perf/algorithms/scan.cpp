@@ -16,9 +16,9 @@ tiling scan_tiling(state& state, element_type type) {
     case kernel_path::ptx:
       break;
   }
-  return {.work_group = state.tunable("work_group", 256, {64, 128, 256, 384, 512, 1024}),
+  return {.work_group = state.tunable("work_group", 128, {64, 128, 256, 384, 512, 1024}),
           .width = 16 / type.bytes,
-          .items = state.tunable("items", 8, {2, 4, 6, 8, 12, 16, 24, 32})};
+          .items = state.tunable("items", 16, {2, 4, 6, 8, 12, 16, 24, 32})};
 }
 
 }  // namespace

@@ -103,12 +103,13 @@ auto histogram_launcher(state& state, const sort_job& job, const any_buffer& sta
   tiling tile{.work_group = state.path() == kernel_path::ptx ? 512U : 256U,
               .width = 16 / job.keys.type().bytes,
               .items = 4};
-  const kernel built = build_fitted(
-      state, tile, [&] { return job.build(state, "sort_histogram", tile, {})->kernel("histogram"); });
+  const kernel built = build_fitted(state, tile, [&] {
+    return job.build(state, "sort_histogram", tile, {})->kernel("histogram");
+  });
   const uint64_t n = job.keys.size();
   // A group counts in 32 bits.
-  const std::size_t groups =
-      std::min(divide_up(n, tile.size()), std::max(4 * state.device().compute_units, (n >> 31U) + 1));
+  const std::size_t groups = std::min(divide_up(n, tile.size()),
+                                      std::max(4 * state.device().compute_units, (n >> 31U) + 1));
   return [=, keys = job.keys](uint32_t set) {
     built.launch(tile.groups(groups), n, keys, starts, set,
                  static_cast<uint32_t>(starts.size() / 2));
@@ -119,10 +120,9 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
   const bool is_ptx = state.path() == kernel_path::ptx;
   const uint64_t n = job.keys.size();
   const bool wide = n > std::numeric_limits<uint32_t>::max();
-  tiling tile{
-      .work_group = is_ptx ? state.tunable("work_group", 256, {256, 320, 384, 512})
-                           : state.tunable("work_group", 128, {64, 128, 256}),
-      .items = state.tunable("items", 24, {8, 12, 14, 16, 18, 20, 24, 28, 32, 36})};
+  tiling tile{.work_group = is_ptx ? state.tunable("work_group", 256, {256, 320, 384, 512})
+                                   : state.tunable("work_group", 128, {64, 128, 256}),
+              .items = state.tunable("items", 24, {8, 12, 14, 16, 18, 20, 24, 28, 32, 36})};
   const defines macros = look_back_defines(
       order, {{"INDEX", wide ? "ulong" : "uint"},
               {"LOOK_AHEAD", std::to_string(state.tunable("look_ahead", 4, {1, 2, 4, 8, 16}))}});
@@ -150,8 +150,8 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
       const uint32_t from = pass % 2;
       for (uint64_t first = 0; first < n; first += portion) {
         const auto count = static_cast<uint32_t>(std::min(portion, n - first));
-        const auto starts_at =
-            static_cast<uint32_t>(set * std::size_t{set_size} + (first / portion * passes + pass) * digits);
+        const auto starts_at = static_cast<uint32_t>(set * std::size_t{set_size} +
+                                                     (first / portion * passes + pass) * digits);
         sweep.launch(tile.groups(divide_up(count, tile.size())), both.keys[from],
                      both.keys[1 - from], both.values[from], both.values[1 - from], first, count,
                      pass, starts, starts_at, status);

@@ -8,15 +8,15 @@ namespace clperf::tuned {
 defines kernel_defines(const state& state, element_type type, const tiling& tile, std::size_t bytes,
                        defines more) {
   const auto flag = [](bool set) { return set ? "1" : "0"; };
-  more.insert({{"T", type.name()},
-               {"WORK_GROUP", std::to_string(tile.work_group)},
-               {"WIDTH", std::to_string(tile.width)},
-               {"ITEMS", std::to_string(tile.items)},
-               {"PATH_CPU", flag(state.path() == kernel_path::cpu)},
-               {"PATH_PTX", flag(state.path() == kernel_path::ptx)},
-               {"NVIDIA", flag(state.device().nvidia_architecture > 0)},
-               {"STREAM", flag(state.path() == kernel_path::cpu &&
-                               bytes >= state.device().cache_bytes)}});
+  more.insert(
+      {{"T", type.name()},
+       {"WORK_GROUP", std::to_string(tile.work_group)},
+       {"WIDTH", std::to_string(tile.width)},
+       {"ITEMS", std::to_string(tile.items)},
+       {"PATH_CPU", flag(state.path() == kernel_path::cpu)},
+       {"PATH_PTX", flag(state.path() == kernel_path::ptx)},
+       {"NVIDIA", flag(state.device().nvidia_architecture > 0)},
+       {"STREAM", flag(state.path() == kernel_path::cpu && bytes >= state.device().cache_bytes)}});
   return more;
 }
 

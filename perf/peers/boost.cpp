@@ -57,8 +57,8 @@ compute::function<T(T)> function_object(unary_function function) {
                                : type + " sum = 1; for (int i = 1; i < " +
                                      std::to_string(series_terms) +
                                      "; ++i) { sum = sum * x + 1; } return sum;";
-  return compute::make_function_from_source<T(T)>(
-      "apply", type + " apply(" + type + " x) { " + body + " }");
+  return compute::make_function_from_source<T(T)>("apply",
+                                                  type + " apply(" + type + " x) { " + body + " }");
 }
 
 }  // namespace
@@ -92,9 +92,10 @@ work boost_saxpy(state& state, double alpha, const any_buffer& x, const any_buff
 work boost_transform(state& state, unary_function function, const any_buffer& x,
                      const any_buffer& y) {
   return with_type<float, double>(x.type(), [&]<typename T>(T) {
-    return on_queue(state, [=, apply = function_object<T>(function)](compute::command_queue& queue) {
-      compute::transform(begin<T>(x), end<T>(x), begin<T>(y), apply, queue);
-    });
+    return on_queue(state,
+                    [=, apply = function_object<T>(function)](compute::command_queue& queue) {
+                      compute::transform(begin<T>(x), end<T>(x), begin<T>(y), apply, queue);
+                    });
   });
 }
 

@@ -20,7 +20,8 @@ void check(::clblast::StatusCode status) {
 work clblast_saxpy(state& state, double alpha, const any_buffer& x, const any_buffer& y) {
   return with_type<float, double>(x.type(), [&]<typename T>(T) -> work {
     return [=, queue = static_cast<cl_command_queue>(state.queue())]() mutable {
-      check(::clblast::Axpy<T>(x.size(), static_cast<T>(alpha), raw(x), 0, 1, raw(y), 0, 1, &queue));
+      check(
+          ::clblast::Axpy<T>(x.size(), static_cast<T>(alpha), raw(x), 0, 1, raw(y), 0, 1, &queue));
     };
   });
 }

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "devices.hpp"
-#include "tuning.hpp"
 
 namespace clperf {
 namespace {
@@ -36,8 +35,7 @@ json to_json(const device_info& device) {
           {"compute_units", device.compute_units},
           {"memory_bytes", device.global_bytes},
           {"fp64", device.fp64},
-          {"pci_bus", device.pci_bus.value_or(-1)},
-          {"tuning_files", tuning_files(device, best_path(device))}};
+          {"pci_bus", device.pci_bus.value_or(-1)}};
 }
 
 json to_json(const size_plan& sizes) {
@@ -79,6 +77,7 @@ std::string result_json(const device_info& device, const record& result) {
                  {"kernel_path", result.path},
                  {"tuning_entry", result.tuning.entry},
                  {"tuning_source", result.tuning.source},
+                 {"tuning_files", result.tuning.files},
                  {"tuning", result.tuning.values},
                  {"tuning_candidates", result.tuning.candidates},
                  {"warnings", result.warnings}});

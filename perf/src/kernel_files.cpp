@@ -52,7 +52,8 @@ std::string kernel_files::expand(const std::string& name, std::set<std::string>&
   }
   const auto text = read(name);
   if (!text) {
-    throw std::runtime_error(fmt::format("kernel file {} is neither embedded nor in --kernel-dir", name));
+    throw std::runtime_error(
+        fmt::format("kernel file {} is neither embedded nor in --kernel-dir", name));
   }
   std::string result = fmt::format("#line 1 \"{}\"\n", name);
   std::istringstream lines(*text);

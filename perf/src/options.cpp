@@ -43,9 +43,10 @@ std::vector<std::pair<std::string, std::string>> choose_parameters(
   }
   for (const auto& setting : settings) {
     const auto [name, value] = split_setting(setting, "--set");
-    const auto& target = choose(declared, [](const auto& p) { return p.name; }, name, "parameter");
-    chosen[&target - declared.data()].second =
-        choose(target.values, [](const auto& text) { return text; }, value, target.name);
+    const auto& target = choose(
+        declared, [](const auto& p) { return p.name; }, name, "parameter");
+    chosen[&target - declared.data()].second = choose(
+        target.values, [](const auto& text) { return text; }, value, target.name);
   }
   return chosen;
 }
@@ -54,7 +55,9 @@ kernel_path choose_path(const std::string& name) {
   using named = std::pair<std::string, kernel_path>;
   const std::vector<named> paths = {
       {"cpu", kernel_path::cpu}, {"gpu", kernel_path::gpu}, {"ptx", kernel_path::ptx}};
-  return choose(paths, [](const named& path) { return path.first; }, name, "kernel path").second;
+  return choose(
+             paths, [](const named& path) { return path.first; }, name, "kernel path")
+      .second;
 }
 
 }  // namespace
@@ -115,10 +118,10 @@ std::optional<options> parse_options(const workload& description, int argc,
     throw usage_error(fmt::format("--budget is {}; give seconds above 0 and up to {}",
                                   chosen.budget_seconds, longest_budget));
   }
-  chosen.variant =
-      &choose(description.variants, [](const auto& v) { return v.name; }, variant_name, "variant");
-  chosen.type =
-      &choose(description.types, [](const auto& t) { return t.type.name(); }, type_name, "type");
+  chosen.variant = &choose(
+      description.variants, [](const auto& v) { return v.name; }, variant_name, "variant");
+  chosen.type = &choose(
+      description.types, [](const auto& t) { return t.type.name(); }, type_name, "type");
   chosen.parameters = choose_parameters(description.parameters, settings);
   for (const auto& tuning : tunings) {
     const auto [name, value] = split_setting(tuning, "--tune");

@@ -67,9 +67,12 @@ perf_timer::perf_timer(device_clock* device, host_clock now)
 void perf_timer::start() {
   if (device_ != nullptr) {
     device_->wait();
+  }
+  // In this order the device's span lies inside the host's, even if the thread is interrupted.
+  started_ = now_();
+  if (device_ != nullptr) {
     device_->begin();
   }
-  started_ = now_();
 }
 
 void perf_timer::stop() {

@@ -21,6 +21,7 @@ struct tuning_record {
   std::string source;  ///< The file that held the entry, or "default".
   std::map<std::string, std::size_t> values;
   std::map<std::string, std::vector<std::size_t>> candidates;
+  std::vector<std::string> files;  ///< Where the entry was looked for, most specific first.
 };
 
 /// What became of one case. Times are reported only if the outcome is `ok`.

@@ -42,7 +42,8 @@ shared_pages::shared_pages(const std::string& file) {
       // Moving the private pages aside keeps their contents without a copy.
       void* room = mapped(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
       regions_.push_back(
-          {address, bytes, mapped(mremap(address, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, room))});
+          {address, bytes,
+           mapped(mremap(address, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, room))});
       mapped(mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
                   descriptor, offset));
       offset += static_cast<off_t>(bytes);

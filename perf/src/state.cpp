@@ -138,8 +138,9 @@ void state::enqueue_copy(const any_buffer& from, const any_buffer& to) {
 void* state::queue() { return opencl_of(*run_).share_queue(); }
 
 void state::use_tuning(const std::string& entry) {
-  run_->stored_tuning =
-      load_tuning(kernel_files(run_->chosen.kernel_dir), tuning_files(device(), path()), entry);
+  const auto files = tuning_files(device(), path());
+  run_->stored_tuning = load_tuning(kernel_files(run_->chosen.kernel_dir), files, entry);
+  run_->result.tuning.files = files;
   run_->result.tuning.entry = entry;
   run_->result.tuning.source = run_->chosen.tune.empty() ? run_->stored_tuning.source : "--tune";
 }

@@ -36,7 +36,7 @@ tuning_record load_tuning(const kernel_files& files, const std::vector<std::stri
       if (!document.at("entries").contains(entry)) {
         continue;
       }
-      tuning_record found{entry, file, {}, {}};
+      tuning_record found{entry, file, {}, {}, {}};
       for (const auto& item : document.at("entries").at(entry).items()) {
         if (!item.value().is_number_unsigned()) {
           throw usage_error(fmt::format("{}: {} of {} is {}, not a whole number", file, item.key(),
@@ -49,7 +49,7 @@ tuning_record load_tuning(const kernel_files& files, const std::vector<std::stri
       throw usage_error(fmt::format("{} is not a tuning file: {}", file, error.what()));
     }
   }
-  return {entry, "default", {}, {}};
+  return {entry, "default", {}, {}, {}};
 }
 
 }  // namespace clperf

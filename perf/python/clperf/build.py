@@ -79,11 +79,7 @@ class Build:
     def __init__(self, folder: Path, environment: tuple[str, ...] = ()) -> None:
         self.folder = folder.absolute()
         self.environment = environment
-        self.executables = {
-            path.name.removeprefix("perf_"): path
-            for path in sorted((self.folder / "perf").glob("perf_*"))
-            if path.is_file() and not path.suffix and os.access(path, os.X_OK)
-        }
+        self.executables = self.executables_in(self.folder)
         if not self.executables:
             raise UsageError(
                 f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
@@ -91,9 +87,21 @@ class Build:
             )
         self._workloads: dict[str, Workload] = {}
 
-    def workload(self, name: str) -> Workload:
+    @staticmethod
+    def executables_in(folder: Path) -> dict[str, Path]:
+        return {
+            path.name.removeprefix("perf_"): path
+            for path in sorted((folder / "perf").glob("perf_*"))
+            if path.is_file() and not path.suffix and os.access(path, os.X_OK)
+        }
+
+    def find(self, name: str) -> str | None:
+        """The workload that someone means by `name`."""
         known = {known.lower(): known for known in self.executables}
-        found = known.get(name.strip().lower().removeprefix("perf_"))
+        return known.get(name.strip().lower().removeprefix("perf_"))
+
+    def workload(self, name: str) -> Workload:
+        found = self.find(name)
         if found is None:
             choices = ", ".join(self.executables)
             raise UsageError(f'there is no workload "{name}"; choose from: {choices}')

@@ -72,6 +72,10 @@ def main() -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    except ModuleNotFoundError as error:
+        advice = "run scripts/quickstart, or install pyproject.toml's dependencies"
+        print(f"error: the Python package {error.name} is missing; {advice}", file=sys.stderr)
+        return Exit.BROKEN
     except OSError as error:
         print(f"error: {error}", file=sys.stderr)
         return Exit.BROKEN

@@ -38,10 +38,6 @@ def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
     )
 
 
-def _with_note(verdict: Verdict, note: str) -> Verdict:
-    return replace(verdict, message="; ".join(filter(None, [note, verdict.message])))
-
-
 @dataclass
 class Gate:
     baseline: Baseline
@@ -79,7 +75,7 @@ class Gate:
         if paired.baseline_failed and paired.finding is not Finding.WRONG:
             # A reference can stop working, as when a library that it loads is gone.
             why = f"the reference no longer runs ({paired.failure().message})"
-            return _with_note(self._without_reference(job), why)
+            return self._without_reference(job).with_note(why)
         if paired.judgement is None:
             return verdict
         return self._allow_for_machine(verdict, old, paired)
@@ -100,7 +96,7 @@ class Gate:
         note = f"no reference: stored numbers show slowdowns from {verdict.detectable:.0%}"
         if verdict.verdict is Finding.SLOWER and self._changes():
             note += f"; the machine has changed too ({', '.join(self._changes())})"
-        return _with_note(verdict, note)
+        return verdict.with_note(note)
 
     def _allow_for_machine(self, verdict: Verdict, old: Job, paired: Comparison) -> Verdict:
         """Turns `pass` into `drift` if the reference has slowed down as well."""
@@ -119,8 +115,7 @@ class Gate:
             return verdict
         ratio = alone.judgement.ratio
         causes = ", ".join(self._changes()) or "no change of driver, clocks or load was seen"
-        verdict = _with_note(
-            replace(verdict, machine_ratio=ratio),
+        verdict = replace(verdict, machine_ratio=ratio).with_note(
             f"the reference itself now takes {ratio:.2f}x its stored time: {causes}",
         )
         code_is_fine = verdict.verdict in (Finding.PASS, Finding.FASTER)

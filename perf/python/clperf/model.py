@@ -1,6 +1,6 @@
 """The records that the rest of the driver passes around. Field names are those of the JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
@@ -46,7 +46,6 @@ class Device:
     memory_bytes: int = 0
     fp64: bool = True
     pci_bus: int = -1
-    tuning_files: list[str] = field(default_factory=list)
 
 
 class Outcome(StrEnum):
@@ -95,6 +94,8 @@ class Result:
     kernel_path: str = ""
     tuning_entry: str = ""
     tuning_source: str = ""
+    tuning_files: list[str] = field(default_factory=list)
+    """Where the entry was looked for, most specific first."""
     tuning: dict[str, int] = field(default_factory=dict)
     tuning_candidates: dict[str, list[int]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -190,6 +191,9 @@ class Verdict:
     reproduce: str = ""
     seconds: float = 0.0
 
+    def with_note(self, note: str) -> Self:
+        return replace(self, message="; ".join(filter(None, [note, self.message])))
+
     @property
     def severity(self) -> tuple[int, float]:
         """Sorts the worst first."""
@@ -200,3 +204,25 @@ class Verdict:
 class VerdictFile:
     verdicts: list[Verdict]
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One of our kernels beside a peer."""
+
+    work: str
+    size: int
+    peer: str
+    time_ns: float
+    peer_ns: float
+    share: float
+    """Our bytes a second over the peer's: the median of `shares`, which has one for each round."""
+    shares: list[float]
+    least: float
+    headline: bool
+
+
+@dataclass(frozen=True)
+class StandingsFile:
+    device: Device
+    standings: list[Standing]

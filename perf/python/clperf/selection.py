@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from clperf.build import Variant, Workload
 from clperf.errors import UsageError
-from clperf.model import Case, Device
+from clperf.model import Case, Device, Result
 from clperf.sizes import geometric
 
 SWEEP_START = 2**10
@@ -25,6 +25,14 @@ class Selection:
     @property
     def names_cases(self) -> bool:
         return bool(self.types or self.settings or self.sizes or self.sweep)
+
+    def includes(self, result: Result) -> bool:
+        """As a filter on stored results, where nothing asked for means everything."""
+        params = {name.lower(): value for name, value in result.params.items()}
+        axes = [(self.variants, result.variant), (self.types, result.type)]
+        axes += [(values, params.get(name, "")) for name, values in self.settings.items()]
+        named = all(not names or "all" in names or own.lower() in names for names, own in axes)
+        return named and (not self.sizes or result.size in self.sizes)
 
     def validate(self, workloads: list[Workload]) -> None:
         """Each name must mean something to at least one workload."""
@@ -75,15 +83,17 @@ def select(
     """Every combination asked for. A variant that came from "all" omits what it cannot run."""
     named = {v.name: v for v in workload.variants}
     variants = [named[name] for name in _pick(wanted.variants, named)]
-    cases = []
+    cases: list[Case] = []
     for variant in variants:
         # Variants are shown side by side, so all get the sizes of the first.
         plan = workload.sizes(device, variant if gate_sizes else variants[0])
         default = plan.gate if gate_sizes else plan.gate[-1:]
         sizes = geometric(SWEEP_START, plan.sweep_end) if wanted.sweep else wanted.sizes or default
-        for case in _product(workload, variant, wanted, sizes):
-            if "all" not in wanted.variants or (_takes(variant, case) and not variant.missing):
-                cases.append(case)
+        cases += [
+            case
+            for case in _product(workload, variant, wanted, sizes)
+            if "all" not in wanted.variants or (_takes(variant, case) and not variant.missing)
+        ]
     return cases
 
 

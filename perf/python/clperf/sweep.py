@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from clperf import machine
-from clperf.build import Workload
+from clperf.build import Build, Workload
 from clperf.model import Case, Device
 from clperf.runner import Job
 
@@ -23,8 +23,10 @@ def fitting_together(workload: Workload, case: Case, device: Device) -> int:
     return min(max(int(room / each), 1), MOST_TOGETHER)
 
 
-def in_groups(jobs: Sequence[Job], workload: Workload, device: Device) -> Iterator[Sequence[Job]]:
-    count = min(fitting_together(workload, job.case, device) for job in jobs)
+def in_groups(jobs: Sequence[Job], build: Build, device: Device) -> Iterator[Sequence[Job]]:
+    count = min(
+        fitting_together(build.workload(job.case.workload), job.case, device) for job in jobs
+    )
     for first in range(0, len(jobs), count):
         yield jobs[first : first + count]
 

@@ -5,12 +5,14 @@ the baseline."""
 import argparse
 import os
 import shlex
+from collections.abc import Iterator
 
 from clperf import documents
+from clperf.build import Build
 from clperf.commands import conclusion, options
 from clperf.commands.suite import Suite
 from clperf.commands.summary import verdicts_folder
-from clperf.errors import ClperfError, Exit, NoDeviceError, UsageError
+from clperf.errors import Exit, UsageError
 from clperf.model import Verdict
 from clperf.reporters import ctest
 from clperf.reporters.terminal import say
@@ -39,40 +41,32 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
     args.parser.parse_args([*args.workloads, *words], args)
 
 
-def _check(args: argparse.Namespace) -> Exit:
-    build = options.open_build(args)
+def _verdicts(args: argparse.Namespace, build: Build, notes: list[str]) -> Iterator[Verdict]:
     suites = [Suite(args, build, device) for device in build.devices(args.device)]
     suite_size = sum(s.size_of_whole() if args.ctest else len(s.cases) for s in suites)
-    verdicts: list[Verdict] = []
-    notes: list[str] = []
-    try:
-        for suite in suites:
-            with suite.measuring():
-                notes += suite.conditions.warnings()
-                for verdict in suite.verdicts(suite_size):
-                    verdicts.append(verdict)  # noqa: PERF402 - an interruption keeps these
-    finally:
-        if verdicts:
-            report = conclusion.report(args, verdicts, notes)
-
-    code = conclusion.exit_code(verdicts, conclusion.failing_findings(args))
-    if args.ctest:
-        say("\n".join(ctest.tags(verdicts)))
-        test = ".".join([*args.workloads, *args.variant]).replace("/", "-")
-        documents.save(report, verdicts_folder(build.folder) / f"{test or 'all'}.json")
-    if conclusion.compared_nothing(verdicts) and code is not Exit.SKIPPED:
-        say("Nothing was compared: there is no baseline. Results were only verified.")
-        # A fresh checkout's tests pass, unless they are strict.
-        return code if args.ctest else Exit.BROKEN
-    return code
+    for suite in suites:
+        with suite.measuring():
+            notes += suite.conditions.warnings()
+            yield from suite.verdicts(suite_size)
 
 
 def main(args: argparse.Namespace) -> Exit:
     if args.ctest:
         _add_options_from_environment(args)
-    try:
-        return _check(args)
-    except NoDeviceError as error:
-        if args.strict:
-            raise ClperfError(str(error)) from None
-        raise
+    build = options.open_build(args)
+    notes: list[str] = []
+    with conclusion.missing_device_fails(args):
+        report = conclusion.gather(args, _verdicts(args, build, notes), notes)
+    if args.ctest:
+        say("\n".join(ctest.tags(report.verdicts)))
+        test = ".".join([*args.workloads, *args.variant]).replace("/", "-")
+        documents.save(report, verdicts_folder(build.folder) / f"{test or 'all'}.json")
+
+    code = conclusion.exit_code(report.verdicts, conclusion.failing_findings(args))
+    if conclusion.compared_nothing(report.verdicts) and code is not Exit.SKIPPED:
+        message = "nothing was compared: there is no baseline, so results were only verified"
+        if not args.ctest:
+            raise conclusion.NothingComparedError(message)
+        # A fresh checkout's tests pass, unless they are strict.
+        say(message)
+    return code

@@ -1,11 +1,27 @@
 """How `check` and `compare` end: the reports, and the exit code."""
 
 import argparse
+import contextlib
+from collections.abc import Iterable, Iterator
 
 from clperf import documents, files
-from clperf.errors import Exit
+from clperf.errors import ClperfError, Exit, NoDeviceError
 from clperf.model import Finding, Verdict, VerdictFile
 from clperf.reporters import verdicts as verdict_reports
+
+
+class NothingComparedError(ClperfError):
+    """A gate that compared nothing has shown nothing, and must not pass."""
+
+
+@contextlib.contextmanager
+def missing_device_fails(args: argparse.Namespace) -> Iterator[None]:
+    try:
+        yield
+    except NoDeviceError as error:
+        if args.strict:
+            raise ClperfError(str(error)) from None
+        raise
 
 
 def failing_findings(args: argparse.Namespace) -> dict[Finding, Exit]:
@@ -26,7 +42,7 @@ def compared_nothing(verdicts: list[Verdict]) -> bool:
     return all(verdict.verdict in (Finding.NEW, Finding.SKIPPED) for verdict in verdicts)
 
 
-def report(args: argparse.Namespace, verdicts: list[Verdict], notes: list[str]) -> VerdictFile:
+def _report(args: argparse.Namespace, verdicts: list[Verdict], notes: list[str]) -> VerdictFile:
     whole = VerdictFile(sorted(verdicts, key=lambda v: v.severity), list(dict.fromkeys(notes)))
     verdict_reports.show(whole)
     if args.json:
@@ -37,4 +53,14 @@ def report(args: argparse.Namespace, verdicts: list[Verdict], notes: list[str]) 
         from clperf.reporters.junit import junit
 
         files.write_atomically(args.junit, junit(whole, failing_findings(args)))
+    return whole
+
+
+def gather(args: argparse.Namespace, verdicts: Iterable[Verdict], notes: list[str]) -> VerdictFile:
+    """Reports the verdicts, or after an interruption those that were reached."""
+    reached: list[Verdict] = []
+    try:
+        reached.extend(verdicts)
+    finally:
+        whole = _report(args, reached, notes) if reached else VerdictFile([])
     return whole

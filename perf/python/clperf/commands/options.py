@@ -52,6 +52,16 @@ def output_file(text: str) -> Path:
     return path
 
 
+def _plot_file(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise UsageError(f"cannot plot to {text}: name a .png, .svg, .pdf or .jpg file")
+    return output_file(text)
+
+
+def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--plot", type=_plot_file, metavar="FILE", help=meaning)
+
+
 def add_build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--build-dir", type=Path, metavar="DIR", help="default: build")
     parser.add_argument(
@@ -98,12 +108,11 @@ def add_cases(parser: argparse.ArgumentParser, *, threads: int) -> None:
     add("--seed", type=whole_number(0), default=1, metavar="N", help="of the inputs")
 
 
-def add_threshold(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--threshold",
-        type=parse_threshold,
-        help="the smallest slowdown that must be caught; default: thresholds.toml, or 5%%",
-    )
+def add_threshold(
+    parser: argparse.ArgumentParser,
+    meaning: str = "the smallest slowdown that must be caught; default: thresholds.toml, or 5%%",
+) -> None:
+    parser.add_argument("--threshold", type=parse_threshold, metavar="PERCENT", help=meaning)
 
 
 def add_verdict_reports(parser: argparse.ArgumentParser) -> None:
@@ -163,6 +172,22 @@ def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> J
         args.seed,
         environment=build.environment,
     )
+
+
+def repeated_flags(args: argparse.Namespace) -> dict[str, object]:
+    """The options that a command which reproduces a verdict has to repeat."""
+    return {
+        "build-dir": args.build_dir and args.build_dir.absolute(),
+        "baselines": args.baselines and args.baselines.absolute(),
+        "kernel-dir": args.kernel_dir,
+        "kernel-path": args.kernel_path,
+        "threshold": args.threshold and f"{100 * args.threshold:g}%",
+        "timeout": args.timeout if args.timeout != DEFAULT_TIMEOUT else None,
+        "threads": args.threads if args.threads != 1 else None,
+        "seed": args.seed if args.seed != 1 else None,
+        "cold": args.cold,
+        "strict": args.strict,
+    }
 
 
 def command_for(case: Case, words: list[str], flags: dict[str, object]) -> str:

@@ -3,7 +3,6 @@ noise. With --device all, JSON and plots go to one file for each device."""
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 from clperf import ceiling, documents, locks, machine, runner, sweep
 from clperf.build import Build
@@ -15,16 +14,10 @@ from clperf.reporters import terminal
 from clperf.selection import runs_on_host, select
 
 
-def plot_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
-        raise UsageError(f"cannot plot to {text}: name a .png, .svg, .pdf or .jpg file")
-    return options.output_file(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cases(parser, threads=0)
     parser.add_argument("--csv", type=options.output_file, metavar="FILE", help="write a table")
-    parser.add_argument("--plot", type=plot_file, metavar="FILE", help="plot time and rate")
+    options.add_plot(parser, "plot time and rate")
     parser.add_argument(
         "--trials",
         type=options.whole_number(1),
@@ -39,7 +32,7 @@ def _measure(
     with terminal.Progress(len(cases)) as progress:
         for group in sweep.side_by_side(cases):
             jobs = [options.job(args, build, device, case) for case in group]
-            for together in sweep.in_groups(jobs, build.workload(group[0].workload), device):
+            for together in sweep.in_groups(jobs, build, device):
                 progress.working_on(together[0].case.name)
                 for result in runner.until_settled(together, args.trials):
                     done.append(result)

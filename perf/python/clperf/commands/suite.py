@@ -84,17 +84,11 @@ class Suite:
         return gate.Gate(baseline, reference, policy, self.conditions).check(self.job(case))
 
     def _reproduce(self, case: Case) -> str:
-        args = self._args
-        flags = {
+        flags = options.repeated_flags(self._args) | {
             "device": self.device.index,
             "build-dir": self.build.folder,
             "baselines": self._folder,
-            "kernel-dir": args.kernel_dir,
-            "kernel-path": args.kernel_path,
-            "threshold": args.threshold and f"{100 * args.threshold:g}%",
-            "timeout": args.timeout if args.timeout != options.DEFAULT_TIMEOUT else None,
-            "strict": getattr(args, "strict", False),
-            "fail-on-drift": getattr(args, "fail_on_drift", False),
+            "fail-on-drift": getattr(self._args, "fail_on_drift", False),
         }
         return options.command_for(case, ["check"], flags)
 

@@ -1,6 +1,7 @@
 """Prints the verdicts that the tests of the last `ctest -L perf` left, worst first."""
 
 import argparse
+import re
 from pathlib import Path
 
 from clperf import documents
@@ -25,10 +26,9 @@ def main(args: argparse.Namespace) -> Exit:
     folder = verdicts_folder(options.build_folder(args))
     reports = [documents.load(VerdictFile, path) for path in sorted(folder.glob("*.json"))]
     verdicts = [verdict for report in reports for verdict in report.verdicts]
-    if verdicts:
-        # Each test looked at the load anew; one such note is enough.
-        notes = {note[:20]: note for report in reports for note in report.notes}
-        conclusion.report(args, verdicts, list(notes.values()))
+    # Each test looked at the load anew; one note of a kind is enough.
+    notes = {re.sub(r"[\d.]", "", note): note for report in reports for note in report.notes}
+    conclusion.gather(args, verdicts, list(notes.values()))
     if args.if_any:
         return Exit.FINE
     if not verdicts:

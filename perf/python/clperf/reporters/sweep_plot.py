@@ -56,7 +56,7 @@ def write(run: ResultFile, path: Path) -> None:
         say(f"note: {path} shows the first {MOST_ROWS} of {len(rows)} sweeps")
     shown = list(rows.items())[:MOST_ROWS]
     figure = Figure(figsize=(11, 0.4 + 3.6 * len(shown)), layout="constrained")
-    figure.suptitle(figures.plain(run.device.name))
+    figure.suptitle(figures.plain(f"{run.device.name}, by device time where there is one"))
     variants = list(dict.fromkeys(result.variant for result in run.results))
     grid = figure.subplots(len(shown), 2, squeeze=False)
     for (title, results), (time, rate) in zip(shown, grid, strict=True):

@@ -1,0 +1,137 @@
+"""Searches work-group size, vector width and items per thread. Every candidate is verified, and
+the winner must beat the values in force in lockstep. Values go to tuning/ in --kernel-dir, by
+default the project's kernels/; the next build embeds them."""
+
+import argparse
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clperf import documents, locks, sweep
+from clperf.build import Build, Workload
+from clperf.commands import options
+from clperf.comparison import find_pace
+from clperf.errors import Exit, UsageError
+from clperf.judge import Policy
+from clperf.model import Case, Device, Finding, Outcome, Result
+from clperf.reporters import terminal
+from clperf.reporters.terminal import say
+from clperf.runner import Job
+from clperf.selection import Selection, gate_cases, select
+from clperf.tuner import Search, Values
+
+SCOPES = ["device", "vendor", "type"]
+DEFAULT_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class TuningFile:
+    entries: dict[str, Values]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    case: str
+    entry: str
+    file: str
+    before: Values
+    values: Values
+    ratio: float | None
+    candidates: int
+    rejected: list[str]
+
+
+@dataclass(frozen=True)
+class TuningReport:
+    tuned: list[Tuned] = field(default_factory=list)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_cases(parser, threads=0)
+    options.add_threshold(parser, "the smallest gain worth a change; default: 2%%")
+    parser.add_argument(
+        "--scope",
+        choices=SCOPES,
+        default="device",
+        help="store for this device, or for all of its vendor or type; default: %(default)s",
+    )
+
+
+def _load(path: Path) -> TuningFile:
+    return documents.load(TuningFile, path) if path.exists() else TuningFile({})
+
+
+def _store(path: Path, entry: str, values: Values) -> None:
+    with locks.holding(path.with_name(".lock"), f"another writer of {path}"):
+        entries = _load(path).entries | {entry: values}
+        documents.save(TuningFile(dict(sorted(entries.items()))), path)
+
+
+def _cases(workload: Workload, device: Device, wanted: Selection) -> list[Case]:
+    """Largest first, since of the cases that share an entry, the first is the one tuned."""
+    if wanted.names_cases:
+        cases = select(workload, device, wanted)
+    else:
+        cases = gate_cases(workload, device, Selection([workload.variants[0].name.lower()]))
+    return sorted(cases, key=lambda case: -case.size)
+
+
+def _show(values: Values) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _tune(args: argparse.Namespace, job: Job, start: Result, together: int, path: Path) -> Tuned:
+    with terminal.Progress(1) as progress:
+        search = Search(job, start, Policy(args.threshold or DEFAULT_GAIN), together)
+        search.trying = lambda what: progress.working_on(f"{start.case}: {what}")
+        values, confirmation = search.run()
+    ratio = None
+    if confirmation and confirmation.judgement and confirmation.finding is Finding.FASTER:
+        ratio = confirmation.judgement.ratio
+    _store(path, start.tuning_entry, values)
+    outcome = f"{1 / ratio:.3f}x as fast as {_show(start.tuning)}" if ratio else "none was faster"
+    say(f"{start.tuning_entry}: {_show(values)} ({len(search.tried)} tried; {outcome})")
+    rejected = [f"{_show(values)}: {run.outcome}: {run.message}" for values, run in search.rejected]
+    for line in rejected:
+        say(f"  rejected {line.splitlines()[0]}")
+    identity = start.case, start.tuning_entry, str(path)
+    return Tuned(*identity, start.tuning, values, ratio, len(search.tried), rejected)
+
+
+def _tune_device(
+    args: argparse.Namespace, build: Build, device: Device, report: TuningReport
+) -> list[Exit]:
+    kernels = args.kernel_dir or build.source / "kernels"
+    if not kernels.is_dir():
+        raise UsageError(f"there is no {kernels}; name a folder for the tuning with --kernel-dir")
+    workloads = build.workloads(args.workloads)
+    wanted = options.selection(args, workloads)
+    codes, entries = [], set()
+    for workload, case in ((w, case) for w in workloads for case in _cases(w, device, wanted)):
+        job = replace(options.job(args, build, device, case), kernel_dir=kernels)
+        start, _ = find_pace(job)
+        if not start.ok:
+            say(f"{start.outcome}: {case.name}: {start.message}")
+            codes.append(start.outcome.exit_code)
+        elif start.tuning_candidates and start.tuning_entry not in entries:
+            entries.add(start.tuning_entry)
+            name = start.tuning_files[min(SCOPES.index(args.scope), len(start.tuning_files) - 1)]
+            path = kernels / "tuning" / f"{name}.json"
+            together = sweep.fitting_together(workload, case, device)
+            report.tuned.append(_tune(args, job, start, together, path))
+            codes.append(Outcome.OK.exit_code)
+    if not codes:
+        raise UsageError("none of these cases has anything to tune")
+    return codes
+
+
+def main(args: argparse.Namespace) -> Exit:
+    build = options.open_build(args)
+    report, codes = TuningReport(), []
+    for device in build.devices(args.device):
+        with locks.using_devices([device]):
+            codes += _tune_device(args, build, device, report)
+    for path in dict.fromkeys(tuned.file for tuned in report.tuned):
+        say(f"stored in {path}; rebuild to embed it")
+    if args.json:
+        documents.save(report, args.json)
+    return Exit.worst(codes)

@@ -1,0 +1,79 @@
+"""The speeds that the built-in kernels are held to, each as a share of a peer's in the same run."""
+
+from dataclasses import dataclass, replace
+
+from clperf.model import Case
+
+HOST_PEERS = ["stl", "openmp", "tbb"]
+DISTRIBUTIONS = ["sorted", "reversed", "few-distinct", "all-equal"]
+# No input distribution may cost more than this many times what uniform keys do.
+WORST_DISTRIBUTION = 1.5
+
+
+@dataclass(frozen=True)
+class Target:
+    work: str
+    ours: Case
+    peers: list[Case]
+    """The fastest of these counts."""
+    least: float
+    headline: bool = False
+
+
+def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:
+    name = {
+        "copy": "bandwidth/tuned/float/{}/transfer=copy",
+        "saxpy": "saxpy/tuned/float/{}",
+        "transform": "transform/tuned/float/{}/function=memory",
+        "series": "transform/tuned/float/{}/function=compute",
+        "reduce": "reduce/tuned/float/{}/op=sum",
+        "scan": "scan/tuned/uint/{}/kind=inclusive",
+        "sort keys": "sort/tuned/uint/{}/data=keys/distribution={}",
+        "sort pairs": "sort/tuned/uint/{}/data=pairs/distribution={}",
+    }[work]
+    return Case.parse(name.format(size, distribution))
+
+
+def _against(
+    work: str, size: int, peers: list[str], least: float, headline: bool = False
+) -> Target:
+    ours = _tuned(work, size)
+    return Target(work, ours, [replace(ours, variant=peer) for peer in peers], least, headline)
+
+
+def _distributions(size: int) -> list[Target]:
+    return [
+        Target(f"{work}, {d}", _tuned(work, size, d), [_tuned(work, size)], 1 / WORST_DISTRIBUTION)
+        for work in ("sort keys", "sort pairs")
+        for d in DISTRIBUTIONS
+    ]
+
+
+def gpu_targets() -> list[Target]:
+    streaming = {"copy": "memcpy", "saxpy": "thrust", "transform": "thrust", "reduce": "cub"}
+    sorts = ["sort keys", "sort pairs"]
+    driver_copy = replace(_tuned("copy", 2**28), variant="driver")
+    return [
+        *(_against(work, 2**28, [peer], 0.98, headline=True) for work, peer in streaming.items()),
+        _against("scan", 2**28, ["cub"], 0.90, headline=True),
+        *(_against(work, 2**28, ["cub"], 0.85, headline=True) for work in sorts),
+        *(_against(work, 2**24, [peer], 0.90) for work, peer in streaming.items()),
+        *(_against(work, size, ["cub"], 0.65) for size in (2**24, 2**20) for work in sorts),
+        *(Target(work, _tuned(work, 2**28), [driver_copy], 0.97) for work in streaming),
+        _against("sort keys", 2**28, ["boost"], 3),
+        *_distributions(2**26),
+    ]
+
+
+def cpu_targets() -> list[Target]:
+    size = 2**24
+    over_boost = {"copy": 1, "saxpy": 1, "transform": 1, "series": 1, "reduce": 2, "sort keys": 5}
+    return [
+        *(
+            _against(work, size, HOST_PEERS, 0.90, headline=True)
+            for work in ("copy", "saxpy", "reduce", "scan")
+        ),
+        _against("sort keys", size, ["vqsort"], 0.80, headline=True),
+        *(_against(work, size, ["boost"], least) for work, least in over_boost.items()),
+        *_distributions(size),
+    ]
