@@ -18,7 +18,8 @@
 
 #define TILE ((ulong)WORK_GROUP * ITEMS * WIDTH)
 #define WORDS (sizeof(T) / 4)
-// Independent accumulators hide a CPU's latency. A GPU has other work-items for that.
+// Independent accumulators hide a CPU's latency, and each on its own part of the tile keeps more of
+// its prefetchers busy. A GPU has other work-items for that.
 #define CHAINS (PATH_CPU ? 4 : 1)
 
 typedef union {
@@ -35,16 +36,20 @@ INLINE T reduce_own_tiles(ulong n, global const T* restrict x) {
 #if !PATH_CPU
 #pragma unroll
 #endif
-    for (uint k = 0; k < ITEMS; k += CHAINS) {
+    for (uint k = 0; k < ITEMS / CHAINS; ++k) {
       UNROLL for (uint c = 0; c < CHAINS; ++c) {
-        const V loaded = LOAD(own, (k + c) * WORK_GROUP);
+        const V loaded = LOAD(own, (c * (ITEMS / CHAINS) + k) * WORK_GROUP);
         chain[c] = COMBINE(chain[c], loaded);
       }
     }
   }
   T result = IDENTITY;
   if (tile == n / TILE) {
-    for (ulong i = tile * TILE + get_local_id(0); i < n; i += WORK_GROUP) {
+    for (ulong i = tile * (TILE / WIDTH) + get_local_id(0); i < n / WIDTH; i += WORK_GROUP) {
+      const V loaded = LOAD(x, i);
+      chain[0] = COMBINE(chain[0], loaded);
+    }
+    for (ulong i = n / WIDTH * WIDTH + get_local_id(0); i < n; i += WORK_GROUP) {
       result = COMBINE(result, x[i]);
     }
   }
