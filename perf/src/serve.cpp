@@ -33,7 +33,6 @@ void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FIL
   const std::string set_batch = "batch ";
   const std::string share = "share ";
   std::optional<shared_pages> shared;
-  const auto take_turn = [&](const work& turn) { shared ? shared->take_turn(turn) : turn(); };
 
   timer.warm_up(plan);
   send_line(replies, "ready");
@@ -43,16 +42,19 @@ void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FIL
       break;
     }
     if (request == "trial" || request.empty()) {
-      take_turn([&] { timer.run_trial(plan); });
+      timer.run_trial(plan);
     } else if (request == "warm") {
-      take_turn([&] { timer.run_untimed(plan); });
+      timer.run_untimed(plan);
     } else if (request.starts_with(set_batch)) {
       plan.batch = parse_repeats(request.substr(set_batch.size()), "batch");
     } else if (request.starts_with(share)) {
       shared.emplace(trimmed(trimmed(line).substr(share.size())));
+    } else if (request == "unshare") {
+      shared.reset();
     } else {
       throw usage_error(fmt::format(
-          "unknown request \"{:.40}\"; send trial, warm, batch N, share FILE or end", request));
+          "unknown request \"{:.40}\"; send trial, warm, batch N, share FILE, unshare or end",
+          request));
     }
     send_line(replies, timer.budget_spent(plan) ? "spent" : timer.settled() ? "settled" : "done");
   }

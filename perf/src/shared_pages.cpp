@@ -39,13 +39,14 @@ shared_pages::shared_pages(const std::string& file) {
       if (offset + static_cast<off_t>(bytes) > file_bytes) {
         throw std::runtime_error(fmt::format("{} is too short to hold the buffers", file));
       }
-      // Moving the private pages aside keeps their contents without a copy.
+      // The private pages wait aside, so that coming back needs no new memory.
       void* room = mapped(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
       regions_.push_back(
           {address, bytes,
            mapped(mremap(address, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, room))});
       mapped(mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
                   descriptor, offset));
+      std::memcpy(address, regions_.back().aside, bytes);
       offset += static_cast<off_t>(bytes);
     }
   } catch (...) {
@@ -56,21 +57,16 @@ shared_pages::shared_pages(const std::string& file) {
   close(descriptor);
 }
 
-shared_pages::~shared_pages() { restore(); }
+shared_pages::~shared_pages() {
+  for (const region& each : regions_) {
+    std::memcpy(each.aside, each.address, each.bytes);
+  }
+  restore();
+}
 
 void shared_pages::restore() {
   for (const region& each : regions_) {
     mremap(each.aside, each.bytes, each.bytes, MREMAP_MAYMOVE | MREMAP_FIXED, each.address);
-  }
-}
-
-void shared_pages::take_turn(const work& turn) {
-  for (const region& each : regions_) {
-    std::memcpy(each.address, each.aside, each.bytes);
-  }
-  turn();
-  for (const region& each : regions_) {
-    std::memcpy(each.aside, each.address, each.bytes);
   }
 }
 

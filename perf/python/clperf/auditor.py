@@ -61,13 +61,13 @@ class Subject:
     def _calibrate(self) -> float:
         """Percent of time for a percent of size. Launch costs lower it, and caches raise it."""
         larger = _enlarged(self._job, 1.125)
-        shifts = []
+        pace, shifts = self._baseline.entry.pace, []
         for _ in range(self.CALIBRATION_PAIRS):
-            old, new = in_lockstep([self._job, larger], self._baseline.entry.pace)
+            old, new = in_lockstep([self._job, larger], pace)
             _require_ok([old, new])
             self._earlier[Method.LOCKSTEP].append(old)
             clock = common_clock([old, new])
-            shifts.append(judge.pair_shift(old.samples(clock), new.samples(clock)))
+            shifts.append(judge.pair_shift(old.samples(clock), new.samples(clock), pace.stint(2)))
         elasticity = statistics.median(shifts) / math.log(larger.case.size / self._job.case.size)
         if elasticity < 0.25:
             name = self._job.case.name

@@ -88,7 +88,7 @@ def compare_in_lockstep(
         on_device = all(common_clock(runs) is Clock.DEVICE for runs in sides)
         done.clock = Clock.DEVICE if on_device else Clock.HOST
         shifts = [
-            judge.pair_shift(a.samples(done.clock), b.samples(done.clock))
+            judge.pair_shift(a.samples(done.clock), b.samples(done.clock), pace.stint(2))
             for a, b in zip(*sides, strict=True)
         ]
         done.judgement = judge.judge_lockstep(shifts, policy)

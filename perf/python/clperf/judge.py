@@ -127,9 +127,14 @@ def _trimmed(values: Sequence[float]) -> _Estimate:
     )
 
 
-def pair_shift(baseline: Sequence[float], candidate: Sequence[float]) -> float:
-    """One pair of processes as one number: the median of its turns' log ratios."""
-    return statistics.median(math.log(b / a) for a, b in zip(baseline, candidate, strict=False))
+def pair_shift(baseline: Sequence[float], candidate: Sequence[float], stint: int) -> float:
+    """One pair of processes as one number: the median of its turns' log ratios.
+
+    If the sides exchanged memory every `stint` turns, it is the mean of the stints' medians.
+    """
+    ratios = [math.log(b / a) for a, b in zip(baseline, candidate, strict=False)]
+    stints = (ratios[first : first + stint] for first in range(0, len(ratios), stint))
+    return statistics.fmean(map(statistics.median, stints))
 
 
 def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:

@@ -4,36 +4,43 @@ from dataclasses import dataclass
 
 from clperf.model import Clock, Result
 
-# A CPU's speed depends on which physical pages a process got. Sharing them removes that from a
-# comparison, at the price of two copies a turn; buffers beyond this size average it out themselves.
-MOST_SHARED_BYTES = 64 << 20
-
-# A batch this long gets past the clocks' resolution and, unless the pages are shared, the cold
-# caches that follow a switch of process.
-BATCH_NS, SHARED_BATCH_NS, LARGEST_BATCH = 500_000, 100_000, 12
+# A CPU's speed depends on which physical pages a process got, and exchanging them halfway cancels
+# that. Buffers beyond this size average it out themselves.
+MOST_EXCHANGED_BYTES = 64 << 20
 
 # Speed differs more between processes than within one, so many short processes beat a few long
 # ones. This is about what it costs to start one.
 PROCESS_NS = 50_000_000
-FEWEST_TRIALS, MOST_TRIALS = 5, 40
+FEWEST_TRIALS, LARGEST_BATCH = 6, 12
+
+# A batch gets past the clocks' resolution, and past a GPU's switch of context. Pinned on a CPU,
+# many short turns cancel more noise than fewer long ones.
+BATCH_NS, MOST_TRIALS = 500_000, 40
+PINNED_BATCH_NS, MOST_PINNED_TRIALS = 100_000, 120
 
 
 @dataclass(frozen=True)
 class Pace:
     trials: int
     batch: int = 1
-    shares_memory: bool = False
-    """Whether processes in lockstep take their turns on the same physical pages."""
+    exchanges_memory: bool = False
+    """Whether each process in lockstep takes an equal part of its turns on each one's pages."""
 
     def __post_init__(self) -> None:
         if min(self.trials, self.batch) < 1:
             raise ValueError("trials and batch must be at least 1")
 
+    def stint(self, processes: int) -> int:
+        """The turns between exchanges."""
+        return max(self.trials // processes, 1) if self.exchanges_memory else self.trials
+
     @classmethod
     def suiting(cls, probe: Result) -> "Pace":
-        run_ns = probe.minimum(Clock.HOST)
-        shares = probe.threads > 0 and not probe.cold and probe.buffer_bytes <= MOST_SHARED_BYTES
-        batch_ns = SHARED_BATCH_NS if shares else BATCH_NS
+        run_ns, pinned = probe.minimum(Clock.HOST), probe.threads > 0
+        batch_ns, most = (
+            (PINNED_BATCH_NS, MOST_PINNED_TRIALS) if pinned else (BATCH_NS, MOST_TRIALS)
+        )
         batch = 1 if probe.cold else min(max(round(batch_ns / run_ns), 1), LARGEST_BATCH)
-        trials = min(max(round(PROCESS_NS / (batch * run_ns)), FEWEST_TRIALS), MOST_TRIALS)
-        return cls(trials, batch, shares)
+        trials = min(max(2 * round(PROCESS_NS / (2 * batch * run_ns)), FEWEST_TRIALS), most)
+        exchanges = pinned and not probe.cold and probe.buffer_bytes <= MOST_EXCHANGED_BYTES
+        return cls(trials, batch, exchanges)

@@ -1,8 +1,8 @@
 """Runs cases over the --serve protocol: alone, or several alternating trial by trial."""
 
-import itertools
 import os
 import random
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -131,19 +131,30 @@ def _shared_memory(resources: ExitStack) -> str:
     return f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
+def _move(sides: list[_Side], memories: Sequence[str]) -> None:
+    # All must leave their pages before any takes another's.
+    for side in sides:
+        side.request("unshare")
+    for side, memory in zip(sides, memories, strict=True):
+        side.request(f"share {memory}")
+
+
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
     """Trial i of every job runs in turn i, in random order. One job's failure ends the turns."""
     order = random.Random()
     with ExitStack() as resources:
         sides = _start(jobs, resources, order)
-        setup = [f"batch {pace.batch}"]
-        if pace.shares_memory and len(jobs) > 1:
-            setup.append(f"share {_shared_memory(resources)}")
-        for side, request in itertools.product(order.sample(sides, len(sides)), setup):
-            side.request(request)
-        for _ in range(pace.trials):
+        exchanging = pace.exchanges_memory and len(jobs) > 1
+        memories = deque(_shared_memory(resources) for _ in jobs if exchanging)
+        stint = pace.stint(len(jobs))
+        for side in sides:
+            side.request(f"batch {pace.batch}")
+        for turn in range(stint * len(jobs) if exchanging else pace.trials):
             if any(side.result or side.state == "spent" for side in sides):
                 break
+            if exchanging and turn % stint == 0:
+                memories.rotate()
+                _move(sides, memories)
             for side in order.sample(sides, len(sides)):
                 side.request("trial")
         return _finish(sides)

@@ -36,13 +36,16 @@ class Search:
         """Every run is verified, and a challenger that fails is dropped."""
         while challengers:
             entrants = [leader, *challengers]
-            runs = self.sample([self._job(values) for values in entrants], Pace.suiting(self.start))
+            pace = Pace.suiting(self.start)
+            runs = self.sample([self._job(values) for values in entrants], pace)
             if not runs[0].ok:
                 self.rejected.append((leader, runs[0]))
                 break
             if all(run.ok for run in runs):
-                clock = common_clock(runs)
-                shifts = [judge.pair_shift(runs[0].samples(clock), r.samples(clock)) for r in runs]
+                clock, stint = common_clock(runs), pace.stint(len(runs))
+                shifts = [
+                    judge.pair_shift(runs[0].samples(clock), r.samples(clock), stint) for r in runs
+                ]
                 best = min(shifts)
                 return entrants[shifts.index(best)] if -best > self.policy.reported else leader
             outcomes = list(zip(challengers, runs[1:], strict=True))

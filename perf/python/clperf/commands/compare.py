@@ -125,7 +125,7 @@ def _judge(args: argparse.Namespace, a: _Side, b: _Side, case: Case, policy: Pol
         outcome = Finding(probe.outcome)
         return Verdict(case.name, outcome, method=Method.LOCKSTEP, message=probe.message)
     if a.device.type != b.device.type:
-        pace = replace(pace, shares_memory=False)
+        pace = replace(pace, exchanges_memory=False)
     return compare_in_lockstep(a.job(args, case), new, pace, policy).verdict(case.name, policy)
 
 
