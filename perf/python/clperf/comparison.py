@@ -101,6 +101,8 @@ def compare_with_stored(
     pace: Pace,
     policy: Policy,
     sample: Sampler = in_lockstep,
+    *,
+    once: bool = False,
 ) -> Comparison:
     done = Comparison(Method.STORED)
     while done.judgement is None or not done.judgement.final:
@@ -111,6 +113,8 @@ def compare_with_stored(
         done.clock = common_clock(done.candidate_runs) if minima(Clock.DEVICE) else Clock.HOST
         fresh = [result.minimum(done.clock) for result in done.candidate_runs]
         done.judgement = judge.judge_stored(minima(done.clock), fresh, policy)
+        if once:
+            break
     return done
 
 

@@ -55,11 +55,11 @@ class Gate:
         if self.reference is None:
             return self._without_reference(job)
 
-        stored: Comparison | None = None
         # Under another driver, a faster machine could cancel slower code in the stored numbers.
         same_driver = self.conditions.driver == self.baseline.recording.conditions.driver
         if same_driver and judge.stored_can_decide(entry.minima(entry.best_clock), self.policy):
-            stored = self._against_stored(job)
+            # Anything but a pass goes to lockstep, so a second run would add nothing.
+            stored = self._against_stored(job, once=True)
             if stored.judgement is None or stored.finding is Finding.PASS:
                 return stored.verdict(job.case.name, self.policy)
 
@@ -80,9 +80,11 @@ class Gate:
             return verdict
         return self._allow_for_machine(verdict, old, paired)
 
-    def _against_stored(self, job: Job) -> Comparison:
+    def _against_stored(self, job: Job, *, once: bool = False) -> Comparison:
         entry = self.baseline.entry
-        done = compare_with_stored(entry.minima, job, entry.pace, self.policy, self.sample)
+        done = compare_with_stored(
+            entry.minima, job, entry.pace, self.policy, self.sample, once=once
+        )
         self.comparisons.append(done)
         return done
 
