@@ -26,7 +26,8 @@ device_info describe(const compute::platform& platform, const compute::device& d
               : (device.type() & CL_DEVICE_TYPE_CPU) != 0 ? "cpu"
                                                           : "other";
   // A CPU's speed depends on the machine around it, so its key names the site.
-  info.key = slug(info.type == "cpu" ? "cpu " + info.name + " " + site_name() : info.name);
+  const std::string prefix = slug(info.name).starts_with("cpu-") ? "" : "cpu ";
+  info.key = slug(info.type == "cpu" ? prefix + info.name + " " + site_name() : info.name);
   info.compute_units = std::max(1U, device.compute_units());
   info.max_work_group =
       std::min(device.max_work_group_size(),

@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(clperf_tests
+  bench.cpp
+  test_case_run.cpp
+  test_devices.cpp
+  test_perf_timer.cpp
+  test_scan.cpp
+  test_sort.cpp
+  test_streaming.cpp
+  test_verify.cpp)
+target_include_directories(clperf_tests PRIVATE "${PROJECT_SOURCE_DIR}/perf/src")
+target_link_libraries(clperf_tests PRIVATE clperf_algorithms GTest::gtest_main)
+target_compile_options(clperf_tests PRIVATE -O1)
+set_target_properties(clperf_tests PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+clperf_embed_kernels(clperf_tests "${PROJECT_SOURCE_DIR}/kernels")
+gtest_discover_tests(clperf_tests
+  TEST_PREFIX unit. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 600)

@@ -1,0 +1,70 @@
+#include "bench.hpp"
+
+namespace clperf {
+namespace {
+
+record run_on(backend_factory backend, const device_info& device,
+              const std::function<void(state&)>& body, element_type type = type_of<float>) {
+  const workload description{.name = "test",
+                             .types = {{type, body}},
+                             .variants = {{.name = "only", .runs_on = backend}}};
+  const std::vector<const char*> words = {"perf_test", "16", "3"};
+  return run_case(description, *parse_options(description, 3, words.data()), device);
+}
+
+record run_on_host(const std::function<void(state&)>& body) {
+  return run_on(host_backend, {}, body);
+}
+
+double one(std::size_t /*index*/) { return 1; }
+
+TEST(run_case, a_workload_that_does_not_verify_is_broken) {
+  const record result = run_on_host([](state& state) { state.measure([] {}); });
+  EXPECT_EQ(result.outcome, outcome::broken);
+  EXPECT_EQ(result.message, "the workload never called verify");
+}
+
+TEST(run_case, verifying_before_measuring_is_broken) {
+  const record result = run_on_host([](state& state) { state.verify(state.output<float>(1), one); });
+  EXPECT_EQ(result.outcome, outcome::broken);
+}
+
+TEST(run_case, work_that_stops_writing_after_its_first_run_is_wrong) {
+  const record result = run_on_host([](state& state) {
+    const auto y = state.output<float>(1);
+    int runs = 0;
+    state.measure([&] { *y.data<float>() = runs++ == 0 ? 1 : *y.data<float>(); });
+    state.verify(y, one);
+  });
+  EXPECT_EQ(result.outcome, outcome::wrong);
+}
+
+TEST(run_case, an_in_place_buffer_is_restored_before_each_trial) {
+  const record result = run_on_host([](state& state) {
+    const auto y = state.in_place(std::vector<float>{0});
+    state.measure([&] { *y.data<float>() += 1; });
+    state.verify(y, one);
+  });
+  EXPECT_EQ(result.outcome, outcome::ok) << result.message;
+  EXPECT_EQ(result.samples.size(), 3);
+}
+
+TEST(run_case, a_device_without_fp64_skips_double_only) {
+  device_info device = test_device();
+  device.fp64 = false;
+  const auto body = [](state& state) {
+    const auto y = state.upload(std::vector<float>{1});
+    state.measure([] {});
+    state.verify(y, one);
+  };
+  EXPECT_EQ(run_on(opencl_backend, device, body, type_of<double>).outcome, outcome::skipped);
+  EXPECT_EQ(run_on(opencl_backend, device, body).outcome, outcome::ok);
+}
+
+TEST(run_case, a_byte_count_that_overflows_is_skipped) {
+  const record result = run_on_host([](state& state) { state.output<float>(std::size_t{1} << 62U); });
+  EXPECT_EQ(result.outcome, outcome::skipped);
+}
+
+}  // namespace
+}  // namespace clperf

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def private_folder(tmp_path, monkeypatch):
+    """Each test works in a folder of its own, with its own baselines, cache and locks."""
+    for name in [name for name in os.environ if name.startswith("CLPERF_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CLPERF_BASELINES", str(tmp_path / "baselines"))
+    monkeypatch.setenv("CLPERF_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("CLPERF_LOCK_DIR", str(tmp_path / "locks"))
+    monkeypatch.setenv("FAKE_LOG", str(tmp_path / "fake.log"))
+
+
+@pytest.fixture
+def on_cpu(private_folder, monkeypatch):
+    monkeypatch.setenv("CLPERF_DEVICE", "cpu")
+
+
+@pytest.fixture
+def no_device(private_folder, tmp_path, monkeypatch):
+    (tmp_path / "vendors").mkdir()
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "vendors"))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+    monkeypatch.delenv("CLPERF_DEVICE", raising=False)

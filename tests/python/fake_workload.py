@@ -1,0 +1,118 @@
+"""A stand-in for a perf_* executable, whose times and faults are set and not measured.
+
+`conftest.fake_build` copies it with SETTINGS filled in. FAKE_MACHINE scales every time, as a slower
+machine would, and FAKE_DRIVER names the driver.
+"""
+
+import json
+import os
+import random
+import sys
+import time
+
+SETTINGS = {}
+
+NAME = os.path.basename(sys.argv[0]).removeprefix("perf_")
+WORDS = sys.argv[1:]
+DEVICES = [
+    {
+        "key": f"fake-{index}",
+        "name": f"Fake {index}",
+        "platform": "fake",
+        "driver": os.environ.get("FAKE_DRIVER", "1.0"),
+        "type": "gpu",
+        "index": f"0:{index}",
+        "site": os.environ.get("CLPERF_SITE", "here"),
+        "memory_bytes": 2**36,
+    }
+    for index in range(2)
+]
+
+
+def flag(name, default=None):
+    return WORDS[WORDS.index(name) + 1] if name in WORDS else default
+
+
+def log(event):
+    if path := os.environ.get("FAKE_LOG"):
+        with open(path, "a") as file:
+            file.write(f"{os.getpid()} {event}\n")
+
+
+def describe():
+    sizes = {"gate": SETTINGS.get("sizes", [1024]), "sweep_end": 4096}
+    variants = [
+        {"name": name, "on_host": name == "host", "gated": name == "tuned", "missing": "", "limits": {}}
+        for name in ("tuned", "host")
+    ]
+    return {
+        "name": NAME,
+        "summary": "a stand-in",
+        "types": {"float": 4},
+        "variants": variants,
+        "parameters": {},
+        "also_gate": [],
+        "buffers": 1,
+        "cpu_sizes": sizes,
+        "gpu_sizes": sizes,
+    }
+
+
+def serve():
+    size, variant, device = int(WORDS[0]), flag("--variant"), int(flag("--device")[-1])
+    fault = SETTINGS.get("fault") if size == SETTINGS.get("fault_size", size) else None
+    width = flag("--tune", "width=1").removeprefix("width=")
+    costs = SETTINGS.get("widths", {"1": 1})
+    scale = SETTINGS.get("scale", 1) * float(os.environ.get("FAKE_MACHINE", "1"))
+    # `spread` makes successive processes alternately fast and slow, in pairs.
+    if spread := SETTINGS.get("spread"):
+        with open(os.environ["FAKE_LOG"]) as file:
+            scale *= 1 + spread * (file.read().count("end") // 2 % 2)
+    base = 10_000 * size * scale * abs(costs[width]) * (1 + device) * (3 if variant == "host" else 1)
+    jitter, samples = random.Random(size), []
+    print("ready", flush=True)
+    for request in map(str.strip, sys.stdin):
+        log(request)
+        if request == "end":
+            break
+        if request == "trial":
+            if len(samples) == 4 and fault == "die":
+                os.abort()
+            if len(samples) == 4 and fault == "hang":
+                time.sleep(600)
+            samples.append(round(base * (1 + jitter.random() / 1000)))
+        print("settled" if len(samples) >= 6 else "done", flush=True)
+
+    outcome = fault if fault in ("wrong", "skipped") else "wrong" if costs[width] < 0 else "ok"
+    result = {
+        "case": f"{NAME}/{variant}/float/{size}",
+        "workload": NAME,
+        "variant": variant,
+        "type": "float",
+        "size": size,
+        "params": {},
+        "outcome": outcome,
+        "message": "" if outcome == "ok" else SETTINGS.get("message", "index 3: got 1, expected 2"),
+        "bytes": 8 * size,
+        "items": size,
+        "tuning_entry": NAME,
+        "tuning_files": ["fake", "maker-gpu", "gpu"],
+        "tuning": {"width": int(width)},
+        "tuning_candidates": {"width": list(map(int, costs))},
+    }
+    if outcome == "ok":
+        samples = samples or [round(base)]
+        result |= {"min_ns": min(samples), "samples_ns": samples}
+    print("result", json.dumps({"schema": 1, "device": DEVICES[device], "results": [result]}))
+    return {"ok": 0, "wrong": 3, "skipped": 77}[outcome]
+
+
+if __name__ == "__main__":
+    if "--list" in WORDS:
+        print(json.dumps({"schema": 1, **describe()}))
+    elif "--list-devices" in WORDS:
+        selected = flag("--device").strip() or "0:0"
+        print(json.dumps({"schema": 1, "devices": DEVICES, "selected": selected}))
+    else:
+        log("start")
+        sys.exit(serve())

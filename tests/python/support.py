@@ -1,0 +1,90 @@
+"""What the tests share: the project's paths, and ways to run its programs."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+KERNELS = ROOT / "kernels"
+FIXTURES = ROOT / "tests" / "fixtures"
+DRIVER = [sys.executable, str(ROOT / "perf.py")]
+
+
+def run(*words, code=0, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert code is None or done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+def perf(*words, **options):
+    return run(*DRIVER, *words, **options)
+
+
+def workload(name, *words, **options):
+    return run(BUILD / "perf" / f"perf_{name}", *words, **options)
+
+
+def read_json(path):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not strict JSON")
+
+    return json.loads(Path(path).read_text(), parse_constant=refuse)
+
+
+def verdicts(*words, code=0):
+    """Runs `check` or `compare`."""
+    perf(*words, "--json", "verdicts.json", code=code)
+    return read_json("verdicts.json")["verdicts"]
+
+
+def fake_build(folder="build", name="fake", **settings):
+    """Puts a copy of fake_workload.py into a build folder."""
+    source = Path(__file__).with_name("fake_workload.py").read_text()
+    path = Path(folder) / "perf" / f"perf_{name}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!{sys.executable} -IS\n" + source.replace("= {}", f"= {settings!r}", 1))
+    path.chmod(0o755)
+    return path
+
+
+def fake_events():
+    """(process id, request) for everything that fake workloads were asked."""
+    return [tuple(line.split(" ", 1)) for line in Path("fake.log").read_text().splitlines()]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def edited_kernel(name, old, new, folder="kernels"):
+    """A folder for --kernel-dir with one changed file."""
+    source = (KERNELS / name).read_text()
+    assert old in source
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, name).write_text(source.replace(old, new))
+    return folder
+
+
+def wrong_saxpy():
+    return edited_kernel("saxpy.cl", "+ LOAD(y, i)", "- LOAD(y, i)", "wrong")
+
+
+def slow_saxpy():
+    """Right, but it reads each tile many times over first."""
+    start = "  if (TILE_IS_WHOLE(n)) {\n"
+    waste = "for (ulong i = 0; i < 20 * TILE; ++i) { ((volatile global const T*)x)[i % TILE]; }\n"
+    return edited_kernel("saxpy.cl", start, start + waste, "slow")

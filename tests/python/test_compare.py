@@ -1,0 +1,174 @@
+"""`compare` and `audit`, on workloads whose times are set."""
+
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, run, verdicts
+
+
+def findings(*words, code=0):
+    return {v["case"].split("/")[0]: v["verdict"] for v in verdicts("compare", *words, code=code)}
+
+
+class TestBuilds:
+    def test_worst_comes_first_and_one_sided_cases_are_listed(self):
+        for name, scale in {"same": 1, "bad": 1.1, "worse": 1.5, "better": 0.5}.items():
+            fake_build("a", name)
+            fake_build("b", name, scale=scale)
+        fake_build("a", "gone")
+        fake_build("b", "added")
+        assert list(findings("a", "b", code=1).items()) == [
+            ("worse", "slower"),
+            ("bad", "slower"),
+            ("added", "new"),
+            ("better", "faster"),
+            ("same", "pass"),
+            ("gone", "skipped"),
+        ]
+
+    def test_the_sides_alternate_in_changing_order(self):
+        fake_build("a", scale=0.01)
+        perf("compare", "a", "a")
+        trials = [pid for pid, event in fake_events() if event == "trial"][3:]
+        turns = list(zip(trials[::2], trials[1::2], strict=True))
+        assert all(first != second for first, second in turns)
+        assert {first < second for first, second in turns} == {True, False}
+
+    def test_sharing_no_case_is_an_error(self):
+        fake_build("a", "one")
+        fake_build("b", "two")
+        assert "nothing was compared" in perf("compare", "a", "b", code=4).stderr
+
+    @pytest.mark.parametrize("side", ["a", "b"])
+    @pytest.mark.parametrize(
+        ("fault", "verdict", "code", "said"),
+        [("die", "broken", 4, "SIGABRT"), ("hang", "broken", 4, "hung"), ("wrong", "wrong", 3, "index 3")],
+    )
+    def test_a_side_that_fails_midway_leaves_no_process(self, side, fault, verdict, code, said):
+        for folder in "ab":
+            fake_build(folder, fault=fault if folder == side else None)
+        (found,) = verdicts("compare", "a", "b", "--timeout", 3, code=code)
+        assert (found["verdict"], found["ratio"]) == (verdict, None)
+        assert said in found["message"]
+        assert ("baseline side" in found["message"]) == (side == "a")
+        assert not any(is_alive(pid) for pid, _ in fake_events())
+
+    def test_one_build_on_two_devices(self):
+        fake_build()
+        (found,) = verdicts("compare", "build", "build", "--device-b", "0:1", code=1)
+        assert found["ratio"] == pytest.approx(2)
+
+    def test_one_build_on_two_drivers(self):
+        fake_build()
+        settings = ["--env-b", "FAKE_DRIVER=2.0", "--env-b", "FAKE_MACHINE=1.2"]
+        assert "(driver 2.0)" in perf("compare", "build", "build", *settings, code=1).stdout
+
+    def test_reports_keep_messages_as_text(self):
+        fake_build("a", "fine")
+        fake_build("b", "fine")
+        fake_build("a")
+        fake_build("b", fault="wrong", message="<b>&|\x1b[31m")
+        perf("compare", "a", "b", "--markdown", "out.md", "--junit", "out.xml", code=3)
+        assert r"\<b\>\&\|" in Path("out.md").read_text()
+        suite = ElementTree.parse("out.xml").find("testsuite")
+        assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+        assert "<b>&|" in suite.find("testcase/failure").text
+
+    def test_an_unknown_side_is_named(self):
+        fake_build()
+        assert '"nowhere" is no file' in perf("compare", "build", "nowhere", code=2).stderr
+
+
+class TestRevisions:
+    def git(self, *words):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return run("git", *identity, *words).stdout.strip()
+
+    def commit(self, **settings):
+        fake_build("source", **settings)
+        self.git("add", "source", "CMakeLists.txt")
+        self.git("commit", "-m", "Change the workload")
+
+    @pytest.fixture(autouse=True)
+    def repository(self, private_folder):
+        self.git("init")
+        Path("CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.25)\nproject(fake NONE)\n"
+            'file(COPY source/perf DESTINATION "${CMAKE_BINARY_DIR}")\n'
+        )
+        self.commit()
+
+    def test_revisions_are_built_once_and_the_tree_is_untouched(self):
+        self.commit(scale=1.2)
+        edit = fake_build("source", scale=9).read_text()
+        before = sorted(Path(".git").rglob("*"))
+        assert "building" in perf("compare", "HEAD~1", "HEAD", code=1).stderr
+        assert "building" not in perf("compare", "HEAD", "HEAD~1").stderr
+        assert Path("source/perf/perf_fake").read_text() == edit
+        assert sorted(Path(".git").rglob("*")) == before
+
+    def test_a_revision_that_does_not_build_says_why(self):
+        Path("CMakeLists.txt").write_text('message(FATAL_ERROR "out of order")')
+        self.commit()
+        assert "out of order" in perf("compare", "HEAD~1", "HEAD", code=4).stderr
+
+    def test_a_lost_reference_is_rebuilt_from_its_commit(self):
+        fake_build()
+        note = {"commit": self.git("rev-parse", "HEAD"), "dirty": False}
+        Path("build/perf/commit.json").write_text(json.dumps(note))
+        perf("baseline", "record", "--processes", 4)
+        shutil.rmtree("cache")
+        self.commit(scale=1.2)
+        fake_build(scale=1.2)
+        perf("baseline", "rebuild")
+        assert verdicts("check", code=1)[0]["method"] == "lockstep"
+
+
+class TestFiles:
+    def results(self, name, **settings):
+        fake_build(**settings)
+        perf("run", "--json", name, code=None)
+        return name
+
+    @pytest.mark.parametrize(
+        ("settings", "verdict", "code"),
+        [({}, "pass", 0), ({"scale": 1.2}, "slower", 1), ({"fault": "wrong"}, "wrong", 3)],
+    )
+    def test_verdicts(self, settings, verdict, code):
+        files = self.results("a.json"), self.results("b.json", **settings)
+        assert findings(*files, code=code) == {"fake": verdict}
+
+    def test_an_assumed_spread_can_hide_a_slowdown(self):
+        files = self.results("a.json"), self.results("b.json", scale=1.2)
+        assert findings(*files, "--process-spread", "20%") == {"fake": "inconclusive"}
+
+    def test_one_trial_is_too_few(self):
+        fake_build(scale=5)
+        perf("run", "--trials", 1, "--json", "b.json")
+        assert findings(self.results("a.json"), "b.json") == {"fake": "inconclusive"}
+
+    def test_a_result_file_of_schema_1_still_opens(self):
+        path = FIXTURES / "schema-1" / "results.json"
+        assert [verdict["ratio"] for verdict in verdicts("compare", path, path)] == [1]
+
+    def test_a_file_cannot_be_compared_with_a_build(self):
+        assert "result file" in perf("compare", self.results("a.json"), "build", code=2).stderr
+
+
+class TestAudit:
+    def test_counts_false_alarms_and_detections(self):
+        fake_build()
+        perf("audit", "--verdicts", 3, "--slowdowns", "1%,7%,20%", "--json", "audit.json")
+        rows = read_json("audit.json")["rows"]
+        assert [row["median_ratio"] for row in rows] == pytest.approx([1, 1.01, 1.07, 1.2], abs=0.01)
+        assert [row["slower"]["count"] for row in rows] == [0, 0, 3, 3]
+        assert rows[0]["slower"]["interval"] == pytest.approx([0, 1 - 0.025 ** (1 / 3)])
+        assert [row["rivals"]["minimum +10%"]["count"] for row in rows] == [0, 0, 0, 3]
+
+    def test_can_do_without_the_reference(self):
+        fake_build()
+        perf("audit", "--verdicts", 1, "--stored-only", "--json", "audit.json")
+        assert {trial["method"] for trial in read_json("audit.json")["trials"]} == {"stored"}

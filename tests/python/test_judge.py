@@ -1,0 +1,148 @@
+"""The pure judge, on seeded simulations and on recorded noise."""
+
+import gzip
+import json
+import math
+import random
+from collections import Counter, defaultdict
+
+import pytest
+from support import ROOT
+
+from clperf import judge
+from clperf.judge import Policy
+from clperf.model import Finding
+
+NOISE = ROOT.parent / "shared/data/noise/aa.jsonl.gz"
+DEFAULT = Policy(0.05)
+
+
+def lockstep(shifts, policy=DEFAULT):
+    seen = []
+    for shift in shifts:
+        seen.append(shift)
+        if (judgement := judge.judge_lockstep(seen, policy)).final:
+            return judgement
+    raise AssertionError("the judge never stopped")
+
+
+def against_stored(stored, fresh, policy=DEFAULT):
+    runs = (judge.judge_stored(stored, fresh[:count], policy) for count in range(1, len(fresh) + 1))
+    return next(judgement for judgement in runs if judgement.final)
+
+
+def rates(judgements):
+    counts = Counter(judgement.finding for judgement in judgements)
+    return defaultdict(float, {finding: count / counts.total() for finding, count in counts.items()})
+
+
+def simulated(slowdown, sigma, policy=DEFAULT, wild=0.0, count=1500):
+    noise = random.Random(1)
+
+    def pair():
+        return math.log1p(slowdown) + noise.gauss(0, sigma * (10 if noise.random() < wild else 1))
+
+    return rates(lockstep(iter(pair, None), policy) for _ in range(count))
+
+
+def test_the_looks_share_one_error_rate():
+    assert sum(judge.LOOKS.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("sigma", [0.002, 0.02, 0.05, 0.3])
+@pytest.mark.parametrize("wild", [0, 0.1])
+def test_false_alarms_stay_under_half_a_percent_at_any_noise(sigma, wild):
+    assert simulated(0, sigma, wild=wild)[Finding.SLOWER] <= 0.005
+
+
+@pytest.mark.parametrize(("slowdown", "caught"), [(0.05, 0.9), (0.10, 0.99)])
+def test_slowdowns_are_caught_through_wild_pairs(slowdown, caught):
+    assert simulated(slowdown, 0.02, wild=0.1)[Finding.SLOWER] >= caught
+
+
+def test_a_tighter_threshold_catches_two_percent_on_a_quiet_device():
+    assert simulated(0.02, 0.003, Policy(0.02))[Finding.SLOWER] >= 0.95
+
+
+def test_noise_that_hides_a_slowdown_is_inconclusive_and_not_a_pass():
+    found = simulated(0.05, 0.3)
+    assert found[Finding.PASS] <= judge.MISSES
+    assert found[Finding.INCONCLUSIVE] > 0.8
+
+
+def test_a_speed_up_is_faster():
+    assert simulated(-0.1, 0.02, count=200)[Finding.FASTER] == 1
+
+
+def test_a_large_suite_alarms_no_more_than_a_small_one():
+    assert 40 * simulated(0, 0.08, Policy(0.05, 40), count=4000)[Finding.SLOWER] <= 0.02
+
+
+def test_exchanging_memory_cancels_the_pages_effect():
+    fast, slow = [100.0] * 4, [120.0] * 4
+    shift = judge.pair_shift(fast + slow, [1.05 * time for time in slow + fast], stint=4)
+    assert math.exp(shift) == pytest.approx(1.05)
+
+
+class TestStored:
+    def simulated(self, slowdown, sigma):
+        noise = random.Random(2)
+
+        def minima(count, scale):
+            return [scale * math.exp(noise.gauss(0, sigma)) for _ in range(count)]
+
+        return rates(against_stored(minima(10, 1), minima(4, 1 + slowdown)) for _ in range(1000))
+
+    def test_a_quiet_device_needs_nothing_else(self):
+        assert self.simulated(0, 0.007)[Finding.PASS] >= 0.99
+        assert self.simulated(0.05, 0.007)[Finding.SLOWER] >= 0.95
+
+    def test_a_wide_spread_neither_alarms_nor_passes(self):
+        found = self.simulated(0, 0.15)
+        assert found[Finding.SLOWER] <= 0.01
+        assert found[Finding.PASS] == 0
+
+    def test_one_slow_run_is_not_enough(self):
+        assert against_stored([100, 101] * 5, [200, 100, 100, 100]).finding is not Finding.SLOWER
+
+    def test_the_detectable_slowdown_is_detected(self):
+        stored = [100 * math.exp(0.1 * step / 3) for step in range(-5, 5)]
+        least = judge.detectable_slowdown(stored, DEFAULT)
+        assert against_stored(stored, [100 * (1 + least)] * 4).finding is Finding.SLOWER
+        assert against_stored(stored, [100 * (1 + least / 3)] * 4).finding is Finding.INCONCLUSIVE
+
+
+@pytest.mark.skipif(not NOISE.exists(), reason=f"the recorded noise is not at {NOISE}")
+class TestRecordedNoise:
+    def rounds(self, configuration):
+        by_kernel = defaultdict(list)
+        with gzip.open(NOISE) as lines:
+            for entry in map(json.loads, lines):
+                if entry["cfg"] == configuration:
+                    by_kernel[entry["b"]].append(entry)
+        return by_kernel.values()
+
+    def replayed(self, configuration, slowdown):
+        found = []
+        for rounds in self.rounds(configuration):
+            shifts = [judge.pair_shift(*r["ls"], 20) + math.log1p(slowdown) for r in rounds]
+            found += [lockstep(shifts[first:] + shifts) for first in range(len(shifts))]
+        return rates(found)
+
+    @pytest.mark.parametrize("configuration", ["one", "def"])
+    def test_false_alarms(self, configuration):
+        assert self.replayed(configuration, 0)[Finding.SLOWER] <= 0.005
+
+    def test_one_pinned_thread_meets_the_targets(self):
+        assert self.replayed("one", 0)[Finding.INCONCLUSIVE] <= 0.05
+        assert self.replayed("one", 0.05)[Finding.SLOWER] >= 0.95
+        assert self.replayed("one", 0.10)[Finding.SLOWER] >= 0.99
+
+    def test_result_files_rarely_alarm(self):
+        found = []
+        for rounds in [*self.rounds("one"), *self.rounds("def")]:
+            for earlier, later in zip(rounds, rounds[7:], strict=False):
+                sides = earlier["p"][0]["ev"], later["p"][0]["ev"]
+                spread = max(judge.likely_spread(trials, on_gpu=False) for trials in sides)
+                found.append(judge.judge_files(*sides, DEFAULT, spread))
+        assert rates(found)[Finding.SLOWER] <= 0.01
