@@ -5,9 +5,8 @@ namespace {
 
 record run_on(backend_factory backend, const device_info& device,
               const std::function<void(state&)>& body, element_type type = type_of<float>) {
-  const workload description{.name = "test",
-                             .types = {{type, body}},
-                             .variants = {{.name = "only", .runs_on = backend}}};
+  const workload description{
+      .name = "test", .types = {{type, body}}, .variants = {{.name = "only", .runs_on = backend}}};
   const std::vector<const char*> words = {"perf_test", "16", "3"};
   return run_case(description, *parse_options(description, 3, words.data()), device);
 }
@@ -25,7 +24,8 @@ TEST(run_case, a_workload_that_does_not_verify_is_broken) {
 }
 
 TEST(run_case, verifying_before_measuring_is_broken) {
-  const record result = run_on_host([](state& state) { state.verify(state.output<float>(1), one); });
+  const record result =
+      run_on_host([](state& state) { state.verify(state.output<float>(1), one); });
   EXPECT_EQ(result.outcome, outcome::broken);
 }
 
@@ -62,7 +62,8 @@ TEST(run_case, a_device_without_fp64_skips_double_only) {
 }
 
 TEST(run_case, a_byte_count_that_overflows_is_skipped) {
-  const record result = run_on_host([](state& state) { state.output<float>(std::size_t{1} << 62U); });
+  const record result =
+      run_on_host([](state& state) { state.output<float>(std::size_t{1} << 62U); });
   EXPECT_EQ(result.outcome, outcome::skipped);
 }
 

@@ -59,7 +59,11 @@ TEST_F(timer_test, leaves_warm_up_and_resets_out_of_a_fixed_count) {
   int resets = 0;
   int runs_before_poison = 0;
   timer.run({.timed = [&] { queued = runs++ == 0 ? 300 * ms : ms; },
-             .reset = [&] { queued = 9 * ms; ++resets; },
+             .reset =
+                 [&] {
+                   queued = 9 * ms;
+                   ++resets;
+                 },
              .before_last = [&] { runs_before_poison = runs; },
              .trials = 5});
   EXPECT_EQ(timer.samples(), times(5, ms));

@@ -41,7 +41,9 @@ class scanning : public on_each_path {
   }
 };
 
-TEST_P(scanning, uint_inclusive) { expect_right_at_boundaries<std::uint32_t>(scan_kind::inclusive); }
+TEST_P(scanning, uint_inclusive) {
+  expect_right_at_boundaries<std::uint32_t>(scan_kind::inclusive);
+}
 TEST_P(scanning, float_exclusive) { expect_right_at_boundaries<float>(scan_kind::exclusive); }
 TEST_P(scanning, double_inclusive) { expect_right_at_boundaries<double>(scan_kind::inclusive); }
 

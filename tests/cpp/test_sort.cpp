@@ -17,9 +17,8 @@ positions counting(std::size_t n) {
 template <typename T>
 std::pair<std::vector<T>, positions> sorted_on_host(const std::vector<T>& keys) {
   positions order = counting(keys.size());
-  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) {
-    return ordered_bits(keys[a]) < ordered_bits(keys[b]);
-  });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](auto a, auto b) { return ordered_bits(keys[a]) < ordered_bits(keys[b]); });
   return {to_vector(generate(keys.size(), [&](std::size_t i) { return keys[order[i]]; })), order};
 }
 
@@ -86,7 +85,9 @@ TEST_P(sorting, float_pairs) { expect_right_at_boundaries<float>(true); }
 TEST_P(sorting, double_keys) { expect_right_at_boundaries<double>(false); }
 TEST_P(sorting, long_pairs) { expect_right_at_boundaries<std::int64_t>(true); }
 
-TEST_P(sorting, equal_keys_keep_their_order) { expect_sorted(std::vector<float>(200'003, 7), true); }
+TEST_P(sorting, equal_keys_keep_their_order) {
+  expect_sorted(std::vector<float>(200'003, 7), true);
+}
 
 TEST_P(sorting, finishes_when_no_predecessor_has_started) {
   expect_sorted(awkward_keys<float>(40'009, 1), true, {.reversed = true});

@@ -9,7 +9,8 @@ namespace {
 
 template <typename T>
 buffer<T> on_host(const std::vector<T>& values) {
-  buffer<T> made(any_buffer(allocate_on_host(values.size() * sizeof(T)), type_of<T>, values.size()));
+  buffer<T> made(
+      any_buffer(allocate_on_host(values.size() * sizeof(T)), type_of<T>, values.size()));
   made.write(values);
   return made;
 }

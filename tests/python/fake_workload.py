@@ -42,7 +42,13 @@ def log(event):
 def describe():
     sizes = {"gate": SETTINGS.get("sizes", [1024]), "sweep_end": 4096}
     variants = [
-        {"name": name, "on_host": name == "host", "gated": name == "tuned", "missing": "", "limits": {}}
+        {
+            "name": name,
+            "on_host": name == "host",
+            "gated": name == "tuned",
+            "missing": "",
+            "limits": {},
+        }
         for name in ("tuned", "host")
     ]
     return {
@@ -68,7 +74,9 @@ def serve():
     if spread := SETTINGS.get("spread"):
         with open(os.environ["FAKE_LOG"]) as file:
             scale *= 1 + spread * (file.read().count("end") // 2 % 2)
-    base = 10_000 * size * scale * abs(costs[width]) * (1 + device) * (3 if variant == "host" else 1)
+    base = (
+        10_000 * size * scale * abs(costs[width]) * (1 + device) * (3 if variant == "host" else 1)
+    )
     jitter, samples = random.Random(size), []
     print("ready", flush=True)
     for request in map(str.strip, sys.stdin):

@@ -8,7 +8,19 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import DRIVER, FIXTURES, fake_build, fake_events, is_alive, perf, read_json, run, verdicts, wait_for
+
+from support import (
+    DRIVER,
+    FIXTURES,
+    fake_build,
+    fake_events,
+    is_alive,
+    perf,
+    read_json,
+    run,
+    verdicts,
+    wait_for,
+)
 
 STORED = Path("baselines/fake-0/fake.json")
 
@@ -32,8 +44,10 @@ class TestVerdicts:
         fake_build(scale=1.1)
         (verdict,) = verdicts("check", code=1)
         assert outline([verdict]) == [("slower", "lockstep")]
-        assert verdict["interval"][0] < verdict["ratio"] == pytest.approx(1.1) 
-        assert "1 slower" in run(DRIVER[0], *shlex.split(verdict["reproduce"]), code=1, cwd="/").stdout
+        assert verdict["interval"][0] < verdict["ratio"] == pytest.approx(1.1)
+        assert (
+            "1 slower" in run(DRIVER[0], *shlex.split(verdict["reproduce"]), code=1, cwd="/").stdout
+        )
 
     def test_faster_does_not_fail(self):
         recorded()

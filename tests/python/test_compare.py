@@ -6,7 +6,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, run, verdicts
+
+import fake_project
+from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, verdicts
 
 
 def findings(*words, code=0):
@@ -45,7 +47,11 @@ class TestBuilds:
     @pytest.mark.parametrize("side", ["a", "b"])
     @pytest.mark.parametrize(
         ("fault", "verdict", "code", "said"),
-        [("die", "broken", 4, "SIGABRT"), ("hang", "broken", 4, "hung"), ("wrong", "wrong", 3, "index 3")],
+        [
+            ("die", "broken", 4, "SIGABRT"),
+            ("hang", "broken", 4, "hung"),
+            ("wrong", "wrong", 3, "index 3"),
+        ],
     )
     def test_a_side_that_fails_midway_leaves_no_process(self, side, fault, verdict, code, said):
         for folder in "ab":
@@ -83,26 +89,12 @@ class TestBuilds:
 
 
 class TestRevisions:
-    def git(self, *words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        return run("git", *identity, *words).stdout.strip()
-
-    def commit(self, **settings):
-        fake_build("source", **settings)
-        self.git("add", "source", "CMakeLists.txt")
-        self.git("commit", "-m", "Change the workload")
-
     @pytest.fixture(autouse=True)
     def repository(self, private_folder):
-        self.git("init")
-        Path("CMakeLists.txt").write_text(
-            "cmake_minimum_required(VERSION 3.25)\nproject(fake NONE)\n"
-            'file(COPY source/perf DESTINATION "${CMAKE_BINARY_DIR}")\n'
-        )
-        self.commit()
+        fake_project.start()
 
     def test_revisions_are_built_once_and_the_tree_is_untouched(self):
-        self.commit(scale=1.2)
+        fake_project.commit(scale=1.2)
         edit = fake_build("source", scale=9).read_text()
         before = sorted(Path(".git").rglob("*"))
         assert "building" in perf("compare", "HEAD~1", "HEAD", code=1).stderr
@@ -112,16 +104,16 @@ class TestRevisions:
 
     def test_a_revision_that_does_not_build_says_why(self):
         Path("CMakeLists.txt").write_text('message(FATAL_ERROR "out of order")')
-        self.commit()
+        fake_project.commit()
         assert "out of order" in perf("compare", "HEAD~1", "HEAD", code=4).stderr
 
     def test_a_lost_reference_is_rebuilt_from_its_commit(self):
         fake_build()
-        note = {"commit": self.git("rev-parse", "HEAD"), "dirty": False}
+        note = {"commit": fake_project.git("rev-parse", "HEAD"), "dirty": False}
         Path("build/perf/commit.json").write_text(json.dumps(note))
         perf("baseline", "record", "--processes", 4)
         shutil.rmtree("cache")
-        self.commit(scale=1.2)
+        fake_project.commit(scale=1.2)
         fake_build(scale=1.2)
         perf("baseline", "rebuild")
         assert verdicts("check", code=1)[0]["method"] == "lockstep"
@@ -163,7 +155,9 @@ class TestAudit:
         fake_build()
         perf("audit", "--verdicts", 3, "--slowdowns", "1%,7%,20%", "--json", "audit.json")
         rows = read_json("audit.json")["rows"]
-        assert [row["median_ratio"] for row in rows] == pytest.approx([1, 1.01, 1.07, 1.2], abs=0.01)
+        assert [row["median_ratio"] for row in rows] == pytest.approx(
+            [1, 1.01, 1.07, 1.2], abs=0.01
+        )
         assert [row["slower"]["count"] for row in rows] == [0, 0, 3, 3]
         assert rows[0]["slower"]["interval"] == pytest.approx([0, 1 - 0.025 ** (1 / 3)])
         assert [row["rivals"]["minimum +10%"]["count"] for row in rows] == [0, 0, 0, 3]

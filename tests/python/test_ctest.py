@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
 from support import BUILD, perf, run, slow_saxpy, wrong_saxpy
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -19,7 +20,9 @@ def own_test_folder(private_folder):
     for program in (BUILD / "perf").glob("perf_*"):
         target = Path("build/perf", program.name)
         if program.suffix == ".cmake":
-            target.write_text(program.read_text().replace(str(BUILD), str(Path("build").absolute())))
+            target.write_text(
+                program.read_text().replace(str(BUILD), str(Path("build").absolute()))
+            )
         else:
             target.symlink_to(program)
     scripts = sorted(Path("build/perf").absolute().glob("*.cmake"))
@@ -28,11 +31,15 @@ def own_test_folder(private_folder):
 
 
 def ctest(*words, code=0):
-    return run("ctest", "-L", "perf", "-R", "saxpy.tuned", "-V", *words, code=code, cwd="build").stdout
+    return run(
+        "ctest", "-L", "perf", "-R", "saxpy.tuned", "-V", *words, code=code, cwd="build"
+    ).stdout
 
 
 def test_there_is_one_serial_test_for_each_workload_and_variant():
-    tests = json.loads(run("ctest", "--show-only=json-v1", "-L", "perf", cwd="build").stdout)["tests"]
+    tests = json.loads(run("ctest", "--show-only=json-v1", "-L", "perf", cwd="build").stdout)[
+        "tests"
+    ]
     names = {test["name"] for test in tests}
     workloads = ["bandwidth", "reduce", "saxpy", "sort", "transform"]
     assert names >= {f"perf.{w}.{v}" for w in workloads for v in ("tuned", "boost", "stl")}
@@ -49,7 +56,10 @@ def test_no_other_label_contains_perf():
 def test_without_a_baseline_it_passes_says_so_and_still_measures():
     assert "there is no baseline" in ctest("-T", "Test")
     (report,) = Path("build/Testing").glob("*/Test.xml")
-    values = {m.get("name"): m.findtext("Value") for m in ElementTree.parse(report).iter("NamedMeasurement")}
+    values = {
+        m.get("name"): m.findtext("Value")
+        for m in ElementTree.parse(report).iter("NamedMeasurement")
+    }
     assert float(values["float/65536 time (ms)"]) > 0
     assert float(values["float/1048576 bandwidth (GB/s)"]) > 0
     assert "3 new" in perf("summary").stdout

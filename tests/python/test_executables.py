@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import BUILD, edited_kernel, read_json, run, workload, wrong_saxpy
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -40,7 +41,9 @@ def test_every_variant_and_parameter_value_verifies(name):
         for words in settings:
             result = result_of(name, 5003, 1, "--variant", variant["name"], *words, code=None)
             may_skip = variant["limits"] or variant["missing"] or "CUDA" in result["message"]
-            assert result["outcome"] == "ok" or (may_skip and result["outcome"] == "skipped"), result
+            assert result["outcome"] == "ok" or (may_skip and result["outcome"] == "skipped"), (
+                result
+            )
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -71,7 +74,9 @@ def test_a_wrong_result_has_an_index_both_values_and_no_time():
 
 def test_a_kernel_that_does_not_build_is_broken_with_its_file_and_line():
     folder = edited_kernel("saxpy.cl", "alpha * x[i]", "alpha * nonsense")
-    assert re.search(r"saxpy.cl:12.*nonsense", workload("saxpy", "--kernel-dir", folder, code=4).stderr)
+    assert re.search(
+        r"saxpy.cl:12.*nonsense", workload("saxpy", "--kernel-dir", folder, code=4).stderr
+    )
 
 
 def test_a_kernel_that_crashes_is_broken():

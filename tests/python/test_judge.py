@@ -7,11 +7,11 @@ import random
 from collections import Counter, defaultdict
 
 import pytest
-from support import ROOT
 
 from clperf import judge
 from clperf.judge import Policy
 from clperf.model import Finding
+from support import ROOT
 
 NOISE = ROOT.parent / "shared/data/noise/aa.jsonl.gz"
 DEFAULT = Policy(0.05)
@@ -33,7 +33,9 @@ def against_stored(stored, fresh, policy=DEFAULT):
 
 def rates(judgements):
     counts = Counter(judgement.finding for judgement in judgements)
-    return defaultdict(float, {finding: count / counts.total() for finding, count in counts.items()})
+    return defaultdict(
+        float, {finding: count / counts.total() for finding, count in counts.items()}
+    )
 
 
 def simulated(slowdown, sigma, policy=DEFAULT, wild=0.0, count=1500):

@@ -30,7 +30,9 @@ def test_sizes(words, sizes):
     assert parse_sizes(words) == sizes
 
 
-@pytest.mark.parametrize("text", ["", "0", "-1", "1.5", "1,000", "1.000", "2^64", "8..4", "1..", "4kB"])
+@pytest.mark.parametrize(
+    "text", ["", "0", "-1", "1.5", "1,000", "1.000", "2^64", "8..4", "1..", "4kB"]
+)
 def test_bad_sizes(text):
     with pytest.raises(UsageError):
         parse_sizes([text])
@@ -63,7 +65,11 @@ def test_thresholds():
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [("[[rule]]\ntreshold = 0.1", 'rule 1: unknown key "treshold"'), ("threshold = 0.1", "out of place"), ("[[rule", "not valid TOML")],
+    [
+        ("[[rule]]\ntreshold = 0.1", 'rule 1: unknown key "treshold"'),
+        ("threshold = 0.1", "out of place"),
+        ("[[rule", "not valid TOML"),
+    ],
 )
 def test_a_bad_thresholds_file_is_refused(text, said):
     Path("thresholds.toml").write_text(text)
@@ -76,7 +82,9 @@ def test_throttling_is_read_for_the_right_card():
     assert parse_nvidia_status(table, 0x0A)[1] == ""
     clocks, throttling = parse_nvidia_status(table, 0x1B)
     assert "1410 MHz" in clocks
-    assert Conditions(throttling=throttling).warnings() == ["the GPU is throttled (heat, power cap)"]
+    assert Conditions(throttling=throttling).warnings() == [
+        "the GPU is throttled (heat, power cap)"
+    ]
 
 
 def test_changes_of_the_machine_are_named():

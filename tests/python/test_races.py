@@ -1,6 +1,7 @@
 """The portable GPU path under Oclgrind, which reports races and accesses out of bounds."""
 
 import pytest
+
 from support import BUILD, edited_kernel, run
 
 SMALL_TILES = ["--tune", "work_group=64", "--tune"]

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support import DRIVER, fake_build, perf, read_json, workload
 
 
@@ -27,7 +28,12 @@ class TestRun:
 
     @pytest.mark.parametrize(
         ("fault", "outcome", "code"),
-        [("die", "broken", 4), ("hang", "broken", 4), ("skipped", "skipped", 0), ("wrong", "wrong", 3)],
+        [
+            ("die", "broken", 4),
+            ("hang", "broken", 4),
+            ("skipped", "skipped", 0),
+            ("wrong", "wrong", 3),
+        ],
     )
     def test_a_failure_costs_only_its_case(self, fault, outcome, code):
         fake_build(fault=fault, fault_size=2)
@@ -39,7 +45,10 @@ class TestRun:
     def test_all_devices_get_a_file_each(self):
         fake_build()
         perf("run", "--device", "all", "--json", "out.json")
-        assert [read_json(f"out-fake-{i}.json")["device"]["index"] for i in (0, 1)] == ["0:0", "0:1"]
+        assert [read_json(f"out-fake-{i}.json")["device"]["index"] for i in (0, 1)] == [
+            "0:0",
+            "0:1",
+        ]
 
     def test_a_terminal_gets_a_bar(self, monkeypatch):
         fake_build()
@@ -125,6 +134,8 @@ class TestTune:
 
     def test_other_entries_are_kept(self):
         Path("kernels/tuning").mkdir(parents=True)
-        Path("kernels/tuning/maker-gpu.json").write_text('{"schema": 1, "entries": {"x": {"a": 1}}}')
+        Path("kernels/tuning/maker-gpu.json").write_text(
+            '{"schema": 1, "entries": {"x": {"a": 1}}}'
+        )
         entries = self.tuned({"1": 1, "2": 0.5}, "--scope", "vendor", file="maker-gpu")
         assert entries == {"fake": {"width": 2}, "x": {"a": 1}}

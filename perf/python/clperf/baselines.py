@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from clperf import documents, locks
 from clperf.errors import UsageError
@@ -85,18 +86,29 @@ class Baseline:
 
 
 class Store:
-    def __init__(self, folder: Path, device: Device) -> None:
+    def __init__(self, folder: Path, key: str, device_name: str) -> None:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"the baselines folder {folder} is a file")
-        self.folder = folder / device.key
-        self._device = device
+        self.folder = folder / key
+        self._device_name = device_name
+
+    @classmethod
+    def for_device(cls, folder: Path, device: Device) -> Self:
+        return cls(folder, device.key, device.name)
+
+    @classmethod
+    def for_host_of(cls, folder: Path, device: Device) -> Self:
+        """A GPU's baselines travel between machines, so those of its host are kept apart."""
+        if device.type == "cpu":
+            return cls.for_device(folder, device)
+        return cls(folder, "cpu-host-" + re.sub(r"[^a-z0-9]+", "-", device.site.lower()), "host")
 
     def path(self, workload: str) -> Path:
         return self.folder / f"{workload}.json"
 
     def _read(self, workload: str) -> BaselineFile:
         if not self.path(workload).exists():
-            return BaselineFile(self._device.name)
+            return BaselineFile(self._device_name)
         return documents.load(BaselineFile, self.path(workload))
 
     def load(self, workload: str) -> dict[Case, Baseline]:
@@ -115,5 +127,5 @@ class Store:
             merged = sorted((self.load(workload) | changed).items())
             recordings = {b.entry.recording: b.recording for _, b in merged}
             cases = {case.name: baseline.entry for case, baseline in merged}
-            whole = BaselineFile(self._device.name, dict(sorted(recordings.items())), cases)
+            whole = BaselineFile(self._device_name, dict(sorted(recordings.items())), cases)
             documents.save(whole, self.path(workload))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clperf import documents, files, process
 from clperf.errors import ClperfError, Exit, NoDeviceError, UsageError
-from clperf.model import Device
+from clperf.model import Commit, Device, VerdictFile
 
 LISTING_TIMEOUT = 120
 
@@ -50,12 +50,6 @@ class Workload:
 
 
 @dataclass(frozen=True)
-class Commit:
-    commit: str = ""
-    dirty: bool = False
-
-
-@dataclass(frozen=True)
 class DeviceList:
     devices: list[Device] = field(default_factory=list)
     selected: str = ""
@@ -94,6 +88,16 @@ class Build:
             for path in sorted((folder / "perf").glob("perf_*"))
             if path.is_file() and not path.suffix and os.access(path, os.X_OK)
         }
+
+    @staticmethod
+    def verdicts_folder(folder: Path) -> Path:
+        """Where each of CTest's tests leaves its verdicts."""
+        return folder / "perf" / "verdicts"
+
+    @staticmethod
+    def load_verdicts(folder: Path) -> list[VerdictFile]:
+        paths = sorted(Build.verdicts_folder(folder).glob("*.json"))
+        return [documents.load(VerdictFile, path) for path in paths]
 
     def find(self, name: str) -> str | None:
         """The workload that someone means by `name`."""

@@ -12,6 +12,7 @@ from clperf.model import Case, Device
 # Well beyond the caches of either kind of device.
 GPU_FLOATS, CPU_FLOATS = 2**28, 2**24
 VALID_SECONDS = 24 * 3600
+TIMEOUT = 120
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,16 @@ class _Measured:
     bytes_per_second: float
 
 
-def _measure(build: Build, device: Device, timeout: float) -> float | None:
+def _measure(build: Build, device: Device) -> float | None:
     """The better of the driver's copy and ours: PoCL copies on one core."""
     size = min(GPU_FLOATS if device.type == "gpu" else CPU_FLOATS, device.memory_bytes // 64)
     cases = [Case("bandwidth", variant, "float", size) for variant in ("driver", "tuned")]
-    jobs = [runner.Job(build.executables["bandwidth"], c, device.index, timeout) for c in cases]
+    jobs = [runner.Job(build.executables["bandwidth"], c, device.index, TIMEOUT) for c in cases]
     results = runner.until_settled(jobs, trials=20)
     return max((1e9 * r.bytes / r.best_ns for r in results if r.ok), default=None)
 
 
-def copy_bandwidth(build: Build, device: Device, timeout: float) -> float | None:
+def copy_bandwidth(build: Build, device: Device) -> float | None:
     """Bytes read and written a second, or None if this build cannot measure it."""
     path = files.cache_folder() / "bandwidth" / f"{device.key}-{device.site}.json"
     with contextlib.suppress(ClperfError):
@@ -39,6 +40,6 @@ def copy_bandwidth(build: Build, device: Device, timeout: float) -> float | None
             return cached.bytes_per_second
     rate = None
     with contextlib.suppress(ClperfError):
-        if "bandwidth" in build.executables and (rate := _measure(build, device, timeout)):
+        if "bandwidth" in build.executables and (rate := _measure(build, device)):
             documents.save(_Measured(device.driver, time.time(), rate), path)
     return rate

@@ -18,6 +18,10 @@ class Sampler(Protocol):
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]: ...
 
 
+Question = Callable[[Sequence[float], Sequence[float], Policy], bool]
+"""Asked of the stored minima and the fresh ones."""
+
+
 def common_clock(results: Sequence[Result]) -> Clock:
     """The device's clock, unless it misses work in most of these runs of one program."""
     everywhere = all(result.device_samples_ns for result in results)
@@ -54,7 +58,8 @@ class Comparison:
             side = "the baseline side: " if self.baseline_failed else ""
             message = side + self.failure().message
             return Verdict(case, self.finding, method=self.method, message=message)
-        time = statistics.median(result.minimum(self.clock) for result in self.candidate_runs)
+        minima = [result.minimum(self.clock) for result in self.candidate_runs]
+        time = statistics.median(minima)
         warnings = [w for result in self.candidate_runs for w in result.warnings]
         return Verdict(
             case,
@@ -68,6 +73,7 @@ class Comparison:
             baseline_ns=time / self.judgement.ratio,
             bytes=self.candidate_runs[0].bytes,
             threshold=policy.threshold,
+            minima_ns=minima,
             processes=len(self.candidate_runs),
             detectable=self.judgement.detectable,
         )
@@ -101,8 +107,7 @@ def compare_with_stored(
     pace: Pace,
     policy: Policy,
     sample: Sampler = in_lockstep,
-    *,
-    once: bool = False,
+    worth_another: Question = lambda *_: True,
 ) -> Comparison:
     done = Comparison(Method.STORED)
     while done.judgement is None or not done.judgement.final:
@@ -113,7 +118,7 @@ def compare_with_stored(
         done.clock = common_clock(done.candidate_runs) if minima(Clock.DEVICE) else Clock.HOST
         fresh = [result.minimum(done.clock) for result in done.candidate_runs]
         done.judgement = judge.judge_stored(minima(done.clock), fresh, policy)
-        if once:
+        if not worth_another(minima(done.clock), fresh, policy):
             break
     return done
 

@@ -10,6 +10,7 @@ from clperf import judge
 from clperf.baselines import Baseline
 from clperf.comparison import (
     Comparison,
+    Question,
     Sampler,
     compare_in_lockstep,
     compare_with_stored,
@@ -35,6 +36,7 @@ def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
         time_ns=result.best_ns,
         bytes=result.bytes,
         processes=1,
+        minima_ns=[result.best_ns],
     )
 
 
@@ -59,7 +61,7 @@ class Gate:
         same_driver = self.conditions.driver == self.baseline.recording.conditions.driver
         if same_driver and judge.stored_can_decide(entry.minima(entry.best_clock), self.policy):
             # Anything but a pass goes to lockstep, so a second run would add nothing.
-            stored = self._against_stored(job, once=True)
+            stored = self._against_stored(job, lambda *_: False)
             if stored.judgement is None or stored.finding is Finding.PASS:
                 return stored.verdict(job.case.name, self.policy)
 
@@ -80,10 +82,10 @@ class Gate:
             return verdict
         return self._allow_for_machine(verdict, old, paired)
 
-    def _against_stored(self, job: Job, *, once: bool = False) -> Comparison:
+    def _against_stored(self, job: Job, worth_another: Question = lambda *_: True) -> Comparison:
         entry = self.baseline.entry
         done = compare_with_stored(
-            entry.minima, job, entry.pace, self.policy, self.sample, once=once
+            entry.minima, job, entry.pace, self.policy, self.sample, worth_another
         )
         self.comparisons.append(done)
         return done
@@ -108,11 +110,10 @@ class Gate:
             clock = paired.clock
         stored = entry.minima(clock) or entry.minima_ns
         in_turns = statistics.median(result.minimum(clock) for result in paired.baseline_runs)
-        suspected = judge.judge_stored(stored, [in_turns] * judge.STORED_RUNS, self.policy)
-        if suspected.finding is not Finding.SLOWER:
+        if not judge.all_slower(stored, [in_turns], self.policy):
             return verdict
         # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
-        alone = self._against_stored(old)
+        alone = self._against_stored(old, judge.all_slower)
         if alone.judgement is None or alone.finding is not Finding.SLOWER:
             return verdict
         ratio = alone.judgement.ratio

@@ -12,15 +12,16 @@ from clperf.model import Finding
 
 # The numbers of process pairs after which lockstep may stop, and the share of each error rate that
 # it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.
-LOOKS = {3: 0.05, 4: 0.10, 6: 0.15, 8: 0.15, 11: 0.15, 15: 0.15, 21: 0.12, 30: 0.13}
+LOOKS = {3: 0.03, 4: 0.12, 5: 0.15, 6: 0.15, 8: 0.15, 11: 0.12, 15: 0.10, 21: 0.09, 30: 0.09}
 
 # Stored numbers are looked at after each of up to this many runs of the candidate.
 STORED_RUNS = 4
 # One slow process is a disturbance until it has happened again.
 STORED_RUNS_TO_FAIL = 2
 
-# One pair in five, at either end, may be wild without moving the estimate.
-TRIM = 0.2
+# One pair in five, at either end, may be wild without moving the estimate. Among few pairs
+# trimming costs too many degrees of freedom, and a wild one only puts the decision off.
+TRIM, FEWEST_TRIMMED = 0.2, 8
 
 # A case may raise a false alarm this often, and a whole suite, however large, this often.
 CASE_FALSE_ALARMS = 0.005
@@ -117,7 +118,7 @@ def _exp(value: float) -> float:
 def _trimmed(values: Sequence[float]) -> _Estimate:
     """The trimmed mean, with Tukey and McLaughlin's standard error."""
     ordered, count = sorted(values), len(values)
-    cut = int(TRIM * count)
+    cut = int(TRIM * count) if count >= FEWEST_TRIMMED else 0
     kept = ordered[cut : count - cut]
     winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
     squares = statistics.pvariance(winsorised) * count
@@ -185,6 +186,12 @@ def stored_can_decide(stored: Sequence[float], policy: Policy) -> bool:
     return estimate.margin(MISSES / STORED_RUNS) + estimate.error < policy.must_catch
 
 
+def all_slower(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> bool:
+    """Whether even the fastest run is slower. If not, no further run can make it `slower`."""
+    fastest = _against_stored(stored, [min(fresh)])
+    return fastest.finding(policy, policy.false_alarms, MISSES) is Finding.SLOWER
+
+
 def judge_stored(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> Judgement:
     """Both hold one minimum for each process. Add fresh runs until the result is final."""
     estimate = _against_stored(stored, fresh)
@@ -197,10 +204,8 @@ def judge_stored(stored: Sequence[float], fresh: Sequence[float], policy: Policy
         finding = Finding.PASS
     if finding is Finding.PASS and not stored_can_decide(stored, policy):
         return estimate.judgement(Finding.INCONCLUSIVE, True, detectable_slowdown(stored, policy))
-    if finding is Finding.SLOWER:
-        fastest = _against_stored(stored, [min(fresh)])
-        if fastest.finding(policy, policy.false_alarms, misses) is not Finding.SLOWER:
-            finding = Finding.INCONCLUSIVE
+    if finding is Finding.SLOWER and not all_slower(stored, fresh, policy):
+        finding = Finding.INCONCLUSIVE
     if finding in (Finding.SLOWER, Finding.FASTER) and len(fresh) < STORED_RUNS_TO_FAIL:
         finding = Finding.INCONCLUSIVE
     final = finding is not Finding.INCONCLUSIVE or last

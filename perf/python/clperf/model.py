@@ -1,5 +1,6 @@
 """The records that the rest of the driver passes around. Field names are those of the JSON."""
 
+import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
@@ -46,6 +47,28 @@ class Device:
     memory_bytes: int = 0
     fp64: bool = True
     pci_bus: int = -1
+
+
+def label_of(device: Device, devices: list[Device]) -> str:
+    """The key, numbered from the second of several identical cards on."""
+    number = [other for other in devices if other.key == device.key].index(device) + 1
+    return device.key if number == 1 else f"{device.key}-{number}"
+
+
+def describe_setup(threads: int, cold: bool, kernel_path: str | None) -> str:
+    """Names the settings that keep two times of one case from being compared."""
+    settings = {
+        f"--threads {threads}": threads,
+        "--cold": cold,
+        f"--kernel-path {kernel_path}": kernel_path,
+    }
+    return " ".join(text for text, given in settings.items() if given)
+
+
+@dataclass(frozen=True)
+class Commit:
+    commit: str = ""
+    dirty: bool = False
 
 
 class Outcome(StrEnum):
@@ -147,6 +170,11 @@ class ResultFile:
     results: list[Result]
     copy_bytes_per_second: float | None = None
     notes: list[str] = field(default_factory=list)
+    commit: Commit = Commit()
+    complete: bool = True
+    """False if the run was interrupted."""
+    label: str = ""
+    setup: str = ""
 
 
 class Finding(StrEnum):
@@ -190,6 +218,11 @@ class Verdict:
     """The reference's time now over its stored time, where that was measured."""
     reproduce: str = ""
     seconds: float = 0.0
+    minima_ns: list[float] = field(default_factory=list)
+    """Of each process of the candidate."""
+    baseline: str = ""
+    """The id of the recording."""
+    setup: str = ""
 
     def with_note(self, note: str) -> Self:
         return replace(self, message="; ".join(filter(None, [note, self.message])))
@@ -204,6 +237,17 @@ class Verdict:
 class VerdictFile:
     verdicts: list[Verdict]
     notes: list[str] = field(default_factory=list)
+    devices: dict[str, Device] = field(default_factory=dict)
+    """By the label that verdicts give."""
+    commit: Commit = Commit()
+
+    @classmethod
+    def merged(cls, parts: list[Self]) -> Self:
+        verdicts = sorted((v for part in parts for v in part.verdicts), key=lambda v: v.severity)
+        # Each part looked at the load anew; one note of a kind is enough.
+        notes = {re.sub(r"\d", "", note): note for part in parts for note in part.notes}
+        devices = {label: device for part in parts for label, device in part.devices.items()}
+        return cls(verdicts, list(notes.values()), devices, parts[0].commit if parts else Commit())
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -31,6 +32,11 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
     child.wait()
+
+
+def own_command() -> list[str]:
+    """What starts this program again."""
+    return [sys.executable, os.path.abspath(sys.argv[0])]
 
 
 def describe_exit(code: int) -> str:

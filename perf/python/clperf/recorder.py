@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 
 from clperf import judge, references
 from clperf.baselines import Baseline, Entry, Recording
-from clperf.build import Commit
 from clperf.comparison import common_clock, find_pace
 from clperf.machine import Conditions
-from clperf.model import Clock, Result
+from clperf.model import Clock, Commit, Result
 from clperf.pace import Pace
 from clperf.runner import Job, in_lockstep
 

@@ -23,6 +23,7 @@ INHERITED = (
     "CLPERF_PEERS",
     "CLPERF_UNITY_BUILD",
 )
+FETCH_TIMEOUT = 3600
 
 
 def _git(folder: Path, *words: str) -> str | None:
@@ -35,6 +36,61 @@ def resolve(source: Path, revision: str) -> str | None:
     return _git(source, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
 
+def require(source: Path, revision: str) -> str:
+    if commit := resolve(source, revision):
+        return commit
+    raise UsageError(f'"{revision}" is no git revision of {source}')
+
+
+def top_folder(source: Path) -> str:
+    if top := _git(source, "rev-parse", "--show-toplevel"):
+        return top
+    raise UsageError(f"{source} is not in a git repository")
+
+
+def place_in_repository(source: Path) -> str:
+    return _git(source, "rev-parse", "--show-prefix") or ""
+
+
+def describe(source: Path, commit: str) -> str:
+    return _git(source, "show", "--no-patch", "--format=%h %s", commit) or commit
+
+
+def bisect_order(source: Path, goods: list[str], bad: str) -> list[str]:
+    """The commits that could be the first bad one, those that halve them best first."""
+    listing = _git(source, "rev-list", "--bisect-all", bad, "--not", *goods) or ""
+    return [line.split()[0] for line in listing.splitlines()]
+
+
+class FetchError(ClperfError):
+    """The repository cannot be reached, or lacks the branch."""
+
+
+def fetch(checkout: Path, repository: str, branch: str) -> str:
+    """Returns the branch's commit. A new checkout starts there; an old one is left where it is."""
+    never_ask = ["GIT_TERMINAL_PROMPT=0"]
+    git = ["git", "-C", str(checkout)]
+    for command in (
+        ["git", "init", "--quiet", str(checkout)],
+        [*git, "fetch", "--quiet", "--end-of-options", repository, f"+{branch}:refs/nightly"],
+    ):
+        if (finished := process.run(command, FETCH_TIMEOUT, never_ask)).code != 0:
+            raise FetchError(f"cannot fetch {branch}: {finished.stderr.strip()}")
+    commit = require(checkout, "refs/nightly")
+    if resolve(checkout, "HEAD") is None:
+        _step([*git, "checkout", "--quiet", "--detach", commit], commit)
+        _step([*git, "submodule", "update", "--init", "--recursive"], commit)
+    return commit
+
+
+def inherited_settings(like: Build | None) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in sorted(like.cmake_cache.items() if like else [])
+        if (name in INHERITED or name.startswith(INHERITED_PREFIXES)) and "-ADVANCED" not in name
+    }
+
+
 def _step(command: process.Command, commit: str) -> None:
     finished = process.run(command)
     if finished.code != 0:
@@ -44,16 +100,10 @@ def _step(command: process.Command, commit: str) -> None:
 
 def build_revision(source: Path, commit: str, like: Build | None, workloads: list[str]) -> Build:
     """Builds `workloads`, or all of them, unless the cache has them already."""
-    top = _git(source, "rev-parse", "--show-toplevel")
-    if top is None or resolve(source, commit) is None:
+    top, inside = top_folder(source), place_in_repository(source)
+    if resolve(source, commit) is None:
         raise UsageError(f"the repository at {source} has no commit {commit}; fetch it first")
-    inside = _git(source, "rev-parse", "--show-prefix") or ""
-    cache = like.cmake_cache if like else {}
-    settings = [
-        f"-D{name}={value}"
-        for name, value in sorted(cache.items())
-        if (name in INHERITED or name.startswith(INHERITED_PREFIXES)) and "-ADVANCED" not in name
-    ]
+    settings = [f"-D{name}={value}" for name, value in inherited_settings(like).items()]
     configuration = hashlib.sha256("\0".join([inside, *settings]).encode()).hexdigest()[:8]
     home = files.cache_folder() / "worktrees" / f"{commit[:16]}-{configuration}"
     tree, build, configured = home / "tree", home / "build", home / "configured"

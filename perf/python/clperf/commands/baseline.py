@@ -57,10 +57,11 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
             takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
             where = (suite.build.commit, suite.device.site, suite.conditions, recorder.now())
             made = {t.job.case: t.baseline(*where) for t in takes if t.failure is None}
-            if made:
-                suite.store.update(workload, made)
-                suite.baselines |= made
-                lines.append(f"recorded {len(made)} in {suite.store.path(workload)}")
+            suite.baselines |= made
+            for store in {s.folder: s for s in map(suite.store_for, made)}.values():
+                part = {c: b for c, b in made.items() if suite.store_for(c).folder == store.folder}
+                store.update(workload, part)
+                lines.append(f"recorded {len(part)} in {store.path(workload)}")
             for each in takes:
                 case, failure = each.job.case, each.failure
                 codes.append((failure.outcome if failure else Outcome.OK).exit_code)
@@ -75,7 +76,7 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
 
 def _record(args: argparse.Namespace, suite: Suite) -> list[Exit]:
     cases = [
-        c for c in suite.cases if suite.can_run(c) and not (args.missing and suite.baseline(c))
+        c for c in suite.cases if suite.can_run(c) and not (args.missing and c in suite.baselines)
     ]
     if not cases:
         say(f"every case has a baseline in {suite.store.folder}")
@@ -97,7 +98,7 @@ def _accept(args: argparse.Namespace, suite: Suite) -> list[Exit]:
             else:
                 ratio = f" ({verdict.ratio:.3f}x)" if verdict.ratio else ""
                 say(f"accepting {verdict.verdict}{ratio}: {case.name}")
-                old = suite.baseline(case)
+                old = suite.baselines.get(case)
                 jobs.append(old.entry.applied_to(suite.job(case)) if old else suite.job(case))
         if not jobs:
             say("there is nothing to accept")
@@ -156,7 +157,7 @@ ACTIONS = {"record": _record, "show": _show, "accept": _accept, "rebuild": _rebu
 
 def main(args: argparse.Namespace) -> Exit:
     build = options.open_build(args)
-    suites = [Suite(args, build, device) for device in build.devices(args.device)]
+    suites = Suite.for_each_device(args, build)
     codes = [code for suite in suites for code in ACTIONS[args.action](args, suite)]
     if args.json:
         listed = [_Listed(s.device.key, c.name, b) for s in suites for c, b in _stored(s)]

@@ -5,15 +5,15 @@ the baseline."""
 import argparse
 import os
 import shlex
+import time
 from collections.abc import Iterator
 
 from clperf import documents
 from clperf.build import Build
 from clperf.commands import conclusion, options
 from clperf.commands.suite import Suite
-from clperf.commands.summary import verdicts_folder
 from clperf.errors import Exit, UsageError
-from clperf.model import Verdict
+from clperf.model import Verdict, VerdictFile
 from clperf.reporters import ctest
 from clperf.reporters.terminal import say
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
     options.add_verdict_reports(parser)
+    options.add_history(parser, optional=True)
     parser.add_argument(
         "--fail-on-drift", action="store_true", help="fail if the machine or driver got slower"
     )
@@ -41,26 +42,43 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
     args.parser.parse_args([*args.workloads, *words], args)
 
 
-def _verdicts(args: argparse.Namespace, build: Build, notes: list[str]) -> Iterator[Verdict]:
-    suites = [Suite(args, build, device) for device in build.devices(args.device)]
+def _verdicts(args: argparse.Namespace, build: Build, report: VerdictFile) -> Iterator[Verdict]:
+    suites = Suite.for_each_device(args, build)
     suite_size = sum(s.size_of_whole() if args.ctest else len(s.cases) for s in suites)
     for suite in suites:
         with suite.measuring():
-            notes += suite.conditions.warnings()
-            yield from suite.verdicts(suite_size)
+            report.devices[suite.label] = suite.device
+            report.notes.extend(suite.conditions.warnings())
+            for verdict in suite.verdicts(suite_size):
+                yield ctest.defused(verdict) if args.ctest else verdict
+
+
+def _tell_ctest(args: argparse.Namespace, build: Build, report: VerdictFile) -> None:
+    test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
+    folder = Build.verdicts_folder(build.folder)
+    documents.save(report, folder / f"{test}.json")
+    say("\n".join(ctest.tags(report.verdicts)))
+    if any(verdict.reproduce for verdict in report.verdicts):
+        from clperf.reporters import baseline_plot
+
+        # Only once the file is there: a tag that names a missing one spoils the whole Test.xml.
+        baseline_plot.write(report.verdicts, folder / f"{test}.png")
+        say(ctest.image_tag(folder / f"{test}.png"))
 
 
 def main(args: argparse.Namespace) -> Exit:
     if args.ctest:
         _add_options_from_environment(args)
     build = options.open_build(args)
-    notes: list[str] = []
-    with conclusion.missing_device_fails(args):
-        report = conclusion.gather(args, _verdicts(args, build, notes), notes)
+    report = VerdictFile([], commit=options.commit_measured(args, build))
+    with options.history_if_asked(args) as store, conclusion.missing_device_fails(args):
+        try:
+            conclusion.gather(args, _verdicts(args, build, report), report)
+        finally:
+            if store and report.verdicts:
+                store.add_verdicts(report, time.time())
     if args.ctest:
-        say("\n".join(ctest.tags(report.verdicts)))
-        test = ".".join([*args.workloads, *args.variant]).replace("/", "-")
-        documents.save(report, verdicts_folder(build.folder) / f"{test or 'all'}.json")
+        _tell_ctest(args, build, report)
 
     code = conclusion.exit_code(report.verdicts, conclusion.failing_findings(args))
     if conclusion.compared_nothing(report.verdicts) and code is not Exit.SKIPPED:

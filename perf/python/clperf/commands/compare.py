@@ -2,7 +2,6 @@
 current build; these run in lockstep. Two result files are compared offline."""
 
 import argparse
-import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,19 +14,13 @@ from clperf.comparison import compare_in_lockstep, find_pace
 from clperf.errors import Exit, UsageError
 from clperf.gate import unjudged
 from clperf.judge import Policy
-from clperf.model import Case, Device, Finding, Method, Result, Verdict
+from clperf.model import Case, Device, Finding, Method, Result, Verdict, VerdictFile
 from clperf.reporters import terminal
 from clperf.runner import Job
 from clperf.selection import can_run, gate_cases, runs_on_host
 from clperf.thresholds import Thresholds, load_thresholds, parse_threshold
 
 ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
-
-
-def _variable(text: str) -> str:
-    if not text.partition("=")[0] or "=" not in text:
-        raise argparse.ArgumentTypeError(f'"{text}" is not NAME=VALUE')
-    return text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("one build on two devices or drivers").add_argument
     for side in "ab":
         add(f"--device-{side}", metavar="DEVICE", help="default: --device")
-        add(f"--env-{side}", action="append", default=[], type=_variable, metavar="NAME=VALUE")
+        add(
+            f"--env-{side}",
+            action="append",
+            default=[],
+            type=options.assignment,
+            metavar="NAME=VALUE",
+        )
     parser.add_argument(
         "--process-spread",
         type=parse_threshold,
@@ -165,10 +164,7 @@ def _compare_sides(
 
 
 def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdict]:
-    own: Build | None = None
-    with contextlib.nullcontext() if args.build_dir else contextlib.suppress(UsageError):
-        own = options.open_build(args)
-    project = own.source if own else Path.cwd()
+    own, project = options.build_if_any(args), options.project(args)
     thresholds = load_thresholds(options.baselines_folder(args, own), args.threshold)
     old, new = (
         sides.find(n, project, lambda: options.build_folder(args)) for n in (args.a, args.b)
@@ -197,10 +193,11 @@ def main(args: argparse.Namespace) -> Exit:
     ]
     if any(is_file) and not all(is_file):
         raise UsageError("a result file can only be compared with another; `run --json` makes one")
-    notes: list[str] = []
+    report = VerdictFile([])
     compare = _compare_files if all(is_file) else _compare_live
     with conclusion.missing_device_fails(args):
-        verdicts = conclusion.gather(args, compare(args, notes), notes).verdicts
+        conclusion.gather(args, compare(args, report.notes), report)
+    verdicts = report.verdicts
     one_sided = all(verdict.message in (ONLY_IN_A, ONLY_IN_B) for verdict in verdicts)
     code = conclusion.exit_code(verdicts, conclusion.failing_findings(args))
     if one_sided or (conclusion.compared_nothing(verdicts) and code is not Exit.SKIPPED):

@@ -42,8 +42,7 @@ def compared_nothing(verdicts: list[Verdict]) -> bool:
     return all(verdict.verdict in (Finding.NEW, Finding.SKIPPED) for verdict in verdicts)
 
 
-def _report(args: argparse.Namespace, verdicts: list[Verdict], notes: list[str]) -> VerdictFile:
-    whole = VerdictFile(sorted(verdicts, key=lambda v: v.severity), list(dict.fromkeys(notes)))
+def _report(args: argparse.Namespace, whole: VerdictFile) -> None:
     verdict_reports.show(whole)
     if args.json:
         documents.save(whole, args.json, keep_null=True)
@@ -53,14 +52,14 @@ def _report(args: argparse.Namespace, verdicts: list[Verdict], notes: list[str])
         from clperf.reporters.junit import junit
 
         files.write_atomically(args.junit, junit(whole, failing_findings(args)))
-    return whole
 
 
-def gather(args: argparse.Namespace, verdicts: Iterable[Verdict], notes: list[str]) -> VerdictFile:
+def gather(args: argparse.Namespace, verdicts: Iterable[Verdict], into: VerdictFile) -> None:
     """Reports the verdicts, or after an interruption those that were reached."""
-    reached: list[Verdict] = []
     try:
-        reached.extend(verdicts)
+        into.verdicts.extend(verdicts)
     finally:
-        whole = _report(args, reached, notes) if reached else VerdictFile([])
-    return whole
+        into.verdicts.sort(key=lambda verdict: verdict.severity)
+        into.notes[:] = dict.fromkeys(into.notes)
+        if into.verdicts:
+            _report(args, into)

@@ -1,17 +1,19 @@
 """Options that several commands take, and what they stand for."""
 
 import argparse
+import contextlib
 import math
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from clperf import files
+from clperf import files, history
 from clperf.build import Build, Workload
 from clperf.errors import UsageError
-from clperf.model import Case, Device
+from clperf.model import Case, Commit, Device, label_of
 from clperf.runner import Job
 from clperf.selection import Selection
 from clperf.sizes import parse_sizes
@@ -29,7 +31,7 @@ def whole_number(least: int) -> Callable[[str], int]:
     return parse
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     longest = 1e6
     try:
         value = float(text)
@@ -40,10 +42,16 @@ def _seconds(text: str) -> float:
     return value
 
 
-def _folder(text: str) -> Path:
+def folder(text: str) -> Path:
     if not Path(text).is_dir():
         raise argparse.ArgumentTypeError(f"{text} is not a folder")
     return Path(text).absolute()
+
+
+def assignment(text: str) -> str:
+    if not re.match(r"[-\w.:+]+=", text):
+        raise argparse.ArgumentTypeError(f'"{text}" is not NAME=VALUE')
+    return text
 
 
 def output_file(text: str) -> Path:
@@ -87,15 +95,19 @@ def add_cases(parser: argparse.ArgumentParser, *, threads: int) -> None:
     add("--type", action="append", default=[], metavar="LIST", help="such as float,double or all")
     add("--set", action="append", default=[], metavar="NAME=LIST", help="a parameter's values")
     add("--sizes", nargs="*", help="such as 4k,16M or 2^10..2^24; bare, the workload's whole sweep")
+    add_measuring(parser, threads=threads)
+
+
+def add_measuring(parser: argparse.ArgumentParser, *, threads: int) -> None:
     add = parser.add_argument_group("measuring").add_argument
     add(
         "--timeout",
-        type=_seconds,
+        type=seconds,
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
         help="for each process; default: %(default)g",
     )
-    add("--kernel-dir", type=_folder, metavar="DIR", help="prefer this folder's kernels and tuning")
+    add("--kernel-dir", type=folder, metavar="DIR", help="prefer this folder's kernels and tuning")
     add("--kernel-path", choices=["cpu", "gpu", "ptx"], help="default: the best for the device")
     add(
         "--threads",
@@ -122,6 +134,30 @@ def add_verdict_reports(parser: argparse.ArgumentParser) -> None:
     add("--junit", type=output_file, metavar="FILE", help="write JUnit XML")
 
 
+def add_history(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
+    place = "default: $CLPERF_HISTORY, or history.sqlite in the project"
+    meaning = f"implies --save; {place}" if optional else place
+    parser.add_argument("--history", type=Path, metavar="FILE", help=meaning)
+    if optional:
+        parser.add_argument("--save", action="store_true", help="add the results to the history")
+
+
+def history_file(args: argparse.Namespace, home: Path | None = None) -> Path:
+    chosen = args.history or os.environ.get("CLPERF_HISTORY")
+    return Path(chosen) if chosen else (home or project(args)) / "history.sqlite"
+
+
+def history_if_asked(
+    args: argparse.Namespace,
+) -> contextlib.AbstractContextManager[history.History | None]:
+    asked = args.save or args.history
+    return history.opened(history_file(args), create=True) if asked else contextlib.nullcontext()
+
+
+def commit_measured(args: argparse.Namespace, build: Build) -> Commit:
+    return Commit(build.commit.commit, build.commit.dirty or args.kernel_dir is not None)
+
+
 def build_folder(args: argparse.Namespace) -> Path:
     """./build if it has workloads, else the one beside perf.py."""
     if args.build_dir:
@@ -134,9 +170,20 @@ def open_build(args: argparse.Namespace) -> Build:
     return Build(build_folder(args))
 
 
+def build_if_any(args: argparse.Namespace) -> Build | None:
+    """A --build-dir must hold workloads; the default need not."""
+    return open_build(args) if args.build_dir or Build.executables_in(build_folder(args)) else None
+
+
+def project(args: argparse.Namespace) -> Path:
+    """The current folder if it has a project, else the one that the build was made from."""
+    build = None if Path("CMakeLists.txt").exists() and not args.build_dir else build_if_any(args)
+    return build.source if build else Path.cwd()
+
+
 def baselines_folder(args: argparse.Namespace, build: Build | None) -> Path:
-    project = build.source if build else Path.cwd()
-    chosen = args.baselines or os.environ.get("CLPERF_DEFAULT_BASELINES") or project / "baselines"
+    home = build.source if build else Path.cwd()
+    chosen = args.baselines or os.environ.get("CLPERF_DEFAULT_BASELINES") or home / "baselines"
     return Path(chosen).absolute()
 
 
@@ -191,21 +238,27 @@ def repeated_flags(args: argparse.Namespace) -> dict[str, object]:
 
 
 def command_for(case: Case, words: list[str], flags: dict[str, object]) -> str:
-    """A shell command that does `words` for this case alone. Empty flags are left out."""
+    """A shell command that does `words` for this case alone."""
     command = [os.path.abspath(sys.argv[0]), *words, case.workload]
     command += ["--variant", case.variant, "--type", case.type, "--sizes", str(case.size)]
     command += [word for setting in case.settings for word in ("--set", setting)]
+    return shlex.join(command + as_words(flags))
+
+
+def as_words(flags: dict[str, object]) -> list[str]:
+    """A list repeats its flag, and None or False leaves it out."""
+    words = []
     for name, given in flags.items():
         for value in given if isinstance(given, list) else [given]:
             if value is not None and value is not False:
-                command += [f"--{name}"] if value is True else [f"--{name}", str(value)]
-    return shlex.join(command)
+                words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    return words
+
+
+def file_for(path: Path, name: str) -> Path:
+    return path if path.parent == Path("/dev") else path.with_stem(f"{path.stem}-{name}")
 
 
 def file_for_device(path: Path, device: Device, devices: list[Device]) -> Path:
     """A file that holds one device's results gets the device's name when there are several."""
-    if len(devices) == 1 or path.parent == Path("/dev"):
-        return path
-    twins = sum(other.key == device.key for other in devices) > 1
-    index = "-" + device.index.replace(":", "-") if twins else ""
-    return path.with_stem(f"{path.stem}-{device.key}{index}")
+    return file_for(path, label_of(device, devices)) if len(devices) > 1 else path

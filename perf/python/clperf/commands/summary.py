@@ -1,17 +1,11 @@
 """Prints the verdicts that the tests of the last `ctest -L perf` left, worst first."""
 
 import argparse
-import re
-from pathlib import Path
 
-from clperf import documents
+from clperf.build import Build
 from clperf.commands import conclusion, options
 from clperf.errors import Exit, UsageError
 from clperf.model import VerdictFile
-
-
-def verdicts_folder(build: Path) -> Path:
-    return build / "perf" / "verdicts"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    folder = verdicts_folder(options.build_folder(args))
-    reports = [documents.load(VerdictFile, path) for path in sorted(folder.glob("*.json"))]
-    verdicts = [verdict for report in reports for verdict in report.verdicts]
-    # Each test looked at the load anew; one note of a kind is enough.
-    notes = {re.sub(r"[\d.]", "", note): note for report in reports for note in report.notes}
-    conclusion.gather(args, verdicts, list(notes.values()))
+    folder = options.build_folder(args)
+    whole = VerdictFile.merged(Build.load_verdicts(folder))
+    verdicts = whole.verdicts
+    conclusion.gather(args, [], whole)
     if args.if_any:
         return Exit.FINE
     if not verdicts:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
 from clperf.model import Verdict
 from clperf.reporters.verdicts import tally
@@ -28,3 +30,13 @@ def tags(verdicts: list[Verdict]) -> Iterator[str]:
         if verdict.ratio:
             yield _measurement(f"{name} ratio to baseline", verdict.ratio)
     yield f"<CTestDetails>{tally(verdicts)}</CTestDetails>"
+
+
+def image_tag(path: Path) -> str:
+    tag = "CTestMeasurementFile"
+    return f'<{tag} type="image/png" name="Against baseline">{path}</{tag}>'
+
+
+def defused(verdict: Verdict) -> Verdict:
+    """A message can quote a build log, and CTest must not take any of that for a tag."""
+    return replace(verdict, message=re.sub(r"<(?=/?(CTest|Dart))", "< ", verdict.message))

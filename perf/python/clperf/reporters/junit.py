@@ -1,17 +1,12 @@
 """Verdicts as JUnit XML: one test case for each."""
 
-import re
 from collections.abc import Collection
 from xml.etree import ElementTree
 
+from clperf.files import xml_text
 from clperf.model import Finding, Verdict, VerdictFile
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
-
-
-def _text(text: str) -> str:
-    """XML has no way to hold these characters, which a build log's colours bring."""
-    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 def _tag(verdict: Verdict, failing: Collection[Finding]) -> str:
@@ -36,14 +31,16 @@ def junit(report: VerdictFile, failing: Collection[Finding]) -> bytes:
         case = ElementTree.SubElement(
             suite,
             "testcase",
-            classname=_text(verdict.device or "clperf"),
-            name=_text(verdict.case),
+            classname=xml_text(verdict.device or "clperf"),
+            name=xml_text(verdict.case),
             time=f"{verdict.seconds:.3f}",
         )
         headline = verdict.verdict + (f": {verdict.ratio:.3f}x" if verdict.ratio else "")
         detail = ElementTree.SubElement(case, tag)
         if tag != "system-out":
             detail.set("message", headline)
-        detail.text = _text("\n".join(filter(None, [headline, verdict.message, verdict.reproduce])))
+        detail.text = xml_text(
+            "\n".join(filter(None, [headline, verdict.message, verdict.reproduce]))
+        )
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

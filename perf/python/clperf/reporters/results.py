@@ -59,10 +59,11 @@ def _with_prefix(value: float) -> str:
     return f"{significant(value / 1000**power)} {' kMGT'[power]}"
 
 
-def show(run: ResultFile) -> None:
+def show(run: ResultFile, *, with_site: bool = False) -> None:
     copy = run.copy_bytes_per_second
     ceiling = f", copies at {significant(copy / 1e9)} GB/s" if copy else ""
-    say(f"{run.device.name} ({run.device.index}){ceiling}")
+    site = f" on {run.device.site}" if with_site else ""
+    say(f"{run.device.name} ({run.device.index}){site}{ceiling}")
     lines = [
         [
             " ".join([r.workload, r.type, *(f"{k}={v}" for k, v in r.params.items())]),
@@ -97,13 +98,15 @@ def _text(cell: str) -> str:
 def write_csv(runs: list[ResultFile], path: Path) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    identity = ["device", "case", "workload", "variant", "type", "size", "outcome"]
+    identity = ["site", "device", "case", "workload", "variant", "type", "size", "outcome"]
     times = ["min_ns", "device_min_ns", "gb_per_s", "items_per_s", "share_of_copy", "speed_up"]
     writer.writerow([*identity, *times, "message"])
     for run in runs:
         for row in _rows(run):
             r = row.result
-            names = map(_text, [run.device.name, r.case, r.workload, r.variant, r.type])
+            names = map(
+                _text, [run.device.site, run.device.name, r.case, r.workload, r.variant, r.type]
+            )
             rates = [row.gb_per_s, row.items_per_s, row.share_of_copy, row.speed_up]
             numbers = [row.host_ns, row.device_ns, *(rate and f"{rate:.6g}" for rate in rates)]
             writer.writerow([*names, r.size, r.outcome, *numbers, _text(r.message)])

@@ -1,0 +1,123 @@
+"""Finds steps and slow creep in a series of times, by PELT (Killick and others, 2012)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+# A level must last three runs. Anything shorter is a spike, and a median of five removes it.
+SHORTEST_LEVEL, SPIKE_WINDOW, SPIKE_DEVIATIONS = 3, 5, 4
+# What a change must explain, in variances for each logarithm of the length. The Bayesian
+# information criterion has 2; the rest pays for the variance being an estimate.
+PENALTY, SHORTEST_LENGTH = 3, 100
+# A ramp has a start and an end where a step has one place, so it must explain a little more.
+RAMP_PENALTIES, SHORTEST_RAMP = 1.4, 6
+# Ends of a ramp are tried on a grid of this many places, then again around the best.
+RAMP_GRID = 48
+# Real, perhaps, but not worth anyone's morning.
+SMALLEST_CHANGE = 0.01
+LEAST_NOISE = 0.001
+
+
+@dataclass(frozen=True)
+class Change:
+    first: int
+    """The first run that differs."""
+    last: int
+    """The first run at the new level: for a step, `first`."""
+    ratio: float
+
+    @property
+    def is_creep(self) -> bool:
+        return self.last > self.first
+
+
+def _noise(logs: Array) -> float:
+    """From neighbours' differences, which a change hardly touches, with the wild ones left out."""
+    gaps = np.abs(np.diff(logs))
+    rough = 1.4826 * float(np.median(gaps))
+    tame = gaps[gaps <= 3.5 * max(rough, LEAST_NOISE)]
+    return max(math.sqrt(float(np.mean(tame**2)) / 2), LEAST_NOISE)
+
+
+def _without_spikes(logs: Array, noise: float) -> Array:
+    reach = SPIKE_WINDOW // 2
+    medians = np.median(np.lib.stride_tricks.sliding_window_view(logs, SPIKE_WINDOW), axis=1)
+    medians = np.pad(medians, reach, mode="edge")
+    return np.where(np.abs(logs - medians) > SPIKE_DEVIATIONS * noise, medians, logs)
+
+
+def _squares(values: Array) -> float:
+    return float(np.sum((values - values.mean()) ** 2))
+
+
+def _best_ramp(values: Array) -> tuple[float, int, int, float]:
+    """The least squared error of level, slope, level; where the slope starts and ends; its rise."""
+    count, centred = len(values), values - values.mean()
+    places = np.arange(count, dtype=np.float64)
+    sums = np.concatenate([[0], np.cumsum(centred)])
+    moments = np.concatenate([[0], np.cumsum(places * centred)])
+
+    def best(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> tuple[float, int, int, float]:
+        a, b = starts.clip(0, count - 2)[:, None], ends.clip(1, count - 1)[None, :]
+        width, after = np.maximum(b - a, 1), count - 1 - b
+        # The shape is 0 up to a, rises evenly to 1 at b, and stays there.
+        inside = (moments[b + 1] - moments[a] - a * (sums[b + 1] - sums[a])) / width
+        product = inside - sums[b + 1]
+        total = (width + 1) / 2 + after
+        squares = (width + 1) * (2 * width + 1) / (6 * width) + after - total**2 / count
+        usable = (b - a >= SHORTEST_RAMP) & (squares > 0)
+        gain = np.where(usable, product**2 / np.where(usable, squares, 1), -np.inf)
+        i, j = np.unravel_index(int(np.argmax(gain)), gain.shape)
+        rise = float(product[i, j] / squares[i, j]) if usable[i, j] else 0.0
+        return _squares(values) - float(gain[i, j]), int(a[i, 0]), int(b[0, j]), rise
+
+    stride = max(count // RAMP_GRID, 1)
+    coarse = np.append(np.arange(0, count, stride), count - 1)
+    _, start, end, _ = best(coarse, coarse)
+    near = np.arange(-2 * stride, 2 * stride + 1)
+    return best(start + near, end + near)
+
+
+def _merge_into_creep(scores: Array, edges: list[int], penalty: float) -> list[Change]:
+    """PELT sees a slope as stairs. Steps in one direction become a ramp where that fits better."""
+    levels = [float(scores[a:b].mean()) for a, b in pairwise(edges)]
+    errors = [_squares(scores[a:b]) for a, b in pairwise(edges)]
+    rises = [after - before for before, after in pairwise(levels)]
+    found, step = [], 0
+    while step < len(rises):
+        best, taken, saving = Change(edges[step + 1], edges[step + 1], rises[step]), 1, 0.0
+        for end in range(step, len(rises)):
+            if rises[end] * rises[step] < 0:
+                break
+            error, start, stop, rise = _best_ramp(scores[edges[step] : edges[end + 2]])
+            stairs = sum(errors[step : end + 2]) + penalty * (end - step + 1)
+            if stairs - error - RAMP_PENALTIES * penalty > saving:
+                saving, taken = stairs - error - RAMP_PENALTIES * penalty, end - step + 1
+                best = Change(edges[step] + start + 1, edges[step] + stop, rise)
+        found.append(best)
+        step += taken
+    return found
+
+
+def find(times: Sequence[float]) -> list[Change]:
+    import ruptures
+
+    if len(times) < 2 * SHORTEST_LEVEL:
+        return []
+    logs = np.log(np.asarray(times, dtype=np.float64))
+    noise = _noise(logs)
+    scores = _without_spikes(logs - np.median(logs), noise) / noise
+    penalty = PENALTY * math.log(max(len(times), SHORTEST_LENGTH))
+    search = ruptures.KernelCPD("linear", min_size=SHORTEST_LEVEL).fit(scores)
+    edges = [0, *map(int, search.predict(pen=penalty))]
+    return [
+        Change(change.first, change.last, math.exp(change.ratio * noise))
+        for change in _merge_into_creep(scores, edges, penalty)
+        if abs(change.ratio * noise) >= SMALLEST_CHANGE
+    ]

@@ -1,0 +1,102 @@
+"""Lists the steps and slow creep in the history, newest first, with the commits or the driver
+change at each. For a single case it lists the latest runs too."""
+
+import argparse
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from clperf import documents, history, trends
+from clperf.commands import options
+from clperf.errors import Exit, UsageError
+from clperf.history import Point, Series
+from clperf.reporters import terminal
+from clperf.reporters.terminal import duration, say
+from clperf.trends import Trend, day
+
+
+@dataclass(frozen=True)
+class TrendFile:
+    changes: list[Trend]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help="a workload, a case, or a pattern; default: all"
+    )
+    options.add_build(parser)
+    options.add_history(parser)
+    parser.add_argument(
+        "--last",
+        type=options.whole_number(1),
+        default=15,
+        metavar="N",
+        help="runs to list for a single case; default: %(default)s",
+    )
+    # Here it is part of a device's name or site, and $CLPERF_DEVICE need not be either.
+    parser.set_defaults(device=None)
+
+
+def _chosen(args: argparse.Namespace, series: Series) -> bool:
+    patterns = [name.strip().lower() for name in args.cases] or ["*"]
+    case, device = series.case.lower(), (args.device or "all").strip().lower()
+    machine = f"{series.site} {series.device} {series.device_name}".lower()
+    named = any(fnmatchcase(case, p) or fnmatchcase(case, f"{p}/*") for p in patterns)
+    return named and (device == "all" or device in machine)
+
+
+def _show_runs(series: Series, points: list[Point]) -> None:
+    say(
+        ", ".join(
+            filter(None, [series.case, series.device, series.site, series.source, series.setup])
+        )
+    )
+    rows = [
+        [
+            day(point.run.time),
+            point.run.commit[:10] + ("+edits" if point.run.dirty else ""),
+            point.run.driver,
+            duration(point.time_ns),
+            f"{point.ratio:.3f}" if point.ratio else "",
+            point.verdict,
+        ]
+        for point in points
+    ]
+    terminal.table(["date", "commit", "driver", ">time", ">ratio", "verdict"], rows)
+    say()
+
+
+def main(args: argparse.Namespace) -> Exit:
+    path = options.history_file(args)
+    found: list[Trend] = []
+    with history.opened(path) as store:
+        chosen = [series for series in store.series() if _chosen(args, series)]
+        if not chosen:
+            raise UsageError(
+                f"no case in {path} matches {' '.join([*args.cases, args.device or ''])}"
+            )
+        one_case = len({series.case for series in chosen}) == 1
+        for series in chosen:
+            points = store.points(series)
+            found += trends.find(series, points)
+            if one_case:
+                _show_runs(series, points[-args.last :])
+    found.sort(key=lambda trend: (-trend.first_time, -trend.ratio))
+    several = len({(series.site, series.device) for series in chosen}) > 1
+    rows = [
+        [
+            day(trend.first_time),
+            f"{trend.ratio - 1:+.1%}",
+            f"creep over {trend.runs} runs" if trend.kind == "creep" else "step",
+            trend.case,
+            f"{trend.device} on {trend.site}" if several else "",
+            trend.measure,
+            trend.cause,
+        ]
+        for trend in found
+    ]
+    if rows:
+        terminal.table(["date", ">change", "kind", "case", "device", "seen in", "cause"], rows)
+    say(f"{len(found) or 'no'} change{'s' * (len(found) != 1)} in {len(chosen)} series")
+    if args.json:
+        documents.save(TrendFile(found), args.json)
+    return Exit.FINE

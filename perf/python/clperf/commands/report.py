@@ -1,0 +1,23 @@
+"""Writes the history as a static site, which opens from disk and needs no network."""
+
+import argparse
+from pathlib import Path
+
+from clperf import history
+from clperf.commands import options
+from clperf.errors import Exit
+from clperf.reporters.terminal import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--build-dir", type=Path, metavar="DIR", help="default: build")
+    options.add_history(parser)
+
+
+def main(args: argparse.Namespace) -> Exit:
+    from clperf.reporters import site
+
+    with history.opened(options.history_file(args)) as store:
+        say(f"the report is {site.write(store, args.output)}")
+    return Exit.FINE

@@ -1,0 +1,213 @@
+"""One night on one machine: update, configure, build and test, leaving a folder of results."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import sys
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+from clperf import cdash, ceiling, documents, files, locks, process, revisions
+from clperf.build import Build
+from clperf.errors import ClperfError, Exit
+from clperf.model import ResultFile, VerdictFile
+from clperf.reporters.terminal import say
+
+STEPS = Path(__file__).resolve().parents[3] / "cmake" / "DashboardSteps.cmake"
+RUNS_KEPT = 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: Path
+    work: Path
+    model: str
+    repository: str | None
+    """None stands for the project's own."""
+    branch: str
+    site: str
+    build_name: str
+    cache: dict[str, str]
+    workloads: list[str]
+    baselines: Path | None
+    """None stands for the checkout's."""
+    device: str | None
+    check_options: list[str]
+    sweep: bool
+
+
+@dataclass(frozen=True)
+class Night:
+    """night.json, which lies beside CTest's XML files and its log."""
+
+    time: float
+    exit_code: int
+    problem: str
+    """Why the verdicts do not tell the whole story, if they do not."""
+    checked: VerdictFile
+    copy_bytes_per_second: dict[str, float] = field(default_factory=dict)
+    sweeps: list[ResultFile] = field(default_factory=list)
+
+
+def _cmake(value: object) -> str:
+    """A quoted argument that keeps every character."""
+    return '"' + re.sub(r'([\\"$])', r"\\\1", str(value)) + '"'
+
+
+def _failed_tests(folder: Path) -> tuple[list[Exit], str]:
+    """The exit codes of the tests, and what is wrong that no verdict shows."""
+    report = folder / "Test.xml"
+    tests = ElementTree.parse(report).findall("Testing/Test") if report.exists() else []
+    codes, odd = [], []
+    for test in tests:
+        values = {m.get("name"): m.findtext("Value") for m in test.iter("NamedMeasurement")}
+        judged = {str(int(code)): code for code in (Exit.SLOWER, Exit.WRONG, Exit.SKIPPED)}
+        code = judged.get(values.get("Exit Value") or "", Exit.BROKEN)
+        if (values.get("Completion Status") or "").startswith("SKIP_RETURN_CODE"):
+            code = Exit.SKIPPED
+        codes.append(Exit.FINE if test.get("Status") == "passed" else code)
+        if codes[-1] is Exit.BROKEN:
+            odd.append(test.findtext("Name", ""))
+    return codes, f"broken tests: {', '.join(odd)}" if odd else "" if tests else "no test ran"
+
+
+class _Night:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.own_checkout = plan.model != "Experimental"
+        self.checkout = plan.work / "checkout"
+        self.build = plan.work / ("build" if self.own_checkout else "build-experimental")
+        self.source = plan.project
+        if self.own_checkout:
+            self.source = self.checkout / revisions.place_in_repository(plan.project)
+        self.failed_step = plan.work / "failed-step"
+        baselines = plan.baselines or self.source / "baselines"
+        self.environment = [
+            f"CLPERF_BASELINES={baselines}",
+            f"CLPERF_SITE={plan.site}",
+            f"CLPERF_DEVICE={plan.device or ''}",
+            f"CLPERF_CHECK_OPTIONS={shlex.join(plan.check_options)}",
+            f"CMAKE_BUILD_PARALLEL_LEVEL={len(os.sched_getaffinity(0))}",
+        ]
+
+    def _driver(self, *words: str) -> list[str]:
+        return [
+            *process.own_command(),
+            *words,
+            *self.plan.workloads,
+            "--build-dir",
+            str(self.build),
+        ]
+
+    def _write_settings(self, commit: str) -> Path:
+        plan, initial = self.plan, self.plan.work / "initial-cache.cmake"
+        # The checkout has no .venv of its own.
+        cache = {"Python3_EXECUTABLE": sys.executable} | plan.cache
+        lines = (
+            f'set({name} {_cmake(value)} CACHE STRING "" FORCE)\n' for name, value in cache.items()
+        )
+        files.write_atomically(initial, "".join(lines))
+        names = "|".join(re.escape(name.lower().removeprefix("perf_")) for name in plan.workloads)
+        settings = {
+            "CTEST_SOURCE_DIRECTORY": self.source,
+            "CTEST_BINARY_DIRECTORY": self.build,
+            "CTEST_CMAKE_GENERATOR": os.environ.get("CMAKE_GENERATOR") or "Unix Makefiles",
+            "CTEST_SITE": plan.site,
+            "CTEST_BUILD_NAME": plan.build_name,
+            "CLPERF_MODEL": plan.model,
+            "CLPERF_CHECKOUT": self.checkout if self.own_checkout else "",
+            "CLPERF_COMMIT": commit,
+            "CLPERF_INITIAL_CACHE": initial,
+            "CLPERF_FAILED_STEP": self.failed_step,
+            "CLPERF_REBUILD_REFERENCES": ";".join(self._driver("baseline", "rebuild")),
+            "CLPERF_TESTS": rf"^perf\.({names})\." if names else ".",
+        }
+        path = plan.work / "settings.cmake"
+        files.write_atomically(
+            path, "".join(f"set({k} {_cmake(v)})\n" for k, v in settings.items())
+        )
+        return path
+
+    def run_steps(self, commit: str, folder: Path) -> tuple[Exit, str]:
+        # CTest would pass off an earlier night's files as tonight's.
+        for stale in (self.build / "Testing", Build.verdicts_folder(self.build)):
+            shutil.rmtree(stale, ignore_errors=True)
+        self.failed_step.unlink(missing_ok=True)
+        say(f"building and testing {commit[:12] or self.source} in {self.build}")
+        command = ["ctest", "-VV", "-S", f"{STEPS},{self._write_settings(commit)}"]
+        finished = process.run(command, environment=self.environment)
+        files.write_atomically(folder / "ctest.log", finished.stdout + finished.stderr)
+        for part in self.build.glob("Testing/*/*.xml"):
+            shutil.copy(part, folder)
+        if self.failed_step.exists():
+            return Exit.BROKEN, f"the {files.read_text(self.failed_step)} step failed"
+        codes, problem = _failed_tests(folder)
+        return Exit.worst(codes), problem
+
+    def measure_more(self, night: Night, folder: Path) -> Night:
+        """What the next night and the report need, beyond the verdicts."""
+        build, ceilings = Build(self.build), {}
+        for label, device in night.checked.devices.items():
+            with locks.using_devices([device]):
+                if rate := ceiling.copy_bandwidth(build, device):
+                    ceilings[label] = rate
+        if any(verdict.verdict == "new" for verdict in night.checked.verdicts):
+            say("recording the baselines that are missing, for the next run")
+            command = self._driver("baseline", "record", "--missing")
+            recorded = process.run(command, environment=self.environment)
+            say((recorded.stdout or recorded.stderr).strip())
+        if self.plan.sweep:
+            say("sweeping sizes")
+            words = ["--sizes", "--variant", "all", "--json", str(folder / "sweep.json")]
+            swept = process.run([*self._driver("run"), *words], environment=self.environment)
+            files.write_atomically(folder / "sweep.log", swept.stdout + swept.stderr)
+        sweeps = [documents.load(ResultFile, path) for path in sorted(folder.glob("sweep*.json"))]
+        return replace(night, copy_bytes_per_second=ceilings, sweeps=sweeps)
+
+
+def _new_folder(plan: Plan) -> Path:
+    runs = plan.work / "runs"
+    for old in sorted(runs.glob("*/"))[: 1 - RUNS_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
+    site = re.sub(r"[^\w.-]", "_", plan.site)
+    while (folder := runs / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{site}").exists():
+        time.sleep(0.2)
+    with files.writing(folder):
+        folder.mkdir(parents=True)
+    return folder
+
+
+def _notes(checked: VerdictFile) -> dict[str, str]:
+    devices = [
+        f"{label}: {device.name}\n  platform: {device.platform}\n  driver: {device.driver}"
+        for label, device in checked.devices.items()
+    ]
+    return {"Device and driver": "\n".join([*devices, *checked.notes]) or "No device was measured."}
+
+
+def run(plan: Plan) -> Path | None:
+    """Returns the folder of results; None if a continuous run finds no new commit."""
+    steps, commit, tested = _Night(plan), "", plan.work / "last-commit"
+    if steps.own_checkout:
+        repository = plan.repository or revisions.top_folder(plan.project)
+        commit = revisions.fetch(steps.checkout, repository, plan.branch)
+        if plan.model == "Continuous" and tested.exists() and files.read_text(tested) == commit:
+            say(f"there is no commit after {commit[:12]}")
+            return None
+    folder = _new_folder(plan)
+    code, problem = steps.run_steps(commit, folder)
+    checked = VerdictFile.merged(Build.load_verdicts(steps.build))
+    night = Night(time.time(), int(code), problem, checked)
+    if checked.verdicts:
+        night = steps.measure_more(night, folder)
+    # With no file from CTest there is nothing to attach notes to, and `problem` says why.
+    with contextlib.suppress(ClperfError):
+        cdash.write_notes(folder, _notes(checked))
+    documents.save(night, folder / "night.json")
+    if commit:
+        files.write_atomically(tested, commit)
+    return folder

@@ -1,0 +1,43 @@
+"""Histories with known contents."""
+
+import random
+from dataclasses import replace
+
+from clperf import history
+from clperf.model import Commit, Device, Finding, Method, Verdict, VerdictFile
+
+CARD = Device("card", "Card", "platform", "1.0", "gpu", site="node1")
+START, DAY = 1_700_000_000, 86_400
+
+
+def commit_of(night):
+    return f"{night:04x}" * 10
+
+
+def add_nights(path, nights, cases, device=lambda night: CARD, noise=0.005):
+    """`cases` gives, for each name, a function from the night to (code factor, machine factor)."""
+    jitter = random.Random(device(0).site)
+    with history.opened(path, create=True) as store:
+        for night in range(nights):
+            card, verdicts = device(night), []
+            for name, factors in cases.items():
+                code, machine = factors(night)
+                size, ratio = int(name.split("/")[3]), code * jitter.gauss(1, noise)
+                verdict = Verdict(
+                    name, Finding.PASS, ratio, [ratio - 0.01, ratio + 0.01], Method.LOCKSTEP
+                )
+                verdict = replace(verdict, device=card.key, bytes=8 * size, minima_ns=[1.0] * 4)
+                verdict = replace(
+                    verdict, time_ns=(4000 + size / 500) * code * machine * jitter.gauss(1, noise)
+                )
+                if ratio > 1.05:
+                    verdict = replace(
+                        verdict, verdict=Finding.SLOWER, reproduce=f"perf.py check {name}"
+                    )
+                verdicts.append(verdict)
+            checked = VerdictFile(verdicts, [], {card.key: card}, Commit(commit_of(night)))
+            store.add_verdicts(checked, START + night * DAY, {card.key: 4e12})
+
+
+def steady(_night):
+    return 1, 1
