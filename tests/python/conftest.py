@@ -14,6 +14,7 @@ def private_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CLPERF_BASELINES", str(tmp_path / "baselines"))
+    monkeypatch.setenv("CLPERF_HISTORY", str(tmp_path / "history.sqlite"))
     monkeypatch.setenv("CLPERF_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("CLPERF_LOCK_DIR", str(tmp_path / "locks"))
     monkeypatch.setenv("FAKE_LOG", str(tmp_path / "fake.log"))

@@ -1,7 +1,6 @@
 """Histories with known contents."""
 
 import random
-from dataclasses import replace
 
 from clperf import history
 from clperf.model import Commit, Device, Finding, Method, Verdict, VerdictFile
@@ -23,18 +22,21 @@ def add_nights(path, nights, cases, device=lambda night: CARD, noise=0.005):
             for name, factors in cases.items():
                 code, machine = factors(night)
                 size, ratio = int(name.split("/")[3]), code * jitter.gauss(1, noise)
-                verdict = Verdict(
-                    name, Finding.PASS, ratio, [ratio - 0.01, ratio + 0.01], Method.LOCKSTEP
-                )
-                verdict = replace(verdict, device=card.key, bytes=8 * size, minima_ns=[1.0] * 4)
-                verdict = replace(
-                    verdict, time_ns=(4000 + size / 500) * code * machine * jitter.gauss(1, noise)
-                )
-                if ratio > 1.05:
-                    verdict = replace(
-                        verdict, verdict=Finding.SLOWER, reproduce=f"perf.py check {name}"
+                slower = ratio > 1.05
+                verdicts.append(
+                    Verdict(
+                        name,
+                        Finding.SLOWER if slower else Finding.PASS,
+                        ratio,
+                        [ratio - 0.01, ratio + 0.01],
+                        Method.LOCKSTEP,
+                        device=card.key,
+                        time_ns=(4000 + size / 500) * code * machine * jitter.gauss(1, noise),
+                        bytes=8 * size,
+                        reproduce=f"perf.py check {name}" if slower else "",
+                        minima_ns=[1.0] * 4,
                     )
-                verdicts.append(verdict)
+                )
             checked = VerdictFile(verdicts, [], {card.key: card}, Commit(commit_of(night)))
             store.add_verdicts(checked, START + night * DAY, {card.key: 4e12})
 

@@ -111,7 +111,9 @@ class TestVerdicts:
         fake_build()
         perf("baseline", "record", "--variant", "all", "--processes", 4)
         monkeypatch.setenv("CLPERF_SITE", "elsewhere")
-        found = {verdict["case"]: verdict["verdict"] for verdict in verdicts("check")}
+        found = {
+            verdict["case"]: verdict["verdict"] for verdict in verdicts("check", "--variant", "all")
+        }
         assert found == {"fake/host/float/1024": "new", "fake/tuned/float/1024": "pass"}
 
 

@@ -15,6 +15,8 @@ SHORTEST_LEVEL, SPIKE_WINDOW, SPIKE_DEVIATIONS = 3, 5, 4
 # What a change must explain, in variances for each logarithm of the length. The Bayesian
 # information criterion has 2; the rest pays for the variance being an estimate.
 PENALTY, SHORTEST_LENGTH = 3, 100
+# In a series of this many runs that estimate is so rough that the penalty doubles.
+DOUBT_RUNS = 8
 # A ramp has a start and an end where a step has one place, so it must explain a little more.
 RAMP_PENALTIES, SHORTEST_RAMP = 1.4, 6
 # Ends of a ramp are tried on a grid of this many places, then again around the best.
@@ -49,7 +51,10 @@ def _without_spikes(logs: Array, noise: float) -> Array:
     reach = SPIKE_WINDOW // 2
     medians = np.median(np.lib.stride_tricks.sliding_window_view(logs, SPIKE_WINDOW), axis=1)
     medians = np.pad(medians, reach, mode="edge")
-    return np.where(np.abs(logs - medians) > SPIKE_DEVIATIONS * noise, medians, logs)
+    limits = np.full(len(logs), SPIKE_DEVIATIONS * noise)
+    # At the end the median lags behind a slope, which may be creep that is still going on.
+    limits[-reach:] += reach * abs(np.median(np.diff(logs[-SPIKE_WINDOW - 1 :])))
+    return np.where(np.abs(logs - medians) > limits, medians, logs)
 
 
 def _squares(values: Array) -> float:
@@ -113,7 +118,7 @@ def find(times: Sequence[float]) -> list[Change]:
     logs = np.log(np.asarray(times, dtype=np.float64))
     noise = _noise(logs)
     scores = _without_spikes(logs - np.median(logs), noise) / noise
-    penalty = PENALTY * math.log(max(len(times), SHORTEST_LENGTH))
+    penalty = PENALTY * math.log(max(len(times), SHORTEST_LENGTH)) * (1 + DOUBT_RUNS / len(times))
     search = ruptures.KernelCPD("linear", min_size=SHORTEST_LEVEL).fit(scores)
     edges = [0, *map(int, search.predict(pen=penalty))]
     return [

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,8 +70,7 @@ class Point(NamedTuple):
     """Names the recording that `ratio` is measured against."""
 
 
-@dataclass(frozen=True)
-class Details:
+class Details(NamedTuple):
     low: float | None
     high: float | None
     method: str
@@ -114,7 +113,7 @@ class History:
             )
             self._db.execute(
                 "INSERT OR REPLACE INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (run_id, series, *astuple(entry.details)),
+                (run_id, series, *entry.details),
             )
 
     @staticmethod
