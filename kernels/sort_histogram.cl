@@ -30,10 +30,11 @@ KERNEL histogram(ulong n, global const T* restrict keys, global uint* starts, ui
 
   ulong tile = get_group_id(0);
   for (; tile < n / TILE; tile += get_num_groups(0)) {
-    vector_parts loaded[ITEMS];
-    FOR_EACH_ITEM(k) { loaded[k].whole = LOAD(keys + tile * TILE, k * WORK_GROUP + id); }
+    V loaded[ITEMS];
+    FOR_EACH_ITEM(k) { loaded[k] = LOAD(keys + tile * TILE, k * WORK_GROUP + id); }
     FOR_EACH_ITEM(k) {
-      UNROLL for (uint w = 0; w < WIDTH; ++w) { count_key(counts, loaded[k].part[w]); }
+      const vector_parts parts = {loaded[k]};
+      UNROLL for (uint w = 0; w < WIDTH; ++w) { count_key(counts, parts.part[w]); }
     }
   }
   if (tile == n / TILE) {

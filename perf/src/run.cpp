@@ -61,7 +61,7 @@ void list_workload(const workload& description, const options& chosen) {
 
 void list_devices(const options& chosen) {
   const auto devices = find_devices();
-  const bool none = devices.empty() && chosen.device.empty();
+  const bool none = devices.empty() && trimmed(chosen.device).empty();
   const device_info* selected = none ? nullptr : &select_device(devices, chosen.device);
   if (!chosen.json_file.empty()) {
     write_json(chosen.json_file, devices_json(devices, selected));

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
@@ -63,15 +64,20 @@ buffer<T> poisoned(state& state, std::size_t n) {
 /// Bit for bit, so that NaN equals itself and -0 differs from +0.
 template <typename T>
 testing::AssertionResult holds(const buffer<T>& actual, const std::vector<T>& expected) {
-  std::vector<T> got(actual.size());
+  static std::vector<T> got;
+  got.resize(actual.size());
   actual.storage().read(0, got.data(), actual.bytes());
+  if (got.size() == expected.size() &&
+      std::memcmp(static_cast<void*>(got.data()), expected.data(), actual.bytes()) == 0) {
+    return testing::AssertionSuccess();
+  }
   for (std::size_t i = 0; i < got.size(); ++i) {
     if (ordered_bits(got[i]) != ordered_bits(expected.at(i))) {
       return testing::AssertionFailure()
              << "index " << i << " of " << got.size() << ": " << got[i] << ", not " << expected[i];
     }
   }
-  return testing::AssertionSuccess();
+  return testing::AssertionFailure() << got.size() << " elements, not " << expected.size();
 }
 
 }  // namespace clperf

@@ -23,7 +23,7 @@ DEVICES = [
         "type": "gpu",
         "index": f"0:{index}",
         "site": os.environ.get("CLPERF_SITE", "here"),
-        "memory_bytes": 2**36,
+        "memory_bytes": 2**29,
     }
     for index in range(2)
 ]

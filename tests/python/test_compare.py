@@ -2,12 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import fake_project
+from clperf.comparison import compare_in_lockstep
+from clperf.judge import Policy
+from clperf.model import Case, Outcome, Result
+from clperf.pace import Pace
+from clperf.runner import Job
 from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, verdicts
 
 
@@ -86,6 +92,29 @@ class TestBuilds:
     def test_an_unknown_side_is_named(self):
         fake_build()
         assert '"nowhere" is no file' in perf("compare", "build", "nowhere", code=2).stderr
+
+
+class TestPairsThatStartTogether:
+    def compared(self, folder):
+        case = Case.parse("fake/tuned/float/1024")
+        jobs = [
+            Job(Path(f, "perf/perf_fake"), case, "0:0", 60, pairs_at_once=5) for f in ("a", folder)
+        ]
+        return compare_in_lockstep(*jobs, Pace(6), Policy(0.05))
+
+    def test_one_batch_gives_the_verdict(self):
+        fake_build("a")
+        fake_build("b", scale=1.1)
+        assert self.compared("b").judgement.ratio == pytest.approx(1.1)
+        assert [event for _, event in fake_events()].count("start") == 10
+
+    def test_a_wrong_result_in_the_last_pair_is_not_dropped(self):
+        case = Case.parse("fake/tuned/float/1")
+        wrong = Result.failed(case, Outcome.WRONG, "index 0")
+        fine = replace(wrong, outcome=Outcome.OK, samples_ns=[1.0] * 6)
+        job = Job(Path(), case, "0:0", 60, pairs_at_once=5)
+        done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), lambda *_: [fine] * 9 + [wrong])
+        assert done.finding == "wrong"
 
 
 class TestRevisions:

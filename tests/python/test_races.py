@@ -1,5 +1,7 @@
 """The portable GPU path under Oclgrind, which reports races and accesses out of bounds."""
 
+import re
+
 import pytest
 
 from support import BUILD, edited_kernel, run
@@ -12,7 +14,7 @@ def reports(name, *words):
     command = [BUILD / "perf" / f"perf_{name}", *words, "--kernel-path", "gpu", "--budget", 0.001]
     done = run("oclgrind", *options, *command, code=None)
     assert "Oclgrind" in done.stdout
-    return done.returncode, done.stderr
+    return done.returncode, re.sub(r"\d+ warnings? generated.\n", "", done.stderr)
 
 
 @pytest.mark.parametrize(

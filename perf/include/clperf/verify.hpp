@@ -2,6 +2,7 @@
 // Workloads call this through `state`, which notes that the case was verified.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <limits>
 #include <string>
@@ -30,19 +31,17 @@ inline constexpr tolerance exactly{.roundings = 0};
 /// NaN matches nothing, and an infinity only itself.
 template <typename T>
 bool matches(T actual, precise<T> expected, tolerance allowed) {
-  if (actual == expected) {
-    return true;
-  }
   if constexpr (std::is_floating_point_v<T>) {
-    const auto absolute = [](precise<T> x) { return x < 0 ? -x : x; };
-    const precise<T> size = absolute(expected);
+    const precise<T> size = std::abs(expected);
     const precise<T> scale = size > allowed.magnitude ? size : allowed.magnitude;
     constexpr precise<T> unit_roundoff = std::numeric_limits<T>::epsilon() / 2;
-    return size <= std::numeric_limits<T>::max() &&
-           absolute(actual - expected) <= allowed.roundings * unit_roundoff * scale;
-  } else {
-    return false;
+    // Equality comes last: it holds for about half of the elements, so its branch is mispredicted.
+    if (size <= std::numeric_limits<T>::max() &&
+        std::abs(actual - expected) <= allowed.roundings * unit_roundoff * scale) {
+      return true;
+    }
   }
+  return actual == expected;
 }
 
 namespace detail {

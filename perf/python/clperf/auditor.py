@@ -5,16 +5,17 @@ import random
 import statistics
 import time
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from clperf import judge, rival_rules
 from clperf.baselines import Baseline
-from clperf.comparison import Comparison, common_clock
+from clperf.comparison import Comparison, common_clock, fresh_pairs
 from clperf.errors import ClperfError
 from clperf.gate import Gate
 from clperf.judge import Policy
 from clperf.model import Clock, Finding, Method, Result
 from clperf.references import Reference
-from clperf.runner import Job, in_lockstep
+from clperf.runner import Job
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def _enlarged(job: Job, factor: float) -> Job:
 class Subject:
     """A case under audit. Its slowed form is the same program on a larger input."""
 
-    CALIBRATION_PAIRS = 8
+    CALIBRATION_PAIRS = 10
 
     def __init__(
         self, job: Job, baseline: Baseline, runs: list[Result], reference: Reference | None
@@ -62,8 +63,7 @@ class Subject:
         """Percent of time for a percent of size. Launch costs lower it, and caches raise it."""
         larger = _enlarged(self._job, 1.125)
         pace, shifts = self._baseline.entry.pace, []
-        for _ in range(self.CALIBRATION_PAIRS):
-            old, new = in_lockstep([self._job, larger], pace)
+        for old, new in islice(fresh_pairs(self._job, larger, pace), self.CALIBRATION_PAIRS):
             _require_ok([old, new])
             self._earlier[Method.LOCKSTEP].append(old)
             clock = common_clock([old, new])

@@ -1,7 +1,7 @@
 """Gathers samples until the judge has enough: in lockstep, or against stored numbers."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -79,12 +79,24 @@ class Comparison:
         )
 
 
+def fresh_pairs(
+    baseline: Job, candidate: Job, pace: Pace, sample: Sampler = in_lockstep
+) -> Iterator[tuple[Result, Result]]:
+    """Without end. Among pairs that ran together, one with a failure comes first."""
+    count = 1 if pace.exchanges_memory else min(baseline.pairs_at_once, candidate.pairs_at_once)
+    while True:
+        runs = sample([baseline, candidate] * count, pace)
+        pairs = zip(runs[::2], runs[1::2], strict=True)
+        yield from sorted(pairs, key=lambda pair: pair[0].ok and pair[1].ok)
+
+
 def compare_in_lockstep(
     baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler = in_lockstep
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
+    pairs = fresh_pairs(baseline, candidate, pace, sample)
     while done.judgement is None or not done.judgement.final:
-        old, new = sample([baseline, candidate], pace)
+        old, new = next(pairs)
         done.baseline_runs.append(old)
         done.candidate_runs.append(new)
         if not (old.ok and new.ok):

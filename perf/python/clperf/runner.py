@@ -30,6 +30,8 @@ class Job:
     tune: tuple[tuple[str, int], ...] = ()
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""
+    pairs_at_once: int = 1
+    """How many pairs of such processes a comparison may start together."""
 
     def command(self) -> list[str]:
         case = self.case

@@ -1,11 +1,13 @@
 """Runs jobs that are to be set side by side together, as far as memory lets them."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from clperf import machine
 from clperf.build import Build, Workload
 from clperf.model import Case, Device
 from clperf.runner import Job
+from clperf.selection import can_run, runs_on_host
 
 # What a process takes besides its buffers: the driver, its compiler and its context.
 PROCESS_BYTES = 400 << 20
@@ -20,7 +22,14 @@ def fitting_together(workload: Workload, case: Case, device: Device) -> int:
         room = device.memory_bytes
     # Parameters can double what the workload declares, as a sort's values do.
     each = 2 * workload.buffers * case.size * workload.types[case.type] + PROCESS_BYTES
-    return min(max(int(room / each), 1), MOST_TOGETHER)
+    return max(min(int(room / each), machine.available_memory() // PROCESS_BYTES, MOST_TOGETHER), 1)
+
+
+def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
+    """Starting a GPU's driver takes longer than the trials, so pairs start side by side."""
+    if device.type != "gpu" or not can_run(workload, case) or runs_on_host(workload, case):
+        return 1
+    return max(min(fitting_together(workload, case, device), len(os.sched_getaffinity(0))) // 2, 1)
 
 
 def in_groups(jobs: Sequence[Job], build: Build, device: Device) -> Iterator[Sequence[Job]]:

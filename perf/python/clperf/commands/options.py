@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from clperf import files, history
+from clperf import files, history, sweep
 from clperf.build import Build, Workload
 from clperf.errors import UsageError
 from clperf.model import Case, Commit, Device, label_of
@@ -218,6 +218,7 @@ def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> J
         args.cold,
         args.seed,
         environment=build.environment,
+        pairs_at_once=sweep.pairs_at_once(build.workload(case.workload), case, device),
     )
 
 
