@@ -75,6 +75,7 @@ T sum_range(const T* x, std::size_t count) {
 /// Returns `running` plus the range's sum.
 template <typename T>
 T scan_range(scan_kind kind, const T* x, T* y, std::size_t count, T running) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the check does not look inside OpenMP loops
   if (kind == scan_kind::inclusive) {
 #pragma omp simd reduction(inscan, + : running)
     for (std::size_t i = 0; i < count; ++i) {
