@@ -8,4 +8,7 @@ if(CLPERF_CDASH_URL)
   set(CTEST_SUBMIT_URL "${CLPERF_CDASH_URL}")
 elseif(DEFINED ENV{CLPERF_CDASH_URL})
   set(CTEST_SUBMIT_URL "$ENV{CLPERF_CDASH_URL}")
+else()
+  # CTest prints this, and turns it down without touching the network.
+  set(CTEST_SUBMIT_URL "none://kept-in-Testing/set-CLPERF_CDASH_URL-to-submit")
 endif()

@@ -13,6 +13,11 @@ def commit_of(night):
     return f"{night:04x}" * 10
 
 
+def reproduction(name):
+    workload, variant, element, size, *_ = name.split("/")
+    return f"perf.py check {workload} --variant {variant} --type {element} --sizes {size}"
+
+
 def add_nights(path, nights, cases, device=lambda night: CARD, noise=0.005):
     """`cases` gives, for each name, a function from the night to (code factor, machine factor)."""
     jitter = random.Random(device(0).site)
@@ -33,7 +38,7 @@ def add_nights(path, nights, cases, device=lambda night: CARD, noise=0.005):
                         device=card.key,
                         time_ns=(4000 + size / 500) * code * machine * jitter.gauss(1, noise),
                         bytes=8 * size,
-                        reproduce=f"perf.py check {name}" if slower else "",
+                        reproduce=reproduction(name) if slower else "",
                         minima_ns=[1.0] * 4,
                     )
                 )

@@ -109,6 +109,12 @@ def test_a_failed_build_is_submitted_without_the_last_nights_tests(cdash):
     assert list(last_parts(cdash)) == [part for part in ALL_PARTS if part != "Test.xml"]
 
 
+def test_one_skipped_case_does_not_cost_the_others_their_measurements(cdash):
+    fake_project.commit(sizes=[1024, 2048], fault="skipped", fault_size=2048)
+    nightly(cdash)
+    assert [name for name in measurements(cdash) if "time (ms)" in name] == ["float/1024 time (ms)"]
+
+
 def test_running_no_test_is_not_a_pass():
     assert "no test ran" in perf("nightly", "absent", code=4).stdout
 
@@ -198,3 +204,10 @@ def test_ctest_dash_d_submits_and_resets_nothing(cdash, model):
     run("ctest", "-D", model, cwd="build")
     assert float(measurements(cdash)["float/1024 time (ms)"]) > 30
     assert Path("source/perf/perf_fake").read_text() == edit
+
+
+def test_ctest_dash_d_has_no_default_server():
+    run("cmake", "-B", "build", f"-DPython3_EXECUTABLE={sys.executable}")
+    done = run("ctest", "-D", "Experimental", cwd="build", code=None)
+    assert "set-CLPERF_CDASH_URL" in done.stdout + done.stderr
+    assert list(Path("build/Testing").glob("*/Test.xml"))

@@ -42,6 +42,13 @@ class TestRun:
         assert [result["outcome"] for result in results] == ["ok", outcome, "ok"]
         assert "min_ns" not in results[1]
 
+    def test_a_message_is_no_formula_in_csv_and_one_size_is_plotted(self):
+        fake_build(fault="wrong", fault_size=2, message='=1+1,"x"\n')
+        perf("run", "--sizes", "1,2", "--csv", "out.csv", "--plot", "out.svg", code=3)
+        with Path("out.csv").open(newline="") as file:
+            assert [row["message"] for row in csv.DictReader(file)] == ["", '\'=1+1,"x"\n']
+        assert "1 elements" in Path("out.svg").read_text()
+
     def test_all_devices_get_a_file_each(self):
         fake_build()
         perf("run", "--device", "all", "--json", "out.json")

@@ -1,4 +1,7 @@
-"""Time and rate against size, log-log: a row for each workload, type and set of parameters."""
+"""Time and rate against size, log-log, or as bars for one size.
+
+There is a row for each workload, type and set of parameters.
+"""
 
 from pathlib import Path
 
@@ -7,7 +10,8 @@ from matplotlib.figure import Figure
 
 from clperf.model import Result, ResultFile
 from clperf.reporters import figures
-from clperf.reporters.terminal import say
+from clperf.reporters.terminal import say, significant
+from clperf.sizes import show_size
 
 MARKERS = "osD^vP*X"
 # More rows than this make an image too tall to open.
@@ -43,6 +47,25 @@ def _draw(
     rate.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
+def _draw_bars(time: Axes, rate: Axes, results: list[Result], variants: list[str]) -> None:
+    """For a single size."""
+    in_bytes = all(result.bytes for result in results)
+    names = [figures.plain(result.variant) for result in results]
+    colours = [figures.COLOURS[variants.index(r.variant) % len(figures.COLOURS)] for r in results]
+    for axes, label, values in (
+        (time, "time (ms)", [r.best_ns / 1e6 for r in results]),
+        (
+            rate,
+            "GB/s" if in_bytes else "G items/s",
+            [(r.bytes if in_bytes else r.items) / r.best_ns for r in results],
+        ),
+    ):
+        axes.bar_label(axes.barh(names, values, color=colours), fmt=significant, padding=3)
+        axes.set_xlabel(f"{label}, {show_size(results[0].size)} elements")
+        axes.margins(x=0.15)
+        axes.invert_yaxis()
+
+
 def write(run: ResultFile, path: Path) -> None:
     rows: dict[str, list[Result]] = {}
     for result in run.results:
@@ -61,5 +84,8 @@ def write(run: ResultFile, path: Path) -> None:
     grid = figure.subplots(len(shown), 2, squeeze=False)
     for (title, results), (time, rate) in zip(shown, grid, strict=True):
         time.set_title(figures.plain(title), loc="left")
-        _draw(time, rate, results, variants, run.copy_bytes_per_second)
+        if len({result.size for result in results}) == 1:
+            _draw_bars(time, rate, results, variants)
+        else:
+            _draw(time, rate, results, variants, run.copy_bytes_per_second)
     figures.save(figure, path)

@@ -69,7 +69,7 @@ const clperf = (() => {
       title: sweep.title, lines,
       legend: [...legend, `${lines.some((line) => line.dashed) ? "○ baseline; " : ""}${sweep.unit} by elements`],
       level: sweep.ceiling && { y: sweep.ceiling, label: "copy bandwidth" },
-      xTicks: spaced(sizes.length, 8).map((i) => [sizes[i], size(sizes[i])]),
+      xTicks: sizes.filter((_, i) => i % Math.ceil(sizes.length / 10) === 0).map((x) => [x, size(x)]),
       yLabel: short,
       describe: (x, y, line) => `${line.label}${line.dashed ? ", baseline" : ""} at ${size(x)}: ${short(y)} ${sweep.unit}`,
     }));
