@@ -144,7 +144,7 @@ class TestRecordedNoise:
         found = []
         for rounds in [*self.rounds("one"), *self.rounds("def")]:
             for earlier, later in zip(rounds, rounds[7:], strict=False):
-                sides = earlier["p"][0]["ev"], later["p"][0]["ev"]
-                spread = max(judge.likely_spread(trials, on_gpu=False) for trials in sides)
+                sides = [judge.OneProcess.from_trials(r["p"][0]["ev"]) for r in (earlier, later)]
+                spread = max(side.likely_spread(on_gpu=False) for side in sides)
                 found.append(judge.judge_files(*sides, DEFAULT, spread))
         assert rates(found)[Finding.SLOWER] <= 0.01

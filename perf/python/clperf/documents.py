@@ -76,10 +76,9 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
     return _decode_record(kind, value, where)
 
 
-def parse(record: type[Record], text: str, source: object, *, versioned: bool = True) -> Record:
-    """Fields that `record` does not have are passed over."""
+def parse_json(text: str, source: object) -> Any:
     try:
-        value = json.loads(text)
+        return json.loads(text)
     except json.JSONDecodeError as error:
         conflict = re.search(r"^<{7}", text, re.MULTILINE)
         if conflict:
@@ -89,6 +88,10 @@ def parse(record: type[Record], text: str, source: object, *, versioned: bool = 
         raise UsageError(f"{source}: {place}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
         raise UsageError(f"{source}: nests too deeply or holds too long a number") from None
+
+
+def decode(record: type[Record], value: Any, source: object, *, versioned: bool = True) -> Record:
+    """Fields that `record` does not have are passed over."""
     if versioned and isinstance(value, dict) and value.get("schema") != SCHEMA:
         found = f"schema {value['schema']}" if "schema" in value else 'no "schema"'
         raise UsageError(f"{source}: has {found}; this version of clperf reads schema {SCHEMA}")
@@ -96,6 +99,10 @@ def parse(record: type[Record], text: str, source: object, *, versioned: bool = 
         return typing.cast(Record, _decode(record, value, ""))
     except _MismatchError as error:
         raise UsageError(f"{source}: {error}") from None
+
+
+def parse(record: type[Record], text: str, source: object, *, versioned: bool = True) -> Record:
+    return decode(record, parse_json(text, source), source, versioned=versioned)
 
 
 def load(record: type[Record], path: Path) -> Record:

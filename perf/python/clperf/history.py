@@ -165,6 +165,14 @@ class History:
         with self._db:
             self._add("run", measured.label or device.key, device, run, entries)
 
+    def has_run_at(self, time: float, measured: ResultFile) -> bool:
+        query = (
+            "SELECT name FROM runs JOIN details ON run = runs.id JOIN series ON series = series.id "
+            "WHERE time = ? AND site = ?"
+        )
+        saved = {name for (name,) in self._db.execute(query, (time, measured.device.site))}
+        return saved >= {result.case for result in measured.results}
+
     def series(self) -> list[Series]:
         rows = self._db.execute("SELECT * FROM series ORDER BY site, device, name, source, setup")
         return [Series(*row) for row in rows]
@@ -210,3 +218,10 @@ def opened(path: Path, *, create: bool = False) -> Iterator[History]:
             yield History(db)
     except sqlite3.Error as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+@contextmanager
+def in_memory() -> Iterator[History]:
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(SCHEMA)
+        yield History(db)

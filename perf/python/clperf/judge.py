@@ -7,6 +7,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from clperf.model import Finding
 
@@ -212,26 +213,48 @@ def judge_stored(stored: Sequence[float], fresh: Sequence[float], policy: Policy
     return estimate.judgement(finding, final, detectable_slowdown(stored, policy))
 
 
-def likely_spread(trials: Sequence[float], *, on_gpu: bool) -> float:
-    """A guess at how much minima differ between processes, from the trials of one."""
-    ordered = sorted(trials)
-    typical = math.log(statistics.median(ordered) / ordered[0])
-    if on_gpu:
-        return max(typical, GPU_SPREAD, GPU_SPREAD_NS / ordered[0])
-    jitter = math.log(ordered[int(0.9 * len(ordered))] / ordered[0])
-    return max(typical, CPU_SPREAD, min(SPREAD_PER_JITTER * jitter, SHARED_CPU_SPREAD))
+@dataclass(frozen=True)
+class OneProcess:
+    """What a result file says of a case."""
+
+    time: float
+    trials: int
+    typical: float
+    """From the fastest trial to the median, as a logarithm."""
+    jitter: float
+    """The same, to the 90th percentile."""
+
+    @classmethod
+    def from_trials(cls, trials: Sequence[float]) -> Self:
+        ordered = sorted(trials)
+        upper = statistics.median(ordered), ordered[int(0.9 * len(ordered))]
+        return cls(ordered[0], len(ordered), *(math.log(time / ordered[0]) for time in upper))
+
+    @classmethod
+    def from_summary(cls, mean: float, trials: int, deviation: float) -> Self:
+        # The fastest of a few lies about one deviation below the mean, and the 90th percentile
+        # about one above.
+        return cls(mean, trials, deviation, 2 * deviation)
+
+    def likely_spread(self, *, on_gpu: bool) -> float:
+        """A guess at how much other processes would differ."""
+        if on_gpu:
+            return max(self.typical, GPU_SPREAD, GPU_SPREAD_NS / self.time)
+        return max(
+            self.typical, CPU_SPREAD, min(SPREAD_PER_JITTER * self.jitter, SHARED_CPU_SPREAD)
+        )
 
 
 def judge_files(
-    baseline: Sequence[float], candidate: Sequence[float], policy: Policy, process_spread: float
+    baseline: OneProcess, candidate: OneProcess, policy: Policy, process_spread: float
 ) -> Judgement:
-    """Both hold the trials of one process, so `process_spread` has to be assumed."""
-    shift = math.log(min(candidate) / min(baseline))
+    """Trials cannot show how much processes differ, so `process_spread` has to be assumed."""
+    shift = math.log(candidate.time) - math.log(baseline.time)
     fewest_trials = 3
-    if min(len(baseline), len(candidate)) < fewest_trials:
+    if min(baseline.trials, candidate.trials) < fewest_trials:
         return Judgement(Finding.INCONCLUSIVE, _exp(shift), None, final=True)
     error = math.sqrt(2) * max(process_spread, LEAST_SPREAD)
-    estimate = _Estimate(shift, error, len(baseline) + len(candidate) - 2)
+    estimate = _Estimate(shift, error, baseline.trials + candidate.trials - 2)
     finding = estimate.finding(policy, policy.false_alarms, MISSES)
     if finding is Finding.INCONCLUSIVE and estimate.is_harmless(policy, MISSES):
         finding = Finding.PASS

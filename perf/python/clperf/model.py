@@ -88,6 +88,15 @@ class Clock(StrEnum):
 
 
 @dataclass(frozen=True)
+class Summary:
+    """Stands in for the samples where another tool kept only their mean."""
+
+    count: int
+    deviation: float
+    """Standard, and relative to the mean."""
+
+
+@dataclass(frozen=True)
 class Result:
     """One case in one process. Only an `ok` result has times."""
 
@@ -122,6 +131,7 @@ class Result:
     tuning: dict[str, int] = field(default_factory=dict)
     tuning_candidates: dict[str, list[int]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    summary: Summary | None = None
 
     def __post_init__(self) -> None:
         if self.ok and not (self.samples_ns or self.min_ns):
@@ -171,6 +181,8 @@ class ResultFile:
     copy_bytes_per_second: float | None = None
     notes: list[str] = field(default_factory=list)
     commit: Commit = Commit()
+    time: float | None = None
+    """When it was measured, in seconds since 1970."""
     complete: bool = True
     """False if the run was interrupted."""
     label: str = ""

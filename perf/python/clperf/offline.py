@@ -1,21 +1,17 @@
 """Judges one result file against another."""
 
-from collections import Counter
-from pathlib import Path
-
-from clperf import documents, judge
+from clperf import judge
 from clperf.comparison import Comparison
-from clperf.errors import UsageError
-from clperf.judge import Policy
-from clperf.model import Clock, Finding, Method, Result, ResultFile, Verdict
+from clperf.judge import OneProcess, Policy
+from clperf.model import Clock, Finding, Method, Result, Verdict
 
 
-def load_results(path: Path) -> ResultFile:
-    loaded = documents.load(ResultFile, path)
-    for case, count in Counter(result.case for result in loaded.results).items():
-        if count > 1:
-            raise UsageError(f"{path}: holds {count} results for {case}")
-    return loaded
+def _one_process(result: Result, clock: Clock) -> OneProcess:
+    if result.summary is None:
+        return OneProcess.from_trials(result.samples(clock))
+    return OneProcess.from_summary(
+        result.minimum(clock), result.summary.count, result.summary.deviation
+    )
 
 
 def judge_results(
@@ -27,9 +23,9 @@ def judge_results(
         return done.verdict(new.case, policy)
     on_device = old.best_clock is new.best_clock is Clock.DEVICE
     done.clock = Clock.DEVICE if on_device else Clock.HOST
-    sides = old.samples(done.clock), new.samples(done.clock)
+    sides = _one_process(old, done.clock), _one_process(new, done.clock)
     spread = process_spread or max(
-        judge.likely_spread(trials, on_gpu=on_gpu and on_device) for trials in sides
+        side.likely_spread(on_gpu=on_gpu and on_device) for side in sides
     )
     done.judgement = judge.judge_files(*sides, policy, spread)
     verdict = done.verdict(new.case, policy)

@@ -60,7 +60,7 @@ def _describe(series: Series, points: list[Point], change: changes.Change, measu
         before.commit,
         after.commit,
         drivers,
-        "; ".join(causes) or "same commit and driver",
+        "; ".join(causes) or ("same commit and driver" if after.commit else "commit unknown"),
     )
 
 

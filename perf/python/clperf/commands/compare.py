@@ -1,5 +1,6 @@
 """Judges B against A. Each is a build folder, a git revision, or a folder of .cl files for the
-current build; these run in lockstep. Two result files are compared offline."""
+current build; these run in lockstep. Two result files, which may also be Google Benchmark's or
+nvbench's, are compared offline."""
 
 import argparse
 import time
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf import locks, machine, offline, sides
+from clperf import locks, machine, offline, result_files, sides
 from clperf.build import Build
 from clperf.commands import conclusion, options
 from clperf.comparison import compare_in_lockstep, find_pace
@@ -48,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare_files(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdict]:
-    a, b = (offline.load_results(Path(name)) for name in (args.a, args.b))
+    a, b = (result_files.load(Path(name)) for name in (args.a, args.b))
     wanted = options.selection(args)
     workloads = [name.lower() for name in args.workloads]
 
@@ -58,6 +59,7 @@ def _compare_files(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdi
 
     old, new = chosen(a.results), chosen(b.results)
     thresholds = load_thresholds(options.baselines_folder(args, None), args.threshold)
+    notes += a.notes + b.notes
     if (a.device.key, a.device.driver) != (b.device.key, b.device.driver):
         notes.append(_two_devices(a.device, b.device))
     for case in old | new:
@@ -187,10 +189,7 @@ def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdic
 
 
 def main(args: argparse.Namespace) -> Exit:
-    is_file = [
-        name.lower().endswith(".json") or (Path(name).exists() and not Path(name).is_dir())
-        for name in (args.a, args.b)
-    ]
+    is_file = [result_files.is_named_by(name) for name in (args.a, args.b)]
     if any(is_file) and not all(is_file):
         raise UsageError("a result file can only be compared with another; `run --json` makes one")
     report = VerdictFile([])

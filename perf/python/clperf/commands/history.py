@@ -1,14 +1,18 @@
 """Lists the steps and slow creep in the history, newest first, with the commits or the driver
-change at each. For a single case it lists the latest runs too."""
+change at each. For a single case it lists the latest runs too. Given result files, which may also
+be Google Benchmark's or nvbench's, it searches those instead, or with --save adds them."""
 
 import argparse
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from clperf import documents, history, trends
+from clperf import documents, history, result_files, trends
 from clperf.commands import options
 from clperf.errors import Exit, UsageError
-from clperf.history import Point, Series
+from clperf.history import History, Point, Series
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 from clperf.trends import Trend, day
@@ -21,10 +25,11 @@ class TrendFile:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help="a workload, a case, or a pattern; default: all"
+        "cases", nargs="*", metavar="CASE", help="a workload, case, pattern or result file"
     )
     options.add_build(parser)
     options.add_history(parser)
+    parser.add_argument("--save", action="store_true", help="add the result files to the history")
     parser.add_argument(
         "--last",
         type=options.whole_number(1),
@@ -65,14 +70,37 @@ def _show_runs(series: Series, points: list[Point]) -> None:
     say()
 
 
+@contextlib.contextmanager
+def _source(args: argparse.Namespace, paths: list[Path]) -> Iterator[History]:
+    if args.save and not paths:
+        raise UsageError("--save needs result files to add")
+    runs = [result_files.load(path) for path in paths]
+    apart = paths and not args.save
+    with (
+        history.in_memory()
+        if apart
+        else history.opened(options.history_file(args), create=args.save) as store
+    ):
+        previous = 0.0
+        for path, run in zip(paths, runs, strict=True):
+            # Files with no date of their own keep the order that they were given in.
+            previous = run.time or max(path.stat().st_mtime, previous + 1)
+            if args.save and store.has_run_at(previous, run):
+                say(f"note: {path} is in the history already")
+            else:
+                store.add_results(run, previous)
+        yield store
+
+
 def main(args: argparse.Namespace) -> Exit:
-    path = options.history_file(args)
+    paths = [Path(name) for name in args.cases if result_files.is_named_by(name)]
+    args.cases = [name for name in args.cases if not result_files.is_named_by(name)]
     found: list[Trend] = []
-    with history.opened(path) as store:
+    with _source(args, paths) as store:
         chosen = [series for series in store.series() if _chosen(args, series)]
         if not chosen:
             raise UsageError(
-                f"no case in {path} matches {' '.join([*args.cases, args.device or ''])}"
+                f"no case in the history matches {' '.join([*args.cases, args.device or ''])}"
             )
         one_case = len({series.case for series in chosen}) == 1
         for series in chosen:

@@ -60,6 +60,7 @@ def _measure_devices(args: argparse.Namespace, build: Build, runs: list[ResultFi
                 commit=options.commit_measured(args, build),
                 label=label_of(device, devices),
                 setup=describe_setup(args.threads, args.cold, args.kernel_path),
+                time=round(time.time(), 3),
                 complete=False,
             )
             runs.append(run)
@@ -130,5 +131,5 @@ def main(args: argparse.Namespace) -> Exit:
                 _report(args, finished)
             for run in finished:
                 if store:
-                    store.add_results(run, time.time())
+                    store.add_results(run, run.time or time.time())
     return Exit.worst(codes + [result.outcome.exit_code for run in runs for result in run.results])
