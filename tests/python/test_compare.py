@@ -175,6 +175,11 @@ class TestFiles:
         path = FIXTURES / "schema-1" / "results.json"
         assert [verdict["ratio"] for verdict in verdicts("compare", path, path)] == [1]
 
+    def test_a_size_that_another_program_wrote_with_a_point_is_read(self):
+        text = Path(self.results("a.json")).read_text()
+        Path("b.json").write_text(text.replace('"size": 1024', '"size": 1024.0'))
+        assert findings("a.json", "b.json", "--sizes", "1k") == {"fake": "pass"}
+
     def test_a_file_cannot_be_compared_with_a_build(self):
         assert "result file" in perf("compare", self.results("a.json"), "build", code=2).stderr
 

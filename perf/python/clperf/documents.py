@@ -55,6 +55,8 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
         usable = type(value) in (int, float) and abs(value) < 1e100 and math.isfinite(value)
         _expect(usable, value, "a finite number", where)
         return value
+    if kind is int and type(value) is float and value.is_integer():
+        return int(value)
     if kind in (int, str, bool):
         wanted = {int: "a whole number", str: "a string", bool: "true or false"}[kind]
         _expect(type(value) is kind, value, wanted, where)
@@ -93,7 +95,7 @@ def parse_json(text: str, source: object) -> Any:
 def decode(record: type[Record], value: Any, source: object, *, versioned: bool = True) -> Record:
     """Fields that `record` does not have are passed over."""
     if versioned and isinstance(value, dict) and value.get("schema") != SCHEMA:
-        found = f"schema {value['schema']}" if "schema" in value else 'no "schema"'
+        found = f"schema {json.dumps(value['schema'])}" if "schema" in value else 'no "schema"'
         raise UsageError(f"{source}: has {found}; this version of clperf reads schema {SCHEMA}")
     try:
         return typing.cast(Record, _decode(record, value, ""))
