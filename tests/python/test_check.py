@@ -45,9 +45,7 @@ class TestVerdicts:
         (verdict,) = verdicts("check", code=1)
         assert outline([verdict]) == [("slower", "lockstep")]
         assert verdict["interval"][0] < verdict["ratio"] == pytest.approx(1.1)
-        assert (
-            "1 slower" in run(DRIVER[0], *shlex.split(verdict["reproduce"]), code=1, cwd="/").stdout
-        )
+        assert "1 slower" in run(*shlex.split(verdict["reproduce"]), code=1, cwd="/").stdout
 
     def test_faster_does_not_fail(self):
         recorded()

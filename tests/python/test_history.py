@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import ruptures
 
-from clperf import changes, history
+from clperf import changes, history, pelt
 from made_up_history import CARD, add_nights, commit_of, steady
 from support import FIXTURES, ROOT, fake_build, perf, read_json
 
@@ -53,6 +54,11 @@ class TestChangePoints:
         times = noisy([1] * 60, place)
         times[place] *= 3
         assert changes.find(times) == []
+
+    def test_the_search_is_that_of_ruptures(self):
+        values = np.array(noisy([1] * 30 + [1.1] * 5 + [0.95] * 40, 1)) / 0.02
+        expected = ruptures.KernelCPD("linear", min_size=3).fit(values).predict(pen=14)
+        assert pelt.edges(values, 14, 3) == [0, *expected] == [0, 30, 35, 75]
 
     def test_short_and_constant_series_have_none(self):
         assert changes.find([]) == changes.find([1, 2, 3]) == changes.find([5] * 50) == []

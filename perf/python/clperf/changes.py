@@ -1,4 +1,4 @@
-"""Finds steps and slow creep in a series of times, by PELT (Killick and others, 2012)."""
+"""Finds steps and slow creep in a series of times."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+
+from clperf import pelt
 
 Array = NDArray[np.float64]
 
@@ -111,16 +113,13 @@ def _merge_into_creep(scores: Array, edges: list[int], penalty: float) -> list[C
 
 
 def find(times: Sequence[float]) -> list[Change]:
-    import ruptures
-
     if len(times) < 2 * SHORTEST_LEVEL:
         return []
     logs = np.log(np.asarray(times, dtype=np.float64))
     noise = _noise(logs)
     scores = _without_spikes(logs - np.median(logs), noise) / noise
     penalty = PENALTY * math.log(max(len(times), SHORTEST_LENGTH)) * (1 + DOUBT_RUNS / len(times))
-    search = ruptures.KernelCPD("linear", min_size=SHORTEST_LEVEL).fit(scores)
-    edges = [0, *map(int, search.predict(pen=penalty))]
+    edges = pelt.edges(scores, penalty, SHORTEST_LEVEL)
     return [
         Change(change.first, change.last, math.exp(change.ratio * noise))
         for change in _merge_into_creep(scores, edges, penalty)

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from clperf import files, history, sweep
+from clperf import files, history, process, sweep
 from clperf.build import Build, Workload
 from clperf.errors import UsageError
 from clperf.model import Case, Commit, Device, label_of
@@ -240,7 +240,7 @@ def repeated_flags(args: argparse.Namespace) -> dict[str, object]:
 
 def command_for(case: Case, words: list[str], flags: dict[str, object]) -> str:
     """A shell command that does `words` for this case alone."""
-    command = [os.path.abspath(sys.argv[0]), *words, case.workload]
+    command = [*process.own_command(), *words, case.workload]
     command += ["--variant", case.variant, "--type", case.type, "--sizes", str(case.size)]
     command += [word for setting in case.settings for word in ("--set", setting)]
     return shlex.join(command + as_words(flags))
