@@ -1,14 +1,13 @@
 include_guard(GLOBAL)
 
-# clperf_embed_kernels(<target> <file or folder>...)
-# A folder gives its .cl files and tuning/*.json. Targets with the same list share one object.
-function(clperf_embed_kernels target)
+# Generates <source>, which defines clperf::<function>() to hold the files and folders given.
+function(_clperf_embed function source)
   set(names "")
   set(files "")
   foreach(path IN LISTS ARGN)
-    cmake_path(ABSOLUTE_PATH path NORMALIZE)
     if(IS_DIRECTORY "${path}")
-      file(GLOB found CONFIGURE_DEPENDS RELATIVE "${path}" "${path}/*.cl" "${path}/tuning/*.json")
+      file(GLOB found CONFIGURE_DEPENDS RELATIVE "${path}"
+        "${path}/*.cl" "${path}/*.h" "${path}/tuning/*.json")
       list(APPEND names ${found})
       list(TRANSFORM found PREPEND "${path}/")
       list(APPEND files ${found})
@@ -18,55 +17,84 @@ function(clperf_embed_kernels target)
       list(APPEND files "${path}")
     endif()
   endforeach()
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedKernels.cmake")
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${source}")
+  # Changes when a file leaves the list, which no file's date would show.
+  file(CONFIGURE OUTPUT "${source}.list" CONTENT "@names@" @ONLY)
+  add_custom_command(OUTPUT "${source}"
+    COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${source}" "-DFUNCTION=${function}" "-DNAMES=${names}"
+      "-DFILES=${files}" -P "${script}"
+    DEPENDS ${files} "${script}" "${source}.list"
+    COMMENT "Embedding kernels"
+    VERBATIM)
+endfunction()
 
-  string(MD5 digest "${ARGN};${names}")
+# clperf_embed_kernels(<target> <file or folder>...)
+# A folder gives its .cl and .h files and tuning/*.json. Targets with one list share one object.
+function(clperf_embed_kernels target)
+  set(paths "")
+  foreach(path IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    list(APPEND paths "${path}")
+  endforeach()
+  string(MD5 digest "${paths}")
   string(SUBSTRING ${digest} 0 8 digest)
   set(library clperf_kernels_${digest})
   if(NOT TARGET ${library})
-    set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedKernels.cmake")
-    set(source "${CMAKE_CURRENT_BINARY_DIR}/${library}.cpp")
-    add_custom_command(OUTPUT "${source}"
-      COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${source}" "-DNAMES=${names}" "-DFILES=${files}"
-        -P "${script}"
-      DEPENDS ${files} "${script}"
-      COMMENT "Embedding kernels"
-      VERBATIM)
-    add_library(${library} OBJECT "${source}")
+    _clperf_embed(embedded_files ${library}.cpp ${paths})
+    add_library(${library} OBJECT "${CMAKE_CURRENT_BINARY_DIR}/${library}.cpp")
     target_compile_features(${library} PRIVATE cxx_std_20)
   endif()
   target_link_libraries(${target} PRIVATE ${library})
 endfunction()
 
-# What all workloads of a build share: the note of its commit, and the table after the tests.
+# Sets CLPERF_DRIVER to the command that starts perf.py. FindPython3 would settle the host
+# project's choice of Python, so this only follows it.
+function(_clperf_find_driver)
+  set(python "${Python3_EXECUTABLE}")
+  if(NOT python)
+    find_program(clperf_python NAMES python3 NO_CACHE)
+    string(REPLACE clperf_python-NOTFOUND python3 python "${clperf_python}")
+  endif()
+  cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH home)
+  set(CLPERF_DRIVER "${python}" "${home}/perf.py" PARENT_SCOPE)
+endfunction()
+
+# clperf_summarise_after_tests()
+# Makes `ctest` end with a table of all verdicts. It writes the build's CTestCustom.cmake.
+function(clperf_summarise_after_tests)
+  _clperf_find_driver()
+  list(JOIN CLPERF_DRIVER "\\\" \\\"" CLPERF_DRIVER)
+  set(CLPERF_DRIVER "\\\"${CLPERF_DRIVER}\\\"")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CTestCustom.cmake.in"
+    "${CMAKE_BINARY_DIR}/CTestCustom.cmake" @ONLY)
+endfunction()
+
+# What all workloads of a build share: the note of its commit, and the manifest runner.
 function(_clperf_prepare_build)
   if(TARGET clperf_build_info)
     return()
   endif()
-  set(scripts "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   add_custom_target(clperf_build_info
     COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_SOURCE_DIR}"
-      "-DOUTPUT=${CMAKE_BINARY_DIR}/perf/commit.json" -P "${scripts}/DescribeBuild.cmake"
+      "-DOUTPUT=${CMAKE_BINARY_DIR}/perf/commit.json"
+      -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DescribeBuild.cmake"
     VERBATIM)
-
-  find_package(Python3 3.11 QUIET COMPONENTS Interpreter)
-  if(NOT Python3_FOUND)
-    set(Python3_EXECUTABLE python3)
-  endif()
-  cmake_path(GET scripts PARENT_PATH root)
-  set_property(GLOBAL PROPERTY CLPERF_DRIVER "${Python3_EXECUTABLE}" "${root}/perf.py")
-  if(PROJECT_IS_TOP_LEVEL)
-    set(CLPERF_DRIVER "\\\"${Python3_EXECUTABLE}\\\" \\\"${root}/perf.py\\\"")
-    configure_file("${scripts}/CTestCustom.cmake.in" "${CMAKE_BINARY_DIR}/CTestCustom.cmake" @ONLY)
+  if(TARGET clperf_manifest)
+    add_dependencies(clperf_build_info clperf_manifest)
   endif()
 endfunction()
 
 # clperf_add_workload(<name> SOURCES <file>... [KERNELS <file or folder>...] [BASELINES <folder>])
-# Builds <build>/perf/perf_<name>, and adds a test perf.<name>.<variant> for each gated variant.
+# clperf_add_workload(<name> MANIFEST <file> [BASELINES <folder>])
+# Adds the target perf_<name>, and a test perf.<name>.<variant> for each gated variant.
 function(clperf_add_workload name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BASELINES" "SOURCES;KERNELS")
-  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BASELINES;MANIFEST" "SOURCES;KERNELS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT (arg_SOURCES OR arg_MANIFEST)
+      OR (arg_MANIFEST AND (arg_SOURCES OR arg_KERNELS)))
     message(FATAL_ERROR "clperf_add_workload(${name} ${arg_UNPARSED_ARGUMENTS}): expected "
-      "SOURCES <file>... [KERNELS <file or folder>...] [BASELINES <folder>]")
+      "SOURCES <file>... [KERNELS <file or folder>...] or MANIFEST <file>, "
+      "and then [BASELINES <folder>]")
   endif()
   if(NOT arg_BASELINES)
     set(arg_BASELINES "${CMAKE_SOURCE_DIR}/baselines")
@@ -75,15 +103,29 @@ function(clperf_add_workload name)
   _clperf_prepare_build()
 
   set(target perf_${name})
-  add_executable(${target} ${arg_SOURCES})
+  set(link "${CMAKE_BINARY_DIR}/perf/${target}.toml")
+  file(REMOVE "${link}")
+  if(arg_MANIFEST)
+    cmake_path(ABSOLUTE_PATH arg_MANIFEST NORMALIZE)
+    if(NOT EXISTS "${arg_MANIFEST}")
+      message(FATAL_ERROR "clperf_add_workload(${name}): there is no ${arg_MANIFEST}")
+    endif()
+    set(suffix .toml)
+    file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
+    file(CREATE_LINK "${arg_MANIFEST}" "${link}" SYMBOLIC)
+    add_custom_target(${target} ALL)
+  else()
+    set(suffix "")
+    add_executable(${target} ${arg_SOURCES})
+    target_link_libraries(${target} PRIVATE clperf::harness)
+    # The generator expression keeps multi-configuration generators from adding a folder.
+    set_target_properties(${target} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
+    clperf_embed_kernels(${target} ${arg_KERNELS})
+  endif()
   add_dependencies(${target} clperf_build_info)
-  target_link_libraries(${target} PRIVATE clperf::harness)
-  # The generator expression keeps multi-configuration generators from adding a folder.
-  set_target_properties(${target} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>")
-  clperf_embed_kernels(${target} ${arg_KERNELS})
 
-  get_property(CLPERF_DRIVER GLOBAL PROPERTY CLPERF_DRIVER)
+  _clperf_find_driver()
   set(tests "${CMAKE_CURRENT_BINARY_DIR}/${target}_tests.cmake")
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DiscoverTests.cmake.in" "${tests}" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${tests}")

@@ -40,9 +40,10 @@ typedef union {
 #endif
 
 #if PATH_CPU
-#define FOR_EACH_ITEM(k) for (uint k = 0; k < ITEMS; ++k)
+#define FOR_EACH_OF(k, count) for (uint k = 0; k < (count); ++k)
 #else
-#define FOR_EACH_ITEM(k) UNROLL for (uint k = 0; k < ITEMS; ++k)
+#define FOR_EACH_OF(k, count) UNROLL for (uint k = 0; k < (count); ++k)
 #endif
+#define FOR_EACH_ITEM(k) FOR_EACH_OF(k, ITEMS)
 
 INLINE void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE); }

@@ -1,6 +1,6 @@
-// Sum, minimum or maximum in one launch. Groups stride over tiles and each publishes one partial
-// result; whichever finishes last combines those, in a fixed order. Traffic: n reads.
-// No group waits for another. WORK_GROUP is a power of two.
+// Sum, minimum, maximum or dot product in one launch. Groups stride over tiles and each publishes one
+// partial result; whichever finishes last combines those, in a fixed order. Traffic: n reads of x,
+// and for the dot product of y. No group waits for another. WORK_GROUP is a power of two.
 
 #include "between_groups.cl"
 #include "warp.cl"
@@ -16,6 +16,15 @@
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
 #endif
 
+// Vector i after element `from`, and element i.
+#if OP_DOT
+#define VECTOR(from, i) (LOAD(x + (from), i) * LOAD(y + (from), i))
+#define ELEMENT(i) (x[i] * y[i])
+#else
+#define VECTOR(from, i) LOAD(x + (from), i)
+#define ELEMENT(i) x[i]
+#endif
+
 #define TILE ((ulong)WORK_GROUP * ITEMS * WIDTH)
 #define WORDS (sizeof(T) / 4)
 // Independent accumulators hide a CPU's latency, and each on its own part of the tile keeps more of
@@ -27,18 +36,15 @@ typedef union {
   uint word[WORDS];
 } partial;
 
-INLINE T reduce_own_tiles(ulong n, global const T* restrict x) {
+INLINE T reduce_own_tiles(ulong n, global const T* x, global const T* y) {
   V chain[CHAINS];
   UNROLL for (uint c = 0; c < CHAINS; ++c) { chain[c] = IDENTITY; }
   ulong tile = get_group_id(0);
   for (; tile < n / TILE; tile += get_num_groups(0)) {
-    global const T* own = x + tile * TILE + get_local_id(0) * WIDTH;
-#if !PATH_CPU
-#pragma unroll
-#endif
-    for (uint k = 0; k < ITEMS / CHAINS; ++k) {
+    const ulong own = tile * TILE + get_local_id(0) * WIDTH;
+    FOR_EACH_OF(k, ITEMS / CHAINS) {
       UNROLL for (uint c = 0; c < CHAINS; ++c) {
-        const V loaded = LOAD(own, (c * (ITEMS / CHAINS) + k) * WORK_GROUP);
+        const V loaded = VECTOR(own, (c * (ITEMS / CHAINS) + k) * WORK_GROUP);
         chain[c] = COMBINE(chain[c], loaded);
       }
     }
@@ -46,11 +52,11 @@ INLINE T reduce_own_tiles(ulong n, global const T* restrict x) {
   T result = IDENTITY;
   if (tile == n / TILE) {
     for (ulong i = tile * (TILE / WIDTH) + get_local_id(0); i < n / WIDTH; i += WORK_GROUP) {
-      const V loaded = LOAD(x, i);
+      const V loaded = VECTOR(0, i);
       chain[0] = COMBINE(chain[0], loaded);
     }
     for (ulong i = n / WIDTH * WIDTH + get_local_id(0); i < n; i += WORK_GROUP) {
-      result = COMBINE(result, x[i]);
+      result = COMBINE(result, ELEMENT(i));
     }
   }
   UNROLL for (uint c = 0; c < CHAINS; ++c) {
@@ -94,13 +100,14 @@ INLINE T reduce_group(T value, local T* exchange) {
 #endif
 
 // `shared` holds the count of finished groups, zero between launches, and then their results.
-KERNEL reduce(ulong n, global const T* restrict x, global T* restrict result, global uint* shared) {
+KERNEL reduce(ulong n, global const T* restrict x, global const T* restrict y,
+              global T* restrict result, global uint* shared) {
   local T exchange[WORK_GROUP];
   local uint is_last;
   const uint groups = get_num_groups(0);
   global uint* partials = shared + 1;
 
-  const partial own = {reduce_group(reduce_own_tiles(n, x), exchange)};
+  const partial own = {reduce_group(reduce_own_tiles(n, x, y), exchange)};
   if (groups == 1) {
     if (get_local_id(0) == 0) {
       *result = own.value;

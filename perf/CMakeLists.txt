@@ -8,26 +8,36 @@ find_package(Threads REQUIRED)
 # Parsing library headers is most of the build, so files that share them compile as one.
 option(CLPERF_UNITY_BUILD "Compile each of clperf's libraries as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
+set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 
 # Nothing in these is timed, and optimising CLI11 and nlohmann/json would double their cost.
-add_library(clperf_formats OBJECT src/json_output.cpp src/options.cpp src/tuning.cpp)
+add_library(clperf_formats OBJECT src/json_output.cpp src/options.cpp src/plan.cpp src/tuning.cpp)
 target_compile_features(clperf_formats PRIVATE cxx_std_20)
 target_compile_options(clperf_formats PRIVATE -O0)
 target_include_directories(clperf_formats PRIVATE include)
 target_link_libraries(clperf_formats PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+_clperf_embed(harness_files harness_files.cpp
+  "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl")
 add_library(clperf_harness STATIC
   src/buffer.cpp
   src/case_run.cpp
   src/device_discovery.cpp
   src/device_selection.cpp
+  src/files.cpp
+  src/generic_reduce.cpp
+  src/guard_zones.cpp
   src/host_memory.cpp
   src/host_threads.cpp
   src/kernel_files.cpp
+  src/npy.cpp
   src/numbers.cpp
   src/opencl.cpp
+  src/opencl_program.cpp
   src/opencl_queue.cpp
   src/parallel.cpp
+  src/parameter.cpp
   src/perf_timer.cpp
   src/run.cpp
   src/serve.cpp
@@ -36,37 +46,56 @@ add_library(clperf_harness STATIC
   src/text.cpp
   src/values.cpp
   src/verify_sort.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"
   $<TARGET_OBJECTS:clperf_formats>)
 add_library(clperf::harness ALIAS clperf_harness)
 target_compile_features(clperf_harness PUBLIC cxx_std_20)
-target_compile_options(clperf_harness PRIVATE $<$<CONFIG:Release>:-O2>)
-target_include_directories(clperf_harness PUBLIC include)
+target_include_directories(clperf_harness PUBLIC
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include/clperf/compat>")
 target_compile_definitions(clperf_harness PUBLIC CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(clperf_harness
   PUBLIC OpenCL::OpenCL
-  PRIVATE Boost::headers fmt::fmt Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt Threads::Threads)
 
-add_library(clperf_algorithms STATIC
-  algorithms/elementwise.cpp
-  algorithms/reduce.cpp
-  algorithms/scan.cpp
-  algorithms/sort.cpp
-  algorithms/tiling.cpp)
-target_include_directories(clperf_algorithms PUBLIC algorithms)
-target_link_libraries(clperf_algorithms PUBLIC clperf::harness)
-target_compile_options(clperf_algorithms PRIVATE $<$<CONFIG:Release>:-O2>)
-set_target_properties(clperf_formats clperf_harness clperf_algorithms
+add_executable(clperf_manifest manifest/contents.cpp manifest/main.cpp manifest/signature.cpp)
+target_include_directories(clperf_manifest PRIVATE src)
+target_link_libraries(clperf_manifest PRIVATE clperf::harness fmt::fmt)
+set_target_properties(clperf_manifest PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>")
+clperf_embed_kernels(clperf_manifest)
+set_target_properties(clperf_formats clperf_harness clperf_manifest
   PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
+
+if(CLPERF_BUILD_WORKLOADS OR CLPERF_BUILD_TESTS)
+  add_library(clperf_algorithms STATIC
+    algorithms/elementwise.cpp
+    algorithms/layouts.cpp
+    algorithms/qmc_definitions.cpp
+    algorithms/qmc_device.cpp
+    algorithms/reduce.cpp
+    algorithms/scan.cpp
+    algorithms/sort.cpp
+    algorithms/tiling.cpp)
+  target_include_directories(clperf_algorithms PUBLIC algorithms)
+  target_link_libraries(clperf_algorithms PUBLIC clperf::harness)
+  set_target_properties(clperf_algorithms PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
+endif()
+if(NOT CLPERF_BUILD_WORKLOADS)
+  return()
+endif()
 
 add_subdirectory(peers)
 
-foreach(workload IN ITEMS bandwidth reduce saxpy scan sort transform)
+set(workloads array bandwidth launch qmc reduce saxpy scan sort transform)
+set(CLPERF_WORKLOADS ${workloads} PARENT_SCOPE)
+set(qmc_data ../data/qmc/joe_kuo.txt ../data/qmc/kuo_lattice.txt)
+foreach(workload IN LISTS workloads)
   clperf_add_workload(${workload}
     SOURCES perf_${workload}.cpp
-    KERNELS "${PROJECT_SOURCE_DIR}/kernels"
+    KERNELS "${kernels}" ${${workload}_data}
     BASELINES "${PROJECT_SOURCE_DIR}/baselines")
   target_link_libraries(perf_${workload} PRIVATE clperf_peers)
   # Loading a peer library that the workload does not call would slow every start.
   target_link_options(perf_${workload} PRIVATE LINKER:--as-needed)
-  target_compile_options(perf_${workload} PRIVATE $<$<CONFIG:Release>:-O2>)
 endforeach()

@@ -1,4 +1,5 @@
 #include "clperf/clperf.hpp"
+#include "layouts.hpp"
 #include "peers.hpp"
 
 namespace {
@@ -19,6 +20,7 @@ variant copy_only(const variant& peer) { return peer.only("transfer", {"copy"});
 const variant_table<copy_function> variants = {
     {{"tuned"}, tuned_copy},
     {copy_only({"driver"}), driver_copy},
+    {copy_only({"layout"}), nullptr},
     {peers::boost, peers::boost_copy},
     {copy_only(peers::stl), peers::stl_copy},
     {copy_only(peers::openmp), CLPERF_IF_OPENMP(peers::openmp_copy)},
@@ -29,6 +31,10 @@ const variant_table<copy_function> variants = {
 
 template <typename T>
 void bandwidth(state& state) {
+  if (state.variant() == "layout") {
+    layouts::measure(state, type_of<T>);
+    return;
+  }
   const std::size_t n = state.size();
   const std::string& transfer = state.parameter("transfer");
   const auto on_host = [&] {
@@ -62,13 +68,20 @@ void bandwidth(state& state) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::vector<parameter> parameters = {
+      {"transfer", {"copy", "upload", "upload-pinned", "download", "download-pinned"}}};
+  for (const parameter& axis : layouts::parameters()) {
+    parameters.push_back(axis.only_for("layout"));
+  }
   return run({.name = "bandwidth",
-              .summary = "copies on the device, to it and from it",
+              .summary = "copies on the device, to it and from it, and in many memory layouts",
               .types = {{type_of<float>, bandwidth<float>}, {type_of<double>, bandwidth<double>}},
               .variants = variants_of(variants),
-              .parameters = {{"transfer",
-                              {"copy", "upload", "upload-pinned", "download", "download-pinned"}}},
-              .also_gate = {"transfer=upload-pinned", "transfer=download"},
-              .buffers = 2},
+              .parameters = parameters,
+              .also_gate = {"transfer=upload-pinned", "transfer=download",
+                            "variant=layout/access=read/element=complex3/layout=soa",
+                            "variant=layout/access=write/element=complex9/layout=local"},
+              .buffers = 2,
+              .one_queue = true},
              argc, argv);
 }

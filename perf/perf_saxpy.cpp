@@ -40,6 +40,7 @@ int main(int argc, char** argv) {
               .types = {{type_of<float>, saxpy<float>}, {type_of<double>, saxpy<double>}},
               .variants = variants_of(variants),
               .also_gate = {"type=double"},
-              .buffers = 3},
+              .buffers = 3,
+              .one_queue = true},
              argc, argv);
 }

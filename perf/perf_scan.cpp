@@ -43,6 +43,7 @@ int main(int argc, char** argv) {
                         {type_of<double>, scan<double>}},
               .variants = variants_of(variants),
               .parameters = {{"kind", {"inclusive", "exclusive"}}},
-              .buffers = 2},
+              .buffers = 2,
+              .one_queue = true},
              argc, argv);
 }

@@ -56,6 +56,7 @@ int main(int argc, char** argv) {
               .variants = variants_of(variants),
               .parameters = {{"function", {"memory", "compute"}}},
               .also_gate = {"function=compute"},
-              .buffers = 2},
+              .buffers = 2,
+              .one_queue = true},
              argc, argv);
 }

@@ -20,8 +20,10 @@ using copy_function = work(state& state, const any_buffer& from, const any_buffe
 using saxpy_function = work(state& state, double alpha, const any_buffer& x, const any_buffer& y);
 using transform_function = work(state& state, unary_function function, const any_buffer& x,
                                 const any_buffer& y);
-using reduce_function = work(state& state, reduction op, const any_buffer& x,
-                             const any_buffer& result);
+/// Work on the first `count` elements.
+using counted_work = std::function<void(std::size_t count)>;
+using reduce_function = counted_work(state& state, reduction op, const any_buffer& x,
+                                     const any_buffer& result);
 using scan_function = work(state& state, scan_kind kind, const any_buffer& x, const any_buffer& y);
 /// Sorts in place and stably. `values` is empty, or holds a uint for each key.
 using sort_function = work(state& state, const any_buffer& keys, const any_buffer& values);
@@ -32,8 +34,20 @@ copy_function copy;
 saxpy_function saxpy;
 transform_function transform;
 reduce_function reduce;
+/// By `generic_reduce`.
+reduce_function generic;
 scan_function scan;
 sort_function sort;
+
+counted_work dot(state& state, const any_buffer& x, const any_buffer& y, const any_buffer& result);
+/// Kernel `name` of array.cl: y = x op other, y = x op scalar, and y = sin x.
+work array_op(state& state, const std::string& name, const any_buffer& x, const any_buffer& other,
+              const any_buffer& y);
+work array_op(state& state, const std::string& name, const any_buffer& x, float scalar,
+              const any_buffer& y);
+work sine(state& state, const any_buffer& x, const any_buffer& y);
+/// Element i of `y` is word i % 4 of `philox(i / 4, key)`, as a float in [0, 1).
+work uniform_random(state& state, std::uint64_t key, const any_buffer& y);
 
 /// Lets tests reach, at small sizes, what otherwise takes a stalled device or 2^30 keys.
 struct schedule {

@@ -1,23 +1,59 @@
 #include <algorithm>
 
 #include "algorithms.hpp"
+#include "clperf/generic_reduce.hpp"
+#include "clperf/opencl.hpp"
 #include "tiling.hpp"
 
 namespace clperf::tuned {
+namespace {
 
-work reduce(state& state, reduction op, const any_buffer& x, const any_buffer& result) {
-  state.use_tuning(tuning_entry(state, "reduce", x));
+// `y` is empty unless the terms are products.
+counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const any_buffer& y,
+                          const any_buffer& result) {
+  state.use_tuning(tuning_entry(state, y ? "dot" : "reduce", x));
   tiling tile = streaming_tiling(state, x.type(), 256, 4);
-  const std::size_t groups_per_unit = state.tunable("groups_per_unit", 8, {2, 4, 8, 16, 32, 64});
+  const std::size_t groups_per_unit =
+      state.tunable("groups_per_unit", y ? 32 : 8, {2, 4, 8, 16, 32, 64});
   const kernel built = build_fitted(state, tile, [&] {
     return state.kernel("reduce", kernel_defines(state, x.type(), tile, 0,
-                                                 {{"OP_SUM", op == reduction::sum ? "1" : "0"},
-                                                  {"OP_MIN", op == reduction::min ? "1" : "0"}}));
+                                                 {{"OP_SUM", as_flag(op == reduction::sum)},
+                                                  {"OP_MIN", as_flag(op == reduction::min)},
+                                                  {"OP_DOT", as_flag(static_cast<bool>(y))}}));
   });
-  const std::size_t groups =
+  const std::size_t most_groups =
       std::min(divide_up(x.size(), tile.size()), groups_per_unit * state.device().compute_units);
-  const any_buffer shared = state.scratch(type_of<std::uint32_t>, 1 + groups * x.type().bytes / 4);
-  return [=] { built.launch(tile.groups(groups), std::uint64_t{x.size()}, x, result, shared); };
+  const any_buffer shared =
+      state.scratch(type_of<std::uint32_t>, 1 + most_groups * x.type().bytes / 4);
+  return [=](std::size_t n) {
+    const std::size_t groups = std::min(divide_up(n, tile.size()), most_groups);
+    built.launch(tile.groups(groups), std::uint64_t{n}, x, y ? y : x, result, shared);
+  };
+}
+
+}  // namespace
+
+counted_work reduce(state& state, reduction op, const any_buffer& x, const any_buffer& result) {
+  return reduce_terms(state, op, x, {}, result);
+}
+
+counted_work dot(state& state, const any_buffer& x, const any_buffer& y, const any_buffer& result) {
+  return reduce_terms(state, reduction::sum, x, y, result);
+}
+
+counted_work generic(state& state, reduction op, const any_buffer& x, const any_buffer& result) {
+  const std::string type = x.type().name();
+  generic_reduce::steps steps{type, type, "return 0;", "return value;", "return a + b;"};
+  if (op != reduction::sum) {
+    steps.initialize = op == reduction::min ? "return INFINITY;" : "return -INFINITY;";
+    steps.combine = op == reduction::min ? "return b < a ? b : a;" : "return b > a ? b : a;";
+  }
+  const generic_reduce built(context_of(state), device_of(state), steps, state.kernel_dir());
+  return [=, &state](std::size_t n) {
+    enqueue(state, [&](cl_command_queue queue, cl_event* event) {
+      built.enqueue(queue, mem_of(x), n, mem_of(result), {}, event);
+    });
+  };
 }
 
 }  // namespace clperf::tuned

@@ -69,7 +69,7 @@ work sort_on_cpu(state& state, const sort_job& job) {
   const uint64_t chunk = std::clamp(divide_up(n, chunks_per_unit * state.device().compute_units),
                                     smallest_chunk, largest_chunk);
   const launch_range chunks = tile.groups(divide_up(n, chunk));
-  const any_buffer counts = state.scratch(type_of<uint32_t>, chunks.global * digits);
+  const any_buffer counts = state.scratch(type_of<uint32_t>, chunks.global[0] * digits);
   return [=, passes = job.passes(), count = built->kernel("count"),
           scatter = built->kernel("scatter")] {
     for (uint32_t pass = 0; pass < passes; ++pass) {

@@ -7,22 +7,21 @@ namespace clperf::tuned {
 
 defines kernel_defines(const state& state, element_type type, const tiling& tile, std::size_t bytes,
                        defines more) {
-  const auto flag = [](bool set) { return set ? "1" : "0"; };
-  more.insert(
-      {{"T", type.name()},
-       {"WORK_GROUP", std::to_string(tile.work_group)},
-       {"WIDTH", std::to_string(tile.width)},
-       {"ITEMS", std::to_string(tile.items)},
-       {"PATH_CPU", flag(state.path() == kernel_path::cpu)},
-       {"PATH_PTX", flag(state.path() == kernel_path::ptx)},
-       {"NVIDIA", flag(state.device().nvidia_architecture > 0)},
-       {"STREAM", flag(state.path() == kernel_path::cpu && bytes >= state.device().cache_bytes)}});
+  more.insert({{"T", type.name()},
+               {"WORK_GROUP", std::to_string(tile.work_group)},
+               {"WIDTH", std::to_string(tile.width)},
+               {"ITEMS", std::to_string(tile.items)},
+               {"PATH_CPU", as_flag(state.path() == kernel_path::cpu)},
+               {"PATH_PTX", as_flag(state.path() == kernel_path::ptx)},
+               {"NVIDIA", as_flag(state.device().nvidia_architecture > 0)},
+               {"STREAM",
+                as_flag(state.path() == kernel_path::cpu && bytes >= state.device().cache_bytes)}});
   return more;
 }
 
 defines look_back_defines(schedule order, defines more) {
   // A try takes a few tenths of a microsecond on a GPU, so this outlasts any healthy predecessor.
-  more.insert({{"SPINS", order.reversed ? "0" : "4096"}, {"REVERSE", order.reversed ? "1" : "0"}});
+  more.insert({{"SPINS", order.reversed ? "0" : "4096"}, {"REVERSE", as_flag(order.reversed)}});
   return more;
 }
 

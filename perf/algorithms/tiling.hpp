@@ -10,6 +10,9 @@ namespace clperf::tuned {
 
 constexpr std::size_t divide_up(std::size_t count, std::size_t by) { return (count + by - 1) / by; }
 
+/// For a macro that a kernel tests with #if.
+constexpr const char* as_flag(bool set) { return set ? "1" : "0"; }
+
 /// How a work-group covers its tile. See kernels/common.cl.
 struct tiling {
   std::size_t work_group = 1;

@@ -1,13 +1,13 @@
 set(CLPERF_PEERS "OPENMP;TBB;HIGHWAY;CLBLAST;CUDA" CACHE STRING "Optional peers to look for")
 option(CLPERF_NATIVE_PEERS "Compile the host peers for this machine's processor" ON)
 
-add_library(clperf_peers STATIC boost.cpp stl.cpp)
+add_library(clperf_peers STATIC boost.cpp host_qmc.cpp stl.cpp)
 target_include_directories(clperf_peers PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(clperf_peers PUBLIC clperf_algorithms PRIVATE Boost::headers)
 # Boost.Compute's host code only assembles kernel source.
 set_source_files_properties(boost.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
-set(host_flags -fopenmp-simd -ffp-contract=fast)
+set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
 if(CLPERF_NATIVE_PEERS)
   include(CheckCXXCompilerFlag)
   check_cxx_compiler_flag(-march=native CLPERF_HAS_MARCH_NATIVE)
@@ -15,7 +15,8 @@ if(CLPERF_NATIVE_PEERS)
     list(APPEND host_flags -march=native)
   endif()
 endif()
-set_source_files_properties(stl.cpp openmp.cpp tbb.cpp PROPERTIES COMPILE_OPTIONS "${host_flags}")
+set_source_files_properties(host_qmc.cpp stl.cpp openmp.cpp tbb.cpp
+  PROPERTIES COMPILE_OPTIONS "${host_flags}")
 
 if(OPENMP IN_LIST CLPERF_PEERS)
   find_package(OpenMP QUIET COMPONENTS CXX)

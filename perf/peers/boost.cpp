@@ -9,6 +9,7 @@
 #include <boost/compute/function.hpp>
 #include <boost/compute/lambda.hpp>
 
+#include "clperf/boost_compute.hpp"
 #include "peers.hpp"
 
 namespace clperf::peers {
@@ -16,37 +17,19 @@ namespace {
 
 namespace compute = ::boost::compute;
 
-// Boost.Compute keeps programs in a global cache. Some drivers abort if that outlives them.
-class library_queue {
- public:
-  explicit library_queue(state& state) : queue_(static_cast<cl_command_queue>(state.queue())) {}
-  ~library_queue() {
-    try {
-      compute::program_cache::get_global_cache(queue_.get_context())->clear();
-    } catch (const std::exception&) {
-      // The case has its outcome already.
-    }
-  }
-
-  compute::command_queue& get() { return queue_; }
-
- private:
-  compute::command_queue queue_;
-};
-
 template <typename Algorithm>
 work on_queue(state& state, Algorithm algorithm) {
-  return [=, queue = std::make_shared<library_queue>(state)] { algorithm(queue->get()); };
+  return [=, queue = boost_queue(state)] { algorithm(*queue); };
 }
 
 template <typename T>
-compute::buffer_iterator<T> begin(const any_buffer& buffer) {
-  return compute::make_buffer_iterator<T>(compute::buffer(static_cast<cl_mem>(buffer.handle())));
+compute::buffer_iterator<T> begin(const any_buffer& any) {
+  return boost_begin(buffer<T>(any));
 }
 
 template <typename T>
-compute::buffer_iterator<T> end(const any_buffer& buffer) {
-  return begin<T>(buffer) + static_cast<std::ptrdiff_t>(buffer.size());
+compute::buffer_iterator<T> end(const any_buffer& any) {
+  return boost_end(buffer<T>(any));
 }
 
 template <typename T>
@@ -99,17 +82,34 @@ work boost_transform(state& state, unary_function function, const any_buffer& x,
   });
 }
 
-work boost_reduce(state& state, reduction op, const any_buffer& x, const any_buffer& result) {
-  return with_type<float, double>(x.type(), [&]<typename T>(T) {
-    return on_queue(state, [=](compute::command_queue& queue) {
+counted_work boost_reduce(state& state, reduction op, const any_buffer& x,
+                          const any_buffer& result) {
+  return with_type<float, double>(x.type(), [&]<typename T>(T) -> counted_work {
+    return [=, queue = boost_queue(state)](std::size_t n) {
+      const auto first = begin<T>(x);
+      const auto last = first + static_cast<std::ptrdiff_t>(n);
       if (op == reduction::sum) {
-        compute::reduce(begin<T>(x), end<T>(x), begin<T>(result), compute::plus<T>(), queue);
+        compute::reduce(first, last, begin<T>(result), compute::plus<T>(), *queue);
       } else if (op == reduction::min) {
-        compute::reduce(begin<T>(x), end<T>(x), begin<T>(result), compute::min<T>(), queue);
+        compute::reduce(first, last, begin<T>(result), compute::min<T>(), *queue);
       } else {
-        compute::reduce(begin<T>(x), end<T>(x), begin<T>(result), compute::max<T>(), queue);
+        compute::reduce(first, last, begin<T>(result), compute::max<T>(), *queue);
       }
-    });
+    };
+  });
+}
+
+// Boost.Compute has no asynchronous reduce. This is the nearest that it offers: the answer stays
+// on the device, and `copy_async` gives the future that a caller waits on.
+counted_work boost_async_reduce(state& state, reduction op, const any_buffer& x,
+                                const any_buffer& result) {
+  const counted_work reduce = boost_reduce(state, op, x, result);
+  return with_type<float, double>(x.type(), [&]<typename T>(T) -> counted_work {
+    return [=, queue = boost_queue(state)](std::size_t n) {
+      reduce(n);
+      T answer = 0;
+      compute::copy_async(begin<T>(result), end<T>(result), &answer, *queue).wait();
+    };
   });
 }
 

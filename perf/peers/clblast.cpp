@@ -26,10 +26,11 @@ work clblast_saxpy(state& state, double alpha, const any_buffer& x, const any_bu
   });
 }
 
-work clblast_sum(state& state, reduction /*op*/, const any_buffer& x, const any_buffer& result) {
-  return with_type<float, double>(x.type(), [&]<typename T>(T) -> work {
-    return [=, queue = static_cast<cl_command_queue>(state.queue())]() mutable {
-      check(::clblast::Sum<T>(x.size(), raw(result), 0, raw(x), 0, 1, &queue));
+counted_work clblast_sum(state& state, reduction /*op*/, const any_buffer& x,
+                         const any_buffer& result) {
+  return with_type<float, double>(x.type(), [&]<typename T>(T) -> counted_work {
+    return [=, queue = static_cast<cl_command_queue>(state.queue())](std::size_t n) mutable {
+      check(::clblast::Sum<T>(n, raw(result), 0, raw(x), 0, 1, &queue));
     };
   });
 }

@@ -140,10 +140,11 @@ work thrust_transform(state& /*state*/, unary_function function, const any_buffe
       x.type(), [&]<typename T>(T) { return thrust_transform_as<T>(function, x, y); });
 }
 
-work cub_reduce(state& state, reduction op, const any_buffer& x, const any_buffer& result) {
-  const int n = count_of(x);
-  return with_type<float, double>(x.type(), [&]<typename T>(T) {
+counted_work cub_reduce(state& state, reduction op, const any_buffer& x, const any_buffer& result) {
+  const auto count = std::make_shared<int>(count_of(x));
+  const work run = with_type<float, double>(x.type(), [&]<typename T>(T) {
     return with_storage(state, [=](void* storage, std::size_t& bytes) {
+      const int n = *count;
       using ::cub::DeviceReduce;
       const T* from = x.data<T>();
       T* to = result.data<T>();
@@ -152,6 +153,10 @@ work cub_reduce(state& state, reduction op, const any_buffer& x, const any_buffe
                                     : DeviceReduce::Max(storage, bytes, from, to, n);
     });
   });
+  return [=](std::size_t n) {
+    *count = static_cast<int>(n);
+    run();
+  };
 }
 
 work cub_scan(state& state, scan_kind kind, const any_buffer& x, const any_buffer& y) {

@@ -73,13 +73,14 @@ work openmp_transform(state& /*state*/, unary_function function, const any_buffe
   });
 }
 
-work openmp_reduce(state& /*state*/, reduction op, const any_buffer& x, const any_buffer& result) {
+counted_work openmp_reduce(state& /*state*/, reduction op, const any_buffer& x,
+                           const any_buffer& result) {
   return with_type<float, double>(x.type(), [&]<typename T>(T) {
-    return with_operation<T>(op, [&](T identity, auto combine) -> work {
-      return [=] {
+    return with_operation<T>(op, [&](T identity, auto combine) -> counted_work {
+      return [=](std::size_t n) {
         const int threads = team_size();
         std::vector<T> partial(threads);
-        split(x.size(), threads, [&](int part, std::size_t first, std::size_t count) {
+        split(n, threads, [&](int part, std::size_t first, std::size_t count) {
           partial[part] = reduce_range(x.data<T>() + first, count, identity, combine);
         });
         *result.data<T>() = std::accumulate(partial.begin(), partial.end(), identity, combine);

@@ -4,6 +4,7 @@
 
 #include "algorithms.hpp"
 #include "clperf/workload.hpp"
+#include "qmc.hpp"
 
 // CLPERF_IF_X(function) is the function if CMake found X, and otherwise null.
 #include "peers_found.hpp"
@@ -33,6 +34,7 @@ copy_function boost_copy;
 saxpy_function boost_saxpy;
 transform_function boost_transform;
 reduce_function boost_reduce;
+reduce_function boost_async_reduce;
 scan_function boost_scan;
 sort_function boost_sort;
 
@@ -43,6 +45,9 @@ transform_function stl_transform;
 reduce_function stl_reduce;
 scan_function stl_scan;
 sort_function stl_sort;
+
+/// Ours, on one thread.
+qmc::function host_qmc;
 
 inline const variant openmp = optional("openmp", host_backend, "OpenMP", CLPERF_HAS_OPENMP);
 copy_function openmp_copy;

@@ -49,11 +49,12 @@ work stl_transform(state& /*state*/, unary_function function, const any_buffer& 
   });
 }
 
-work stl_reduce(state& /*state*/, reduction op, const any_buffer& x, const any_buffer& result) {
+counted_work stl_reduce(state& /*state*/, reduction op, const any_buffer& x,
+                        const any_buffer& result) {
   return with_type<float, double>(x.type(), [&]<typename T>(T) {
-    return with_operation<T>(op, [&](T identity, auto combine) -> work {
-      return [=] {
-        *result.data<T>() = std::reduce(x.data<T>(), x.data<T>() + x.size(), identity, combine);
+    return with_operation<T>(op, [&](T identity, auto combine) -> counted_work {
+      return [=](std::size_t n) {
+        *result.data<T>() = std::reduce(x.data<T>(), x.data<T>() + n, identity, combine);
       };
     });
   });

@@ -43,15 +43,16 @@ work tbb_saxpy(state& /*state*/, double alpha, const any_buffer& x, const any_bu
   });
 }
 
-work tbb_reduce(state& /*state*/, reduction op, const any_buffer& x, const any_buffer& result) {
+counted_work tbb_reduce(state& /*state*/, reduction op, const any_buffer& x,
+                        const any_buffer& result) {
   return with_type<float, double>(x.type(), [&]<typename T>(T) {
-    return with_operation<T>(op, [&](T identity, auto combine) -> work {
-      return [=] {
+    return with_operation<T>(op, [&](T identity, auto combine) -> counted_work {
+      return [=](std::size_t n) {
         const auto reduce_part = [&](const range& part, T so_far) {
           return combine(so_far,
                          reduce_range(x.data<T>() + part.begin(), part.size(), identity, combine));
         };
-        *result.data<T>() = ::tbb::parallel_reduce(whole(x.size()), identity, reduce_part, combine);
+        *result.data<T>() = ::tbb::parallel_reduce(whole(n), identity, reduce_part, combine);
       };
     });
   });

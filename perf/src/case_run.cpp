@@ -20,9 +20,9 @@ void require_support(const options& chosen, const device_info& device) {
     throw unsupported(fmt::format("this build has no variant {}: CMake did not find {}",
                                   chosen_variant.name, chosen_variant.missing));
   }
-  auto settings = chosen.parameters;
-  settings.emplace_back("type", chosen.type->type.name());
-  for (const auto& [name, value] : settings) {
+  settings axes = chosen.parameters;
+  axes["type"] = chosen.type->type.name();
+  for (const auto& [name, value] : axes) {
     const auto limit = chosen_variant.limits.find(name);
     if (limit != chosen_variant.limits.end() &&
         std::count(limit->second.begin(), limit->second.end(), value) == 0) {
@@ -40,14 +40,22 @@ void require_support(const options& chosen, const device_info& device) {
 }
 
 void run_and_verify(const workload& description, case_run& run) {
+  state workload_state(run);
   run.capacity = run.backend->capacity();
-  const double needed = description.buffers * static_cast<double>(run.result.size) *
-                        static_cast<double>(run.chosen.type->type.bytes);
+  const std::uint64_t times =
+      description.buffers_times.empty() ? 1 : workload_state.number(description.buffers_times);
+  const double one_buffer = static_cast<double>(run.result.size) *
+                            static_cast<double>(times * run.chosen.type->type.bytes);
+  const double needed = description.buffers * one_buffer;
   if (needed > static_cast<double>(run.capacity)) {
     throw unsupported(fmt::format("the case does not fit: it needs {:.0f} bytes, and there are {}",
                                   needed, run.capacity));
   }
-  state workload_state(run);
+  if (description.buffers >= 1 && run.chosen.variant->runs_on == opencl_backend &&
+      one_buffer > static_cast<double>(run.device.max_allocation_bytes)) {
+    throw unsupported(fmt::format("a buffer of {:.0f} bytes is over the device's limit of {}",
+                                  one_buffer, run.device.max_allocation_bytes));
+  }
   run.chosen.type->body(workload_state);
   if (!run.verified) {
     throw std::logic_error(run.measured_at == 0 ? "the workload never called measure"
@@ -75,7 +83,10 @@ const char* name_of(outcome value) {
 std::string record::case_name() const {
   std::string name = fmt::format("{}/{}/{}/{}", workload, variant, type, size);
   for (const auto& [parameter, value] : parameters) {
-    name += fmt::format("/{}={}", parameter, value);
+    name += fmt::format("/{}=", parameter);
+    for (const char letter : value) {
+      name += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string(1, letter);
+    }
   }
   return name;
 }
@@ -89,7 +100,13 @@ record describe_case(const workload& description, const options& chosen,
   result.variant = chosen.variant->name;
   result.type = chosen.type->type.name();
   result.size = chosen.size > 0 ? chosen.size : sizes.gate.back();
-  result.parameters = chosen.parameters;
+  for (const auto& each : description.parameters) {
+    const std::string& value = chosen.parameters.at(each.name);
+    if ((each.variant.empty() || each.variant == result.variant) &&
+        !(each.implied && value == each.values.front())) {
+      result.parameters.emplace_back(each.name, value);
+    }
+  }
   result.items = result.size;
   result.seed = chosen.seed;
   result.cold = chosen.cold;
@@ -124,6 +141,8 @@ record run_case(const workload& description, const options& chosen, const device
     fail(outcome::skipped, "the case does not fit in host memory");
   } catch (const std::exception& error) {
     fail(outcome::broken, error.what());
+  } catch (...) {
+    fail(outcome::broken, "the workload threw something that is not a std::exception");
   }
   return result;
 }

@@ -24,6 +24,10 @@ struct case_run {
   tuning_record stored_tuning{};
   std::vector<any_buffer> outputs{};
   std::vector<work> resets{};
+  std::vector<work> guard_checks{};
+  std::map<std::string, int> dumped{};
+  std::size_t trial_size = 0;  ///< 0 stands for the case's size.
+  bool on_host_clock = false;
   trial_plan plan{};
   nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.
   bool verified = false;

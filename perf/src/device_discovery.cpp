@@ -1,7 +1,10 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <boost/compute/device.hpp>
 #include <boost/compute/platform.hpp>
+#include <cstdlib>
+#include <filesystem>
 
 #include "devices.hpp"
 #include "text.hpp"
@@ -46,16 +49,38 @@ device_info describe(const compute::platform& platform, const compute::device& d
   return info;
 }
 
-}  // namespace
-
-std::vector<device_info> find_devices() {
+std::vector<cl_platform_id> platform_ids() {
   cl_uint count = 0;
   if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
     return {};
   }
   std::vector<cl_platform_id> platforms(count);
   clGetPlatformIDs(count, platforms.data(), nullptr);
+  return platforms;
+}
 
+// PoCL shows no device if it cannot make its cache. Empty unless that is so.
+std::string pocl_cache_fault() {
+  for (const auto& [variable, below] :
+       {std::pair("POCL_CACHE_DIR", ""), std::pair("XDG_CACHE_HOME", "/pocl/kcache"),
+        std::pair("HOME", "/.cache/pocl/kcache")}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') {
+      const std::string folder = value + std::string(below);
+      std::error_code failure;
+      std::filesystem::create_directories(folder, failure);
+      return !failure && access(folder.c_str(), W_OK) == 0
+                 ? ""
+                 : fmt::format("PoCL cannot write its kernel cache {}; set POCL_CACHE_DIR", folder);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<device_info> find_devices() {
+  const auto platforms = platform_ids();
+  std::vector<std::string> faults;
   std::vector<device_info> found;
   for (std::size_t p = 0; p < platforms.size(); ++p) {
     try {
@@ -65,9 +90,21 @@ std::vector<device_info> find_devices() {
         found.push_back(describe(platform, devices[d]));
         found.back().index = fmt::format("{}:{}", p, d);
       }
+      if (devices.empty() && platform.name().starts_with("Portable Computing")) {
+        if (const std::string fault = pocl_cache_fault(); !fault.empty()) {
+          faults.push_back(fault);
+        }
+      }
     } catch (const compute::opencl_error& error) {
-      fmt::print(stderr, "warning: platform {} is passed over: {}\n", p, error.what());
+      faults.push_back(fmt::format("platform {} is passed over: {}", p, error.what()));
     }
+  }
+  // A machine whose only driver is broken must not pass for one that has none.
+  if (found.empty() && !faults.empty()) {
+    throw std::runtime_error("no OpenCL device works: " + join(faults, "; "));
+  }
+  for (const auto& fault : faults) {
+    fmt::print(stderr, "warning: {}\n", fault);
   }
   return found;
 }

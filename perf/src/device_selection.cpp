@@ -53,9 +53,7 @@ const device_info& select_device(const std::vector<device_info>& devices,
         return largest(found);
       }
     }
-    throw unsupported(
-        "no OpenCL device was found; install a driver such as pocl-opencl-icd, and if PoCL is "
-        "installed, see that its cache folder (POCL_CACHE_DIR) is writable");
+    throw unsupported("no OpenCL device was found; install a driver such as pocl-opencl-icd");
   }
 
   const bool by_type = wanted == "gpu" || wanted == "cpu";

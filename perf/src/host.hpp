@@ -15,7 +15,8 @@ namespace clperf {
 class host_pages {
  public:
   /// Throws `unsupported` if the memory is refused.
-  explicit host_pages(std::size_t bytes);
+  /// Pages that may go before the case ends must not be `listed`.
+  explicit host_pages(std::size_t bytes, bool listed = true);
   ~host_pages();
   host_pages(const host_pages&) = delete;
   host_pages& operator=(const host_pages&) = delete;
@@ -23,7 +24,7 @@ class host_pages {
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// Those that exist now, oldest first. Only the workload's thread may make or destroy one.
+  /// The listed ones, oldest first. Only the workload's thread may make or destroy one.
   static std::vector<const host_pages*>& all();
 
  private:
@@ -35,7 +36,7 @@ class host_pages {
 
 /// `memory` at a host address, which stays valid while `owner` lives.
 std::shared_ptr<memory> memory_at(void* address, std::shared_ptr<void> owner);
-std::shared_ptr<memory> allocate_on_host(std::size_t bytes);
+std::shared_ptr<memory> allocate_on_host(std::size_t bytes, bool listed = true);
 
 /// What can still be allocated without swapping or passing the cgroup's limit.
 std::uint64_t available_host_bytes();

@@ -52,6 +52,9 @@ class host_block final : public memory {
 class host final : public backend {
  public:
   std::shared_ptr<memory> allocate(std::size_t bytes) override { return allocate_on_host(bytes); }
+  std::shared_ptr<memory> allocate_plain(std::size_t bytes) override {
+    return allocate_on_host(bytes, false);
+  }
   std::uint64_t capacity() override { return available_host_bytes(); }
   void wait() override {}
 
@@ -76,7 +79,7 @@ class host final : public backend {
 
 }  // namespace
 
-host_pages::host_pages(std::size_t bytes)
+host_pages::host_pages(std::size_t bytes, bool listed)
     : size_(bytes),
       mapped_bytes_(bytes + 3 * huge_page),
       mapping_(mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
@@ -88,7 +91,9 @@ host_pages::host_pages(std::size_t bytes)
   void* aligned = mapping_;
   std::size_t room = mapped_bytes_;
   data_ = static_cast<std::byte*>(std::align(huge_page, bytes, aligned, room)) + next_stagger();
-  all().push_back(this);
+  if (listed) {
+    all().push_back(this);
+  }
 }
 
 host_pages::~host_pages() {
@@ -105,8 +110,8 @@ std::shared_ptr<memory> memory_at(void* address, std::shared_ptr<void> owner) {
   return std::make_shared<host_block>(address, std::move(owner));
 }
 
-std::shared_ptr<memory> allocate_on_host(std::size_t bytes) {
-  const auto pages = std::make_shared<host_pages>(bytes);
+std::shared_ptr<memory> allocate_on_host(std::size_t bytes, bool listed) {
+  const auto pages = std::make_shared<host_pages>(bytes, listed);
   return memory_at(pages->data(), pages);
 }
 

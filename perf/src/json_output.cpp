@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "devices.hpp"
+#include "tuning.hpp"
 
 namespace clperf {
 namespace {
@@ -34,12 +35,26 @@ json to_json(const device_info& device) {
           {"site", site_name()},
           {"compute_units", device.compute_units},
           {"memory_bytes", device.global_bytes},
+          {"allocation_bytes", device.max_allocation_bytes},
+          {"tuning_files", tuning_files(device, best_path(device))},
           {"fp64", device.fp64},
           {"pci_bus", device.pci_bus.value_or(-1)}};
 }
 
 json to_json(const size_plan& sizes) {
-  return {{"gate", sizes.gate}, {"sweep_end", sizes.sweep_end}};
+  return {{"gate", sizes.gate}, {"sweep_start", sizes.sweep_start}, {"sweep_end", sizes.sweep_end}};
+}
+
+json to_json(const parameter& declared) {
+  using form = parameter::form;
+  const form takes = declared.takes;
+  return {{"takes", takes == form::choice   ? "choice"
+                    : takes == form::number ? "number"
+                                            : "file"},
+          {"least", declared.least},
+          {"most", declared.most},
+          {"implied", declared.implied},
+          {"variant", declared.variant}};
 }
 
 }  // namespace
@@ -63,6 +78,8 @@ std::string result_json(const device_info& device, const record& result) {
     fields.update({{"min_ns", *std::min_element(result.samples.begin(), result.samples.end())},
                    {"samples_ns", result.samples},
                    {"device_samples_ns", result.device_samples},
+                   {"sample_sizes", result.sample_sizes},
+                   {"verified", result.verified},
                    {"build_ns", result.build_time},
                    {"verify_ns", result.verify_time}});
   }
@@ -98,14 +115,18 @@ std::string workload_json(const workload& description) {
                         {"limits", each.limits}});
   }
   json parameters = json::object();
+  json rules = json::object();
   for (const auto& each : description.parameters) {
     parameters[each.name] = each.values;
+    rules[each.name] = to_json(each);
   }
   return document({{"name", description.name},
                    {"summary", description.summary},
                    {"types", types},
                    {"variants", variants},
                    {"parameters", parameters},
+                   {"rules", rules},
+                   {"buffers_times", description.buffers_times},
                    {"also_gate", description.also_gate},
                    {"buffers", description.buffers},
                    {"cpu_sizes", to_json(description.cpu_sizes)},

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
 #include "clperf/errors.hpp"
+#include "clperf/files.hpp"
 #include "text.hpp"
 
 namespace clperf {
@@ -24,21 +24,32 @@ std::optional<std::string> included_by(const std::string& line) {
 
 }  // namespace
 
+std::string as_options(const defines& macros) {
+  std::string options;
+  for (const auto& [name, value] : macros) {
+    options += fmt::format(" -D{}={}", name, value);
+  }
+  return options;
+}
+
 std::optional<std::string> kernel_files::read(const std::string& name) const {
   const auto path = std::filesystem::path(folder_) / name;
   if (!folder_.empty() && std::filesystem::exists(path)) {
-    std::ifstream file(path);
-    if (!file) {
-      throw usage_error(fmt::format("cannot read {}", path.string()));
-    }
-    std::ostringstream text;
-    text << file.rdbuf();
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    return text.str().substr(text.str().starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    return read_text_file(path);
   }
-  const auto embedded = embedded_files().find(name);
-  return embedded == embedded_files().end() ? std::nullopt
-                                            : std::optional(std::string(embedded->second));
+  for (const auto* files : {&embedded_files(), &harness_files()}) {
+    if (const auto found = files->find(name); found != files->end()) {
+      return std::string(found->second);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string kernel_files::require(const std::string& name) const {
+  if (auto text = read(name)) {
+    return std::move(*text);
+  }
+  throw std::runtime_error(fmt::format("file {} is neither embedded nor in --kernel-dir", name));
 }
 
 std::string kernel_files::source(const std::string& name) const {
@@ -50,13 +61,8 @@ std::string kernel_files::expand(const std::string& name, std::set<std::string>&
   if (!seen.insert(name).second) {
     return {};
   }
-  const auto text = read(name);
-  if (!text) {
-    throw std::runtime_error(
-        fmt::format("kernel file {} is neither embedded nor in --kernel-dir", name));
-  }
   std::string result = fmt::format("#line 1 \"{}\"\n", name);
-  std::istringstream lines(*text);
+  std::istringstream lines(require(name));
   std::size_t number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (const auto included = included_by(line)) {

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <boost/compute/buffer.hpp>
-#include <boost/compute/kernel.hpp>
-#include <boost/compute/program.hpp>
 
 #include "host.hpp"
+#include "opencl_program.hpp"
 #include "opencl_queue.hpp"
-#include "text.hpp"
 
 namespace clperf {
 namespace {
@@ -33,6 +31,10 @@ class device_memory final : public memory {
                               CL_MEM_READ_WRITE | (on_host ? CL_MEM_USE_HOST_PTR : 0),
                               on_host ? pages_->data() : nullptr);
   }
+  device_memory(const std::shared_ptr<device_memory>& whole, std::size_t offset, std::size_t bytes)
+      : queue_(whole->queue_),
+        whole_(whole),
+        buffer_(whole->buffer_.create_subbuffer(CL_MEM_READ_WRITE, offset, bytes)) {}
   // Commands in flight may still use `pages_`.
   ~device_memory() override { clFinish(queue_->raw().get()); }
 
@@ -59,6 +61,7 @@ class device_memory final : public memory {
  private:
   queue_pointer queue_;
   std::optional<host_pages> pages_;
+  std::shared_ptr<memory> whole_;
   compute::buffer buffer_;
 };
 
@@ -79,54 +82,6 @@ class mapped_buffer {
   queue_pointer queue_;
   compute::buffer buffer_;
   void* address_;
-};
-
-class built_kernel final : public kernel::implementation {
- public:
-  built_kernel(queue_pointer queue, const compute::program& program, const std::string& name)
-      : queue_(std::move(queue)), launching_("launching kernel " + name) {
-    cl_int status = CL_SUCCESS;
-    cl_kernel created = clCreateKernel(program.get(), name.c_str(), &status);
-    check_status(status, "finding kernel " + name);
-    kernel_ = compute::kernel(created, false);
-  }
-
-  void set_argument(unsigned index, const void* value, std::size_t bytes) override {
-    if (const cl_int status = clSetKernelArg(kernel_.get(), index, bytes, value)) {
-      check_status(status, fmt::format("setting argument {} of kernel {}", index, kernel_.name()));
-    }
-  }
-
-  void enqueue(launch_range range) override {
-    queue_->enqueue(launching_, [&](cl_command_queue queue, cl_event* event) {
-      return clEnqueueNDRangeKernel(queue, kernel_.get(), 1, nullptr, &range.global,
-                                    range.local == 0 ? nullptr : &range.local, 0, nullptr, event);
-    });
-  }
-
-  std::size_t max_work_group() override {
-    return kernel_.get_work_group_info<std::size_t>(queue_->raw().get_device(),
-                                                    CL_KERNEL_WORK_GROUP_SIZE);
-  }
-
- private:
-  queue_pointer queue_;
-  std::string launching_;
-  compute::kernel kernel_;
-};
-
-class built_program final : public program {
- public:
-  built_program(queue_pointer queue, compute::program built)
-      : queue_(std::move(queue)), program_(std::move(built)) {}
-
-  clperf::kernel kernel(const std::string& name) override {
-    return clperf::kernel(std::make_shared<built_kernel>(queue_, program_, name));
-  }
-
- private:
-  queue_pointer queue_;
-  compute::program program_;
 };
 
 class opencl_device final : public opencl {
@@ -160,6 +115,16 @@ class opencl_device final : public opencl {
     });
   }
 
+  std::shared_ptr<memory> allocate_plain(std::size_t bytes) override {
+    return if_it_fits(bytes, [&] { return std::make_shared<device_memory>(queue_, bytes, false); });
+  }
+
+  std::shared_ptr<memory> part_of(const std::shared_ptr<memory>& whole, std::size_t offset,
+                                  std::size_t bytes) override {
+    return std::make_shared<device_memory>(std::dynamic_pointer_cast<device_memory>(whole), offset,
+                                           bytes);
+  }
+
   std::shared_ptr<memory> allocate_pinned(std::size_t bytes) override {
     return if_it_fits(bytes, [&] {
       const auto mapped = std::make_shared<mapped_buffer>(queue_, bytes);
@@ -180,12 +145,8 @@ class opencl_device final : public opencl {
 
   std::shared_ptr<program> build(const std::string& name, const std::string& source,
                                  const std::string& options) override {
-    auto program = compute::program::create_with_source(source, queue_->raw().get_context());
-    if (clBuildProgram(program.get(), 0, nullptr, options.c_str(), nullptr, nullptr) != 0) {
-      throw std::runtime_error(
-          fmt::format("{} does not build:\n{}", name, trimmed(program.build_log())));
-    }
-    return std::make_shared<built_program>(queue_, std::move(program));
+    return program_on(queue_, build_program(queue_->raw().get_context(), queue_->raw().get_device(),
+                                            name, source, options));
   }
 
   void enqueue_copy(memory& from, memory& to, std::size_t bytes) override {
@@ -208,6 +169,15 @@ class opencl_device final : public opencl {
       return clEnqueueCopyBuffer(queue, source, target, 0, 0, bytes, 0, nullptr, event);
     });
   }
+
+  void enqueue(const std::function<void(void*, void*)>& command) override {
+    queue_->enqueue({}, [&](cl_command_queue queue, cl_event* event) {
+      command(queue, static_cast<void*>(event));
+      return CL_SUCCESS;
+    });
+  }
+
+  void* context() override { return queue_->raw().get_context().get(); }
 
   void* share_queue() override {
     queue_->use_markers();

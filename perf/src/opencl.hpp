@@ -19,6 +19,12 @@ class opencl : public backend {
   virtual void enqueue_copy(memory& from, memory& to, std::size_t bytes) = 0;
   /// Hands out the queue. Commands can then come from anywhere, so spans are timed by markers.
   virtual void* share_queue() = 0;
+  virtual void* context() = 0;
+  /// See `state::enqueue`.
+  virtual void enqueue(const std::function<void(void*, void*)>& command) = 0;
+  /// A part of a buffer. `offset` is a multiple of 4096.
+  virtual std::shared_ptr<memory> part_of(const std::shared_ptr<memory>& whole, std::size_t offset,
+                                          std::size_t bytes) = 0;
 };
 
 }  // namespace clperf

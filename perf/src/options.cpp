@@ -34,19 +34,40 @@ const Item& choose(const std::vector<Item>& items, const Name& name_of, const st
                                 names.empty() ? "(none)" : join(names)));
 }
 
-std::vector<std::pair<std::string, std::string>> choose_parameters(
-    const std::vector<parameter>& declared, const std::vector<std::string>& settings) {
-  std::vector<std::pair<std::string, std::string>> chosen;
-  chosen.reserve(declared.size());
-  for (const auto& each : declared) {
-    chosen.emplace_back(each.name, each.values.at(0));
+std::string choose_value(const parameter& target, const std::string& text) {
+  if (target.takes == parameter::form::file) {
+    return text;
   }
-  for (const auto& setting : settings) {
+  if (target.takes == parameter::form::choice) {
+    return choose(
+        target.values, [](const auto& value) { return value; }, text, target.name);
+  }
+  const std::uint64_t value = text == "0" ? 0 : parse_count(text, target.name);
+  if (value < target.least || value > target.most) {
+    throw usage_error(fmt::format("{} is {}; give a number from {} to {}", target.name, value,
+                                  target.least, target.most));
+  }
+  return std::to_string(value);
+}
+
+// An empty `variant_name` becomes that of the variant which the settings belong to.
+settings choose_parameters(const std::vector<parameter>& declared,
+                           const std::vector<std::string>& given, std::string& variant_name) {
+  settings chosen;
+  for (const auto& each : declared) {
+    chosen[each.name] = each.values.at(0);
+  }
+  for (const auto& setting : given) {
     const auto [name, value] = split_setting(setting, "--set");
     const auto& target = choose(
         declared, [](const auto& p) { return p.name; }, name, "parameter");
-    chosen[&target - declared.data()].second = choose(
-        target.values, [](const auto& text) { return text; }, value, target.name);
+    chosen[target.name] = choose_value(target, value);
+    if (variant_name.empty()) {
+      variant_name = target.variant;
+    } else if (!target.variant.empty() && lower_case(trimmed(variant_name)) != target.variant) {
+      throw usage_error(fmt::format("only variant {} has the parameter {}, and not {}",
+                                    target.variant, target.name, variant_name));
+    }
   }
   return chosen;
 }
@@ -71,9 +92,9 @@ std::optional<options> parse_options(const workload& description, int argc,
   std::string threads;
   std::string seed = "1";
   std::string path;
-  std::string variant_name = description.variants.at(0).name;
+  std::string variant_name;
   std::string type_name = description.types.at(0).type.name();
-  std::vector<std::string> settings;
+  std::vector<std::string> given;
   std::vector<std::string> tunings;
 
   CLI::App app(description.summary, "perf_" + description.name);
@@ -83,8 +104,7 @@ std::optional<options> parse_options(const workload& description, int argc,
       ->envname("CLPERF_DEVICE");
   app.add_option("--variant", variant_name, "Implementation to time; see --list");
   app.add_option("--type", type_name, "Element type; see --list");
-  app.add_option("--set", settings, "A parameter as name=value; see --list")
-      ->allow_extra_args(false);
+  app.add_option("--set", given, "A parameter as name=value; see --list")->allow_extra_args(false);
   app.add_option("--seed", seed, "Seed of the inputs");
   app.add_flag("--cold", chosen.cold, "Evict the cache before each trial");
   app.add_option("--budget", chosen.budget_seconds, "Seconds after which no new trial starts");
@@ -95,6 +115,10 @@ std::optional<options> parse_options(const workload& description, int argc,
   app.add_option("--kernel-path", path, "Kernels to use: cpu, gpu (portable) or ptx (NVIDIA)");
   app.add_option("--tune", tunings, "A tuning value as name=value")->allow_extra_args(false);
   app.add_option("--json", chosen.json_file, "Write the result, or a listing, to this file");
+  app.add_option("--samples", chosen.samples_file, "Write a size,ns row for each trial");
+  app.add_option("--dump", chosen.dump_folder, "Write inputs and outputs to this folder as .npy")
+      ->check(CLI::ExistingDirectory);
+  app.add_flag("--sanitize", chosen.sanitize, "For Oclgrind: no optimising, guard zones or poison");
   app.add_flag("--list", chosen.list, "List variants, types and parameters");
   app.add_flag("--list-devices", chosen.list_devices, "List the OpenCL devices");
   app.add_flag("--serve", chosen.serve, "Stay alive and run one trial per request on stdin");
@@ -118,11 +142,12 @@ std::optional<options> parse_options(const workload& description, int argc,
     throw usage_error(fmt::format("--budget is {}; give seconds above 0 and up to {}",
                                   chosen.budget_seconds, longest_budget));
   }
+  chosen.parameters = choose_parameters(description.parameters, given, variant_name);
   chosen.variant = &choose(
-      description.variants, [](const auto& v) { return v.name; }, variant_name, "variant");
+      description.variants, [](const auto& v) { return v.name; },
+      variant_name.empty() ? description.variants.at(0).name : variant_name, "variant");
   chosen.type = &choose(
       description.types, [](const auto& t) { return t.type.name(); }, type_name, "type");
-  chosen.parameters = choose_parameters(description.parameters, settings);
   for (const auto& tuning : tunings) {
     const auto [name, value] = split_setting(tuning, "--tune");
     chosen.tune[name] = parse_whole(value, "--tune " + name);

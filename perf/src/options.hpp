@@ -5,8 +5,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "clperf/workload.hpp"
 
@@ -22,12 +20,15 @@ struct options {
   std::uint64_t seed = 1;
   const clperf::variant* variant = nullptr;
   const typed_body* type = nullptr;
-  std::vector<std::pair<std::string, std::string>> parameters;
+  settings parameters;
   std::map<std::string, std::size_t> tune;
   std::optional<kernel_path> path;
   std::string device;
   std::string kernel_dir;
   std::string json_file;
+  std::string samples_file;
+  std::string dump_folder;
+  bool sanitize = false;
   bool cold = false;
   bool serve = false;
   bool list = false;

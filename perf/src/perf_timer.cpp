@@ -99,11 +99,11 @@ void perf_timer::clear() {
 
 nanoseconds perf_timer::last_time() const { return not_empty(host_).back(); }
 
-nanoseconds perf_timer::percentile(double percent) const {
+nanoseconds perf_timer::percentile_of(const std::vector<nanoseconds>& samples, double percent) {
   if (std::isnan(percent) || percent < 0 || percent > 100) {
     throw std::invalid_argument(fmt::format("percentile {} is not in [0, 100]", percent));
   }
-  auto sorted = not_empty(host_);
+  auto sorted = not_empty(samples);
   std::sort(sorted.begin(), sorted.end());
   const double rank = percent / 100 * static_cast<double>(sorted.size() - 1);
   const nanoseconds below = sorted[static_cast<std::size_t>(std::floor(rank))];
@@ -146,6 +146,7 @@ std::string perf_timer::clock_warning() const {
 void perf_timer::run_untimed(const trial_plan& plan) {
   trial_plan once = plan;
   once.batch = 1;
+  once.before_trial = once.after_trial = nullptr;
   perf_timer(device_, now_).run_trial(once);
 }
 
@@ -163,6 +164,9 @@ void perf_timer::warm_up(const trial_plan& plan) {
 
 void perf_timer::run_trial(const trial_plan& plan) {
   const nanoseconds began = now_();
+  if (plan.before_trial) {
+    plan.before_trial();
+  }
   for (std::size_t i = 0; i < plan.batch; ++i) {
     if (plan.reset) {
       plan.reset();
@@ -170,6 +174,9 @@ void perf_timer::run_trial(const trial_plan& plan) {
     start();
     plan.timed();
     stop();
+  }
+  if (plan.after_trial) {
+    plan.after_trial();
   }
   merge_last(host_, plan.batch);
   merge_last(on_device_, plan.batch);

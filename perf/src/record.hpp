@@ -30,6 +30,7 @@ struct record {
   std::string variant;
   std::string type;
   std::size_t size = 0;
+  /// Those that the case's name shows.
   std::vector<std::pair<std::string, std::string>> parameters;
 
   clperf::outcome outcome = outcome::broken;
@@ -37,6 +38,8 @@ struct record {
   std::vector<std::string> warnings;
   std::vector<nanoseconds> samples;
   std::vector<nanoseconds> device_samples;
+  std::vector<std::size_t> sample_sizes;  ///< Empty unless each trial had a size of its own.
+  bool verified = true;
   nanoseconds build_time = 0;
   nanoseconds verify_time = 0;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
@@ -21,10 +22,10 @@ namespace {
 constexpr int exit_usage = 2;
 
 // "-" is stdout.
-void write_json(const std::string& path, const std::string& json) {
+void write_lines(const std::string& path, const std::string& text) {
   if (path == "-") {
-    fmt::print("{}\n", json);
-  } else if (!(std::ofstream(path) << json << std::endl)) {
+    fmt::print("{}\n", text);
+  } else if (!(std::ofstream(path) << text << std::endl)) {
     throw usage_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
   }
 }
@@ -41,7 +42,7 @@ void exit_as_broken(int signal) {
 
 void list_workload(const workload& description, const options& chosen) {
   if (!chosen.json_file.empty()) {
-    write_json(chosen.json_file, workload_json(description));
+    write_lines(chosen.json_file, workload_json(description));
     return;
   }
   std::vector<std::string> variants;
@@ -55,7 +56,12 @@ void list_workload(const workload& description, const options& chosen) {
   fmt::print("{}: {}\nvariants: {}\ntypes: {}\n", description.name, description.summary,
              join(variants), join(types));
   for (const auto& each : description.parameters) {
-    fmt::print("--set {}: {}\n", each.name, join(each.values));
+    const std::string others = each.takes == parameter::form::number
+                                   ? fmt::format(", or any from {} to {}", each.least, each.most)
+                               : each.takes == parameter::form::file ? ", or a file"
+                                                                     : "";
+    fmt::print("--set {}: {}{}{}\n", each.name, join(each.values), others,
+               each.variant.empty() ? "" : " (variant " + each.variant + ")");
   }
 }
 
@@ -64,7 +70,7 @@ void list_devices(const options& chosen) {
   const bool none = devices.empty() && trimmed(chosen.device).empty();
   const device_info* selected = none ? nullptr : &select_device(devices, chosen.device);
   if (!chosen.json_file.empty()) {
-    write_json(chosen.json_file, devices_json(devices, selected));
+    write_lines(chosen.json_file, devices_json(devices, selected));
     return;
   }
   for (const auto& device : devices) {
@@ -73,22 +79,34 @@ void list_devices(const options& chosen) {
   }
 }
 
-void print_result(const record& result) {
-  if (result.outcome != outcome::ok) {
-    return;
+std::string sample_rows(const record& result) {
+  std::string rows = "size,ns";
+  for (std::size_t i = 0; i < result.samples.size(); ++i) {
+    rows +=
+        fmt::format("\n{},{}", result.sample_sizes.empty() ? result.size : result.sample_sizes[i],
+                    result.samples[i]);
   }
-  const auto least_ms = [](const std::vector<nanoseconds>& samples) {
-    return static_cast<double>(*std::min_element(samples.begin(), samples.end())) / 1e6;
+  return rows;
+}
+
+void print_result(const record& result) {
+  const auto ms = [](const std::vector<nanoseconds>& samples, double percent) {
+    return static_cast<double>(perf_timer::percentile_of(samples, percent)) / 1e6;
   };
   // Scripts search for "time:", so no other line may contain it.
   fmt::print("case: {}\ntrials: {}\n", result.case_name(), result.samples.size());
   if (result.build_time > 0) {
     fmt::print("build: {:.1f} ms\n", static_cast<double>(result.build_time) / 1e6);
   }
-  if (!result.device_samples.empty()) {
-    fmt::print("on device: {:.6f} ms\n", least_ms(result.device_samples));
+  fmt::print("percentiles (ms): min={:.6f}", ms(result.samples, 0));
+  for (const double percent : {25., 50., 75., 90., 99., 99.9}) {
+    fmt::print(" p{:g}={:.6f}", percent, ms(result.samples, percent));
   }
-  fmt::print("time: {:.6f} ms\n", least_ms(result.samples));
+  fmt::print(" max={:.6f} count={}\n", ms(result.samples, 100), result.samples.size());
+  if (!result.device_samples.empty()) {
+    fmt::print("on device: {:.6f} ms\n", ms(result.device_samples, 0));
+  }
+  fmt::print("{}time: {:.6f} ms\n", result.verified ? "" : "unverified\n", ms(result.samples, 0));
 }
 
 int measure(const workload& description, const options& chosen) {
@@ -96,6 +114,12 @@ int measure(const workload& description, const options& chosen) {
   const bool prints = !chosen.serve && chosen.json_file != "-";
   if (chosen.threads > 0) {
     limit_threads(chosen.threads);
+  }
+  if (description.one_queue && chosen.variant->runs_on == opencl_backend) {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  }
+  if (description.before_driver) {
+    description.before_driver(chosen.parameters);
   }
   const auto devices = find_devices();
   device_info device;
@@ -113,7 +137,7 @@ int measure(const workload& description, const options& chosen) {
     if (!chosen.json_file.empty() && chosen.json_file != "-") {
       // What a reader finds if this process never gets further.
       crashed.message = "the process ended without a result";
-      write_json(chosen.json_file, result_json(device, crashed));
+      write_lines(chosen.json_file, result_json(device, crashed));
     }
     if (prints) {
       fmt::print("size: {}\ndevice: {}\n", crashed.size, device.name);
@@ -132,9 +156,12 @@ int measure(const workload& description, const options& chosen) {
     fmt::print(stderr, "{}: {}\n", name_of(result->outcome), result->message);
   }
   if (!chosen.json_file.empty()) {
-    write_json(chosen.json_file, result_json(device, *result));
+    write_lines(chosen.json_file, result_json(device, *result));
   }
-  if (prints) {
+  if (!chosen.samples_file.empty() && result->outcome == outcome::ok) {
+    write_lines(chosen.samples_file, sample_rows(*result));
+  }
+  if (prints && result->outcome == outcome::ok) {
     print_result(*result);
   }
   if (replies != nullptr) {

@@ -3,10 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <iostream>
 
 #include "case_run.hpp"
+#include "guard_zones.hpp"
 #include "host.hpp"
+#include "npy.hpp"
+#include "numbers.hpp"
 #include "opencl.hpp"
 #include "serve.hpp"
 #include "tuning.hpp"
@@ -22,8 +27,12 @@ opencl& opencl_of(const case_run& run) {
   return *backend;
 }
 
-// Books `count` elements against the case's memory. Returns their bytes in whole 32-bit words,
-// so that `memory::fill` covers them.
+// Whole 32-bit words, so that `memory::fill` covers them.
+std::size_t padded_bytes(element_type type, std::size_t count) {
+  return std::max<std::size_t>(4, (count * type.bytes + 3) / 4 * 4);
+}
+
+// Books `count` elements against the case's memory, and returns their padded bytes.
 std::size_t reserve(case_run& run, element_type type, std::size_t count) {
   if (count > (run.capacity - std::min(run.capacity, run.result.buffer_bytes)) / type.bytes) {
     throw unsupported(fmt::format(
@@ -31,11 +40,11 @@ std::size_t reserve(case_run& run, element_type type, std::size_t count) {
         type.name(), run.result.buffer_bytes, run.capacity));
   }
   run.result.buffer_bytes += count * type.bytes;
-  return std::max<std::size_t>(4, (count * type.bytes + 3) / 4 * 4);
+  return padded_bytes(type, count);
 }
 
 void fill(const any_buffer& buffer, std::uint32_t word) {
-  buffer.storage().fill(word, (buffer.bytes() + 3) / 4 * 4);
+  buffer.storage().fill(word, padded_bytes(buffer.type(), buffer.size()));
 }
 
 void require_measured(const case_run& run, const char* call) {
@@ -44,8 +53,9 @@ void require_measured(const case_run& run, const char* call) {
   }
 }
 
-trial_plan plan_for(case_run& run, work timed) {
-  const auto reset = [&run] {
+void complete_plan(case_run& run, work timed) {
+  run.plan.timed = std::move(timed);
+  run.plan.reset = [&run] {
     for (const work& step : run.resets) {
       step();
     }
@@ -53,17 +63,23 @@ trial_plan plan_for(case_run& run, work timed) {
       run.backend->evict_cache();
     }
   };
-  const auto poison = [&run] {
+  run.plan.before_last = [&run] {
     for (const auto& output : run.outputs) {
       fill(output, poison_word);
     }
   };
-  return {.timed = std::move(timed),
-          .reset = reset,
-          .before_last = poison,
-          .trials = run.chosen.trials,
-          .budget = static_cast<nanoseconds>(run.chosen.budget_seconds * 1e9),
-          .batch = run.chosen.batch};
+  run.plan.trials = run.chosen.trials;
+  run.plan.budget = static_cast<nanoseconds>(run.chosen.budget_seconds * 1e9);
+  run.plan.batch = run.chosen.batch;
+}
+
+// Rates are worked out from the fastest trial, so they must count that trial's elements.
+void scale_to_fastest(record& result) {
+  const auto fastest = std::min_element(result.samples.begin(), result.samples.end());
+  const std::size_t size = result.sample_sizes.at(fastest - result.samples.begin());
+  for (std::uint64_t* amount : {&result.bytes, &result.items}) {
+    *amount = std::llround(static_cast<double>(*amount) / result.size * size);
+  }
 }
 
 }  // namespace
@@ -73,13 +89,22 @@ const std::string& state::variant() const { return run_->result.variant; }
 const device_info& state::device() const { return run_->device; }
 kernel_path state::path() const { return run_->path; }
 
+const std::string& state::kernel_dir() const { return run_->chosen.kernel_dir; }
+
 const std::string& state::parameter(const std::string& name) const {
-  for (const auto& [declared, value] : run_->result.parameters) {
-    if (declared == name) {
-      return value;
-    }
+  const auto found = run_->chosen.parameters.find(name);
+  if (found == run_->chosen.parameters.end()) {
+    throw std::logic_error(fmt::format("the workload declares no parameter {}", name));
   }
-  throw std::logic_error(fmt::format("the workload declares no parameter {}", name));
+  return found->second;
+}
+
+std::uint64_t state::number(const std::string& name) const {
+  return parse_whole(parameter(name), name);
+}
+
+std::string state::file(const std::string& name) const {
+  return kernel_files(kernel_dir()).require(name);
 }
 
 std::uint64_t state::next_seed() { return scramble(run_->chosen.seed) + ++run_->seeds_drawn; }
@@ -96,7 +121,14 @@ any_buffer state::restored_copy(const any_buffer& original) {
 
 any_buffer state::scratch(element_type type, std::size_t count) {
   any_buffer buffer = allocate(type, count);
-  fill(buffer, 0);
+  if (run_->chosen.sanitize) {
+    // Oclgrind takes what a fill has written for uninitialised.
+    buffer.write_ranges([&](void* elements, std::size_t begin, std::size_t end) {
+      std::memset(elements, 0, (end - begin) * type.bytes);
+    });
+  } else {
+    fill(buffer, 0);
+  }
   run_->result.scratch_bytes += buffer.bytes();
   return buffer;
 }
@@ -111,19 +143,46 @@ any_buffer state::host_buffer(element_type type, std::size_t count, host_memory 
           type, count};
 }
 
-void state::poison_before_last_trial(const any_buffer& output) { run_->outputs.push_back(output); }
+any_buffer state::temporary(element_type type, std::size_t count) {
+  return {run_->backend->allocate_plain(padded_bytes(type, count)), type, count};
+}
+
+any_buffer state::temporary_on_host(element_type type, std::size_t count) {
+  return {allocate_on_host(padded_bytes(type, count), false), type, count};
+}
+
+any_buffer state::guarded(const std::string& name, element_type type, std::size_t count) {
+  if (run_->chosen.sanitize) {
+    return allocate(type, count);
+  }
+  reserve(*run_, type, count);
+  const guarded_buffer made = allocate_guarded(opencl_of(*run_), name, type, count);
+  run_->guard_checks.push_back(made.check);
+  return made.inside;
+}
+
+void state::poison_before_last_trial(const any_buffer& output) {
+  // To a sanitizer, poison would be a value like any other.
+  if (!run_->chosen.sanitize) {
+    run_->outputs.push_back(output);
+  }
+}
 
 std::shared_ptr<program> state::program(const std::string& file, const defines& macros) {
-  // Some drivers print a count of warnings to stderr, with no way to read them.
-  std::string options = "-w";
-  for (const auto& [name, value] : macros) {
-    options += fmt::format(" -D{}={}", name, value);
-  }
-  const nanoseconds began = perf_timer::steady_now();
   const std::string name = file + ".cl";
-  auto built =
-      opencl_of(*run_).build(name, kernel_files(run_->chosen.kernel_dir).source(name), options);
-  run_->result.build_time += perf_timer::steady_now() - began;
+  return build(name, kernel_files(kernel_dir()).source(name), as_options(macros));
+}
+
+std::shared_ptr<program> state::build(const std::string& name, const std::string& source,
+                                      const std::string& options) {
+  const nanoseconds began = perf_timer::steady_now();
+  // Optimising would remove or merge the accesses to check, and Oclgrind cannot run what becomes of
+  // `restrict` in an inlined function.
+  const char* plain = run_->chosen.sanitize ? " -cl-opt-disable -Drestrict= -D__restrict=" : "";
+  auto built = opencl_of(*run_).build(name, source, options + plain);
+  if (!run_->plan.timed) {
+    run_->result.build_time += perf_timer::steady_now() - began;
+  }
   return built;
 }
 
@@ -136,6 +195,11 @@ void state::enqueue_copy(const any_buffer& from, const any_buffer& to) {
 }
 
 void* state::queue() { return opencl_of(*run_).share_queue(); }
+void* state::context() { return opencl_of(*run_).context(); }
+
+void state::enqueue(const std::function<void(void*, void*)>& command) {
+  opencl_of(*run_).enqueue(command);
+}
 
 void state::use_tuning(const std::string& entry) {
   const auto files = tuning_files(device(), path());
@@ -173,6 +237,30 @@ void state::moves_bytes(std::uint64_t bytes) { run_->result.bytes = bytes; }
 void state::handles_items(std::uint64_t items) { run_->result.items = items; }
 void state::before_each_trial(work reset) { run_->resets.push_back(std::move(reset)); }
 
+void state::time_on_host() { run_->on_host_clock = true; }
+std::size_t state::trial_size() const { return run_->trial_size > 0 ? run_->trial_size : size(); }
+
+void state::randomize_size(std::size_t least, work before, work after) {
+  least = std::clamp<std::size_t>(least, 1, size());
+  case_run& run = *run_;
+  run.plan.before_trial = [&run, least, before = std::move(before),
+                           drawn = random<std::uint64_t>(0)] {
+    auto& sizes = run.result.sample_sizes;
+    run.trial_size = least + drawn[sizes.size()] % (run.result.size - least + 1);
+    sizes.push_back(run.trial_size);
+    run.plan.before_last();
+    before();
+  };
+  run.plan.after_trial = [&run, after = std::move(after)] {
+    try {
+      after();
+    } catch (const wrong_result& error) {
+      throw wrong_result(fmt::format("at size {}: {}", run.trial_size, error.what()));
+    }
+    run.trial_size = 0;
+  };
+}
+
 void state::measure(work timed) {
   case_run& run = *run_;
   record& result = run.result;
@@ -184,7 +272,7 @@ void state::measure(work timed) {
       throw usage_error(fmt::format("{} has no tuning value {}", result.case_name(), name));
     }
   }
-  run.plan = plan_for(run, std::move(timed));
+  complete_plan(run, std::move(timed));
 
   std::optional<pinning> pinned;
   if (run.chosen.threads > 0 &&
@@ -200,17 +288,41 @@ void state::measure(work timed) {
   }
   result.batch = run.plan.batch;
   result.samples = timer.samples();
-  result.device_samples = timer.device_samples();
-  if (const std::string warning = timer.clock_warning(); !warning.empty()) {
-    result.warnings.push_back(warning);
+  if (!run.on_host_clock) {
+    result.device_samples = timer.device_samples();
+    if (const std::string warning = timer.clock_warning(); !warning.empty()) {
+      result.warnings.push_back(warning);
+    }
+  }
+  if (!result.sample_sizes.empty()) {
+    scale_to_fastest(result);
   }
   run.measured_at = perf_timer::steady_now();
+  for (const work& check : run.guard_checks) {
+    check();
+  }
 }
 
 void state::rerun() {
   require_measured(*run_, "rerun");
   run_->plan.before_last();
   perf_timer(run_->backend.get()).run_untimed(run_->plan);
+}
+
+void state::verify(const work& check) {
+  begin_verifying();
+  check();
+}
+
+void state::leave_unverified() {
+  begin_verifying();
+  run_->result.verified = false;
+}
+
+void state::dump(const any_buffer& buffer, const char* role) {
+  if (const std::string& folder = run_->chosen.dump_folder; !folder.empty()) {
+    write_npy(buffer, fmt::format("{}/{}{}.npy", folder, role, run_->dumped[role]++));
+  }
 }
 
 void state::begin_verifying() {

@@ -13,7 +13,7 @@ namespace clperf {
 
 std::string element_type::name() const {
   if (kind == family::floating_point) {
-    return bytes == sizeof(double) ? "double" : "float";
+    return bytes == sizeof(double) ? "double" : bytes == sizeof(float) ? "float" : "half";
   }
   const char* base = bytes == 1 ? "char" : bytes == 2 ? "short" : bytes == 4 ? "int" : "long";
   return fmt::format("{}{}", kind == family::unsigned_integer ? "u" : "", base);

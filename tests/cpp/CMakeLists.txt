@@ -5,6 +5,7 @@ add_executable(clperf_tests
   bench.cpp
   test_case_run.cpp
   test_devices.cpp
+  test_generic_reduce.cpp
   test_perf_timer.cpp
   test_scan.cpp
   test_sort.cpp

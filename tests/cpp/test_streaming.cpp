@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "bench.hpp"
+#include "philox.hpp"
 
 namespace clperf {
 namespace {
@@ -13,11 +14,11 @@ class streaming : public on_each_path {
   template <typename T>
   T reduced(reduction op, const std::vector<T>& x) {
     const auto result = poisoned<T>(state(), 1);
-    const work run = tuned::reduce(state(), op, state().upload(x), result);
+    const counted_work run = tuned::reduce(state(), op, state().upload(x), result);
     // A second launch finds the first one's counter.
-    run();
+    run(x.size());
     result.set(0, 99);
-    run();
+    run(x.size());
     return result.get(0);
   }
 
@@ -72,6 +73,25 @@ TEST_P(streaming, series_matches_the_closed_form) {
   }
 }
 
+// The known answers that are published with Random123.
+TEST(philox, gives_the_published_answers) {
+  EXPECT_EQ(philox({}, 0), (philox_words{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}));
+  EXPECT_EQ(philox({~0U, ~0U, ~0U, ~0U}, ~0ULL),
+            (philox_words{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
+  EXPECT_EQ(philox({0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}, 0x299f31d0a4093822),
+            (philox_words{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
+}
+
+TEST_P(streaming, random_numbers_are_philox_and_stay_inside_their_range) {
+  for (const std::size_t n : {1, 2047, 4096, 10'003}) {
+    const auto y = poisoned<float>(state(), n + 8);
+    tuned::uniform_random(state(), n << 31U, y.as(type_of<float>, n))();
+    auto expected = to_vector(generate(n, [&](auto i) { return philox_uniform(i, n << 31U); }));
+    expected.resize(n + 8, std::bit_cast<float>(poison_word));
+    EXPECT_TRUE(holds(y, expected));
+  }
+}
+
 TEST_P(streaming, float_sums_are_exact) { expect_exact_sums<float>(); }
 TEST_P(streaming, double_sums_are_exact) { expect_exact_sums<double>(); }
 
@@ -100,11 +120,11 @@ TEST_P(streaming, extremes_are_found_on_each_side_of_a_boundary_and_pass_over_na
 TEST_P(streaming, the_last_group_of_a_reduction_sees_every_other) {
   const auto x = to_vector(summable_input<float>(3'000'017, 1));
   const auto result = poisoned<float>(state(), 1);
-  const work run = tuned::reduce(state(), reduction::sum, state().upload(x), result);
+  const counted_work run = tuned::reduce(state(), reduction::sum, state().upload(x), result);
   const double expected = std::accumulate(x.begin(), x.end(), 0.0);
   for (int repeat = 0; repeat < race_repeats(); ++repeat) {
     result.set(0, infinity);
-    run();
+    run(x.size());
     ASSERT_EQ(result.get(0), expected) << "repeat " << repeat;
   }
 }

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from support import BUILD
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("quick")
 
@@ -31,3 +33,16 @@ def no_device(private_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "vendors"))
     monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     monkeypatch.delenv("CLPERF_DEVICE", raising=False)
+
+
+@pytest.fixture
+def faults(private_folder, monkeypatch):
+    """Turns on the faults of tests/faults/fault_layer.cpp that it is called with."""
+
+    def inject(names, kernel=None):
+        monkeypatch.setenv("OPENCL_LAYERS", str(BUILD / "tests/libclperf_fault_layer.so"))
+        monkeypatch.setenv("CLPERF_FAULTS", names)
+        if kernel:
+            monkeypatch.setenv("CLPERF_FAULTY_KERNEL", kernel)
+
+    return inject

@@ -35,6 +35,16 @@ def read_json(path):
     return json.loads(Path(path).read_text(), parse_constant=refuse)
 
 
+def result_of(name, *words, code=0):
+    return json.loads(workload(name, *words, "--json", "-", code=code).stdout)["results"][0]
+
+
+def measured(*words, code=0):
+    """Runs `run`, for two trials."""
+    perf("run", *words, "--trials", 2, "--json", "results.json", code=code)
+    return read_json("results.json")["results"]
+
+
 def verdicts(*words, code=0):
     """Runs `check` or `compare`."""
     perf(*words, "--json", "verdicts.json", code=code)
@@ -88,3 +98,22 @@ def slow_saxpy():
     start = "  if (TILE_IS_WHOLE(n)) {\n"
     waste = "for (ulong i = 0; i < 20 * TILE; ++i) { ((volatile global const T*)x)[i % TILE]; }\n"
     return edited_kernel("saxpy.cl", start, start + waste, "slow")
+
+
+SCALE_KERNEL = """kernel void scale(global const float* x, global float* y, uint count) {
+  const size_t i = get_global_id(0);
+  if (i < count) { y[i] = 2 * x[i]; }
+}
+"""
+SCALE_MANIFEST = (FIXTURES / "schema-1/manifest.toml").read_text()
+
+
+def scale(kernel=("", ""), manifest=("", ""), folder="."):
+    """Writes scale.cl and scale.toml, each with one (old, new) edit."""
+    for name, text, (old, new) in (
+        ("scale.cl", SCALE_KERNEL, kernel),
+        ("scale.toml", SCALE_MANIFEST, manifest),
+    ):
+        assert old in text
+        Path(folder, name).write_text(text.replace(old, new, 1))
+    return Path(folder, "scale.toml")

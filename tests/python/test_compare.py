@@ -1,5 +1,6 @@
 """`compare` and `audit`, on workloads whose times are set."""
 
+import itertools
 import json
 import shutil
 from dataclasses import replace
@@ -10,10 +11,10 @@ import pytest
 
 import fake_project
 from clperf.comparison import compare_in_lockstep
+from clperf.job import Job
 from clperf.judge import Policy
-from clperf.model import Case, Outcome, Result
+from clperf.model import Case, Device, Outcome, Result
 from clperf.pace import Pace
-from clperf.runner import Job
 from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, verdicts
 
 
@@ -37,13 +38,12 @@ class TestBuilds:
             ("gone", "skipped"),
         ]
 
-    def test_the_sides_alternate_in_changing_order(self):
+    def test_no_side_runs_twice_in_a_row(self):
         fake_build("a", scale=0.01)
         perf("compare", "a", "a")
         trials = [pid for pid, event in fake_events() if event == "trial"][3:]
-        turns = list(zip(trials[::2], trials[1::2], strict=True))
-        assert all(first != second for first, second in turns)
-        assert {first < second for first, second in turns} == {True, False}
+        assert len(trials) > 30
+        assert all(first != second for first, second in itertools.pairwise(trials))
 
     def test_sharing_no_case_is_an_error(self):
         fake_build("a", "one")
@@ -94,11 +94,14 @@ class TestBuilds:
         assert '"nowhere" is no file' in perf("compare", "build", "nowhere", code=2).stderr
 
 
+DEVICE = Device("fake-0", "Fake 0", "fake", "1.0", "gpu", "0:0")
+
+
 class TestPairsThatStartTogether:
     def compared(self, folder):
         case = Case.parse("fake/tuned/float/1024")
         jobs = [
-            Job(Path(f, "perf/perf_fake"), case, "0:0", 60, pairs_at_once=5) for f in ("a", folder)
+            Job(Path(f, "perf/perf_fake"), case, DEVICE, 60, pairs_at_once=5) for f in ("a", folder)
         ]
         return compare_in_lockstep(*jobs, Pace(6), Policy(0.05))
 
@@ -112,7 +115,7 @@ class TestPairsThatStartTogether:
         case = Case.parse("fake/tuned/float/1")
         wrong = Result.failed(case, Outcome.WRONG, "index 0")
         fine = replace(wrong, outcome=Outcome.OK, samples_ns=[1.0] * 6)
-        job = Job(Path(), case, "0:0", 60, pairs_at_once=5)
+        job = Job(Path(), case, DEVICE, 60, pairs_at_once=5)
         done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), lambda *_: [fine] * 9 + [wrong])
         assert done.finding == "wrong"
 

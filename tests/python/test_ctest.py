@@ -80,3 +80,10 @@ def test_a_slowed_kernel_fails_as_slower(monkeypatch):
     output = ctest(code=8)
     assert re.search(r"slower +saxpy/tuned/float/65536 .* lockstep", output)
     assert "reproduce:" in output
+
+
+def test_in_parallel_it_loses_nothing(monkeypatch):
+    monkeypatch.setenv("CLPERF_CHECK_OPTIONS", "--save --sizes 4k")
+    run("ctest", "-j8", "-L", "perf", "-R", "saxpy|array", cwd="build")
+    assert "4 new" in perf("summary").stdout
+    assert "in 4 series" in perf("history").stdout

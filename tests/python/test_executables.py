@@ -6,16 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from support import BUILD, edited_kernel, read_json, run, workload, wrong_saxpy
+from support import BUILD, edited_kernel, read_json, result_of, run, workload, wrong_saxpy
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
 WORKLOADS = ["bandwidth", "reduce", "saxpy", "scan", "sort", "transform"]
-
-
-def result_of(name, *words, code=0):
-    return json.loads(workload(name, *words, "--json", "-", code=code).stdout)["results"][0]
 
 
 def test_prints_size_device_and_one_time():
@@ -31,19 +29,20 @@ def test_prints_size_device_and_one_time():
     assert result["build_ns"] > 0
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize("name", [*WORKLOADS, "array", "qmc"])
 def test_every_variant_and_parameter_value_verifies(name):
     listing = json.loads(workload(name, "--list", "--json", "-").stdout)
     settings = [["--type", each] for each in listing["types"]]
     for parameter, values in listing["parameters"].items():
-        settings += [["--set", f"{parameter}={value}"] for value in values[1:]]
+        if not listing["rules"][parameter]["variant"]:
+            settings += [["--set", f"{parameter}={value}"] for value in values[1:]]
     for variant in listing["variants"]:
         for words in settings:
             result = result_of(name, 5003, 1, "--variant", variant["name"], *words, code=None)
-            may_skip = variant["limits"] or variant["missing"] or "CUDA" in result["message"]
-            assert result["outcome"] == "ok" or (may_skip and result["outcome"] == "skipped"), (
-                result
-            )
+            lacks_device = variant["missing"] or "CUDA" in result["message"]
+            if result["outcome"] == "skipped" and lacks_device:
+                break
+            assert result["outcome"] == "ok" or "takes only" in result["message"], result
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -96,7 +95,7 @@ def test_a_size_that_cannot_fit_is_skipped(size):
         (["0"], 'N is "0"'),
         (["12x"], 'N is "12x"'),
         (["8", "0"], "TRIALS"),
-        (["--variant", "quick"], "choose from: tuned, boost"),
+        (["--variant", "quick"], "choose from: tuned, generic"),
         (["--type", "half"], "choose from: float, double"),
         (["--set", "op=mean"], "choose from: sum, min, max"),
         (["--set", "op"], "name=value"),
@@ -141,6 +140,14 @@ def test_a_copy_of_the_file_is_a_whole_build():
     assert "time:" in run(copy, 100, 1).stdout
 
 
+VALID = ["trial", " Trial\r", "", "warm", "batch 2", "unshare", "end"]
+REQUESTS = st.one_of(
+    *[st.sampled_from(VALID)] * 6,
+    st.sampled_from(["batch 0", "batch 2^70", "share absent", "share"]),
+    st.text(st.characters(codec="utf-8", exclude_characters="\n\0"), max_size=50),
+)
+
+
 class TestServe:
     def talk(self, requests, *words, code=0):
         lines = workload("sort", 5000, "--serve", *words, input=requests, code=code).stdout
@@ -158,6 +165,25 @@ class TestServe:
         last = self.talk("share a\ntrial\nunshare\nshare b\ntrial\n")[-1]
         assert '"outcome":"ok"' in last
         assert all(set(Path(name).read_bytes()) != {0xFF} for name in "ab")
+
+    @settings(max_examples=25, suppress_health_check=list(HealthCheck))
+    @given(st.lists(REQUESTS, max_size=8))
+    def test_any_requests_get_an_answer_each_and_a_result_or_a_refusal(self, requests):
+        text = "".join(f"{request}\n" for request in requests)
+        done = workload("sort", 50, "--variant", "stl", "--serve", input=text, code=None)
+        ready, *replies = done.stdout.splitlines()
+        if done.returncode == 0:
+            (result,) = json.loads(replies.pop().removeprefix("result "))["results"]
+            words = [request.strip(" \t\r").lower() for request in requests] + ["end"]
+            taken = words[: words.index("end")]
+            assert len(replies) == len(taken)
+            assert len(result["samples_ns"]) == max(taken.count("trial") + taken.count(""), 1)
+        else:
+            assert (done.returncode, "samples_ns" in done.stdout) in [(2, False), (4, False)]
+            assert set(requests) - set(VALID)
+            replies = [reply for reply in replies if not reply.startswith("result ")]
+        assert ready == "ready"
+        assert set(replies) <= {"done", "settled", "spent"}
 
     def test_refuses_an_unknown_request(self):
         assert self.talk("dance\n", code=2) == ["ready"]

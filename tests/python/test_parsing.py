@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from clperf.errors import UsageError
 from clperf.machine import Conditions, parse_nvidia_status
 from clperf.model import Case
-from clperf.sizes import parse_sizes, show_size
+from clperf.sizes import parse_axis, parse_sizes, show_size
 from clperf.thresholds import load_thresholds, parse_threshold
 
 
@@ -93,3 +93,17 @@ def test_changes_of_the_machine_are_named():
         "governor performance -> powersave",
         "other load 0.0 -> 2.0 cores",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [("0 3", [0, 3]), ("0..4", [0, 1, 2, 4]), (" 2 .. 11 : 4", [2, 6, 10]), ("1K", [1024])],
+)
+def test_axes(text, values):
+    assert parse_axis("x", text) == values
+
+
+@given(st.text("0123456789.^:ek- ", max_size=14))
+def test_any_axis_gives_numbers_or_a_usage_error(text):
+    with contextlib.suppress(UsageError):
+        assert all(0 <= value < 2**64 for value in parse_axis("x", text))

@@ -15,6 +15,8 @@ class backend : public device_clock {
  public:
   /// Throws `unsupported` if the allocation does not fit.
   virtual std::shared_ptr<memory> allocate(std::size_t bytes) = 0;
+  /// As a program would allocate in the course of its work: with nothing placed or touched.
+  virtual std::shared_ptr<memory> allocate_plain(std::size_t bytes) { return allocate(bytes); }
   /// The bytes that all of a case's buffers may take together.
   virtual std::uint64_t capacity() = 0;
   virtual void evict_cache() = 0;

@@ -44,6 +44,10 @@ class any_buffer {
   [[nodiscard]] T* data() const {
     return static_cast<T*>(handle());
   }
+  /// The same memory as `count` elements of another type.
+  [[nodiscard]] any_buffer as(element_type type, std::size_t count) const {
+    return {storage_, type, count};
+  }
   explicit operator bool() const { return storage_ != nullptr; }
 
   /// `elements` points at element `begin`; the range ends before `end`.

@@ -1,4 +1,4 @@
-// Everything a workload needs. See docs/writing-a-workload.md.
+// Everything a workload needs. See docs/workloads.md.
 #pragma once
 
 #include "clperf/errors.hpp"

@@ -60,12 +60,13 @@ int exact_term_bits(int digits, std::size_t count);
 
 /// Non-zero terms in [-1, 1], on a grid coarse enough that summing them in T rounds nowhere, in
 /// any order. A sum can then be checked exactly, so one lost element shows at any size.
+/// With `factors` above 1, that holds for the products of so many such inputs.
 /// Integers wrap exactly anyway, and keep their whole range.
 template <typename T>
-auto summable_input(std::size_t size, std::uint64_t seed) {
+auto summable_input(std::size_t size, std::uint64_t seed, int factors = 1) {
   if constexpr (std::is_floating_point_v<T>) {
-    const std::uint64_t steps = std::uint64_t{1}
-                                << exact_term_bits(std::numeric_limits<T>::digits, size);
+    const std::uint64_t steps =
+        std::uint64_t{1} << (exact_term_bits(std::numeric_limits<T>::digits, size) / factors);
     const T step = 1 / static_cast<T>(steps);
     return generate(size, [=, bits = random_input<std::uint64_t>(size, seed)](std::size_t index) {
       const std::uint64_t drawn = bits[index];

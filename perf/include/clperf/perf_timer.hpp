@@ -33,6 +33,9 @@ struct trial_plan {
   work timed{};
   work reset{};        ///< Untimed, before every run of `timed`.
   work before_last{};  ///< Untimed, once, ahead of the last trial's reset.
+  /// Untimed, around each trial that is kept.
+  work before_trial{};
+  work after_trial{};
   /// 0 stops when the minimum has settled or the budget is spent.
   std::size_t trials = 0;
   nanoseconds budget = 1'000'000'000;
@@ -61,7 +64,10 @@ class perf_timer {
   [[nodiscard]] nanoseconds min_time() const { return percentile(0); }
   [[nodiscard]] nanoseconds max_time() const { return percentile(100); }
   /// Linear interpolation between ranks; `percent` is in [0, 100].
-  [[nodiscard]] nanoseconds percentile(double percent) const;
+  [[nodiscard]] nanoseconds percentile(double percent) const {
+    return percentile_of(host_, percent);
+  }
+  static nanoseconds percentile_of(const std::vector<nanoseconds>& samples, double percent);
 
   [[nodiscard]] const std::vector<nanoseconds>& samples() const { return host_; }
   /// One a trial, or none at all if the device clock is absent or contradicts the host's.

@@ -32,8 +32,14 @@ class state {
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] const std::string& variant() const;
   [[nodiscard]] const std::string& parameter(const std::string& name) const;
+  [[nodiscard]] std::uint64_t number(const std::string& name) const;
+  [[nodiscard]] bool flag(const std::string& name) const { return parameter(name) == "true"; }
   [[nodiscard]] const device_info& device() const;
   [[nodiscard]] kernel_path path() const;
+  /// What --kernel-dir names; empty without it.
+  [[nodiscard]] const std::string& kernel_dir() const;
+  /// A file's text, embedded or from --kernel-dir.
+  [[nodiscard]] std::string file(const std::string& name) const;
 
   // Inputs and buffers.
 
@@ -49,6 +55,7 @@ class state {
   buffer<T> upload(const Input& input) {
     buffer<T> uploaded(allocate(type_of<T>, input.size()));
     uploaded.write(input);
+    dump(uploaded, "input");
     return uploaded;
   }
 
@@ -69,18 +76,31 @@ class state {
   /// An algorithm's working memory, zeroed once and reported as `scratch_bytes`.
   any_buffer scratch(element_type type, std::size_t count);
   any_buffer host_buffer(element_type type, std::size_t count, host_memory kind);
+  /// For work whose allocations are to be timed. They are not counted against the case's memory.
+  any_buffer temporary(element_type type, std::size_t count);
+  any_buffer temporary_on_host(element_type type, std::size_t count);
+  /// An OpenCL buffer between two guard zones. A write to either makes the case `wrong`.
+  any_buffer guarded(const std::string& name, element_type type, std::size_t count);
   void poison_before_last_trial(const any_buffer& output);
 
   // OpenCL.
 
   /// Builds `<file>.cl`, embedded or from --kernel-dir.
   std::shared_ptr<clperf::program> program(const std::string& file, const defines& macros = {});
+  /// Builds `source`, which messages call `name`.
+  std::shared_ptr<clperf::program> build(const std::string& name, const std::string& source,
+                                         const std::string& options = {});
   /// The kernel `name` in `<name>.cl`.
   clperf::kernel kernel(const std::string& name, const defines& macros = {});
   /// Enqueues a copy by the driver. One side may be a `host_buffer`.
   void enqueue_copy(const any_buffer& from, const any_buffer& to);
   /// The `cl_command_queue`, to time a library. Device time then runs from marker to marker.
+  /// clperf/opencl.hpp has this and the next two with OpenCL's types.
   void* queue();
+  void* context();
+  /// Calls `command(queue, event)`, which enqueues one command and passes `event`, a `cl_event*`
+  /// that may be null, on to OpenCL. Device time is then the command's own.
+  void enqueue(const std::function<void(void* queue, void* event)>& command);
 
   /// Chooses the entry of the tuning files that `tunable` reads.
   void use_tuning(const std::string& entry);
@@ -97,6 +117,13 @@ class state {
   void handles_items(std::uint64_t items);
   void before_each_trial(work reset);
   void measure(work timed);
+  /// Gives each trial a seeded size from `least` to `size()`, and calls `before` and `after`,
+  /// untimed, around it. Warm-up and `rerun` keep the whole size.
+  void randomize_size(std::size_t least, work before, work after);
+  /// How many elements the work is to take now.
+  [[nodiscard]] std::size_t trial_size() const;
+  /// Leaves out device times, for work whose cost on the host is the point.
+  void time_on_host();
   /// Poisons, resets and runs the measured work again, untimed, to verify it on a changed input.
   void rerun();
 
@@ -105,8 +132,14 @@ class state {
   template <typename T, typename Expected>
   void verify(const buffer<T>& output, const Expected& expected, tolerance allowed = {}) {
     begin_verifying();
+    dump(output, "output");
     check_elements(output, expected, allowed);
   }
+
+  /// For a check of the workload's own, which throws `wrong_result`.
+  void verify(const work& check);
+  /// Stands in for `verify` where there is no answer to check. Every report then says so.
+  void leave_unverified();
 
   template <typename T, typename Next>
   void verify_recurrence(const buffer<T>& output, precise<T> first, const Next& next) {
@@ -137,6 +170,7 @@ class state {
   any_buffer allocate(element_type type, std::size_t count);
   any_buffer restored_copy(const any_buffer& original);
   void begin_verifying();
+  void dump(const any_buffer& buffer, const char* role);
 
   case_run* run_;
 };

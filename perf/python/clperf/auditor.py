@@ -12,10 +12,10 @@ from clperf.baselines import Baseline
 from clperf.comparison import Comparison, common_clock, fresh_pairs
 from clperf.errors import ClperfError
 from clperf.gate import Gate
+from clperf.job import Job
 from clperf.judge import Policy
 from clperf.model import Clock, Finding, Method, Result
 from clperf.references import Reference
-from clperf.runner import Job
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from clperf import documents, locks
+from clperf import documents, files, locks
 from clperf.errors import UsageError
+from clperf.job import Job
 from clperf.machine import Conditions
 from clperf.model import Case, Clock, Device
 from clperf.pace import Pace
-from clperf.runner import Job
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,15 @@ class Entry:
     kernel_path: str
     tuning: dict[str, int]
     recording: str
+    verified: bool = True
 
     def __post_init__(self) -> None:
         if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:
             raise ValueError("a spread needs at least two minima")
         if min(self.minima_ns + self.device_minima_ns) <= 0:
             raise ValueError("times must be above 0")
+        if self.kernel_path not in ("", "cpu", "gpu", "ptx") or min(self.threads, self.seed) < 0:
+            raise ValueError("kernel_path must be cpu, gpu or ptx, and threads and seed at least 0")
 
     @property
     def best_clock(self) -> Clock:
@@ -74,6 +77,8 @@ class BaselineFile:
     cases: dict[str, Entry] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if len({name.lower().replace(" ", "") for name in self.cases}) < len(self.cases):
+            raise ValueError("two cases differ only in letter case or spaces")
         for name, entry in self.cases.items():
             if entry.recording not in self.recordings:
                 raise ValueError(f'{name} names a recording "{entry.recording}" that is not there')
@@ -101,7 +106,7 @@ class Store:
         """A GPU's baselines travel between machines, so those of its host are kept apart."""
         if device.type == "cpu":
             return cls.for_device(folder, device)
-        return cls(folder, "cpu-host-" + re.sub(r"[^a-z0-9]+", "-", device.site.lower()), "host")
+        return cls(folder, "cpu-host-" + files.slug(device.site), "host")
 
     def path(self, workload: str) -> Path:
         return self.folder / f"{workload}.json"
@@ -124,7 +129,10 @@ class Store:
     def update(self, workload: str, changed: dict[Case, Baseline]) -> None:
         """Replaces these cases and keeps the rest."""
         with locks.holding(self.folder / ".lock", f"another writer of {self.folder}"):
-            merged = sorted((self.load(workload) | changed).items())
+            files.remove_drafts(self.path(workload))
+            names = {case.name.lower() for case in changed}
+            kept = {c: b for c, b in self.load(workload).items() if c.name.lower() not in names}
+            merged = sorted((kept | changed).items(), key=lambda item: item[0])
             recordings = {b.entry.recording: b.recording for _, b in merged}
             cases = {case.name: baseline.entry for case, baseline in merged}
             whole = BaselineFile(self._device_name, dict(sorted(recordings.items())), cases)

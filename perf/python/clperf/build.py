@@ -1,52 +1,21 @@
-"""A build folder: its workloads, its devices and its commit, as its executables report them."""
+"""The workloads at hand, with their devices and commit: a build folder's, and any named by path."""
 
 import functools
-import os
-from dataclasses import dataclass, field
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, files, process
+from clperf import documents, files, git, plain, process, programs
 from clperf.errors import ClperfError, Exit, NoDeviceError, UsageError
-from clperf.model import Commit, Device, VerdictFile
+from clperf.home import OWN_BUILD
+from clperf.model import Case, Commit, Device, VerdictFile
+from clperf.programs import Kind
+from clperf.workloads import Workload
 
-LISTING_TIMEOUT = 120
-
-
-@dataclass(frozen=True)
-class Variant:
-    name: str
-    on_host: bool
-    gated: bool
-    missing: str
-    limits: dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class SizePlan:
-    gate: list[int]
-    sweep_end: int
-
-
-@dataclass(frozen=True)
-class Workload:
-    """The first type, variant and parameter value are the defaults."""
-
-    name: str
-    summary: str
-    types: dict[str, int]
-    """Bytes an element, by name."""
-    variants: list[Variant]
-    parameters: dict[str, list[str]]
-    also_gate: list[str]
-    buffers: float
-    cpu_sizes: SizePlan
-    gpu_sizes: SizePlan
-
-    def variant(self, name: str) -> Variant | None:
-        return next((variant for variant in self.variants if variant.name == name), None)
-
-    def sizes(self, device: Device, variant: Variant) -> SizePlan:
-        return self.gpu_sizes if device.type == "gpu" and not variant.on_host else self.cpu_sizes
+MANIFEST_RUNNER = "clperf_manifest"
+LISTING_TIMEOUT = 120.0
 
 
 @dataclass(frozen=True)
@@ -55,38 +24,63 @@ class DeviceList:
     selected: str = ""
 
 
-def _ask(
-    executable: Path, record: type[documents.Record], words: list[str], environment: tuple[str, ...]
-) -> documents.Record:
-    finished = process.run([executable, *words, "--json", "-"], LISTING_TIMEOUT, environment)
-    if finished.code == Exit.USAGE:
-        raise UsageError(finished.stderr.strip().removeprefix("error: "))
-    if finished.code != 0:
-        ending = process.describe_exit(finished.code)
-        raise ClperfError(f"{executable} {words[0]} {ending}: {finished.stderr.strip()}")
-    # A driver may print lines of its own around the listing.
-    lines = [line for line in finished.stdout.splitlines() if line.startswith('{"schema"')]
-    return documents.parse(record, lines[0] if lines else "", f"the listing of {executable}")
+def names_file(word: str) -> bool:
+    """Whether a WORKLOAD on the command line is a path, and not a name."""
+    return "/" in word or programs.is_manifest(Path(word))
+
+
+def _name_of(path: Path) -> str:
+    if programs.is_manifest(path):
+        from clperf.manifests import loading
+
+        return loading.load(path).name
+    if not programs.is_executable(path):
+        hint = "; `init` drafts a manifest for a kernel" if path.suffix == ".cl" else ""
+        raise UsageError(f"{path} is neither a .toml manifest nor an executable{hint}")
+    return re.sub(r"[^\w-]", "_", path.name.removeprefix("perf_"))
 
 
 class Build:
-    def __init__(self, folder: Path, environment: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        environment: tuple[str, ...] = (),
+        given: Mapping[str, Path] | None = None,
+        timeout: float = LISTING_TIMEOUT,
+    ) -> None:
+        """`given` holds manifests and programs, by the words that stand for them.
+
+        They join the folder's workloads under the name that the word's own file has.
+        """
         self.folder = folder.absolute()
         self.environment = environment
+        self._timeout = min(timeout, LISTING_TIMEOUT)
         self.executables = self.executables_in(self.folder)
-        if not self.executables:
+        self._workloads: dict[str, Workload] = {}
+        self._given: dict[str, str] = {}
+        for word, path in (given or {}).items():
+            self._add(word, path)
+        if not self.executables and not self._given:
             raise UsageError(
                 f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
                 "scripts/quickstart, or name another folder with --build-dir"
             )
-        self._workloads: dict[str, Workload] = {}
+
+    def _add(self, word: str, path: Path) -> None:
+        own_name = _name_of(path)
+        name, path = _name_of(Path(word)) if Path(word).exists() else own_name, path.resolve()
+        if name in self._given.values() and self.executables[name] != path:
+            raise UsageError(f'{self.executables[name]} and {path} are both called "{name}"')
+        self._given[word] = name
+        self.executables[name] = path
 
     @staticmethod
     def executables_in(folder: Path) -> dict[str, Path]:
+        """Manifests that CMake has linked there count too."""
         return {
-            path.name.removeprefix("perf_"): path
+            path.stem.removeprefix("perf_"): path
             for path in sorted((folder / "perf").glob("perf_*"))
-            if path.is_file() and not path.suffix and os.access(path, os.X_OK)
+            if path.suffix == ".toml" or (not path.suffix and programs.is_executable(path))
         }
 
     @staticmethod
@@ -99,35 +93,81 @@ class Build:
         paths = sorted(Build.verdicts_folder(folder).glob("*.json"))
         return [documents.load(VerdictFile, path) for path in paths]
 
+    def tool(self, name: str) -> Path | None:
+        """One of clperf's executables: the folder's, else that of clperf's own build."""
+        paths = (folder / "perf" / name for folder in (self.folder, OWN_BUILD))
+        return next(filter(programs.is_executable, paths), None)
+
     def find(self, name: str) -> str | None:
         """The workload that someone means by `name`."""
         known = {known.lower(): known for known in self.executables}
-        return known.get(name.strip().lower().removeprefix("perf_"))
+        return self._given.get(name) or known.get(name.strip().lower().removeprefix("perf_"))
+
+    def word_for(self, name: str) -> str:
+        """What names the workload on a command line, from any folder."""
+        return str(self.executables[name]) if name in self._given.values() else name
+
+    def _ask(self, program: Path, record: type[documents.Record], *words: str) -> documents.Record:
+        finished = process.run([program, *words, "--json", "-"], self._timeout, self.environment)
+        if finished.code == Exit.USAGE:
+            raise UsageError(finished.stderr.strip().removeprefix("error: "))
+        # A driver may print lines of its own around the listing.
+        lines = [line for line in finished.stdout.splitlines() if line.startswith('{"schema"')]
+        if finished.code != 0 or not lines:
+            ending = process.describe_exit(finished.code)
+            raise ClperfError(f"{program} {words[0]} {ending}: {finished.stderr.strip()}")
+        return documents.parse(record, lines[0], f"the listing of {program}")
+
+    def _describe(self, name: str) -> Workload:
+        path = self.executables[name]
+        kind = programs.kind_of(path)
+        if kind is Kind.PLAIN:
+            return plain.describe(name)
+        if kind is Kind.MANIFEST:
+            from clperf.manifests import loading
+
+            return replace(loading.load(path).as_workload(), name=name)
+        workload = self._ask(path, Workload, "--list")
+        if workload.name != name and name not in self._given.values():
+            raise UsageError(f'perf_{name} calls itself "{workload.name}"; rename one of them')
+        return replace(workload, name=name)
 
     def workload(self, name: str) -> Workload:
         found = self.find(name)
         if found is None:
-            choices = ", ".join(self.executables)
+            choices = ", ".join([*self.executables, "or the path of a manifest or program"])
             raise UsageError(f'there is no workload "{name}"; choose from: {choices}')
         if found not in self._workloads:
-            workload = _ask(self.executables[found], Workload, ["--list"], self.environment)
-            if workload.name != found:
-                raise UsageError(f'perf_{found} calls itself "{workload.name}"; rename one of them')
-            self._workloads[found] = workload
+            self._workloads[found] = self._describe(found)
         return self._workloads[found]
 
-    def workloads(self, names: list[str]) -> list[Workload]:
-        """All of them if `names` is empty."""
-        return list({w.name: w for w in map(self.workload, names or self.executables)}.values())
+    def workloads(self, names: list[str], damaged: dict[str, str] | None = None) -> list[Workload]:
+        """All of them if `names` is empty. Those that do not start go into `damaged`, if given."""
+        found = {}
+        for name in names or self.executables:
+            try:
+                workload = self.workload(name)
+                found[workload.name] = workload
+            except ClperfError as error:
+                if damaged is None or isinstance(error, UsageError):
+                    raise
+                damaged[self.find(name) or name] = str(error)
+        return list(found.values())
+
+    def has(self, case: Case) -> bool:
+        return case.workload in self.executables and self.workload(case.workload).has(case)
+
+    def uses_host(self, *cases: Case) -> bool:
+        return any(self.has(c) and self.workload(c.workload).runs_on_host(c) for c in cases)
 
     def list_devices(self, selector: str | None = None) -> DeviceList:
-        # Any executable can answer, so one that is damaged need not stop the others.
-        failure = ClperfError()
-        for executable in self.executables.values():
+        # Any executable on the harness can answer, so one that is damaged need not stop the others.
+        candidates = (p for p in self.executables.values() if programs.kind_of(p) is Kind.HARNESS)
+        failure = ClperfError(f"{MANIFEST_RUNNER} is not built; run scripts/quickstart")
+        for program in filter(None, itertools.chain(candidates, map(self.tool, [MANIFEST_RUNNER]))):
             try:
-                words = ["--list-devices", "--device", selector or " "]
-                return _ask(executable, DeviceList, words, self.environment)
-            except UsageError:
+                return self._ask(program, DeviceList, "--list-devices", "--device", selector or " ")
+            except (UsageError, process.HungError):
                 raise
             except ClperfError as error:
                 failure = error
@@ -139,17 +179,23 @@ class Build:
         listing = self.list_devices(None if everything else selector)
         if not listing.devices:
             raise NoDeviceError(
-                "no OpenCL device was found; install a driver such as pocl-opencl-icd, and if "
-                "PoCL is installed, see that its cache folder (POCL_CACHE_DIR) is writable"
+                "no OpenCL device was found; install a driver such as pocl-opencl-icd"
             )
         return [d for d in listing.devices if everything or d.index == listing.selected]
 
     @functools.cached_property
     def commit(self) -> Commit:
+        if self._given:
+            # A program may have been built from anything, but a manifest is its own source.
+            sources = all(programs.is_manifest(self.executables[n]) for n in self._given.values())
+            return git.state_of(self.source) if sources else Commit()
         path = self.folder / "perf" / "commit.json"
         if not path.exists():
             return Commit()
-        return documents.parse(Commit, files.read_text(path), path, versioned=False)
+        built = documents.parse(Commit, files.read_text(path), path, versioned=False)
+        # A linked manifest changes without a build.
+        live = any(map(programs.is_manifest, self.executables.values()))
+        return replace(built, dirty=True) if live and git.state_of(self.source) != built else built
 
     @functools.cached_property
     def cmake_cache(self) -> dict[str, str]:
@@ -160,6 +206,9 @@ class Build:
 
     @property
     def source(self) -> Path:
-        """The project that was built, or the current folder if that is unknown or gone."""
+        """The project: a given manifest's folder, else what was built, else the current folder."""
+        if self._given:
+            first = self.executables[next(iter(self._given.values()))]
+            return first.parent if programs.is_manifest(first) else Path.cwd()
         home = self.cmake_cache.get("CMAKE_HOME_DIRECTORY")
         return Path(home) if home and Path(home).is_dir() else Path.cwd()

@@ -3,10 +3,12 @@
 import contextlib
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from clperf import documents, files, runner
 from clperf.build import Build
 from clperf.errors import ClperfError
+from clperf.job import Job
 from clperf.model import Case, Device
 
 # Well beyond the caches of either kind of device.
@@ -22,24 +24,25 @@ class _Measured:
     bytes_per_second: float
 
 
-def _measure(build: Build, device: Device) -> float | None:
+def _measure(executable: Path, device: Device) -> float | None:
     """The better of the driver's copy and ours: PoCL copies on one core."""
     size = min(GPU_FLOATS if device.type == "gpu" else CPU_FLOATS, device.memory_bytes // 64)
     cases = [Case("bandwidth", variant, "float", size) for variant in ("driver", "tuned")]
-    jobs = [runner.Job(build.executables["bandwidth"], c, device.index, TIMEOUT) for c in cases]
+    jobs = [Job(executable, case, device, TIMEOUT) for case in cases]
     results = runner.until_settled(jobs, trials=20)
     return max((1e9 * r.bytes / r.best_ns for r in results if r.ok), default=None)
 
 
 def copy_bandwidth(build: Build, device: Device) -> float | None:
     """Bytes read and written a second, or None if this build cannot measure it."""
-    path = files.cache_folder() / "bandwidth" / f"{device.key}-{device.site}.json"
+    path = files.cache_folder() / "bandwidth" / f"{device.key}-{files.slug(device.site)}.json"
     with contextlib.suppress(ClperfError):
         cached = documents.load(_Measured, path)
         if cached.driver == device.driver and 0 <= time.time() - cached.time < VALID_SECONDS:
             return cached.bytes_per_second
     rate = None
     with contextlib.suppress(ClperfError):
-        if "bandwidth" in build.executables and (rate := _measure(build, device)):
+        executable = build.tool("perf_bandwidth")
+        if executable and (rate := _measure(executable, device)):
             documents.save(_Measured(device.driver, time.time(), rate), path)
     return rate

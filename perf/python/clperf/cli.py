@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import signal
 import sys
@@ -12,17 +13,22 @@ from clperf.errors import ClperfError, Exit
 COMMANDS = {
     "devices": "list the OpenCL devices",
     "list": "list the workloads, with their variants, types and parameters",
+    "init": "draft a manifest for a kernel",
     "run": "measure workloads, and print or plot the times",
     "baseline": "record, show, accept or rebuild baselines",
     "check": "judge workloads against their baselines",
     "summary": "print the verdicts of the last `ctest -L perf`",
-    "compare": "judge B against A: builds, git revisions, kernel folders or result files",
+    "compare": "judge B against A: builds, git revisions, manifests or result files",
     "nightly": "update, build, test, keep the history and submit to CDash",
     "history": "find steps and slow creep in the saved results",
     "bisect": "find the commit that made a case slower",
     "report": "write the history as a static site",
     "audit": "measure how often verdicts are right on this machine",
     "tune": "search for the fastest tuning values and store them",
+    "sanitize": "look for races, overruns and uninitialised reads under Oclgrind",
+    "table": "compare memory layouts, or array operations with NumPy",
+    "fit": "fit latency and bandwidth to trials of random size",
+    "grid": "sweep quasi-Monte Carlo problems over points and dimensions",
     "benchmark": "set the built-in kernels against their peers",
 }
 
@@ -59,6 +65,9 @@ def _interrupt(number: int, _frame: FrameType | None) -> None:
 
 
 def main() -> int:
+    # A name from a driver or a file may not exist in the terminal's encoding.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding ends the child processes and saves what has finished.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
@@ -77,8 +86,11 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except ModuleNotFoundError as error:
-        advice = "run scripts/quickstart, or install pyproject.toml's dependencies"
+        advice = f"install it with `{sys.executable} -m pip install {error.name}`"
         print(f"error: the Python package {error.name} is missing; {advice}", file=sys.stderr)
+        return Exit.BROKEN
+    except MemoryError:
+        print("error: the host is out of memory", file=sys.stderr)
         return Exit.BROKEN
     except OSError as error:
         print(f"error: {error}", file=sys.stderr)

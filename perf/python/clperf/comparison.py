@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from clperf import judge
+from clperf.job import Job
 from clperf.judge import Judgement, Policy
 from clperf.model import Clock, Finding, Method, Outcome, Result, Verdict
 from clperf.pace import Pace
-from clperf.runner import Job, in_lockstep
+from clperf.runner import in_lockstep
 
 
 class Sampler(Protocol):
@@ -60,14 +61,14 @@ class Comparison:
             return Verdict(case, self.finding, method=self.method, message=message)
         minima = [result.minimum(self.clock) for result in self.candidate_runs]
         time = statistics.median(minima)
-        warnings = [w for result in self.candidate_runs for w in result.warnings]
+        notes = [n for run in self.candidate_runs for n in [run.message, *run.warnings] if n]
         return Verdict(
             case,
             self.finding,
             ratio=self.judgement.ratio,
             interval=list(self.judgement.interval) if self.judgement.interval else None,
             method=self.method,
-            message=warnings[0] if warnings else "",
+            message=notes[0] if notes else "",
             clock=self.clock,
             time_ns=time,
             baseline_ns=time / self.judgement.ratio,
@@ -76,6 +77,7 @@ class Comparison:
             minima_ns=minima,
             processes=len(self.candidate_runs),
             detectable=self.judgement.detectable,
+            verified=all(run.verified for run in self.candidate_runs),
         )
 
 
@@ -95,6 +97,7 @@ def compare_in_lockstep(
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
     pairs = fresh_pairs(baseline, candidate, pace, sample)
+    shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
     while done.judgement is None or not done.judgement.final:
         old, new = next(pairs)
         done.baseline_runs.append(old)
@@ -105,11 +108,12 @@ def compare_in_lockstep(
         sides = (done.baseline_runs, done.candidate_runs)
         on_device = all(common_clock(runs) is Clock.DEVICE for runs in sides)
         done.clock = Clock.DEVICE if on_device else Clock.HOST
-        shifts = [
+        known = shifts[done.clock]
+        known += [
             judge.pair_shift(a.samples(done.clock), b.samples(done.clock), pace.stint(2))
-            for a, b in zip(*sides, strict=True)
+            for a, b in list(zip(*sides, strict=True))[len(known) :]
         ]
-        done.judgement = judge.judge_lockstep(shifts, policy)
+        done.judgement = judge.judge_lockstep(known, policy)
     return done
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clperf import outliers, trends
 from clperf.errors import UsageError
 from clperf.history import Details, History, Point, Series
-from clperf.model import Case, Finding
+from clperf.model import KNOWN, Case, Finding, marked
 from clperf.outliers import SlowNode
 from clperf.trends import Trend
 
@@ -26,6 +26,10 @@ class Entry:
     @property
     def latest(self) -> Point:
         return self.points[-1]
+
+    @property
+    def mark(self) -> str:
+        return marked(self.details.verified) + (f" ({KNOWN})" if self.details.known else "")
 
     @property
     def machine(self) -> str:
@@ -67,7 +71,9 @@ class Digest:
 
     @property
     def regressions(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.latest.verdict in NEEDS_ATTENTION]
+        return [
+            e for e in self.entries if e.latest.verdict in NEEDS_ATTENTION and not e.details.known
+        ]
 
     @property
     def changes(self) -> list[tuple[Entry, Trend]]:
@@ -106,7 +112,7 @@ def _sweeps(entries: list[Entry]) -> list[Sweep]:
         except UsageError:
             continue
         title = " ".join([case.workload, case.type, *case.settings, entry.series.setup]).strip()
-        groups.setdefault((title, entry.machine), []).append((case, entry))
+        groups.setdefault((title + entry.mark, entry.machine), []).append((case, entry))
     return [
         _sweep(title, members) for (title, _), members in sorted(groups.items()) if len(members) > 1
     ]
@@ -127,7 +133,7 @@ def make(store: History) -> Digest:
     timed = [entry for entry in entries if entry.latest.time_ns]
     across: dict[str, dict[str, float]] = {}
     for entry in sorted(timed, key=lambda entry: entry.latest.run.time):
-        name = f"{entry.series.case} {entry.series.setup}".strip()
+        name = f"{entry.series.case}{entry.mark} {entry.series.setup}".strip()
         across.setdefault(name, {})[entry.machine] = entry.latest.time_ns or 0
     across = {name: times for name, times in sorted(across.items()) if len(times) > 1}
     return Digest(

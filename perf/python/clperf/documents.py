@@ -7,6 +7,7 @@ import math
 import re
 import types
 import typing
+from collections import Counter
 from enum import Enum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,9 +35,14 @@ def _field_types(record: type) -> dict[str, Any]:
     return typing.get_type_hints(record)
 
 
+def folded(fields: dict[str, Any]) -> dict[str, Any]:
+    """A field in other letters must not pass for an unknown one, and be lost."""
+    return {name.strip().lower(): value for name, value in fields.items()}
+
+
 def _decode_record(record: Any, value: Any, where: str) -> Any:
     _expect(isinstance(value, dict), value, "an object", where)
-    found = {}
+    value, found = folded(value), {}
     for field in dataclasses.fields(record):
         if field.name in value:
             kind = _field_types(record)[field.name]
@@ -60,6 +66,7 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
     if kind in (int, str, bool):
         wanted = {int: "a whole number", str: "a string", bool: "true or false"}[kind]
         _expect(type(value) is kind, value, wanted, where)
+        _expect(kind is not int or abs(value) < 2**64, value, "below 2^64", where)
         return value
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is types.UnionType:
@@ -78,14 +85,21 @@ def _decode(kind: Any, value: Any, where: str) -> Any:
     return _decode_record(kind, value, where)
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise _MismatchError(json.dumps(name)[:200], "is given twice")
+    return found
+
+
 def parse_json(text: str, source: object) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except _MismatchError as error:
+        raise UsageError(f"{source}: {error}") from None
     except json.JSONDecodeError as error:
-        conflict = re.search(r"^<{7}", text, re.MULTILINE)
-        if conflict:
-            line = text.count("\n", 0, conflict.start()) + 1
-            raise UsageError(f"{source}: line {line}: unresolved merge conflict") from None
+        files.refuse_conflict(text, source)
         place = f"line {error.lineno}, column {error.colno}"
         raise UsageError(f"{source}: {place}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):
@@ -94,6 +108,7 @@ def parse_json(text: str, source: object) -> Any:
 
 def decode(record: type[Record], value: Any, source: object, *, versioned: bool = True) -> Record:
     """Fields that `record` does not have are passed over."""
+    value = folded(value) if isinstance(value, dict) else value
     if versioned and isinstance(value, dict) and value.get("schema") != SCHEMA:
         found = f"schema {json.dumps(value['schema'])}" if "schema" in value else 'no "schema"'
         raise UsageError(f"{source}: has {found}; this version of clperf reads schema {SCHEMA}")

@@ -1,6 +1,7 @@
 """Reading and writing files, so that a reader finds the old contents or the new, never a part."""
 
 import codecs
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -19,15 +20,33 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "clperf"
 
 
-def read_text(path: Path) -> str:
+def slug(text: str) -> str:
+    """Safe as a file's name."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())
+
+
+def named_for(path: Path, name: str) -> Path:
+    """One of several files that were asked for under one name."""
+    name = re.sub(r"[^\w.-]", "_", name)
+    return path if path.parent == Path("/dev") else path.with_stem(f"{path.stem}-{name}")
+
+
+def refuse_conflict(text: str, source: object) -> None:
+    if conflict := re.search(r"^<{7}", text, re.MULTILINE):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise UsageError(f"{source}: line {line}: unresolved merge conflict")
+
+
+def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
     """UTF-8, or UTF-16 with a byte order mark, as PowerShell redirects to."""
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
+            too_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_large else file.read(limit + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > LARGEST_FILE:
-        raise UsageError(f"{path} is over the limit of {LARGEST_FILE >> 20} MiB")
+    if too_large or len(data) > limit:
+        raise UsageError(f"{path} is over the limit of {limit >> 20} MiB")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if wide else "utf-8-sig")
@@ -60,6 +79,12 @@ def require_writable(path: Path) -> None:
 
 def _is_stream(path: Path) -> bool:
     return (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd"))
+
+
+def remove_drafts(path: Path) -> None:
+    """Of writers that were killed. The caller holds the lock that all writers of `path` take."""
+    for draft in path.resolve().parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+        draft.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, contents: str | bytes, mode: int | None = None) -> None:

@@ -16,11 +16,12 @@ from clperf.comparison import (
     compare_with_stored,
     find_pace,
 )
+from clperf.job import Job
 from clperf.judge import Policy
 from clperf.machine import Conditions
 from clperf.model import Finding, Verdict
 from clperf.references import Reference
-from clperf.runner import Job, in_lockstep
+from clperf.runner import in_lockstep
 
 
 def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
@@ -37,7 +38,8 @@ def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
         bytes=result.bytes,
         processes=1,
         minima_ns=[result.best_ns],
-    )
+        verified=result.verified,
+    ).with_note(result.message)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from clperf import files
 from clperf.errors import UsageError
-from clperf.model import Commit, Device, ResultFile, VerdictFile
+from clperf.model import KNOWN, UNVERIFIED, Commit, Device, ResultFile, VerdictFile
 
 APPLICATION_ID, VERSION = 0x636C7066, 1
 BUSY_SECONDS = 120
@@ -78,6 +78,14 @@ class Details(NamedTuple):
     message: str
     reproduce: str
     samples_ns: str
+
+    @property
+    def verified(self) -> bool:
+        return f"{UNVERIFIED}: " not in self.message
+
+    @property
+    def known(self) -> bool:
+        return self.message.startswith(f"{KNOWN} (")
 
 
 class _Entry(NamedTuple):

@@ -3,6 +3,7 @@
 All arithmetic is on logarithms of times, where a slowdown is a shift.
 """
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -129,14 +130,19 @@ def _trimmed(values: Sequence[float]) -> _Estimate:
     )
 
 
-def pair_shift(baseline: Sequence[float], candidate: Sequence[float], stint: int) -> float:
-    """One pair of processes as one number: the median of its turns' log ratios.
+def _centre(values: Sequence[float]) -> float:
+    """Hodges and Lehmann's estimate: robust like a median, and nearly as sharp as a mean."""
+    return statistics.median(map(sum, itertools.combinations_with_replacement(values, 2))) / 2
 
-    If the sides exchanged memory every `stint` turns, it is the mean of the stints' medians.
+
+def pair_shift(baseline: Sequence[float], candidate: Sequence[float], stint: int) -> float:
+    """One pair of processes as one number: the centre of its turns' log ratios.
+
+    If the sides exchanged memory every `stint` turns, it is the mean of the stints' centres.
     """
     ratios = [math.log(b / a) for a, b in zip(baseline, candidate, strict=False)]
     stints = (ratios[first : first + stint] for first in range(0, len(ratios), stint))
-    return statistics.fmean(map(statistics.median, stints))
+    return statistics.fmean(map(_centre, stints))
 
 
 def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:

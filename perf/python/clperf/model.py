@@ -18,7 +18,8 @@ class Case:
 
     @property
     def name(self) -> str:
-        return "/".join([self.workload, self.variant, self.type, str(self.size), *self.settings])
+        escaped = (text.replace("%", "%25").replace("/", "%2F") for text in self.settings)
+        return "/".join([self.workload, self.variant, self.type, str(self.size), *escaped])
 
     @property
     def settings(self) -> list[str]:
@@ -26,11 +27,16 @@ class Case:
 
     @classmethod
     def parse(cls, name: str) -> Self:
-        parts = name.split("/")
+        parts = [part.strip() for part in name.split("/")]
         params = [part.partition("=") for part in parts[4:]]
-        if len(parts) < 4 or not parts[3].isdecimal() or not all(p[1] for p in params):
+        sized = len(parts) >= 4 and re.fullmatch(r"[0-9]{1,20}", parts[3])
+        if not sized or "\0" in name or not all(equals for _, equals, _ in params):
             raise UsageError(f'"{name}" is not workload/variant/type/size[/name=value...]')
-        return cls(parts[0], parts[1], parts[2], int(parts[3]), tuple(p[::2] for p in params))
+        plain = tuple(
+            (key.strip(), value.strip().replace("%2F", "/").replace("%25", "%"))
+            for key, _, value in params
+        )
+        return cls(parts[0], parts[1], parts[2], int(parts[3]), plain)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,9 @@ class Device:
     memory_bytes: int = 0
     fp64: bool = True
     pci_bus: int = -1
+    allocation_bytes: int = 0
+    tuning_files: list[str] = field(default_factory=list, compare=False)
+    """Where tuning values are looked for, most specific first."""
 
 
 def label_of(device: Device, devices: list[Device]) -> str:
@@ -80,6 +89,15 @@ class Outcome(StrEnum):
     @property
     def exit_code(self) -> Exit:
         return Exit.FINE if self is Outcome.OK else Exit[self.name]
+
+
+# Words that begin a message, by which the history remembers these two states.
+UNVERIFIED, KNOWN = "unverified", "known"
+
+
+def marked(verified: bool) -> str:
+    """What follows a case's name wherever its time is shown."""
+    return "" if verified else f" ({UNVERIFIED})"
 
 
 class Clock(StrEnum):
@@ -132,6 +150,12 @@ class Result:
     tuning_candidates: dict[str, list[int]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     summary: Summary | None = None
+    sample_sizes: list[int] = field(default_factory=list)
+    """Empty unless each trial had a size of its own."""
+    verified: bool = True
+    process_per_trial: bool = False
+    known: str = ""
+    """Why a failure is expected, if it is."""
 
     def __post_init__(self) -> None:
         if self.ok and not (self.samples_ns or self.min_ns):
@@ -144,9 +168,26 @@ class Result:
         identity = (case.name, case.workload, case.variant, case.type, case.size)
         return cls(*identity, dict(case.params), outcome, message)
 
+    @classmethod
+    def timed(cls, case: Case, samples: list[float]) -> Self:
+        identity = (case.name, case.workload, case.variant, case.type, case.size)
+        return cls(
+            *identity, dict(case.params), Outcome.OK, "", min(samples), samples, items=case.size
+        )
+
     @property
     def ok(self) -> bool:
         return self.outcome is Outcome.OK
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.FINE if self.known else self.outcome.exit_code
+
+    @property
+    def title(self) -> str:
+        """What sets it apart, besides its variant and size."""
+        settings = (f"{name}={value}" for name, value in self.params.items())
+        return " ".join([self.workload, self.type, *settings]) + marked(self.verified)
 
     def samples(self, clock: Clock) -> list[float]:
         if clock is Clock.DEVICE:
@@ -235,6 +276,9 @@ class Verdict:
     baseline: str = ""
     """The id of the recording."""
     setup: str = ""
+    verified: bool = True
+    known: str = ""
+    """Why a failure is expected, if it is."""
 
     def with_note(self, note: str) -> Self:
         return replace(self, message="; ".join(filter(None, [note, self.message])))
@@ -242,7 +286,7 @@ class Verdict:
     @property
     def severity(self) -> tuple[int, float]:
         """Sorts the worst first."""
-        return list(Finding).index(self.verdict), -(self.ratio or 0.0)
+        return list(Finding).index(Finding.NEW if self.known else self.verdict), -(self.ratio or 0)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from clperf import cdash, ceiling, documents, files, locks, process, revisions
+from clperf import cdash, ceiling, documents, files, git, locks, process, revisions
 from clperf.build import Build
 from clperf.errors import ClperfError, Exit
+from clperf.home import HOME
 from clperf.model import ResultFile, VerdictFile
 from clperf.reporters.terminal import say
 
-STEPS = Path(__file__).resolve().parents[3] / "cmake" / "DashboardSteps.cmake"
+STEPS = HOME / "cmake" / "DashboardSteps.cmake"
 RUNS_KEPT = 30
 
 
@@ -83,7 +84,7 @@ class _Night:
         self.build = plan.work / ("build" if self.own_checkout else "build-experimental")
         self.source = plan.project
         if self.own_checkout:
-            self.source = self.checkout / revisions.place_in_repository(plan.project)
+            self.source = self.checkout / git.place_in_repository(plan.project)
         self.failed_step = plan.work / "failed-step"
         baselines = plan.baselines or self.source / "baselines"
         self.environment = [
@@ -193,7 +194,7 @@ def run(plan: Plan) -> Path | None:
     """Returns the folder of results; None if a continuous run finds no new commit."""
     steps, commit, tested = _Night(plan), "", plan.work / "last-commit"
     if steps.own_checkout:
-        repository = plan.repository or revisions.top_folder(plan.project)
+        repository = plan.repository or git.top_folder(plan.project)
         commit = revisions.fetch(steps.checkout, repository, plan.branch)
         if plan.model == "Continuous" and tested.exists() and files.read_text(tested) == commit:
             say(f"there is no commit after {commit[:12]}")

@@ -18,6 +18,9 @@ FEWEST_TRIALS, LARGEST_BATCH = 6, 12
 BATCH_NS, MOST_TRIALS = 500_000, 40
 PINNED_BATCH_NS, MOST_PINNED_TRIALS = 100_000, 120
 
+# For a program that must be started for every trial: the fewest whose median drops an outlier.
+WHOLE_PROCESSES = 3
+
 
 @dataclass(frozen=True)
 class Pace:
@@ -36,6 +39,8 @@ class Pace:
 
     @classmethod
     def suiting(cls, probe: Result) -> "Pace":
+        if probe.process_per_trial:
+            return cls(WHOLE_PROCESSES)
         run_ns, pinned = probe.minimum(Clock.HOST), probe.threads > 0
         batch_ns, most = (
             (PINNED_BATCH_NS, MOST_PINNED_TRIALS) if pinned else (BATCH_NS, MOST_TRIALS)

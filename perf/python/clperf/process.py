@@ -1,6 +1,7 @@
 """The one module that starts processes. None goes through a shell, and none is left behind."""
 
 import contextlib
+import functools
 import os
 import select
 import signal
@@ -18,19 +19,47 @@ from clperf.errors import ClperfError
 Command = Sequence[str | Path]
 
 
+class HungError(ClperfError):
+    """A process took longer than it was given."""
+
+
+@functools.cache
+def _guardian() -> subprocess.Popen[bytes]:
+    """It ends our children's process groups if we are killed and cannot."""
+    return subprocess.Popen(
+        [sys.executable, "-IS", Path(__file__).with_name("guardian.py")],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        start_new_session=True,
+    )
+
+
+def _tell_guardian(group: int) -> None:
+    pipe = _guardian().stdin
+    assert pipe
+    with contextlib.suppress(BrokenPipeError):
+        pipe.write(b"%d\n" % group)
+
+
 def _start(command: Command, environment: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
     """`environment` holds NAME=VALUE settings to add to our own."""
     variables = os.environ | dict(setting.split("=", 1) for setting in environment)
     try:
+        _guardian()
         # In a session of its own, the process and its children can be ended together.
-        return subprocess.Popen(command, start_new_session=True, env=variables, **streams)
+        child = subprocess.Popen(command, start_new_session=True, env=variables, **streams)
     except OSError as error:
         raise ClperfError(f"cannot start {command[0]}: {error.strerror}") from None
+    _tell_guardian(child.pid)
+    return child
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
+    _tell_guardian(-child.pid)
     child.wait()
 
 
@@ -66,7 +95,7 @@ def run(
         try:
             out, err = child.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            raise ClperfError(f"{command[0]} gave no answer within {timeout:g} s") from None
+            raise HungError(f"{command[0]} hung: no answer within {timeout:.3g} s") from None
         finally:
             _kill(child)
     return Finished(child.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
@@ -128,6 +157,8 @@ class Conversation:
         return tail.decode(errors="replace").strip()
 
     def close(self) -> None:
+        if self._errors.closed:
+            return
         _kill(self._child)
         for stream in (self._to_child, self._from_child, self._errors):
             stream.close()

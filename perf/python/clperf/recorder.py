@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from clperf import judge, references
 from clperf.baselines import Baseline, Entry, Recording
 from clperf.comparison import common_clock, find_pace
+from clperf.job import Job
 from clperf.machine import Conditions
 from clperf.model import Clock, Commit, Result
 from clperf.pace import Pace
-from clperf.runner import Job, in_lockstep
+from clperf.runner import in_lockstep
 
 DEFAULT_PROCESSES = 10
 
@@ -35,7 +36,7 @@ class Take:
             first.compiler,
             site,
             conditions,
-            references.keep(job.executable, job.kernel_dir),
+            references.keep(job.case.workload, job.executable, job.kernel_dir),
             job.kernel_dir is not None,
         )
         clock = common_clock(self.runs)
@@ -51,6 +52,7 @@ class Take:
             kernel_path=first.kernel_path,
             tuning=first.tuning,
             recording=hashlib.sha256(repr(recording).encode()).hexdigest()[:8],
+            verified=first.verified,
         )
         return Baseline(entry, recording)
 

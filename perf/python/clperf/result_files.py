@@ -29,7 +29,7 @@ def _timed(name: str, times: list[float], summary: Summary | None = None) -> Res
     if not times or not all(0 < time < math.inf for time in times):
         return result
     fields: dict[str, Any] = {"min_ns": min(times), "samples_ns": times, "summary": summary}
-    return replace(result, outcome=Outcome.OK, message="", **fields)
+    return replace(result, outcome=Outcome.OK, message="", verified=False, **fields)
 
 
 def _foreign(tool: str, device: Device, results: list[Result], time: float | None) -> ResultFile:
@@ -171,16 +171,23 @@ def _nvbench(value: dict[str, Any], path: Path) -> ResultFile:
             seen[name] += 1
             results.append(_nvbench_result(name + f" #{seen[name]}" * (seen[name] > 1), state))
     cards = ", ".join(device.name for device in loaded.devices)
-    device = Device(re.sub(r"[^a-z0-9]+", "-", cards.lower()), cards, "nvbench", "", "gpu")
+    device = Device(files.slug(cards), cards, "nvbench", "", "gpu")
     return _foreign(device.platform, device, results, None)
 
 
 def load(path: Path) -> ResultFile:
     value = documents.parse_json(files.read_text(path), path)
+    value = documents.folded(value) if isinstance(value, dict) else value
     if isinstance(value, dict) and isinstance(value.get("benchmarks"), list):
         return (_nvbench if "devices" in value else _google_benchmark)(value, path)
     loaded = documents.decode(ResultFile, value, path)
-    for case, count in Counter(result.case for result in loaded.results).items():
+    results = [replace(r, case=re.sub(r"\s*/\s*", "/", r.case.strip())) for r in loaded.results]
+    for case, count in Counter(map(key_of, results)).items():
         if count > 1:
             raise UsageError(f"{path}: holds {count} results for {case}")
-    return loaded
+    return replace(loaded, results=results)
+
+
+def key_of(result: Result) -> str:
+    """What matches it across files. Only in other tools' names does letter case count."""
+    return result.case.lower() if result.variant else result.case

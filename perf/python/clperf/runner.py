@@ -1,125 +1,35 @@
-"""Runs cases over the --serve protocol: alone, or several alternating trial by trial."""
+"""Runs cases: alone, or several alternating trial by trial."""
 
 import os
 import random
 from collections import deque
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 
-from clperf import documents, process
-from clperf.errors import ClperfError, Exit, UsageError
-from clperf.model import Case, Outcome, Result, ResultFile
+from clperf import programs
+from clperf.job import Job
+from clperf.model import Result
 from clperf.pace import Pace
+from clperf.plain import Plain
+from clperf.served import Served
+
+Side = Served | Plain
 
 
-@dataclass(frozen=True)
-class Job:
-    """A case, and everything that decides how it runs."""
-
-    executable: Path
-    case: Case
-    device: str
-    timeout: float
-    kernel_dir: Path | None = None
-    kernel_path: str | None = None
-    threads: int = 0
-    cold: bool = False
-    seed: int = 1
-    tune: tuple[tuple[str, int], ...] = ()
-    environment: tuple[str, ...] = ()
-    """NAME=VALUE, to choose a driver."""
-    pairs_at_once: int = 1
-    """How many pairs of such processes a comparison may start together."""
-
-    def command(self) -> list[str]:
-        case = self.case
-        words = [str(self.executable), str(case.size), "--device", self.device]
-        words += ["--variant", case.variant, "--type", case.type]
-        flags = [("--set", setting) for setting in case.settings]
-        flags += [("--tune", f"{name}={value}") for name, value in self.tune]
-        flags += [
-            ("--kernel-dir", str(self.kernel_dir or "")),
-            ("--kernel-path", self.kernel_path or ""),
-            ("--threads", str(self.threads or "")),
-            ("--seed", "" if self.seed == 1 else str(self.seed)),
-        ]
-        words += [word for flag in flags if flag[1] for word in flag]
-        return [*words, "--cold"] if self.cold else words
+def _side(job: Job, resources: ExitStack) -> Side:
+    is_plain = programs.kind_of(job.executable) is programs.Kind.PLAIN
+    return Plain(job) if is_plain else Served(job, resources)
 
 
-class _Side:
-    """One serving process. Once it has a `result`, requests do nothing."""
-
-    def __init__(self, job: Job, resources: ExitStack) -> None:
-        self.job = job
-        self.result: Result | None = None
-        self.state = ""
-        try:
-            talk = process.Conversation([*job.command(), "--serve"], job.timeout, job.environment)
-        except ClperfError as error:
-            self._fail(str(error))
-        else:
-            self._talk = resources.enter_context(closing(talk))
-
-    def send(self, request: str) -> None:
-        if self.result is None:
-            self._talk.send(request)
-
-    def listen(self) -> None:
-        if self.result is not None:
-            return
-        try:
-            line = self._talk.receive()
-            if line in ("ready", "done", "settled", "spent"):
-                self.state = line
-                return
-            self._conclude(line)
-        except TimeoutError:
-            self._fail(f"it hung: no answer within the timeout of {self.job.timeout:g} s")
-        self._talk.close()
-
-    def request(self, request: str) -> None:
-        self.send(request)
-        self.listen()
-
-    def finish(self) -> Result:
-        self.listen()
-        return self.result or self._fail(f'it answered "{self.state}" where its result was due')
-
-    def _fail(self, message: str) -> Result:
-        self.result = Result.failed(self.job.case, Outcome.BROKEN, message)
-        return self.result
-
-    def _conclude(self, line: str | None) -> None:
-        if line is not None and not line.startswith("result "):
-            self._fail(f'it does not speak the --serve protocol: it sent "{line[:80]}"')
-            return
-        code = self._talk.exit_code()
-        said = self._talk.error_output()
-        if line is None and code == Exit.USAGE:
-            raise UsageError(f"{self.job.case.name}: {said.removeprefix('error: ')}")
-        try:
-            if line is not None:
-                text = line.removeprefix("result ")
-                (self.result,) = documents.parse(ResultFile, text, "its result").results
-        except (UsageError, ValueError) as error:
-            self._fail(str(error))
-        # A crash on the way out can be the only sign of a kernel that wrote out of bounds.
-        if self.result is None or (self.result.ok and code != 0):
-            self._fail(said.removeprefix("broken: ") or f"it {process.describe_exit(code)}")
-
-
-def _start(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[_Side]:
+def _start(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
     # Who starts first gets other memory, so that must not always be the same side.
-    sides = {i: _Side(jobs[i], resources) for i in order.sample(range(len(jobs)), len(jobs))}
+    sides = {i: _side(jobs[i], resources) for i in order.sample(range(len(jobs)), len(jobs))}
     for side in sides.values():
         side.listen()
     return [sides[i] for i in range(len(jobs))]
 
 
-def _finish(sides: list[_Side]) -> list[Result]:
+def _finish(sides: list[Side]) -> list[Result]:
     for side in sides:
         side.send("end")
     return [side.finish() for side in sides]
@@ -133,7 +43,7 @@ def _shared_memory(resources: ExitStack) -> str:
     return f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
-def _move(sides: list[_Side], memories: Sequence[str]) -> None:
+def _move(sides: list[Side], memories: Sequence[str]) -> None:
     # All must leave their pages before any takes another's.
     for side in sides:
         side.request("unshare")
@@ -141,14 +51,24 @@ def _move(sides: list[_Side], memories: Sequence[str]) -> None:
         side.request(f"share {memory}")
 
 
+def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
+    """In random order, but no side runs twice in a row, which would leave it a warm cache."""
+    turn = order.sample(sides, len(sides))
+    while True:
+        yield turn
+        last = turn[-1]
+        while (turn := order.sample(sides, len(sides)))[0] is last and len(sides) > 1:
+            pass
+
+
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
-    """Trial i of every job runs in turn i, in random order. One job's failure ends the turns."""
+    """Trial i of every job runs in turn i. One job's failure ends the turns."""
     order = random.Random()
     with ExitStack() as resources:
         sides = _start(jobs, resources, order)
         exchanging = pace.exchanges_memory and len(jobs) > 1
         memories = deque(_shared_memory(resources) for _ in jobs if exchanging)
-        stint = pace.stint(len(jobs))
+        stint, turns = pace.stint(len(jobs)), _turns(sides, order)
         for side in sides:
             side.request(f"batch {pace.batch}")
         for turn in range(stint * len(jobs) if exchanging else pace.trials):
@@ -157,7 +77,7 @@ def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
             if exchanging and turn % stint == 0:
                 memories.rotate()
                 _move(sides, memories)
-            for side in order.sample(sides, len(sides)):
+            for side in next(turns):
                 side.request("trial")
         return _finish(sides)
 

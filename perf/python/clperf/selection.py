@@ -1,15 +1,16 @@
-"""From workload names and --variant, --type, --set and --sizes to a list of cases."""
+"""From workloads and --variant, --type, --set and --sizes to a list of cases."""
 
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from clperf.build import Variant, Workload
 from clperf.errors import UsageError
 from clperf.model import Case, Device, Result
-from clperf.sizes import geometric
+from clperf.sizes import parse_axis
+from clperf.workloads import Takes, Variant, Workload
 
-SWEEP_START = 2**10
+MOST_CASES = 20_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Selection:
     variants: list[str] = field(default_factory=list)
     types: list[str] = field(default_factory=list)
     settings: dict[str, list[str]] = field(default_factory=dict)
+    """By lower-case name, as typed: only a workload knows a range or a path from a word."""
     sizes: list[int] = field(default_factory=list)
     sweep: bool = False
 
@@ -30,7 +32,7 @@ class Selection:
         """As a filter on stored results, where nothing asked for means everything."""
         params = {name.lower(): value for name, value in result.params.items()}
         axes = [(self.variants, result.variant), (self.types, result.type)]
-        axes += [(values, params.get(name, "")) for name, values in self.settings.items()]
+        axes += [(_words(values), params.get(name, "")) for name, values in self.settings.items()]
         named = all(not names or "all" in names or own.lower() in names for names, own in axes)
         return named and (not self.sizes or result.size in self.sizes)
 
@@ -40,8 +42,13 @@ class Selection:
         _require(self.types, "type", (name for w in workloads for name in w.types))
         _require(self.settings, "parameter", (name for w in workloads for name in w.parameters))
         for name, values in self.settings.items():
-            lists = (v for w in workloads for p, v in w.parameters.items() if p.lower() == name)
-            _require(values, name, itertools.chain.from_iterable(lists))
+            owners = [(w, p) for w in workloads for p in w.parameters if p.lower() == name]
+            if all(w.rule(p).takes is Takes.CHOICE for w, p in owners):
+                _require(_words(values), name, (v for w, p in owners for v in w.parameters[p]))
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    return [word for text in texts for word in text.lower().split()]
 
 
 def _require(wanted: Iterable[str], what: str, known: Iterable[str]) -> None:
@@ -59,41 +66,77 @@ def _pick(wanted: list[str], known: Iterable[str]) -> list[str]:
     return [spelling[name] for name in dict.fromkeys(wanted) if name in spelling]
 
 
-def _takes(variant: Variant, case: Case) -> bool:
-    settings = [("type", case.type), *case.params]
-    return all(value in variant.limits.get(name, [value]) for name, value in settings)
+def _values(workload: Workload, name: str, wanted: Selection) -> list[str]:
+    typed = wanted.settings.get(name.lower(), ["all"] if workload.lists_cases else [])
+    rule = workload.rule(name)
+    if rule.takes is Takes.CHOICE or _words(typed) in ([], ["all"]):
+        return _pick(_words(typed), workload.parameters[name])
+    if rule.takes is Takes.FILE:
+        return list(dict.fromkeys(typed))
+    values = list(dict.fromkeys(map(str, parse_axis(name, " ".join(typed)))))
+    if beyond := [value for value in values if not workload.accepts(name, value)]:
+        raise UsageError(f"{name} is {beyond[0]}; give a number from {rule.least} to {rule.most}")
+    return values
 
 
 def _product(
     workload: Workload, variant: Variant, wanted: Selection, sizes: list[int]
 ) -> Iterator[Case]:
-    axes = [
-        [(name, value) for value in _pick(wanted.settings.get(name.lower(), []), values)]
-        for name, values in workload.parameters.items()
+    own = [
+        name for name in workload.parameters if workload.rule(name).variant in ("", variant.name)
     ]
+    axes = [[(name, value) for value in _values(workload, name, wanted)] for name in own]
+    implied = {(name, workload.parameters[name][0]) for name in own if workload.rule(name).implied}
     for type_name in _pick(wanted.types, workload.types):
         for params in itertools.product(*axes):
+            shown = tuple(pair for pair in params if pair not in implied)
             for size in sizes:
-                yield Case(workload.name, variant.name, type_name, size, params)
+                yield Case(workload.name, variant.name, type_name, size, shown)
+
+
+def _variants(workload: Workload, wanted: Selection) -> list[Variant]:
+    """Setting a parameter that only one variant has asks for that variant."""
+    owners = {
+        rule.variant: name
+        for name, rule in workload.rules.items()
+        if rule.variant and name.lower() in wanted.settings
+    }
+    named = {v.name: v for v in workload.variants}
+    chosen = _pick(wanted.variants or _words(owners), named)
+    for owner, parameter in owners.items():
+        if chosen and owner not in chosen:
+            raise UsageError(f"only variant {owner} of {workload.name} has {parameter}")
+    return [named[name] for name in chosen]
+
+
+def _takes(variant: Variant, case: Case) -> bool:
+    settings = [("type", case.type), *case.params]
+    return all(value in variant.limits.get(name, [value]) for name, value in settings)
 
 
 def select(
     workload: Workload, device: Device, wanted: Selection, *, gate_sizes: bool = False
 ) -> list[Case]:
     """Every combination asked for. A variant that came from "all" omits what it cannot run."""
-    named = {v.name: v for v in workload.variants}
-    variants = [named[name] for name in _pick(wanted.variants, named)]
+    variants = _variants(workload, wanted)
     cases: list[Case] = []
     for variant in variants:
         # Variants are shown side by side, so all get the sizes of the first.
         plan = workload.sizes(device, variant if gate_sizes else variants[0])
-        default = plan.gate if gate_sizes else plan.gate[-1:]
-        sizes = geometric(SWEEP_START, plan.sweep_end) if wanted.sweep else wanted.sizes or default
-        cases += [
-            case
-            for case in _product(workload, variant, wanted, sizes)
-            if "all" not in wanted.variants or (_takes(variant, case) and not variant.missing)
-        ]
+        default = plan.gate if gate_sizes or workload.lists_cases else plan.gate[-1:]
+        sizes = workload.sweep(plan) if wanted.sweep else wanted.sizes or default
+        found = list(itertools.islice(_product(workload, variant, wanted, sizes), MOST_CASES + 1))
+        if len(cases) + len(found) > MOST_CASES:
+            raise UsageError(f"that is over the limit of {MOST_CASES} cases of {workload.name}")
+        if "all" in wanted.variants:
+            found = [case for case in found if _takes(variant, case) and not variant.missing]
+        cases += found
+    return cases
+
+
+def require_some(cases: list[Case]) -> list[Case]:
+    if not cases:
+        raise UsageError("no workload has this combination of variant, type and parameters")
     return cases
 
 
@@ -106,33 +149,29 @@ def gate_cases(workload: Workload, device: Device, wanted: Selection) -> list[Ca
     largest = {case.variant: case.size for case in cases}
     main = workload.variants[0]
     cases = [c for c in cases if c.variant == main.name or c.size == largest[c.variant]]
-    for extra in workload.also_gate if main.name in largest else []:
-        settings = {
-            k: [v] for k, _, v in (part.partition("=") for part in extra.lower().split("/"))
-        }
-        narrowed = Selection(types=settings.pop("type", []), settings=settings)
-        cases += _product(workload, main, narrowed, [largest[main.name]])
+    for extra in workload.also_gate:
+        settings = {k.lower(): [v] for k, _, v in (p.partition("=") for p in extra.split("/"))}
+        variant = workload.variant(settings.pop("variant", [main.name])[0])
+        if variant and variant.name in largest:
+            narrowed = Selection(types=_words(settings.pop("type", [])), settings=settings)
+            cases += _product(workload, variant, narrowed, [largest[variant.name]])
     return sorted(cases, key=lambda case: list(largest).index(case.variant))
 
 
-def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection) -> list[Case]:
-    """A case that someone took a baseline of belongs to the suite from then on."""
+def _stays_here(workload: Workload, case: Case) -> bool:
+    paths = [Path(v) for name, v in case.params if workload.rule(name).takes is Takes.FILE]
+    return all(path.resolve().is_relative_to(Path.cwd()) for path in paths)
+
+
+def with_recorded(
+    workload: Workload, cases: list[Case], recorded: Iterable[Case], wanted: Selection
+) -> list[Case]:
+    """A case that someone took a baseline of belongs to the suite from then on.
+
+    Not so one that names a file outside the current folder, which a baseline may not reach for.
+    """
     if wanted.names_cases:
         return cases
     any_variant = not wanted.variants or "all" in wanted.variants
     more = [case for case in recorded if any_variant or case.variant.lower() in wanted.variants]
-    return list(dict.fromkeys(cases + more))
-
-
-def runs_on_host(workload: Workload, case: Case) -> bool:
-    variant = workload.variant(case.variant)
-    return variant is not None and variant.on_host
-
-
-def can_run(workload: Workload, case: Case) -> bool:
-    """Whether this build of the workload knows every part of the case."""
-    return (
-        workload.variant(case.variant) is not None
-        and case.type in workload.types
-        and all(value in workload.parameters.get(name, []) for name, value in case.params)
-    )
+    return list(dict.fromkeys(cases + [case for case in more if _stays_here(workload, case)]))

@@ -1,11 +1,11 @@
-"""What A and B of a live comparison can be: a build, a folder of kernels, or a git revision."""
+"""What A and B of a live comparison can be: a build, a folder of kernels, a git revision, or one
+manifest or program."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import revisions
-from clperf.build import Build
+from clperf import git, programs, revisions
+from clperf.build import Build, names_file
 from clperf.errors import UsageError
 
 
@@ -13,31 +13,47 @@ from clperf.errors import UsageError
 class Source:
     """A side, found but not yet built."""
 
-    build: Path | None = None
+    build: Path
     kernel_dir: Path | None = None
     commit: str | None = None
+    place: Path | None = None
+    """A manifest or program, or the folder in which to look for those given as workloads."""
 
     def open(
         self, project: Path, like: Build | None, workloads: list[str], environment: list[str]
     ) -> Build:
-        folder = self.build
-        if folder is None:
-            assert self.commit
-            folder = revisions.build_revision(project, self.commit, like, workloads).folder
-        return Build(folder, tuple(environment))
+        if self.commit and not any(map(names_file, workloads)):
+            built = revisions.build_revision(project, self.commit, like, workloads)
+            return Build(built.folder, tuple(environment))
+        paths = {word: self._own(Path(word)) for word in workloads if names_file(word)}
+        return Build(self.build, tuple(environment), paths)
+
+    def _own(self, path: Path) -> Path:
+        if self.commit:
+            return revisions.file_at(path, self.commit)
+        if self.place is None:
+            return path
+        return self.place / path if self.place.is_dir() else self.place
 
 
-def find(name: str, project: Path, own_build: Callable[[], Path]) -> Source:
+def is_program(name: str) -> bool:
+    path = Path(name)
+    return programs.is_manifest(path) or (path.suffix != ".json" and programs.is_executable(path))
+
+
+def find(name: str, project: Path, own_build: Path, workloads: list[str]) -> Source:
     """A folder wins over a revision of the same name."""
     path = Path(name)
+    if is_program(name) or (path.is_dir() and any(map(names_file, workloads))):
+        return Source(own_build, place=path)
     if path.is_dir():
         for folder in (path, path / "build"):
             if Build.executables_in(folder):
                 return Source(folder)
         if any(path.glob("*.cl")) or (path / "tuning").is_dir():
-            return Source(own_build(), path.absolute())
-    if commit := revisions.resolve(project, name):
-        return Source(commit=commit)
+            return Source(own_build, path.absolute())
+    if commit := git.resolve(project, name):
+        return Source(own_build, commit=commit)
     if path.is_dir():
         raise UsageError(f"{name} holds neither perf/perf_* executables nor .cl files")
     raise UsageError(f'"{name}" is no file, no folder, and no git revision of {project}')

@@ -7,10 +7,11 @@ from decimal import Decimal
 from clperf.errors import UsageError
 
 LARGEST = 2**64 - 1
+MOST_VALUES = 10_000
 FORMS = "1024,4096  4k,16M  1e6  2^20  2^10..2^24  1e3..1e6"
 
 _POWER = re.compile(r"(\d{1,3})(?:\^|\*\*)(\d{1,3})", re.ASCII)
-_NUMBER = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,3})?)(?:([kmg])i?)?", re.ASCII)
+_NUMBER = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:e\+?\d{1,3})?)(?:([kmg])(?:ib?)?)?", re.ASCII)
 
 
 def parse_size(text: str) -> int:
@@ -56,6 +57,26 @@ def parse_sizes(words: Iterable[str]) -> list[int]:
     if not sizes:
         raise UsageError(f"no size was given; sizes look like: {FORMS}")
     return list(dict.fromkeys(sizes))
+
+
+def parse_axis(name: str, text: str) -> list[int]:
+    """A number parameter's values: as sizes, but with 0, and with FIRST..LAST:STEP."""
+    values: list[int] = []
+    try:
+        for item in re.sub(r"\s*(\.\.|\^|:)\s*", r"\1", text).split():
+            span, colon, step = item.partition(":")
+            from_zero = span == "0" or span.startswith("0..")
+            doubling = (
+                [] if span in ("0", "0..0") else parse_sizes([re.sub(r"^0\.\.", "1..", span)])
+            )
+            found = [0] * from_zero + doubling
+            stepped = range(found[0], found[-1] + 1, parse_size(step)) if colon else found
+            if stepped[MOST_VALUES:]:
+                raise UsageError(f'"{item}" is over the limit of {MOST_VALUES} values')
+            values += stepped
+    except UsageError as error:
+        raise UsageError(f"--set {name}: {error}") from None
+    return values
 
 
 def show_size(size: int) -> str:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 
 from clperf import machine
-from clperf.build import Build, Workload
+from clperf.build import Build
+from clperf.job import Job
 from clperf.model import Case, Device
-from clperf.runner import Job
-from clperf.selection import can_run, runs_on_host
+from clperf.workloads import Workload
 
 # What a process takes besides its buffers: the driver, its compiler and its context.
 PROCESS_BYTES = 400 << 20
@@ -16,18 +16,17 @@ MOST_TOGETHER = 10
 
 def fitting_together(workload: Workload, case: Case, device: Device) -> int:
     """How many processes of this case can be alive at once. Never less than one."""
-    variant = workload.variant(case.variant)
     room = machine.available_memory()
-    if device.type == "gpu" and not (variant and variant.on_host):
+    if device.type == "gpu" and not workload.runs_on_host(case):
         room = device.memory_bytes
     # Parameters can double what the workload declares, as a sort's values do.
-    each = 2 * workload.buffers * case.size * workload.types[case.type] + PROCESS_BYTES
+    each = 2 * workload.bytes_for(case) + PROCESS_BYTES
     return max(min(int(room / each), machine.available_memory() // PROCESS_BYTES, MOST_TOGETHER), 1)
 
 
 def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
     """Starting a GPU's driver takes longer than the trials, so pairs start side by side."""
-    if device.type != "gpu" or not can_run(workload, case) or runs_on_host(workload, case):
+    if device.type != "gpu" or not workload.has(case) or workload.runs_on_host(case):
         return 1
     return max(min(fitting_together(workload, case, device), len(os.sched_getaffinity(0))) // 2, 1)
 

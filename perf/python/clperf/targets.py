@@ -30,7 +30,9 @@ def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:
         "scan": "scan/tuned/uint/{}/kind=inclusive",
         "sort keys": "sort/tuned/uint/{}/data=keys/distribution={}",
         "sort pairs": "sort/tuned/uint/{}/data=pairs/distribution={}",
-    }[work]
+        "generic reduce": "reduce/generic/float/{}/op=sum",
+        "layout copy": "bandwidth/layout/float/{}/transfer=copy/access=copy/element=vec4",
+    }.get(work, f"array/tuned/float/{{}}/op={work}")
     return Case.parse(name.format(size, distribution))
 
 
@@ -49,6 +51,21 @@ def _distributions(size: int) -> list[Target]:
     ]
 
 
+def _points_beside_writes(problem: str) -> Target:
+    ours = Case.parse(f"qmc/tuned/double/{2**20}/problem={problem}/d=256")
+    write = f"bandwidth/layout/float/{2**29}/transfer=copy/access=write/element="
+    return Target(
+        f"{problem} points", ours, [Case.parse(write + e) for e in ("vec4", "vec8")], 0.85
+    )
+
+
+def _host_points(problem: str, peer: str) -> Target:
+    """Both sides allocate their answer."""
+    order = "" if problem == "halton" else "/order=gray"
+    ours = Case.parse(f"qmc/host/double/{2**16}/problem={problem}/d=64{order}/scope=call")
+    return Target(f"host {problem} points", ours, [replace(ours, variant=peer)], 1)
+
+
 def gpu_targets() -> list[Target]:
     streaming = {"copy": "memcpy", "saxpy": "thrust", "transform": "thrust", "reduce": "cub"}
     sorts = ["sort keys", "sort pairs"]
@@ -62,6 +79,13 @@ def gpu_targets() -> list[Target]:
         *(Target(work, _tuned(work, 2**28), [driver_copy], 0.97) for work in streaming),
         _against("sort keys", 2**28, ["boost"], 3),
         *_distributions(2**26),
+        Target("layout copy", _tuned("layout copy", 2**28), [driver_copy], 0.97),
+        *(
+            Target(f"array {op}", _tuned(op, 2**28), [driver_copy, _tuned("copy", 2**28)], 0.95)
+            for op in ("add", "add-scalar", "multiply", "multiply-scalar", "sum", "dot")
+        ),
+        *(_against("generic reduce", size, ["tuned"], 0.95) for size in (2**28, 2**24)),
+        *map(_points_beside_writes, ("lattice", "dnb2")),
     ]
 
 
@@ -76,4 +100,7 @@ def cpu_targets() -> list[Target]:
         _against("sort keys", size, ["vqsort"], 0.80, headline=True),
         *(_against(work, size, ["boost"], least) for work, least in over_boost.items()),
         *_distributions(size),
+        _against("generic reduce", size, ["tuned"], 0.95),
+        *(_host_points(problem, "scipy") for problem in ("dnb2", "halton")),
+        *(_host_points(problem, "qmctoolscl") for problem in ("lattice", "dnb2", "halton")),
     ]

@@ -1,11 +1,10 @@
 """How large a slowdown matters, by workload and device: <baselines>/thresholds.toml."""
 
-import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from clperf import files
+from clperf import toml_files
 from clperf.errors import UsageError
 from clperf.model import Device
 
@@ -52,34 +51,14 @@ class Thresholds:
         return next(matching, DEFAULT)
 
 
-def _parse_rule(table: object) -> Rule:
-    keys = ["threshold", "workload", "device", "case"]
-    if not isinstance(table, dict):
-        raise UsageError("write each rule as a [[rule]] table")
-    fields = {key.lower(): str(value).strip().lower() for key, value in table.items()}
-    if unknown := [key for key in fields if key not in keys]:
-        raise UsageError(f'unknown key "{unknown[0]}"; a rule takes: {", ".join(keys)}')
-    if "threshold" not in fields:
-        raise UsageError("it has no threshold")
-    return Rule(parse_threshold(fields.pop("threshold")), **fields)
+def _parse_rule(fields: dict[str, str]) -> Rule:
+    patterns = {key: value.lower() for key, value in fields.items() if key != "threshold"}
+    return Rule(parse_threshold(fields["threshold"]), **patterns)
 
 
 def load_thresholds(folder: Path, override: float | None = None) -> Thresholds:
+    if override is not None:
+        return Thresholds([Rule(override)])
+    optional = ["workload", "device", "case"]
     path = folder / FILE_NAME
-    if override is not None or not path.exists():
-        return Thresholds([Rule(override or DEFAULT)])
-    try:
-        document = {k.lower(): v for k, v in tomllib.loads(files.read_text(path)).items()}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from None
-    tables = document.pop("rule", [])
-    if document or not isinstance(tables, list):
-        key = next(iter(document), "rule")
-        raise UsageError(f'{path}: "{key}" is out of place; the file holds [[rule]] tables')
-    rules = []
-    for number, table in enumerate(tables, start=1):
-        try:
-            rules.append(_parse_rule(table))
-        except UsageError as error:
-            raise UsageError(f"{path}: rule {number}: {error}") from None
-    return Thresholds(rules)
+    return Thresholds(toml_files.load_list(path, "rule", ["threshold"], optional, _parse_rule))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from clperf import judge
 from clperf.comparison import Comparison, Sampler, common_clock, compare_in_lockstep
+from clperf.job import Job
 from clperf.judge import Policy
 from clperf.model import Finding, Result
 from clperf.pace import Pace
-from clperf.runner import Job, in_lockstep
-
-Values = dict[str, int]
+from clperf.runner import in_lockstep
+from clperf.tuning_files import Values
 
 # The best value on one axis depends on the others, so the axes are gone through again.
 MOST_ROUNDS = 3

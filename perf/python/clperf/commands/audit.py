@@ -1,6 +1,6 @@
 """Measures what this machine can resolve. It records a baseline of its own, then sends unchanged
-work, and work that is really slower, through the same code as `check`. The default cases are each
-workload's default variant at its default size."""
+work, and work that is really slower, through the same code as `check`. A workload is audited in its
+default variant and size."""
 
 import argparse
 import itertools
@@ -11,13 +11,15 @@ from clperf import auditor, documents, locks, machine, recorder, references
 from clperf.auditor import Rate, Row, Subject, Trial
 from clperf.build import Build
 from clperf.commands import options
-from clperf.errors import ClperfError, Exit, UsageError
+from clperf.errors import ClperfError, Exit
 from clperf.judge import Policy
 from clperf.model import Case, Device
 from clperf.reporters import terminal
 from clperf.reporters.terminal import say
-from clperf.selection import runs_on_host, select
+from clperf.selection import require_some, select
 from clperf.thresholds import load_thresholds, parse_threshold
+
+DEFAULT_WORKLOADS = ["bandwidth", "reduce", "saxpy", "scan", "sort", "transform"]
 
 
 @dataclass(frozen=True)
@@ -108,20 +110,21 @@ def _show(audit: AuditFile) -> None:
 
 
 def _audit(args: argparse.Namespace, build: Build, device: Device, devices: list[Device]) -> None:
-    workloads = build.workloads(args.workloads)
+    # The other built-in workloads' times do not follow their size closely enough.
+    usual = [name for name in DEFAULT_WORKLOADS if name in build.executables]
+    workloads = build.workloads(args.workloads or usual)
     wanted = options.selection(args, workloads)
-    cases = [case for workload in workloads for case in select(workload, device, wanted)]
-    if not cases:
-        raise UsageError("no workload has this combination of variant, type and parameters")
+    cases = require_some(
+        [case for workload in workloads for case in select(workload, device, wanted)]
+    )
     thresholds = load_thresholds(options.baselines_folder(args, build), args.threshold)
     policies = [Policy(thresholds.lookup(case.name, device)) for case in cases]
     largest = max(policy.threshold for policy in policies)
     slowdowns = list(dict.fromkeys([0.0, *(args.slowdowns or [largest, 2 * largest])]))
-    host = any(runs_on_host(build.workload(case.workload), case) for case in cases)
     trials: list[Trial] = []
     notes: list[str] = []
     try:
-        with locks.using_devices([device], host=host):
+        with locks.using_devices([device], host=build.uses_host(*cases)):
             turns = zip(_subjects(args, build, device, cases, notes), policies, strict=True)
             with terminal.Progress(args.verdicts * len(slowdowns)) as progress:
                 for subject, policy in itertools.islice(itertools.cycle(turns), args.verdicts):

@@ -7,15 +7,15 @@ import itertools
 import statistics
 from dataclasses import dataclass
 
-from clperf import documents, recorder, references, revisions
+from clperf import documents, files, programs, recorder, references, revisions
 from clperf.baselines import Baseline
 from clperf.commands import options
 from clperf.commands.suite import Suite
 from clperf.errors import Exit
-from clperf.model import Case, Finding, Outcome
+from clperf.job import Job
+from clperf.model import Case, Finding, Outcome, marked
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
-from clperf.runner import Job
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _typical(baseline: Baseline) -> str:
-    return duration(statistics.median(baseline.entry.minima(baseline.entry.best_clock)))
+    entry = baseline.entry
+    return duration(statistics.median(entry.minima(entry.best_clock))) + marked(entry.verified)
 
 
 def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
     """Saves after each workload, so an interruption loses at most one."""
     codes, lines = [], []
+    for path in {suite.store_for(job.case).path(job.case.workload) for job in jobs}:
+        files.require_writable(path)
     with terminal.Progress(len(jobs)) as progress:
         for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
             takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
@@ -64,7 +67,9 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
                 lines.append(f"recorded {len(part)} in {store.path(workload)}")
             for each in takes:
                 case, failure = each.job.case, each.failure
-                codes.append((failure.outcome if failure else Outcome.OK).exit_code)
+                if failure:
+                    failure = suite.known.applied(failure, suite.device, suite.setup(case))
+                codes.append(failure.exit_code if failure else Exit.FINE)
                 state = failure.outcome if failure else _typical(made[case])
                 progress.finished(f"{case.name}: {state}")
                 if failure:
@@ -76,7 +81,7 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
 
 def _record(args: argparse.Namespace, suite: Suite) -> list[Exit]:
     cases = [
-        c for c in suite.cases if suite.can_run(c) and not (args.missing and c in suite.baselines)
+        c for c in suite.cases if suite.build.has(c) and not (args.missing and c in suite.baselines)
     ]
     if not cases:
         say(f"every case has a baseline in {suite.store.folder}")
@@ -92,7 +97,7 @@ def _accept(args: argparse.Namespace, suite: Suite) -> list[Exit]:
         for case, verdict in zip(suite.cases, list(suite.verdicts(len(suite.cases))), strict=True):
             if verdict.verdict in (Finding.WRONG, Finding.BROKEN, Finding.SKIPPED):
                 say(f"{verdict.verdict}, not accepted: {case.name}: {verdict.message}")
-                codes.append(Outcome(verdict.verdict).exit_code)
+                codes.append(Exit.FINE if verdict.known else Outcome(verdict.verdict).exit_code)
             elif verdict.verdict is Finding.PASS:
                 codes.append(Exit.FINE)
             else:
@@ -144,8 +149,15 @@ def _rebuild(_args: argparse.Namespace, suite: Suite) -> list[Exit]:
             say(f"{workload}: no commit holds the code that was recorded; record it again")
             codes.append(Exit.BROKEN)
             continue
-        built = revisions.build_revision(suite.build.source, made.commit, suite.build, [workload])
-        references.keep(built.executables[built.workload(workload).name], None, name)
+        program = suite.build.executables[workload]
+        if programs.is_manifest(program):
+            program = revisions.file_at(program, made.commit)
+        else:
+            built = revisions.build_revision(
+                suite.build.source, made.commit, suite.build, [workload]
+            )
+            program = built.executables[built.workload(workload).name]
+        references.keep(workload, program, None, name)
         say(f"{workload}: rebuilt the reference from {made.commit[:10]}")
     if not lost:
         say("no reference is missing")
@@ -159,6 +171,9 @@ def main(args: argparse.Namespace) -> Exit:
     build = options.open_build(args)
     suites = Suite.for_each_device(args, build)
     codes = [code for suite in suites for code in ACTIONS[args.action](args, suite)]
+    for name, why in suites[0].damaged.items():
+        say(f"broken: {name}: {why}")
+        codes.append(Exit.BROKEN)
     if args.json:
         listed = [_Listed(s.device.key, c.name, b) for s in suites for c, b in _stored(s)]
         documents.save(_Listing(listed), args.json)

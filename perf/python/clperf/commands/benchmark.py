@@ -9,10 +9,12 @@ from clperf import documents, locks, runner, sweep, targets
 from clperf.build import Build
 from clperf.commands import options
 from clperf.errors import Exit, UsageError
+from clperf.job import Job
 from clperf.model import Case, Device, Outcome, Result, Standing, StandingsFile
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 from clperf.sizes import show_size
+from clperf.studies import python_peers
 from clperf.targets import Target
 
 
@@ -44,6 +46,12 @@ def _groups(goals: list[Target]) -> list[list[Case]]:
     return groups
 
 
+def _name_of(peer: Case, ours: Case) -> str:
+    if peer.workload != ours.workload and peer.variant != "driver":
+        return dict(peer.params).get("access", "copy")
+    return "uniform" if peer.variant == ours.variant else peer.variant
+
+
 @dataclass
 class _Rounds:
     cases: list[Case]
@@ -67,7 +75,7 @@ class _Rounds:
         return Standing(
             goal.work,
             goal.ours.size,
-            "uniform" if peer.variant == goal.ours.variant else peer.variant,
+            _name_of(peer, goal.ours),
             typical(goal.ours),
             typical(peer),
             statistics.median(shares),
@@ -78,17 +86,20 @@ class _Rounds:
 
 
 def _measure(build: Build, device: Device, groups: list[list[Case]], rounds: int) -> list[_Rounds]:
+    in_python = python_peers.VARIANTS
     measured = [_Rounds(cases, []) for cases in groups]
     with terminal.Progress(rounds * len(groups)) as progress:
         for group in measured * rounds:
             progress.working_on(group.cases[0].name)
+            results = {c: python_peers.measure(c) for c in group.cases if c.variant in in_python}
             jobs = [
-                runner.Job(build.executables[c.workload], c, device.index, options.DEFAULT_TIMEOUT)
-                for c in group.cases
+                Job(build.executables[case.workload], case, device, options.DEFAULT_TIMEOUT)
+                for case in group.cases
+                if case not in results
             ]
-            parts = sweep.in_groups(jobs, build, device)
-            results = [result for part in parts for result in runner.until_settled(part)]
-            group.results.append(dict(zip(group.cases, results, strict=True)))
+            for part in sweep.in_groups(jobs, build, device):
+                results |= zip((job.case for job in part), runner.until_settled(part), strict=True)
+            group.results.append(results)
             progress.finished(group.cases[0].name)
     return measured
 
@@ -131,12 +142,15 @@ def _benchmark(
     goals = [goal for goal in goals if goal.ours.workload in names]
     if not goals:
         raise UsageError("only the built-in workloads have targets")
-    for case in (case for goal in goals for case in goal.peers):
-        build.workload(case.workload)
+    # This refuses a build that lacks a peer's workload.
+    build.workloads([case.workload for goal in goals for case in goal.peers])
     with locks.using_devices([device], host=device.type != "gpu"):
         measured = _measure(build, device, _groups(goals), args.rounds)
 
-    found = [next(m for m in measured if goal.ours in m.cases).standing(goal) for goal in goals]
+    found = [
+        next(m for m in measured if {goal.ours, *goal.peers} <= {*m.cases}).standing(goal)
+        for goal in goals
+    ]
     report = StandingsFile(device, [standing for standing in found if standing])
     _show(report)
     results = [result for m in measured for turn in m.results for result in turn.values()]

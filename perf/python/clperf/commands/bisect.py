@@ -5,16 +5,15 @@ import argparse
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, locks, revisions
+from clperf import documents, git, locks, revisions
 from clperf.build import Build
 from clperf.commands import options
 from clperf.comparison import compare_in_lockstep, find_pace
 from clperf.errors import ClperfError, Exit, UsageError
+from clperf.job import Job
 from clperf.judge import Policy
 from clperf.model import Case, Finding, Verdict
 from clperf.reporters.terminal import say
-from clperf.runner import Job
-from clperf.selection import can_run
 from clperf.thresholds import load_thresholds
 
 
@@ -45,7 +44,7 @@ class _Judge:
         self._args, self._project, self._case = args, project, case
         self._like = options.build_if_any(args)
         build = self._build(good)
-        if not can_run(build.workload(case.workload), case):
+        if not build.has(case):
             raise UsageError(f"{args.good} has no case {case.name}; see `perf.py list`")
         self.device, *others = build.devices(args.device)
         if others:
@@ -67,7 +66,7 @@ class _Judge:
         case = self._case
         try:
             build = self._build(commit)
-            if not can_run(build.workload(case.workload), case):
+            if not build.has(case):
                 return Verdict(case.name, Finding.SKIPPED, message="it does not have the case")
         except ClperfError as error:
             reason = str(error).splitlines()[0].rstrip(":")
@@ -80,7 +79,7 @@ class _Judge:
         verdict = self._compare(commit, policy)
         self.steps.append(Step(commit, verdict))
         detail = f"{verdict.ratio:.3f}x" if verdict.ratio else verdict.message.partition("\n")[0]
-        say(f"{revisions.describe(self._project, commit)}: {verdict.verdict} ({detail})")
+        say(f"{git.describe(self._project, commit)}: {verdict.verdict} ({detail})")
         return verdict
 
 
@@ -92,7 +91,7 @@ def _search(project: Path, good: str, bad: str, judge: _Judge, policy: Policy) -
     policy = replace(policy, threshold=max(policy.threshold, (symptom.ratio or 1) - 1))
     goods, skipped = [good], set()
     while True:
-        suspects = revisions.bisect_order(project, goods, bad)
+        suspects = git.bisect_order(project, goods, bad)
         commit = next((c for c in suspects if c != bad and c not in skipped), None)
         if commit is None:
             return suspects
@@ -109,8 +108,8 @@ def _search(project: Path, good: str, bad: str, judge: _Judge, policy: Policy) -
 
 def main(args: argparse.Namespace) -> Exit:
     case, project = Case.parse(args.case), options.project(args)
-    good, bad = (revisions.require(project, name) for name in (args.good, args.bad))
-    if not revisions.bisect_order(project, [good], bad):
+    good, bad = (git.require(project, name) for name in (args.good, args.bad))
+    if not git.bisect_order(project, [good], bad):
         raise UsageError(f"{args.bad} has no commit that {args.good} lacks; GOOD comes first")
     judge = _Judge(args, project, good, case)
     thresholds = load_thresholds(args.baselines or project / "baselines", args.threshold)
@@ -121,7 +120,7 @@ def main(args: argparse.Namespace) -> Exit:
         "the first bad commit is:" if alone else "with commits skipped, the first bad one is among:"
     )
     for commit in suspects:
-        say(f"  {revisions.describe(project, commit)}")
+        say(f"  {git.describe(project, commit)}")
     if args.json:
         documents.save(Bisection(suspects, judge.steps), args.json)
     return Exit.FINE

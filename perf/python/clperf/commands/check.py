@@ -13,7 +13,7 @@ from clperf.build import Build
 from clperf.commands import conclusion, options
 from clperf.commands.suite import Suite
 from clperf.errors import Exit, UsageError
-from clperf.model import Verdict, VerdictFile
+from clperf.model import Finding, Verdict, VerdictFile
 from clperf.reporters import ctest
 from clperf.reporters.terminal import say
 
@@ -49,6 +49,8 @@ def _verdicts(args: argparse.Namespace, build: Build, report: VerdictFile) -> It
         with suite.measuring():
             report.devices[suite.label] = suite.device
             report.notes.extend(suite.conditions.warnings())
+            for name, why in suite.damaged.items():
+                yield Verdict(name, Finding.BROKEN, message=why, device=suite.label)
             for verdict in suite.verdicts(suite_size):
                 yield ctest.defused(verdict) if args.ctest else verdict
 
@@ -82,7 +84,7 @@ def main(args: argparse.Namespace) -> Exit:
 
     code = conclusion.exit_code(report.verdicts, conclusion.failing_findings(args))
     if conclusion.compared_nothing(report.verdicts) and code is not Exit.SKIPPED:
-        message = "nothing was compared: there is no baseline, so results were only verified"
+        message = "nothing was compared: there is no baseline, so the cases were only run"
         if not args.ctest:
             raise conclusion.NothingComparedError(message)
         # A fresh checkout's tests pass, unless they are strict.

@@ -1,9 +1,8 @@
-"""Judges B against A. Each is a build folder, a git revision, or a folder of .cl files for the
-current build; these run in lockstep. Two result files, which may also be Google Benchmark's or
-nvbench's, are compared offline."""
+"""Judges B against A. Each is a build folder, a git revision, a folder of .cl files for the
+current build, a manifest or a program; these run in lockstep. Two result files, which may also be
+Google Benchmark's or nvbench's, are compared offline."""
 
 import argparse
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,12 +13,22 @@ from clperf.commands import conclusion, options
 from clperf.comparison import compare_in_lockstep, find_pace
 from clperf.errors import Exit, UsageError
 from clperf.gate import unjudged
+from clperf.job import Job
 from clperf.judge import Policy
-from clperf.model import Case, Device, Finding, Method, Result, Verdict, VerdictFile
-from clperf.reporters import terminal
-from clperf.runner import Job
-from clperf.selection import can_run, gate_cases, runs_on_host
-from clperf.thresholds import Thresholds, load_thresholds, parse_threshold
+from clperf.known_failures import KnownFailures
+from clperf.model import (
+    Case,
+    Device,
+    Finding,
+    Method,
+    Result,
+    Verdict,
+    VerdictFile,
+    describe_setup,
+    label_of,
+)
+from clperf.selection import gate_cases
+from clperf.thresholds import load_thresholds, parse_threshold
 
 ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
 
@@ -55,25 +64,28 @@ def _compare_files(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdi
 
     def chosen(results: list[Result]) -> dict[str, Result]:
         named = (r for r in results if not workloads or r.workload.lower() in workloads)
-        return {result.case: result for result in named if wanted.includes(result)}
+        return {result_files.key_of(result): result for result in named if wanted.includes(result)}
 
     old, new = chosen(a.results), chosen(b.results)
     thresholds = load_thresholds(options.baselines_folder(args, None), args.threshold)
     notes += a.notes + b.notes
     if (a.device.key, a.device.driver) != (b.device.key, b.device.driver):
         notes.append(_two_devices(a.device, b.device))
-    for case in old | new:
-        if case not in new:
-            yield Verdict(case, Finding.SKIPPED, message=ONLY_IN_A)
-        elif case not in old and new[case].ok:
-            yield Verdict(case, Finding.NEW, message=ONLY_IN_B, time_ns=new[case].best_ns)
-        elif case not in old:
-            yield Verdict(case, Finding(new[case].outcome), message=new[case].message)
+    for key, result in (old | new).items():
+        if key not in new:
+            yield Verdict(result.case, Finding.SKIPPED, message=ONLY_IN_A)
+        elif key not in old and result.ok:
+            time, verified = result.best_ns, result.verified
+            yield Verdict(
+                result.case, Finding.NEW, message=ONLY_IN_B, time_ns=time, verified=verified
+            )
+        elif key not in old:
+            yield Verdict(result.case, Finding(result.outcome), message=result.message)
         else:
             yield offline.judge_results(
-                old[case],
-                new[case],
-                Policy(thresholds.lookup(case, b.device), len(new)),
+                old[key],
+                result,
+                Policy(thresholds.lookup(result.case, b.device), len(new)),
                 on_gpu=a.device.type == b.device.type == "gpu",
                 process_spread=args.process_spread,
             )
@@ -88,11 +100,7 @@ class _Side:
     build: Build
     kernel_dir: Path | None
     device: Device
-
-    def has(self, case: Case) -> bool:
-        return case.workload in self.build.executables and can_run(
-            self.build.workload(case.workload), case
-        )
+    label: str
 
     def job(self, args: argparse.Namespace, case: Case) -> Job:
         job = options.job(args, self.build, self.device, case)
@@ -116,10 +124,10 @@ def _cases(args: argparse.Namespace, a: _Side, b: _Side) -> list[Case]:
 
 
 def _judge(args: argparse.Namespace, a: _Side, b: _Side, case: Case, policy: Policy) -> Verdict:
-    if not b.has(case):
+    if not b.build.has(case):
         return Verdict(case.name, Finding.SKIPPED, message=ONLY_IN_A)
     new = b.job(args, case)
-    if not a.has(case):
+    if not a.build.has(case):
         return unjudged(new, ONLY_IN_B)
     probe, pace = find_pace(new)
     if not probe.ok:
@@ -131,7 +139,9 @@ def _judge(args: argparse.Namespace, a: _Side, b: _Side, case: Case, policy: Pol
 
 
 def _reproduce(args: argparse.Namespace, a: _Side, b: _Side, case: Case) -> str:
-    words = [str(Path(n).absolute()) if Path(n).is_dir() else n for n in (args.a, args.b)]
+    words = [str(Path(n).absolute()) if Path(n).exists() else n for n in (args.a, args.b)]
+    if not sides.is_program(args.b):
+        words += [w for w in args.workloads if b.build.find(w) == case.workload] or [case.workload]
     flags = options.repeated_flags(args) | {
         "device-a": a.device.index,
         "device-b": b.device.index,
@@ -142,37 +152,41 @@ def _reproduce(args: argparse.Namespace, a: _Side, b: _Side, case: Case) -> str:
 
 
 def _compare_sides(
-    args: argparse.Namespace, a: _Side, b: _Side, thresholds: Thresholds, notes: list[str]
+    args: argparse.Namespace, a: _Side, b: _Side, baselines: Path, notes: list[str]
 ) -> Iterator[Verdict]:
     cases = _cases(args, a, b)
-    failing = conclusion.failing_findings(args)
-    host = any(b.has(c) and runs_on_host(b.build.workload(c.workload), c) for c in cases)
+    thresholds, known = load_thresholds(baselines, args.threshold), KnownFailures.load(baselines)
+
+    def judged(case: Case) -> Verdict:
+        policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
+        setup = describe_setup(args.threads * (b.device.type == "cpu"), args.cold, args.kernel_path)
+        return known.applied(_judge(args, a, b, case, policy), b.device, setup)
+
     if a.device != b.device:
         notes.append(_two_devices(a.device, b.device))
-    with locks.using_devices([a.device, b.device], host=host), terminal.Progress(len(cases)) as bar:
+    with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
         notes += machine.observe(b.device).warnings()
-        for case in cases:
-            bar.working_on(case.name)
-            began = time.monotonic()
-            policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
-            verdict = _judge(args, a, b, case, policy)
-            bar.finished(f"{case.name}: {verdict.verdict}")
-            yield replace(
-                verdict,
-                device=b.device.key,
-                seconds=round(time.monotonic() - began, 3),
-                reproduce=_reproduce(args, a, b, case) if verdict.verdict in failing else "",
-            )
+        yield from conclusion.judge_each(
+            args, cases, b.label, judged, lambda case: _reproduce(args, a, b, case)
+        )
 
 
 def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdict]:
+    if any(map(sides.is_program, (args.a, args.b))):
+        if args.workloads or not all(map(sides.is_program, (args.a, args.b))):
+            raise UsageError(
+                "a manifest or program is compared with another, or with itself at a revision, "
+                "as in `compare HEAD . scale.toml`"
+            )
+        args.workloads = [str(Path(args.b).absolute())]
     own, project = options.build_if_any(args), options.project(args)
-    thresholds = load_thresholds(options.baselines_folder(args, own), args.threshold)
     old, new = (
-        sides.find(n, project, lambda: options.build_folder(args)) for n in (args.a, args.b)
+        sides.find(name, project, options.build_folder(args), args.workloads)
+        for name in (args.a, args.b)
     )
     # A revision is built like the folder that it is compared with.
-    like = next((Build(source.build) for source in (new, old) if source.build), own)
+    folders = (s.build for s in (new, old) if not s.commit and Build.executables_in(s.build))
+    like = next(map(Build, folders), own)
     a = old.open(project, like, args.workloads, args.env_a)
     b = new.open(project, like, args.workloads, args.env_b)
     devices_a, devices_b = (
@@ -184,12 +198,17 @@ def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdic
             f"A has {len(devices_a)} devices and B has {len(devices_b)}; name one each"
         )
     for device_a, device_b in zip(devices_a, devices_b, strict=True):
-        pair = _Side(a, old.kernel_dir, device_a), _Side(b, new.kernel_dir, device_b)
-        yield from _compare_sides(args, *pair, thresholds, notes)
+        pair = (
+            _Side(a, old.kernel_dir, device_a, label_of(device_a, devices_a)),
+            _Side(b, new.kernel_dir, device_b, label_of(device_b, devices_b)),
+        )
+        yield from _compare_sides(args, *pair, options.baselines_folder(args, own), notes)
 
 
 def main(args: argparse.Namespace) -> Exit:
-    is_file = [result_files.is_named_by(name) for name in (args.a, args.b)]
+    is_file = [
+        result_files.is_named_by(name) and not sides.is_program(name) for name in (args.a, args.b)
+    ]
     if any(is_file) and not all(is_file):
         raise UsageError("a result file can only be compared with another; `run --json` makes one")
     report = VerdictFile([])

@@ -1,12 +1,15 @@
-"""How `check` and `compare` end: the reports, and the exit code."""
+"""What `check` and `compare` share: going through the cases, the reports, and the exit code."""
 
 import argparse
 import contextlib
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from clperf import documents, files
 from clperf.errors import ClperfError, Exit, NoDeviceError
-from clperf.model import Finding, Verdict, VerdictFile
+from clperf.model import Case, Finding, Verdict, VerdictFile, marked
+from clperf.reporters import terminal
 from clperf.reporters import verdicts as verdict_reports
 
 
@@ -33,13 +36,38 @@ def failing_findings(args: argparse.Namespace) -> dict[Finding, Exit]:
     return failing
 
 
+def judge_each(
+    args: argparse.Namespace,
+    cases: list[Case],
+    device: str,
+    judge: Callable[[Case], Verdict],
+    reproduce: Callable[[Case], str],
+) -> Iterator[Verdict]:
+    failing = failing_findings(args)
+    with terminal.Progress(len(cases)) as progress:
+        for case in cases:
+            progress.working_on(case.name)
+            began = time.monotonic()
+            verdict = judge(case)
+            progress.finished(f"{case.name}{marked(verdict.verified)}: {verdict.verdict}")
+            yield replace(
+                verdict,
+                device=device,
+                seconds=round(time.monotonic() - began, 3),
+                reproduce=reproduce(case)
+                if verdict.verdict in failing and not verdict.known
+                else "",
+            )
+
+
 def exit_code(verdicts: list[Verdict], failing: dict[Finding, Exit]) -> Exit:
     codes = {Finding.SKIPPED: Exit.SKIPPED} | failing
-    return Exit.worst(codes.get(verdict.verdict, Exit.FINE) for verdict in verdicts)
+    return Exit.worst(Exit.FINE if v.known else codes.get(v.verdict, Exit.FINE) for v in verdicts)
 
 
 def compared_nothing(verdicts: list[Verdict]) -> bool:
-    return all(verdict.verdict in (Finding.NEW, Finding.SKIPPED) for verdict in verdicts)
+    others = [verdict.verdict for verdict in verdicts if not verdict.known]
+    return bool(others) and all(found in (Finding.NEW, Finding.SKIPPED) for found in others)
 
 
 def _report(args: argparse.Namespace, whole: VerdictFile) -> None:

@@ -13,6 +13,7 @@ from clperf import documents, history, result_files, trends
 from clperf.commands import options
 from clperf.errors import Exit, UsageError
 from clperf.history import History, Point, Series
+from clperf.model import marked
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 from clperf.trends import Trend, day
@@ -49,10 +50,12 @@ def _chosen(args: argparse.Namespace, series: Series) -> bool:
     return named and (device == "all" or device in machine)
 
 
-def _show_runs(series: Series, points: list[Point]) -> None:
+def _show_runs(series: Series, points: list[Point], mark: str) -> None:
     say(
         ", ".join(
-            filter(None, [series.case, series.device, series.site, series.source, series.setup])
+            filter(
+                None, [series.case + mark, series.device, series.site, series.source, series.setup]
+            )
         )
     )
     rows = [
@@ -96,6 +99,7 @@ def main(args: argparse.Namespace) -> Exit:
     paths = [Path(name) for name in args.cases if result_files.is_named_by(name)]
     args.cases = [name for name in args.cases if not result_files.is_named_by(name)]
     found: list[Trend] = []
+    marks: dict[str, str] = {}
     with _source(args, paths) as store:
         chosen = [series for series in store.series() if _chosen(args, series)]
         if not chosen:
@@ -105,9 +109,10 @@ def main(args: argparse.Namespace) -> Exit:
         one_case = len({series.case for series in chosen}) == 1
         for series in chosen:
             points = store.points(series)
+            marks[series.case] = marked(store.details(series, points[-1]).verified)
             found += trends.find(series, points)
             if one_case:
-                _show_runs(series, points[-args.last :])
+                _show_runs(series, points[-args.last :], marks[series.case])
     found.sort(key=lambda trend: (-trend.first_time, -trend.ratio))
     several = len({(series.site, series.device) for series in chosen}) > 1
     rows = [
@@ -115,7 +120,7 @@ def main(args: argparse.Namespace) -> Exit:
             day(trend.first_time),
             f"{trend.ratio - 1:+.1%}",
             f"creep over {trend.runs} runs" if trend.kind == "creep" else "step",
-            trend.case,
+            trend.case + marks[trend.case],
             f"{trend.device} on {trend.site}" if several else "",
             trend.measure,
             trend.cause,

@@ -4,10 +4,10 @@ import argparse
 from dataclasses import dataclass
 
 from clperf import documents
-from clperf.build import Workload
 from clperf.commands import options
 from clperf.errors import Exit
 from clperf.reporters.terminal import say
+from clperf.workloads import Takes, Workload
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,10 @@ def main(args: argparse.Namespace) -> Exit:
         say(f"  --variant {', '.join(variants)}")
         say(f"  --type {', '.join(workload.types)}")
         for name, values in workload.parameters.items():
-            say(f"  --set {name}={', '.join(values)}")
+            rule = workload.rule(name)
+            others = {Takes.NUMBER: [f"or {rule.least} to {rule.most}"], Takes.FILE: ["or a file"]}
+            owner = f" (variant {rule.variant})" if rule.variant else ""
+            say(f"  --set {name}={', '.join(values + others.get(rule.takes, []))}{owner}")
     if args.json:
         documents.save(WorkloadList(workloads), args.json)
     return Exit.FINE

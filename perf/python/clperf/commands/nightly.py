@@ -9,7 +9,7 @@ import shlex
 import socket
 from pathlib import Path
 
-from clperf import cdash, documents, files, fleet, history, locks, night, process, revisions
+from clperf import cdash, documents, files, fleet, git, history, locks, night, process, revisions
 from clperf.commands import options, slurm_options
 from clperf.errors import Exit, UsageError
 from clperf.model import VerdictFile
@@ -103,7 +103,7 @@ def _on_fleet(plan: Plan, request: fleet.Request, codes: list[Exit]) -> list[Pat
     if plan.model != "Experimental":
         # One commit for all, however long some wait in the queue.
         mirror = plan.work / "checkout"
-        repository = plan.repository or revisions.top_folder(plan.project)
+        repository = plan.repository or git.top_folder(plan.project)
         source += ["--repository", str(mirror)]
         source += ["--branch", revisions.fetch(mirror, repository, plan.branch)]
 

@@ -6,18 +6,19 @@ import math
 import os
 import re
 import shlex
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from clperf import files, history, process, sweep
-from clperf.build import Build, Workload
+from clperf.build import MANIFEST_RUNNER, Build, names_file
 from clperf.errors import UsageError
+from clperf.home import OWN_BUILD
+from clperf.job import Job
 from clperf.model import Case, Commit, Device, label_of
-from clperf.runner import Job
 from clperf.selection import Selection
 from clperf.sizes import parse_sizes
 from clperf.thresholds import parse_threshold
+from clperf.workloads import Workload
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -60,17 +61,17 @@ def output_file(text: str) -> Path:
     return path
 
 
-def _plot_file(text: str) -> Path:
+def plot_file(text: str) -> Path:
     if Path(text).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
         raise UsageError(f"cannot plot to {text}: name a .png, .svg, .pdf or .jpg file")
     return output_file(text)
 
 
 def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--plot", type=_plot_file, metavar="FILE", help=meaning)
+    parser.add_argument("--plot", type=plot_file, metavar="FILE", help=meaning)
 
 
-def add_build(parser: argparse.ArgumentParser) -> None:
+def add_build(parser: argparse.ArgumentParser, *device_flags: str) -> None:
     parser.add_argument("--build-dir", type=Path, metavar="DIR", help="default: build")
     parser.add_argument(
         "--baselines",
@@ -80,6 +81,7 @@ def add_build(parser: argparse.ArgumentParser) -> None:
         help="default: $CLPERF_BASELINES, or baselines/ in the project",
     )
     parser.add_argument(
+        *device_flags,
         "--device",
         default=os.environ.get("CLPERF_DEVICE"),
         help="gpu, cpu, P:D, part of a name, or all; default: $CLPERF_DEVICE, or the largest GPU",
@@ -89,13 +91,28 @@ def add_build(parser: argparse.ArgumentParser) -> None:
 
 def add_cases(parser: argparse.ArgumentParser, *, threads: int) -> None:
     add_build(parser)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
+    parser.add_argument(
+        "workloads",
+        nargs="*",
+        metavar="WORKLOAD",
+        help="a name, or the path of a manifest or program; default: all",
+    )
+    add_selection(parser)
+    add_measuring(parser, threads=threads)
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("cases").add_argument
     add("--variant", action="append", default=[], metavar="LIST", help="such as tuned,boost or all")
     add("--type", action="append", default=[], metavar="LIST", help="such as float,double or all")
-    add("--set", action="append", default=[], metavar="NAME=LIST", help="a parameter's values")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=LIST",
+        help="such as op=min,max or stride=1..16",
+    )
     add("--sizes", nargs="*", help="such as 4k,16M or 2^10..2^24; bare, the workload's whole sweep")
-    add_measuring(parser, threads=threads)
 
 
 def add_measuring(parser: argparse.ArgumentParser, *, threads: int) -> None:
@@ -118,6 +135,13 @@ def add_measuring(parser: argparse.ArgumentParser, *, threads: int) -> None:
     )
     add("--cold", action="store_true", help="evict the cache before each trial")
     add("--seed", type=whole_number(0), default=1, metavar="N", help="of the inputs")
+
+
+def add_trials(parser: argparse.ArgumentParser, default: int | None = None) -> None:
+    meaning = f"default: {default or 'until the minimum has settled'}"
+    parser.add_argument(
+        "--trials", type=whole_number(1), default=default, metavar="N", help=meaning
+    )
 
 
 def add_threshold(
@@ -159,15 +183,16 @@ def commit_measured(args: argparse.Namespace, build: Build) -> Commit:
 
 
 def build_folder(args: argparse.Namespace) -> Path:
-    """./build if it has workloads, else the one beside perf.py."""
+    """./build if it has workloads, else clperf's own."""
     if args.build_dir:
         return Path(args.build_dir)
     here = Path("build")
-    return here if (here / "perf").is_dir() else Path(sys.argv[0]).resolve().parent / "build"
+    return here if Build.executables_in(here) else OWN_BUILD
 
 
 def open_build(args: argparse.Namespace) -> Build:
-    return Build(build_folder(args))
+    given = {word: Path(word) for word in getattr(args, "workloads", []) if names_file(word)}
+    return Build(build_folder(args), (), given, getattr(args, "timeout", DEFAULT_TIMEOUT))
 
 
 def build_if_any(args: argparse.Namespace) -> Build | None:
@@ -177,7 +202,8 @@ def build_if_any(args: argparse.Namespace) -> Build | None:
 
 def project(args: argparse.Namespace) -> Path:
     """The current folder if it has a project, else the one that the build was made from."""
-    build = None if Path("CMakeLists.txt").exists() and not args.build_dir else build_if_any(args)
+    named = args.build_dir or any(map(names_file, getattr(args, "workloads", [])))
+    build = None if Path("CMakeLists.txt").exists() and not named else build_if_any(args)
     return build.source if build else Path.cwd()
 
 
@@ -198,7 +224,9 @@ def selection(args: argparse.Namespace, workloads: list[Workload] | None = None)
         name, _, values = setting.partition("=")
         if not _names([values]):
             raise UsageError(f'--set takes name=value or name=value,value..., not "{setting}"')
-        settings.setdefault(name.strip().lower(), []).extend(_names([values]))
+        settings.setdefault(name.strip().lower(), []).extend(
+            filter(None, map(str.strip, values.split(",")))
+        )
     sizes = parse_sizes(args.sizes) if args.sizes else []
     wanted = Selection(_names(args.variant), _names(args.type), settings, sizes, args.sizes == [])
     if workloads is not None:
@@ -210,7 +238,7 @@ def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> J
     return Job(
         build.executables[case.workload],
         case,
-        device.index,
+        device,
         args.timeout,
         args.kernel_dir,
         args.kernel_path,
@@ -218,6 +246,7 @@ def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> J
         args.cold,
         args.seed,
         environment=build.environment,
+        manifest_runner=build.tool(MANIFEST_RUNNER),
         pairs_at_once=sweep.pairs_at_once(build.workload(case.workload), case, device),
     )
 
@@ -239,8 +268,8 @@ def repeated_flags(args: argparse.Namespace) -> dict[str, object]:
 
 
 def command_for(case: Case, words: list[str], flags: dict[str, object]) -> str:
-    """A shell command that does `words` for this case alone."""
-    command = [*process.own_command(), *words, case.workload]
+    """A shell command that does `words`, which name the workload, for this case alone."""
+    command = [*process.own_command(), *words]
     command += ["--variant", case.variant, "--type", case.type, "--sizes", str(case.size)]
     command += [word for setting in case.settings for word in ("--set", setting)]
     return shlex.join(command + as_words(flags))
@@ -256,10 +285,6 @@ def as_words(flags: dict[str, object]) -> list[str]:
     return words
 
 
-def file_for(path: Path, name: str) -> Path:
-    return path if path.parent == Path("/dev") else path.with_stem(f"{path.stem}-{name}")
-
-
 def file_for_device(path: Path, device: Device, devices: list[Device]) -> Path:
     """A file that holds one device's results gets the device's name when there are several."""
-    return file_for(path, label_of(device, devices)) if len(devices) > 1 else path
+    return files.named_for(path, label_of(device, devices)) if len(devices) > 1 else path

@@ -3,71 +3,42 @@ noise. With --device all, JSON and plots go to one file for each device."""
 
 import argparse
 import time
-from dataclasses import replace
 from pathlib import Path
 
-from clperf import ceiling, documents, fleet, locks, machine, process, runner, sweep
+from clperf import documents, files, fleet, process
 from clperf.build import Build
-from clperf.commands import options, slurm_options
-from clperf.errors import Exit, UsageError
-from clperf.model import Case, Device, Result, ResultFile, describe_setup, label_of
+from clperf.commands import measuring, options, slurm_options
+from clperf.errors import Exit
+from clperf.model import ResultFile
+from clperf.reporters import percentiles, terminal
 from clperf.reporters import results as result_reports
-from clperf.reporters import terminal
-from clperf.selection import runs_on_host, select
+from clperf.selection import require_some, select
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cases(parser, threads=0)
     parser.add_argument("--csv", type=options.output_file, metavar="FILE", help="write a table")
     options.add_plot(parser, "plot time and rate")
-    parser.add_argument(
-        "--trials",
-        type=options.whole_number(1),
-        metavar="N",
-        help="default: until the minimum has settled",
-    )
+    options.add_trials(parser)
+    add = parser.add_argument
+    add("--percentiles", action="store_true", help="also print how the trials' times spread")
+    add("--samples", type=options.output_file, metavar="FILE", help="write each trial as size,ns")
     options.add_history(parser, optional=True)
     slurm_options.add(parser)
 
 
-def _measure(
-    args: argparse.Namespace, build: Build, device: Device, cases: list[Case], done: list[Result]
-) -> None:
-    with terminal.Progress(len(cases)) as progress:
-        for group in sweep.side_by_side(cases):
-            jobs = [options.job(args, build, device, case) for case in group]
-            for together in sweep.in_groups(jobs, build, device):
-                progress.working_on(together[0].case.name)
-                for result in runner.until_settled(together, args.trials):
-                    done.append(result)
-                    progress.finished(f"{result.case}: {result_reports.brief(result)}")
-
-
-def _measure_devices(args: argparse.Namespace, build: Build, runs: list[ResultFile]) -> None:
-    workloads = build.workloads(args.workloads)
+def _measure_devices(args: argparse.Namespace, build: Build, runs: list[ResultFile]) -> bool:
+    """Returns whether every workload started."""
+    damaged: dict[str, str] = {}
+    workloads = build.workloads(args.workloads, damaged)
+    for name, why in damaged.items():
+        terminal.say(f"broken: {name}: {why}")
     wanted = options.selection(args, workloads)
     devices = build.devices(args.device)
-    for device in devices:
-        cases = [case for w in workloads for case in select(w, device, wanted)]
-        if not cases:
-            raise UsageError("no workload has this combination of variant, type and parameters")
-        host = any(runs_on_host(build.workload(case.workload), case) for case in cases)
-        with locks.using_devices([device], host=host):
-            run = ResultFile(
-                device,
-                [],
-                notes=machine.observe(device).warnings(),
-                commit=options.commit_measured(args, build),
-                label=label_of(device, devices),
-                setup=describe_setup(args.threads, args.cold, args.kernel_path),
-                time=round(time.time(), 3),
-                complete=False,
-            )
-            runs.append(run)
-            _measure(args, build, device, cases, run.results)
-            has_rates = any(result.ok and result.bytes for result in run.results)
-            copy = ceiling.copy_bandwidth(build, device) if has_rates else None
-            runs[-1] = replace(run, copy_bytes_per_second=copy, complete=True)
+    for device in devices if workloads else []:
+        cases = require_some([case for w in workloads for case in select(w, device, wanted)])
+        measuring.run_cases(args, build, device, devices, cases, runs, with_ceiling=True)
+    return not damaged
 
 
 def _measure_fleet(
@@ -99,7 +70,7 @@ def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
     def own_file(path: Path, run: ResultFile) -> Path:
         name = f"{run.device.site}-{run.label}" if args.slurm else run.label
         several = args.slurm or len(runs) > 1
-        return options.file_for(path, name) if several else path
+        return files.named_for(path, name) if several else path
 
     for run in runs if args.json else []:
         documents.save(run, own_file(args.json, run))
@@ -107,6 +78,10 @@ def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
         result_reports.write_csv(runs, args.csv)
     for run in runs:
         result_reports.show(run, with_site=args.slurm)
+        if args.percentiles or any(result.sample_sizes for result in run.results):
+            percentiles.show(run)
+        if args.samples:
+            percentiles.write_samples(run, own_file(args.samples, run))
         if args.plot:
             from clperf.reporters import sweep_plot
 
@@ -121,9 +96,11 @@ def main(args: argparse.Namespace) -> Exit:
     args.save = args.save or args.slurm
     with options.history_if_asked(args) as store:
         try:
-            if request is None:
-                _measure_devices(args, build, runs)
-            elif not _measure_fleet(args, build, request, runs):
+            if not (
+                _measure_fleet(args, build, request, runs)
+                if request
+                else _measure_devices(args, build, runs)
+            ):
                 codes.append(Exit.BROKEN)
         finally:
             # After an interruption too, so that finished cases are kept.
@@ -132,4 +109,4 @@ def main(args: argparse.Namespace) -> Exit:
             for run in finished:
                 if store:
                     store.add_results(run, run.time or time.time())
-    return Exit.worst(codes + [result.outcome.exit_code for run in runs for result in run.results])
+    return Exit.worst(codes + [result.exit_code for run in runs for result in run.results])

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
@@ -11,13 +10,14 @@ from clperf import gate, locks, machine, references
 from clperf.baselines import Baseline, Store
 from clperf.build import Build
 from clperf.commands import conclusion, options
-from clperf.errors import ClperfError, UsageError
+from clperf.errors import ClperfError
+from clperf.job import Job
 from clperf.judge import Policy
+from clperf.known_failures import KnownFailures
 from clperf.model import Case, Device, Finding, Verdict, describe_setup, label_of
-from clperf.reporters import terminal
-from clperf.runner import Job
-from clperf.selection import Selection, can_run, gate_cases, runs_on_host, with_recorded
+from clperf.selection import Selection, gate_cases, require_some, with_recorded
 from clperf.thresholds import load_thresholds
+from clperf.workloads import Workload
 
 
 class Suite:
@@ -32,14 +32,18 @@ class Suite:
         self.conditions = machine.Conditions()
         self.baselines: dict[Case, Baseline] = {}
         self.cases: list[Case] = []
-        workloads = build.workloads(args.workloads)
-        wanted = options.selection(args, workloads)
+        self.known = KnownFailures.load(self._folder)
+        self.damaged: dict[str, str] = {}
+        """Why a workload does not start, by its name."""
+        workloads = build.workloads(args.workloads, self.damaged)
+        wanted = options.selection(args, None if self.damaged else workloads)
         for workload in workloads:
-            stored = self._load(workload.name)
+            stored = self._load(workload)
             self.baselines |= stored
-            self.cases += with_recorded(gate_cases(workload, device, wanted), stored, wanted)
-        if not self.cases:
-            raise UsageError("no workload has this combination of variant, type and parameters")
+            gated = gate_cases(workload, device, wanted)
+            self.cases += with_recorded(workload, gated, stored, wanted)
+        if not self.damaged:
+            require_some(self.cases)
 
     @classmethod
     def for_each_device(cls, args: argparse.Namespace, build: Build) -> list[Self]:
@@ -49,22 +53,22 @@ class Suite:
     def job(self, case: Case) -> Job:
         return options.job(self._args, self.build, self.device, case)
 
-    def can_run(self, case: Case) -> bool:
-        known = case.workload in self.build.executables
-        return known and can_run(self.build.workload(case.workload), case)
-
-    def _on_host(self, case: Case) -> bool:
-        return self.can_run(case) and runs_on_host(self.build.workload(case.workload), case)
-
     def store_for(self, case: Case) -> Store:
-        return self._host_store if self._on_host(case) else self.store
+        return self._host_store if self.build.uses_host(case) else self.store
 
-    def _load(self, workload: str) -> dict[Case, Baseline]:
-        return self.store.load(workload) | self._host_store.load(workload)
+    def _load(self, workload: Workload) -> dict[Case, Baseline]:
+        stored = self.store.load(workload.name) | self._host_store.load(workload.name)
+        return {workload.respelt(case): baseline for case, baseline in stored.items()}
+
+    def setup(self, case: Case) -> str:
+        baseline = self.baselines.get(case)
+        settings = baseline.entry if baseline else self._args
+        on_cpu = self.device.type == "cpu" or self.build.uses_host(case)
+        return describe_setup(settings.threads * on_cpu, settings.cold, self._args.kernel_path)
 
     @contextlib.contextmanager
     def measuring(self) -> Iterator[None]:
-        with locks.using_devices([self.device], host=any(map(self._on_host, self.cases))):
+        with locks.using_devices([self.device], host=self.build.uses_host(*self.cases)):
             self.conditions = machine.observe(self.device)
             yield
 
@@ -74,17 +78,18 @@ class Suite:
         for name in self.build.executables:
             # A damaged workload fails its own test, and need not fail this one.
             with contextlib.suppress(ClperfError):
-                cases = gate_cases(self.build.workload(name), self.device, Selection())
-                count += len(with_recorded(cases, self._load(name), Selection()))
+                workload = self.build.workload(name)
+                cases = gate_cases(workload, self.device, Selection())
+                count += len(with_recorded(workload, cases, self._load(workload), Selection()))
         return max(count, len(self.cases))
 
     def _judge(self, case: Case, suite_size: int) -> Verdict:
-        if not self.can_run(case):
+        if not self.build.has(case):
             message = "it has a baseline, but this build no longer has the case"
             return Verdict(case.name, Finding.SKIPPED, message=message)
         baseline = self.baselines.get(case)
         if baseline is None:
-            why = "there is no baseline; `perf.py baseline record --missing` makes one"
+            why = "there is no baseline; `baseline record --missing` makes one"
             return gate.unjudged(self.job(case), why)
         policy = Policy(self._thresholds.lookup(case.name, self.device), suite_size)
         reference = references.find(baseline.recording.reference, case.workload)
@@ -97,26 +102,16 @@ class Suite:
             "baselines": self._folder,
             "fail-on-drift": getattr(self._args, "fail_on_drift", False),
         }
-        return options.command_for(case, ["check"], flags)
+        return options.command_for(case, ["check", self.build.word_for(case.workload)], flags)
 
     def verdicts(self, suite_size: int) -> Iterator[Verdict]:
-        failing = conclusion.failing_findings(self._args)
-        with terminal.Progress(len(self.cases)) as progress:
-            for case in self.cases:
-                progress.working_on(case.name)
-                began = time.monotonic()
-                verdict = self._judge(case, suite_size)
-                progress.finished(f"{case.name}: {verdict.verdict}")
-                baseline = self.baselines.get(case)
-                settings = baseline.entry if baseline else self._args
-                threads = (
-                    settings.threads if self.device.type == "cpu" or self._on_host(case) else 0
-                )
-                yield replace(
-                    verdict,
-                    device=self.label,
-                    baseline=baseline.entry.recording if baseline else "",
-                    setup=describe_setup(threads, settings.cold, self._args.kernel_path),
-                    seconds=round(time.monotonic() - began, 3),
-                    reproduce=self._reproduce(case) if verdict.verdict in failing else "",
-                )
+        def judged(case: Case) -> Verdict:
+            baseline = self.baselines.get(case)
+            verdict = replace(
+                self._judge(case, suite_size),
+                baseline=baseline.entry.recording if baseline else "",
+                setup=self.setup(case),
+            )
+            return self.known.applied(verdict, self.device, verdict.setup)
+
+        return conclusion.judge_each(self._args, self.cases, self.label, judged, self._reproduce)

@@ -1,31 +1,28 @@
 """Searches work-group size, vector width and items per thread. Every candidate is verified, and
 the winner must beat the values in force in lockstep. Values go to tuning/ in --kernel-dir, by
-default the project's kernels/; the next build embeds them."""
+default a manifest's folder or the project's kernels/, which the next build embeds."""
 
 import argparse
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, locks, sweep
-from clperf.build import Build, Workload
+from clperf import documents, locks, programs, sweep, tuning_files
+from clperf.build import Build
 from clperf.commands import options
 from clperf.comparison import find_pace
 from clperf.errors import Exit, UsageError
+from clperf.job import Job
 from clperf.judge import Policy
 from clperf.model import Case, Device, Finding, Outcome, Result
 from clperf.reporters import terminal
 from clperf.reporters.terminal import say
-from clperf.runner import Job
 from clperf.selection import Selection, gate_cases, select
-from clperf.tuner import Search, Values
+from clperf.tuner import Search
+from clperf.tuning_files import Values
+from clperf.workloads import Workload
 
 SCOPES = ["device", "vendor", "type"]
 DEFAULT_GAIN = 0.02
-
-
-@dataclass(frozen=True)
-class TuningFile:
-    entries: dict[str, Values]
 
 
 @dataclass(frozen=True)
@@ -56,14 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _load(path: Path) -> TuningFile:
-    return documents.load(TuningFile, path) if path.exists() else TuningFile({})
-
-
-def _store(path: Path, entry: str, values: Values) -> None:
-    with locks.holding(path.with_name(".lock"), f"another writer of {path}"):
-        entries = _load(path).entries | {entry: values}
-        documents.save(TuningFile(dict(sorted(entries.items()))), path)
+def _folder(args: argparse.Namespace, build: Build, workload: str) -> Path:
+    program = build.executables[workload]
+    home = program.resolve().parent if programs.is_manifest(program) else build.source / "kernels"
+    folder: Path = args.kernel_dir or home
+    if not folder.is_dir():
+        raise UsageError(f"there is no {folder}; name a folder for the tuning with --kernel-dir")
+    return folder
 
 
 def _cases(workload: Workload, device: Device, wanted: Selection) -> list[Case]:
@@ -87,7 +83,7 @@ def _tune(args: argparse.Namespace, job: Job, start: Result, together: int, path
     ratio = None
     if confirmation and confirmation.judgement and confirmation.finding is Finding.FASTER:
         ratio = confirmation.judgement.ratio
-    _store(path, start.tuning_entry, values)
+    tuning_files.store(path, start.tuning_entry, values)
     outcome = f"{1 / ratio:.3f}x as fast as {_show(start.tuning)}" if ratio else "none was faster"
     say(f"{start.tuning_entry}: {_show(values)} ({len(search.tried)} tried; {outcome})")
     rejected = [f"{_show(values)}: {run.outcome}: {run.message}" for values, run in search.rejected]
@@ -100,13 +96,11 @@ def _tune(args: argparse.Namespace, job: Job, start: Result, together: int, path
 def _tune_device(
     args: argparse.Namespace, build: Build, device: Device, report: TuningReport
 ) -> list[Exit]:
-    kernels = args.kernel_dir or build.source / "kernels"
-    if not kernels.is_dir():
-        raise UsageError(f"there is no {kernels}; name a folder for the tuning with --kernel-dir")
     workloads = build.workloads(args.workloads)
     wanted = options.selection(args, workloads)
     codes, entries = [], set()
     for workload, case in ((w, case) for w in workloads for case in _cases(w, device, wanted)):
+        kernels = _folder(args, build, workload.name)
         job = replace(options.job(args, build, device, case), kernel_dir=kernels)
         start, _ = find_pace(job)
         if not start.ok:
@@ -115,7 +109,7 @@ def _tune_device(
         elif start.tuning_candidates and start.tuning_entry not in entries:
             entries.add(start.tuning_entry)
             name = start.tuning_files[min(SCOPES.index(args.scope), len(start.tuning_files) - 1)]
-            path = kernels / "tuning" / f"{name}.json"
+            path = tuning_files.path_in(kernels, name)
             together = sweep.fitting_together(workload, case, device)
             report.tuned.append(_tune(args, job, start, together, path))
             codes.append(Outcome.OK.exit_code)
@@ -131,7 +125,9 @@ def main(args: argparse.Namespace) -> Exit:
         with locks.using_devices([device]):
             codes += _tune_device(args, build, device, report)
     for path in dict.fromkeys(tuned.file for tuned in report.tuned):
-        say(f"stored in {path}; rebuild to embed it")
+        say(
+            f"stored in {path}; a manifest reads it there, and an executable embeds it when rebuilt"
+        )
     if args.json:
         documents.save(report, args.json)
     return Exit.worst(codes)

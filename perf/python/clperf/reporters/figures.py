@@ -9,6 +9,7 @@ from clperf import files
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999"]
+MARKERS = "osD^vP*X"
 
 
 def plain(text: str) -> str:

@@ -10,6 +10,8 @@ UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
 
 
 def _tag(verdict: Verdict, failing: Collection[Finding]) -> str:
+    if verdict.known:
+        return "skipped"
     if verdict.verdict in failing:
         return "error" if verdict.verdict is Finding.BROKEN else "failure"
     return "skipped" if verdict.verdict in UNDECIDED else "system-out"

@@ -66,7 +66,7 @@ def show(run: ResultFile, *, with_site: bool = False) -> None:
     say(f"{run.device.name} ({run.device.index}){site}{ceiling}")
     lines = [
         [
-            " ".join([r.workload, r.type, *(f"{k}={v}" for k, v in r.params.items())]),
+            r.title,
             show_size(r.size),
             r.variant,
             brief(r),
@@ -81,9 +81,13 @@ def show(run: ResultFile, *, with_site: bool = False) -> None:
     ]
     measures = [">time", ">on device", ">GB/s", ">items/s", ">of copy", ">speed-up"]
     terminal.table(["workload", ">size", "variant", *measures], lines)
+    show_remarks(run)
+
+
+def show_remarks(run: ResultFile) -> None:
     for result in run.results:
-        if not result.ok:
-            say(f"{result.outcome}: {result.case}: {result.message}")
+        if result.message:
+            say(f"{'note' if result.ok else result.outcome}: {result.case}: {result.message}")
         for warning in result.warnings:
             say(f"warning: {result.case}: {warning}")
     for note in run.notes:

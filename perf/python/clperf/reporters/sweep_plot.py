@@ -13,7 +13,6 @@ from clperf.reporters import figures
 from clperf.reporters.terminal import say, significant
 from clperf.sizes import show_size
 
-MARKERS = "osD^vP*X"
 # More rows than this make an image too tall to open.
 MOST_ROWS = 40
 
@@ -33,7 +32,7 @@ def _draw(
                 [r.size for r in own],
                 values,
                 color=figures.COLOURS[number % len(figures.COLOURS)],
-                marker=MARKERS[number % len(MARKERS)],
+                marker=figures.MARKERS[number % len(figures.MARKERS)],
                 markersize=4,
                 label=figures.plain(variant),
             )
@@ -70,8 +69,7 @@ def write(run: ResultFile, path: Path) -> None:
     rows: dict[str, list[Result]] = {}
     for result in run.results:
         if result.ok:
-            settings = (f"{name}={value}" for name, value in result.params.items())
-            rows.setdefault(" ".join([result.workload, result.type, *settings]), []).append(result)
+            rows.setdefault(result.title, []).append(result)
     if not rows:
         say(f"note: {path} was not written, since no case has a time")
         return
@@ -79,7 +77,9 @@ def write(run: ResultFile, path: Path) -> None:
         say(f"note: {path} shows the first {MOST_ROWS} of {len(rows)} sweeps")
     shown = list(rows.items())[:MOST_ROWS]
     figure = Figure(figsize=(11, 0.4 + 3.6 * len(shown)), layout="constrained")
-    figure.suptitle(figures.plain(f"{run.device.name}, by device time where there is one"))
+    on_device = any(result.device_samples_ns for result in run.results)
+    clock = "device time where there is one" if on_device else "the host's clock"
+    figure.suptitle(figures.plain(f"{run.device.name}, by {clock}"))
     variants = list(dict.fromkeys(result.variant for result in run.results))
     grid = figure.subplots(len(shown), 2, squeeze=False)
     for (title, results), (time, rate) in zip(shown, grid, strict=True):

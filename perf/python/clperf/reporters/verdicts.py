@@ -3,19 +3,23 @@
 import re
 from collections import Counter
 
-from clperf.model import Finding, Verdict, VerdictFile
+from clperf.model import Finding, Verdict, VerdictFile, marked
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 
 HEADINGS = ["verdict", "case", "device", ">baseline", ">now", ">ratio", ">95% interval", "method"]
 
 
+def _finding(verdict: Verdict) -> str:
+    return f"known {verdict.verdict}" if verdict.known else verdict.verdict
+
+
 def _cells(verdicts: list[Verdict]) -> list[list[str]]:
     several_devices = len({verdict.device for verdict in verdicts}) > 1
     return [
         [
-            v.verdict,
-            v.case,
+            _finding(v),
+            v.case + marked(v.verified),
             v.device if several_devices else "",
             duration(v.baseline_ns),
             duration(v.time_ns),
@@ -28,8 +32,10 @@ def _cells(verdicts: list[Verdict]) -> list[list[str]]:
 
 
 def tally(verdicts: list[Verdict]) -> str:
-    counts = Counter(verdict.verdict for verdict in verdicts)
-    return ", ".join(f"{counts[finding]} {finding}" for finding in Finding if counts[finding])
+    counts = Counter(map(_finding, sorted(verdicts, key=lambda verdict: verdict.severity)))
+    unverified = sum(not verdict.verified for verdict in verdicts)
+    parts = ", ".join(f"{count} {finding}" for finding, count in counts.items())
+    return f"{parts} ({unverified} unverified)" if unverified else parts
 
 
 def _remarks(verdicts: list[Verdict]) -> list[tuple[str, str, str]]:
@@ -75,7 +81,7 @@ def markdown(report: VerdictFile) -> str:
     passed = [v for v in report.verdicts if v.verdict is Finding.PASS]
     others = [v for v in report.verdicts if v.verdict is not Finding.PASS]
     lines = [f"### clperf: {tally(report.verdicts)}", "", *(_table(others) if others else [])]
-    for subject, message, command in _remarks(others):
+    for subject, message, command in _remarks(report.verdicts):
         lines += [f"**{_escape(subject)}** {_escape(message)}".rstrip(), ""]
         lines += [*(f"    {line}" for line in command.splitlines()), ""] if command else []
     if passed:

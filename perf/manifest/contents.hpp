@@ -1,0 +1,15 @@
+// A planned buffer's data, on its way to the device and back.
+#pragma once
+
+#include "clperf/buffer.hpp"
+#include "plan.hpp"
+
+namespace clperf {
+
+void load_initial(const planned_buffer& planned, const any_buffer& buffer);
+
+/// These throw `wrong_result` at the first bad element.
+void check_output(const planned_buffer& planned, const any_buffer& buffer);
+void check_unchanged(const planned_buffer& planned, const any_buffer& buffer);
+
+}  // namespace clperf

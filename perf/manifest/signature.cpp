@@ -1,0 +1,76 @@
+#include "signature.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "text.hpp"
+
+namespace clperf {
+namespace {
+
+// Such as "uint4". Empty for a typedef or a struct, whose meaning the driver does not give.
+std::string built_in_type(std::string type) {
+  std::erase_if(type, [](char letter) { return letter == '*' || letter == ' '; });
+  if (type.starts_with("unsigned")) {
+    type = type == "unsigned" ? "uint" : "u" + type.substr(std::string("unsigned").size());
+  }
+  const std::string scalar = type.substr(0, type.find_first_of("123468"));
+  for (const char* known : {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
+                            "half", "float", "double"}) {
+    if (scalar == known && type.find_first_not_of("123468", scalar.size()) == std::string::npos) {
+      return type;
+    }
+  }
+  return {};
+}
+
+std::string declaration(const kernel_parameter& declared) {
+  return trimmed((declared.space == "private" ? "" : declared.space) + " " + declared.type + " " +
+                 declared.name);
+}
+
+bool fits(const planned_argument& given, const kernel_parameter& declared) {
+  const std::string kind = declared.space == "private" ? "scalar"
+                           : declared.space == "local" ? "local"
+                                                       : "buffer";
+  const std::string type = built_in_type(declared.type);
+  // An array of scalars may be read as vectors.
+  const bool as_vectors =
+      kind != "scalar" && type.substr(0, type.find_first_of("123468")) == given.type;
+  return declared.space.empty() ||
+         (kind == given.kind && (type.empty() || type == given.type || as_vectors));
+}
+
+}  // namespace
+
+void check_signature(const planned_step& step, const std::vector<kernel_parameter>& declared) {
+  std::vector<std::string> theirs(declared.size());
+  std::transform(declared.begin(), declared.end(), theirs.begin(), declaration);
+  std::vector<std::string> ours;
+  for (const auto& given : step.arguments) {
+    ours.push_back(given.name);
+  }
+  const std::string signature = fmt::format("{}({})", step.kernel, join(theirs));
+  if (ours.size() != theirs.size()) {
+    throw usage_error(fmt::format("{} takes {} arguments, and the manifest gives {}: {}", signature,
+                                  theirs.size(), ours.size(), join(ours)));
+  }
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const planned_argument& given = step.arguments[i];
+    if (!fits(given, declared[i])) {
+      throw usage_error(fmt::format(R"(argument "{}" is {} = "{}", but parameter {} of {} is `{}`)",
+                                    given.name, given.kind, given.type, i + 1, step.kernel,
+                                    theirs[i]));
+    }
+    // A step that lists its arguments may swap them on purpose, as between two passes.
+    const auto namesake = std::find_if(declared.begin(), declared.end(),
+                                       [&](const auto& other) { return other.name == given.name; });
+    if (!step.lists_arguments && namesake != declared.end() && namesake->name != declared[i].name) {
+      throw usage_error(fmt::format("argument \"{}\" is number {} in the manifest, and {} in {}",
+                                    given.name, i + 1, namesake - declared.begin() + 1, signature));
+    }
+  }
+}
+
+}  // namespace clperf

@@ -1,0 +1,54 @@
+"""Questions to a git repository, which is only read."""
+
+import shutil
+from pathlib import Path
+
+from clperf import process
+from clperf.errors import UsageError
+from clperf.model import Commit
+
+
+def _ask(folder: Path, *words: str) -> str | None:
+    finished = process.run(["git", "--no-optional-locks", "-C", folder, *words])
+    return finished.stdout.strip() if finished.code == 0 else None
+
+
+def state_of(folder: Path) -> Commit:
+    """As cmake/DescribeBuild.cmake notes it for a build."""
+    commit = resolve(folder, "HEAD") if shutil.which("git") else None
+    if commit is None:
+        return Commit()
+    paths = [".", ":(exclude,glob)**/baselines/**"]
+    changes = _ask(folder, "status", "--porcelain", "--untracked-files=no", "--", *paths)
+    return Commit(commit, changes != "")
+
+
+def resolve(source: Path, revision: str) -> str | None:
+    """The commit that `revision` names in the repository around `source`."""
+    return _ask(source, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def require(source: Path, revision: str) -> str:
+    if commit := resolve(source, revision):
+        return commit
+    raise UsageError(f'"{revision}" is no git revision of {source}')
+
+
+def top_folder(source: Path) -> str:
+    if top := _ask(source, "rev-parse", "--show-toplevel"):
+        return top
+    raise UsageError(f"{source} is not in a git repository")
+
+
+def place_in_repository(source: Path) -> str:
+    return _ask(source, "rev-parse", "--show-prefix") or ""
+
+
+def describe(source: Path, commit: str) -> str:
+    return _ask(source, "show", "--no-patch", "--format=%h %s", commit) or commit
+
+
+def bisect_order(source: Path, goods: list[str], bad: str) -> list[str]:
+    """The commits that could be the first bad one, those that halve them best first."""
+    listing = _ask(source, "rev-list", "--bisect-all", bad, "--not", *goods) or ""
+    return [line.split()[0] for line in listing.splitlines()]

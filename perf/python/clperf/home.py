@@ -1,0 +1,7 @@
+"""Where clperf's own files are: a checkout, or an installed folder that is laid out like one."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+HOME = _PACKAGE / "home" if (_PACKAGE / "home").is_dir() else _PACKAGE.parents[2]
+OWN_BUILD = HOME / "build"

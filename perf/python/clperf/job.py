@@ -1,0 +1,44 @@
+"""What to run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from clperf.model import Case, Device
+
+
+@dataclass(frozen=True)
+class Job:
+    """A case, and everything that decides how it runs."""
+
+    executable: Path
+    """Or a manifest; see `programs`."""
+    case: Case
+    device: Device
+    timeout: float
+    kernel_dir: Path | None = None
+    kernel_path: str | None = None
+    threads: int = 0
+    cold: bool = False
+    seed: int = 1
+    tune: tuple[tuple[str, int], ...] = ()
+    environment: tuple[str, ...] = ()
+    """NAME=VALUE, to choose a driver."""
+    manifest_runner: Path | None = None
+    pairs_at_once: int = 1
+    """How many pairs of such processes a comparison may start together."""
+
+    def arguments(self) -> list[str]:
+        """For an executable on the harness."""
+        case = self.case
+        words = [str(case.size), "--device", self.device.index]
+        words += ["--variant", case.variant, "--type", case.type]
+        flags = [("--set", setting) for setting in case.settings]
+        flags += [("--tune", f"{name}={value}") for name, value in self.tune]
+        flags += [
+            ("--kernel-dir", str(self.kernel_dir or "")),
+            ("--kernel-path", self.kernel_path or ""),
+            ("--threads", str(self.threads or "")),
+            ("--seed", "" if self.seed == 1 else str(self.seed)),
+        ]
+        words += [word for flag in flags if flag[1] for word in flag]
+        return [*words, "--cold"] if self.cold else words

@@ -1,0 +1,57 @@
+"""Failures that are reported without failing: <baselines>/known-failures.toml."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Self, TypeVar
+
+from clperf import toml_files
+from clperf.errors import UsageError
+from clperf.model import KNOWN, Device, Outcome, Result, Verdict
+
+FILE_NAME = "known-failures.toml"
+
+Report = TypeVar("Report", Result, Verdict)
+
+
+@dataclass(frozen=True)
+class Failure:
+    case: str
+    reason: str
+    driver: str = "*"
+    setup: str = "*"
+    outcome: str = Outcome.WRONG
+
+    def matches(self, case: str, device: Device, setup: str) -> bool:
+        pairs = [(case, self.case), (f"{device.platform} {device.driver}", self.driver)]
+        return all(fnmatchcase(a.lower(), b.lower()) for a, b in [*pairs, (setup, self.setup)])
+
+
+def _parse(fields: dict[str, str]) -> Failure:
+    failure = Failure(**fields | {"outcome": fields.get("outcome", Outcome.WRONG).lower()})
+    if failure.outcome not in (Outcome.WRONG, Outcome.BROKEN):
+        raise UsageError(f'outcome is "{failure.outcome}", and not wrong or broken')
+    if not failure.reason:
+        raise UsageError("its reason is empty")
+    return failure
+
+
+@dataclass(frozen=True)
+class KnownFailures:
+    failures: list[Failure]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        keys = ["case", "reason"], ["driver", "setup", "outcome"]
+        return cls(toml_files.load_list(folder / FILE_NAME, "failure", *keys, _parse))
+
+    def applied(self, report: Report, device: Device, setup: str) -> Report:
+        """Excuses only the outcome that is listed, and points out a listed case that is right."""
+        found = str(report.outcome if isinstance(report, Result) else report.verdict)
+        listed = [f for f in self.failures if f.matches(report.case, device, setup)]
+        if reason := next((f.reason for f in listed if f.outcome == found), None):
+            return replace(report, known=reason, message=f"{KNOWN} ({reason}): {report.message}")
+        if not listed or found in (Outcome.WRONG, Outcome.BROKEN, Outcome.SKIPPED):
+            return report
+        note = f"it is listed in {FILE_NAME}, but now passes"
+        return replace(report, message="; ".join(filter(None, [note, report.message])))

@@ -1,0 +1,1 @@
+"""Workloads without C++: a .cl file and a TOML manifest. Importing these imports NumPy."""

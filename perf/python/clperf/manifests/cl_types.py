@@ -1,0 +1,55 @@
+"""OpenCL C's scalar and vector types, and their twins in NumPy."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from clperf.errors import UsageError
+
+CODES = {
+    **{"char": "i1", "short": "i2", "int": "i4", "long": "i8"},
+    **{"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"},
+    **{"half": "f2", "float": "f4", "double": "f8"},
+}
+
+
+@dataclass(frozen=True)
+class ClType:
+    scalar: str
+    lanes: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        word = re.sub(r"^unsigned\s+", "u", text.strip().lower())
+        found = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?", "uint" if word == "unsigned" else word)
+        if not found or found[1] not in CODES:
+            raise UsageError(f'"{text}" is not one of {", ".join(CODES)}, or a vector of one')
+        return cls(found[1], int(found[2] or 1))
+
+    @property
+    def name(self) -> str:
+        return self.scalar + (str(self.lanes) if self.lanes > 1 else "")
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(CODES[self.scalar])
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def precise(self) -> np.dtype[Any]:
+        """What the host computes with."""
+        wider = {"half": np.float64, "float": np.float64, "double": np.longdouble}
+        return np.dtype((wider | {"ulong": np.uint64}).get(self.scalar, np.int64))
+
+    @property
+    def stored_lanes(self) -> int:
+        return 4 if self.lanes == 3 else self.lanes
+
+    @property
+    def bytes(self) -> int:
+        return self.stored_lanes * self.dtype.itemsize

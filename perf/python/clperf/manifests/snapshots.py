@@ -1,0 +1,38 @@
+"""A manifest frozen with everything that it reads, as a baseline's reference."""
+
+import glob
+from dataclasses import replace
+from pathlib import Path
+
+from clperf import documents
+from clperf.manifests import loading
+from clperf.manifests.model import is_npy
+
+
+def take(path: Path, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
+    """The files' contents by their relative paths. The snapshot itself, `name`, is the last."""
+    manifest, home = loading.load(path, kernel_dir), path.resolve().parent
+    contents: dict[str, bytes] = {}
+    folders: dict[Path, str] = {}
+
+    def kept(relative: str, pattern: str) -> str:
+        original = home / relative
+        folder = folders.setdefault(original.parent, f"data{len(folders)}")
+        for file in sorted(original.parent.glob(pattern)):
+            contents[f"{folder}/{file.name}"] = file.read_bytes()
+        return f"{folder}/{original.name}"
+
+    def array(text: str) -> str:
+        pattern = glob.escape(Path(text).name).replace("{n}", "*")
+        return kept(text, pattern) if is_npy(text) else text
+
+    def function(text: str) -> str:
+        # It may import its neighbours.
+        file, colon, called = text.rpartition(":")
+        return kept(file.strip(), "*.py") + colon + called if text else ""
+
+    args = [
+        replace(a, init=array(a.init), expect=array(a.expect), reference=function(a.reference))
+        for a in manifest.args
+    ]
+    return contents | {name: documents.dumps(replace(manifest, args=args)).encode()}

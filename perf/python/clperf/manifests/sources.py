@@ -1,0 +1,66 @@
+"""OpenCL C source with its includes in place, so that one string is the whole kernel."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clperf import files
+from clperf.errors import UsageError
+
+LARGEST = 16 << 20
+
+_INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+_ONCE = re.compile(r"\s*#\s*pragma\s+once\b")
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+
+
+def without_comments(text: str) -> str:
+    """Every line keeps its number."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return found[0] if found[0].startswith('"') else " " + "\n" * found[0].count("\n")
+
+    return _COMMENT_OR_STRING.sub(blanked, text)
+
+
+def read(path: Path) -> str:
+    return re.sub(r"\r\n?", "\n", files.read_text(path, LARGEST))
+
+
+@dataclass
+class _Expansion:
+    home: Path
+    folders: list[Path]
+    once: set[Path] = field(default_factory=set)
+    length: int = 0
+
+    def _find(self, name: str, including: Path) -> Path | None:
+        paths = (folder / name for folder in (including.parent, *self.folders))
+        return next((path.resolve() for path in paths if os.path.isfile(path)), None)
+
+    def lines(self, path: Path, within: tuple[Path, ...]) -> list[str]:
+        # Only a file with an include guard can come round to itself, and the guard would empty it.
+        if path in self.once or path in within:
+            return []
+        text = read(path)
+        self.length += len(text) + 1000
+        if self.length > LARGEST or len(within) > 100:
+            raise UsageError(f"{within[0]} is over {LARGEST >> 20} MiB or 100 includes deep")
+        name = re.sub(r'(["\\])', r"\\\1", os.path.relpath(path, self.home))
+        result = [f'#line 1 "{name}"']
+        for number, line in enumerate(without_comments(text).split("\n"), start=1):
+            # One that is not found may be under an #if, which is for the compiler to decide.
+            if (asked := _INCLUDE.match(line)) and (found := self._find(asked[1], path)):
+                result += [*self.lines(found, (*within, path)), f'#line {number + 1} "{name}"']
+            elif _ONCE.match(line):
+                self.once.add(path)
+                result.append("")
+            else:
+                result.append(line)
+        return result
+
+
+def expand(path: Path, home: Path, include_folders: list[Path]) -> str:
+    """A build log will name files as they are seen from `home`, with their own line numbers."""
+    return "\n".join(_Expansion(home, include_folders).lines(path.resolve(), ())) + "\n"

@@ -1,0 +1,81 @@
+"""Runs a case under Oclgrind, and boils its log down to one finding for each fault and place."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from clperf import documents, process, programs
+from clperf.errors import Exit, UsageError
+from clperf.job import Job
+from clperf.model import Device, Outcome, Result, ResultFile
+
+DEVICE = Device("oclgrind", "Oclgrind", "Oclgrind", "", "gpu", "oclgrind", memory_bytes=128 << 20)
+MOST_REPORTS = 2000
+
+_KINDS = {
+    "data race": "data race",
+    "invalid read": "read out of bounds",
+    "invalid write": "write out of bounds",
+    "exceeds static array size": "index out of bounds",
+    "uninitialized": "uninitialised value",
+    "divergence": "divergent barrier",
+}
+_PLACE = re.compile(r"At line (\d+) \(column \d+\) of (.+):$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+    """0 where the compiler has lost track."""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    kernel: str
+    places: list[Place]
+    count: int
+    first: str
+    """Oclgrind's words for the first of them."""
+
+
+def parse_log(log: str) -> list[Fault]:
+    """A report starts at the margin, and its details are indented."""
+    headlines: dict[tuple[str, str, tuple[Place, ...]], list[str]] = {}
+    for report in re.split(r"\n(?=\S)", log):
+        headline, _, details = report.strip().partition("\n")
+        if details:
+            known = (name for words, name in _KINDS.items() if words in headline.lower())
+            kernel = re.search(r"Kernel: (\w+)", details)
+            places = {Place(file, int(line)) for line, file in _PLACE.findall(details)}
+            ordered = tuple(sorted(places, key=lambda place: (place.file, place.line)))
+            key = next(known, headline), kernel[1] if kernel else "", ordered
+            headlines.setdefault(key, []).append(headline)
+    return [Fault(*key[:2], list(key[2]), len(each), each[0]) for key, each in headlines.items()]
+
+
+def run(job: Job) -> tuple[Result, list[Fault]]:
+    """Times mean nothing here, but the outcome does."""
+    checks = ["--data-races", "--uninitialized", "--max-errors", str(MOST_REPORTS)]
+    try:
+        with tempfile.TemporaryDirectory() as folder, programs.launching(job) as launch:
+            log = Path(folder, "log")
+            once = ["1", "--budget", "1e-9", "--sanitize", "--json", "-"]
+            command = ["oclgrind", *checks, "--log", str(log), *launch.command, *once]
+            done = process.run(command, job.timeout, job.environment)
+            text = log.read_text(errors="replace") if log.exists() else ""
+    except programs.UnfitError as error:
+        return Result.failed(job.case, Outcome.SKIPPED, str(error)), []
+    except process.HungError as error:
+        return Result.failed(job.case, Outcome.BROKEN, f"{error}; try smaller --sizes"), []
+    if done.code == Exit.USAGE:
+        raise UsageError(f"{job.case.name}: {done.stderr.strip().removeprefix('error: ')}")
+    text, fatal, reason = text.partition("OCLGRIND FATAL ERROR")
+    lines = [line for line in done.stdout.splitlines() if line.startswith('{"schema"')]
+    if fatal or not lines:
+        why = f"Oclgrind cannot run it: {reason}" if fatal else done.stderr[-2000:]
+        return Result.failed(job.case, Outcome.BROKEN, " ".join(why.split())), parse_log(text)
+    return documents.parse(ResultFile, lines[0], "its result").results[0], parse_log(text)

@@ -1,0 +1,82 @@
+"""Our end of the --serve protocol."""
+
+from contextlib import ExitStack, closing
+
+from clperf import documents, process, programs
+from clperf.errors import ClperfError, Exit, UsageError
+from clperf.job import Job
+from clperf.model import Outcome, Result, ResultFile
+
+
+class Served:
+    """One serving process. Once it has a `result`, requests do nothing."""
+
+    def __init__(self, job: Job, resources: ExitStack) -> None:
+        self.job = job
+        self.result: Result | None = None
+        self.state = ""
+        try:
+            self._launch = resources.enter_context(programs.launching(job))
+            command = [*self._launch.command, "--serve"]
+            talk = process.Conversation(command, job.timeout, job.environment)
+        except programs.UnfitError as error:
+            self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))
+        except UsageError:
+            raise
+        except ClperfError as error:
+            self._fail(str(error))
+        else:
+            self._talk = resources.enter_context(closing(talk))
+
+    def send(self, request: str) -> None:
+        if self.result is None:
+            self._talk.send(request)
+
+    def listen(self) -> None:
+        if self.result is not None:
+            return
+        try:
+            line = self._talk.receive()
+            if line in ("ready", "done", "settled", "spent"):
+                self.state = line
+                return
+            self._conclude(line)
+        except TimeoutError:
+            self._fail(f"it hung: no answer within the timeout of {self.job.timeout:g} s")
+        self._talk.close()
+
+    def request(self, request: str) -> None:
+        self.send(request)
+        self.listen()
+
+    def finish(self) -> Result:
+        self.listen()
+        return self.result or self._fail(f'it answered "{self.state}" where its result was due')
+
+    def _fail(self, message: str) -> Result:
+        self.result = Result.failed(self.job.case, Outcome.BROKEN, message)
+        return self.result
+
+    def _conclude(self, line: str | None) -> None:
+        if line is not None and not line.startswith("result "):
+            self._fail(f'it does not speak the --serve protocol: it sent "{line[:80]}"')
+            return
+        code = self._talk.exit_code()
+        said = self._talk.error_output()
+        if line is None and code == Exit.USAGE:
+            raise UsageError(f"{self.job.case.name}: {said.removeprefix('error: ')}")
+        try:
+            if line is not None:
+                text = line.removeprefix("result ")
+                (result,) = documents.parse(ResultFile, text, "its result").results
+                self.result = self._launch.complete(result)
+        except (UsageError, ValueError) as error:
+            self._fail(str(error))
+        # A crash on the way out can be the only sign of a kernel that wrote out of bounds.
+        if self.result is None or (self.result.ok and code != 0):
+            ending = (
+                f"it {process.describe_exit(code)}{'' if self.result else ' before its result'}"
+            )
+            self._fail(
+                said.removeprefix("broken: ") if "broken: " in said else f"{ending} {said}".strip()
+            )

@@ -1,0 +1,1 @@
+"""The computations behind `table`, `fit` and `grid`."""

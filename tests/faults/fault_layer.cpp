@@ -1,0 +1,169 @@
+// An OpenCL layer that makes a real driver misbehave. Name it in OPENCL_LAYERS, and list faults in
+// CLPERF_FAULTS as NAME or NAME=NUMBER. Faults of a launch strike only the kernel that
+// CLPERF_FAULTY_KERNEL names, if it is set, and start at its launch number NUMBER.
+#include <CL/cl_layer.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+#include <sstream>
+#include <string>
+
+namespace {
+
+const cl_icd_dispatch* driver = nullptr;
+cl_icd_dispatch layer;
+
+std::optional<cl_ulong> fault(const std::string& name) {
+  const char* list = std::getenv("CLPERF_FAULTS");
+  std::istringstream words(list != nullptr ? list : "");
+  for (std::string word; words >> word;) {
+    if (word == name || word.starts_with(name + "=")) {
+      return word == name ? 0 : std::stoull(word.substr(name.size() + 1));
+    }
+  }
+  return std::nullopt;
+}
+
+template <typename T>
+void cap(void* value, const char* name) {
+  if (const auto limit = fault(name); limit && value != nullptr) {
+    *static_cast<T*>(value) = std::min<T>(*static_cast<T*>(value), *limit);
+  }
+}
+
+// "empty-platform" and "failing-platform" strike the first platform that is asked.
+cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices,
+                  cl_uint* count) {
+  static cl_platform_id first = platform;
+  if (platform == first && fault("empty-platform")) {
+    if (count != nullptr) {
+      *count = 0;
+    }
+    return CL_DEVICE_NOT_FOUND;
+  }
+  if (platform == first && fault("failing-platform")) {
+    return CL_OUT_OF_HOST_MEMORY;
+  }
+  return driver->clGetDeviceIDs(platform, type, room, devices, count);
+}
+
+cl_int device_info(cl_device_id device, cl_device_info what, size_t room, void* value,
+                   size_t* size) {
+  if (fault("discovery-hangs")) {
+    pause();
+  }
+  const cl_int status = driver->clGetDeviceInfo(device, what, room, value, size);
+  if (status != CL_SUCCESS || value == nullptr) {
+    return status;
+  }
+  if (what == CL_DEVICE_EXTENSIONS && fault("no-fp64")) {
+    if (char* found = std::strstr(static_cast<char*>(value), "cl_khr_fp64")) {
+      std::memset(found, ' ', std::strlen("cl_khr_fp64"));
+    }
+  } else if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
+    cap<cl_ulong>(value, "allocation-limit");
+  } else if (what == CL_DEVICE_GLOBAL_MEM_SIZE) {
+    cap<cl_ulong>(value, "memory");
+  }
+  return status;
+}
+
+cl_int work_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what,
+                       size_t room, void* value, size_t* size) {
+  const cl_int status = driver->clGetKernelWorkGroupInfo(kernel, device, what, room, value, size);
+  if (what == CL_KERNEL_WORK_GROUP_SIZE) {
+    cap<size_t>(value, "kernel-limit");
+  }
+  return status;
+}
+
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
+                     cl_int* status) {
+  if (bytes > fault("allocation-fails").value_or(bytes)) {
+    *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return nullptr;
+  }
+  return driver->clCreateBuffer(context, flags, bytes, host, status);
+}
+
+bool is_faulty(cl_kernel kernel) {
+  const char* wanted = std::getenv("CLPERF_FAULTY_KERNEL");
+  std::array<char, 256> name{};
+  driver->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
+  return wanted == nullptr || std::strcmp(wanted, name.data()) == 0;
+}
+
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+              const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_list,
+              cl_event* event) {
+  static cl_ulong launches = 0;
+  const bool faulty = is_faulty(kernel);
+  launches += faulty ? 1 : 0;
+  const auto strikes = [&](const char* name) {
+    return faulty && launches >= fault(name).value_or(launches + 1);
+  };
+  if (local != nullptr && local[0] > fault("kernel-limit").value_or(local[0])) {
+    return CL_INVALID_WORK_GROUP_SIZE;
+  }
+  if (strikes("launch-fails")) {
+    return CL_OUT_OF_RESOURCES;
+  }
+  if (strikes("launch-hangs")) {
+    pause();
+  }
+  if (strikes("launch-crashes")) {
+    std::raise(SIGSEGV);
+  }
+  if (strikes("launch-exits")) {
+    _exit(0);
+  }
+  if (strikes("launch-does-nothing")) {
+    return driver->clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+  }
+  return driver->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits,
+                                        wait_list, event);
+}
+
+cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room, void* value,
+                      size_t* size) {
+  const cl_int status = driver->clGetEventProfilingInfo(event, what, room, value, size);
+  if (auto* time = static_cast<cl_ulong*>(value); time != nullptr && status == CL_SUCCESS) {
+    *time = fault("zero-times") ? 0 : fault("backward-times") ? ~*time : *time;
+  }
+  return status;
+}
+
+}  // namespace
+
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t /*param_value_size*/, void* param_value,
+                      size_t* param_value_size_ret) {
+  if (param_name != CL_LAYER_API_VERSION) {
+    return CL_INVALID_VALUE;
+  }
+  if (param_value != nullptr) {
+    *static_cast<cl_layer_api_version*>(param_value) = CL_LAYER_API_VERSION_100;
+  }
+  if (param_value_size_ret != nullptr) {
+    *param_value_size_ret = sizeof(cl_layer_api_version);
+  }
+  return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+  driver = target_dispatch;
+  layer.clGetDeviceIDs = device_ids;
+  layer.clGetDeviceInfo = device_info;
+  layer.clGetKernelWorkGroupInfo = work_group_info;
+  layer.clCreateBuffer = create_buffer;
+  layer.clEnqueueNDRangeKernel = launch;
+  layer.clGetEventProfilingInfo = profiling_info;
+  *layer_dispatch_ret = &layer;
+  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof(layer) / sizeof(void*));
+  return CL_SUCCESS;
+}
