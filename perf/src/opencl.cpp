@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <boost/compute/buffer.hpp>
+#include <cstring>
+#include <vector>
 
 #include "host.hpp"
 #include "opencl_program.hpp"
@@ -20,6 +22,11 @@ kernel void evict(global uint* ballast) {
   if (ballast[get_global_id(0) * 8] == 0) ballast[0] = 1;
 })";
 constexpr std::size_t eviction_stride = 32;
+
+// After a fill, or a write to a part of a buffer, Oclgrind takes all of it for uninitialised.
+bool is_simulated(timed_queue& queue) {
+  return queue.raw().get_device().name().starts_with("Oclgrind");
+}
 
 class device_memory final : public memory {
  public:
@@ -39,7 +46,14 @@ class device_memory final : public memory {
   ~device_memory() override { clFinish(queue_->raw().get()); }
 
   void write(std::size_t offset, const void* from, std::size_t bytes) override {
-    queue_->raw().enqueue_write_buffer(buffer_, offset, bytes, from);
+    if (!is_simulated(*queue_)) {
+      queue_->raw().enqueue_write_buffer(buffer_, offset, bytes, from);
+      return;
+    }
+    std::vector<std::byte> whole(buffer_.size());
+    read(0, whole.data(), whole.size());
+    std::memcpy(&whole.at(offset), from, bytes);
+    queue_->raw().enqueue_write_buffer(buffer_, 0, whole.size(), whole.data());
   }
   void read(std::size_t offset, void* to, std::size_t bytes) override {
     queue_->raw().enqueue_read_buffer(buffer_, offset, bytes, to);
@@ -49,6 +63,10 @@ class device_memory final : public memory {
     queue_->raw().enqueue_copy_buffer(from, buffer_, 0, 0, bytes).wait();
   }
   void fill(std::uint32_t word, std::size_t bytes) override {
+    if (is_simulated(*queue_)) {
+      write(0, std::vector(bytes / sizeof(word), word).data(), bytes);
+      return;
+    }
     // Some drivers count a fill's elements in 32 bits.
     constexpr std::size_t step = std::size_t{1} << 30U;
     for (std::size_t offset = 0; offset < bytes; offset += step) {
@@ -109,8 +127,9 @@ class opencl_device final : public opencl {
     return if_it_fits(bytes, [&] {
       auto block = std::make_shared<device_memory>(queue_, bytes, on_host());
       // Drivers allocate at first use; make a refusal happen here.
-      const char first_byte = 0;
-      block->write(0, &first_byte, 1);
+      if (const char first_byte = 0; !is_simulated(*queue_)) {
+        block->write(0, &first_byte, 1);
+      }
       return block;
     });
   }

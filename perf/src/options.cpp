@@ -118,7 +118,7 @@ std::optional<options> parse_options(const workload& description, int argc,
   app.add_option("--samples", chosen.samples_file, "Write a size,ns row for each trial");
   app.add_option("--dump", chosen.dump_folder, "Write inputs and outputs to this folder as .npy")
       ->check(CLI::ExistingDirectory);
-  app.add_flag("--sanitize", chosen.sanitize, "For Oclgrind: no optimising, guard zones or poison");
+  app.add_flag("--sanitize", chosen.sanitize, "For Oclgrind: no optimising and no guard zones");
   app.add_flag("--list", chosen.list, "List variants, types and parameters");
   app.add_flag("--list-devices", chosen.list_devices, "List the OpenCL devices");
   app.add_flag("--serve", chosen.serve, "Stay alive and run one trial per request on stdin");

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <iostream>
 
 #include "case_run.hpp"
@@ -121,14 +120,7 @@ any_buffer state::restored_copy(const any_buffer& original) {
 
 any_buffer state::scratch(element_type type, std::size_t count) {
   any_buffer buffer = allocate(type, count);
-  if (run_->chosen.sanitize) {
-    // Oclgrind takes what a fill has written for uninitialised.
-    buffer.write_ranges([&](void* elements, std::size_t begin, std::size_t end) {
-      std::memset(elements, 0, (end - begin) * type.bytes);
-    });
-  } else {
-    fill(buffer, 0);
-  }
+  fill(buffer, 0);
   run_->result.scratch_bytes += buffer.bytes();
   return buffer;
 }
@@ -161,12 +153,7 @@ any_buffer state::guarded(const std::string& name, element_type type, std::size_
   return made.inside;
 }
 
-void state::poison_before_last_trial(const any_buffer& output) {
-  // To a sanitizer, poison would be a value like any other.
-  if (!run_->chosen.sanitize) {
-    run_->outputs.push_back(output);
-  }
-}
+void state::poison_before_last_trial(const any_buffer& output) { run_->outputs.push_back(output); }
 
 std::shared_ptr<program> state::program(const std::string& file, const defines& macros) {
   const std::string name = file + ".cl";

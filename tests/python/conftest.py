@@ -23,8 +23,12 @@ def private_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def on_cpu(private_folder, monkeypatch):
+def on_cpu(private_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("CLPERF_DEVICE", "cpu")
+    # Measuring the copy bandwidth takes seconds, so the tests share one measurement.
+    for folder in (tmp_path / "cache", tmp_path.parent / "bandwidth"):
+        folder.mkdir(exist_ok=True)
+    (tmp_path / "cache/bandwidth").symlink_to(tmp_path.parent / "bandwidth")
 
 
 @pytest.fixture

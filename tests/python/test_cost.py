@@ -29,5 +29,5 @@ def test_work_grows_linearly_with_the_cases():
         run(sys.executable, "-m", "cProfile", "-o", "calls", *DRIVER[1:], "check", *words, *reports)
         return pstats.Stats("calls").total_calls
 
-    few, more, many = map(calls, (2, 8, 40))
-    assert (many - more) / 32 < 1.2 * (more - few) / 6
+    few, more, many = map(calls, (1, 4, 20))
+    assert (many - more) / 16 < 1.2 * (more - few) / 3

@@ -14,7 +14,7 @@ import pytest
 from fake_project import git
 from support import BUILD, ROOT, run, scale
 
-pytestmark = [pytest.mark.usefixtures("on_cpu"), pytest.mark.xdist_group("installing")]
+pytestmark = pytest.mark.usefixtures("on_cpu")
 
 # Unoptimised, and through ccache, so that the several builds cost about one.
 QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]

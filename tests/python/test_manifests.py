@@ -253,15 +253,15 @@ class TestInit:
         // kernel void commented(int a) {}
         kernel void other() {}
         __kernel __attribute__((reqd_work_group_size(8, 8, 1))) void
-        mix(__global word *restrict data, __constant float4* weights, __local word* held,
+        blend(__global word *restrict data, __constant float4* weights, __local word* held,
             const unsigned int width) {
           data[get_global_id(1) * width + get_global_id(0)] += STEP;
         }""")
-        assert "other, mix" in perf("init", "two.cl", code=2).stderr
-        perf("init", "two.cl", "--kernel", "mix")
-        drafted = Path("mix.toml").read_text()
-        Path("mix.toml").write_text(drafted.replace('# expect = "..."', 'expect = "data + STEP"'))
-        assert measured("mix.toml", "--sizes", 16)[0]["case"] == "mix/tuned/uint/16"
+        assert "other, blend" in perf("init", "two.cl", code=2).stderr
+        perf("init", "two.cl", "--kernel", "blend")
+        drafted = Path("blend.toml").read_text()
+        Path("blend.toml").write_text(drafted.replace('# expect = "..."', 'expect = "data + STEP"'))
+        assert measured("blend.toml", "--sizes", 16)[0]["case"] == "blend/tuned/uint/16"
 
 
 class TestExamples:

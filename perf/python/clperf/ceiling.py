@@ -24,6 +24,14 @@ class _Measured:
     bytes_per_second: float
 
 
+def _executable(build: Build, device: Device) -> Path | None:
+    """Another project borrows clperf's own. A simulator would take minutes, to no purpose."""
+    found = build.tool("perf_bandwidth") if device.platform != "Oclgrind" else None
+    if found is None or found.is_relative_to(build.folder):
+        return found
+    return found if device in Build(found.parents[1]).list_devices().devices else None
+
+
 def _measure(executable: Path, device: Device) -> float | None:
     """The better of the driver's copy and ours: PoCL copies on one core."""
     size = min(GPU_FLOATS if device.type == "gpu" else CPU_FLOATS, device.memory_bytes // 64)
@@ -42,7 +50,7 @@ def copy_bandwidth(build: Build, device: Device) -> float | None:
             return cached.bytes_per_second
     rate = None
     with contextlib.suppress(ClperfError):
-        executable = build.tool("perf_bandwidth")
+        executable = _executable(build, device)
         if executable and (rate := _measure(executable, device)):
             documents.save(_Measured(device.driver, time.time(), rate), path)
     return rate

@@ -55,7 +55,7 @@ class Step:
     kernel: str
     global_size: list[str]
     local_size: list[str]
-    args: list[str] | None
+    args: list[str] | None = None
     """None stands for all, in order."""
 
 
