@@ -33,6 +33,7 @@ def as_a_new_user(private_folder, monkeypatch):
         "CCACHE_NOHASHDIR": 1,
         "CMAKE_ARGS": " ".join(QUICK),
         "CMAKE_BUILD_PARALLEL_LEVEL": len(os.sched_getaffinity(0)),
+        "CMAKE_GENERATOR": "Unix Makefiles",
         "SKBUILD_BUILD_DIR": "build",
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     }.items():
@@ -78,11 +79,12 @@ def does_the_main_job(clperf):
 
 def test_a_wheel_an_sdist_a_git_url_and_cmake_install_work_with_the_checkout_gone():
     source = checkout()
+    # This builds the wheel from the sdist, as pip would.
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source)
     (wheel,), (sdist,) = (list(Path("dist").glob(pattern)) for pattern in ("*.whl", "*.tar.gz"))
     with tarfile.open(sdist) as archive:
         assert "clperf-0.1.0/data/qmc/LICENSE.joe-kuo" in archive.getnames()
-    ways = {"wheel": wheel, "sdist": sdist, "git": f"git+{source.as_uri()}"}
+    ways = {"wheel": wheel, "git": f"git+{source.as_uri()}"}
     commands = [pip_install(name, package) for name, package in ways.items()]
 
     portable = ["-DCLPERF_PEERS=", "-DCLPERF_NATIVE_PEERS=OFF"]

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from clperf import judge
-from clperf.judge import Policy
+from clperf.judge import Policy, surely_passes
 from clperf.model import Finding
 from support import ROOT
 
@@ -148,3 +148,17 @@ class TestRecordedNoise:
                 spread = max(side.likely_spread(on_gpu=False) for side in sides)
                 found.append(judge.judge_files(*sides, DEFAULT, spread))
         assert rates(found)[Finding.SLOWER] <= 0.01
+
+
+def test_one_run_spares_lockstep_only_where_a_slowdown_could_hardly_give_it():
+    policy, draw = Policy(0.02), random.Random(7)
+
+    def share_spared(slowdown):
+        spared = 0
+        for _ in range(2000):
+            *stored, fresh = (draw.lognormvariate(0, 0.005) for _ in range(11))
+            spared += surely_passes(stored, [fresh * (1 + slowdown)], policy)
+        return spared / 2000
+
+    assert share_spared(0.02) < 0.01
+    assert share_spared(0) > 0.4

@@ -62,9 +62,13 @@ class Gate:
         # Under another driver, a faster machine could cancel slower code in the stored numbers.
         same_driver = self.conditions.driver == self.baseline.recording.conditions.driver
         if same_driver and judge.stored_can_decide(entry.minima(entry.best_clock), self.policy):
-            # Anything but a pass goes to lockstep, so a second run would add nothing.
+            # Anything but a sure pass goes to lockstep, so a second run would add nothing.
             stored = self._against_stored(job, lambda *_: False)
-            if stored.judgement is None or stored.finding is Finding.PASS:
+            fresh = [run.minimum(stored.clock) for run in stored.candidate_runs if run.ok]
+            if not fresh or (
+                stored.finding is Finding.PASS
+                and judge.surely_passes(entry.minima(stored.clock), fresh, self.policy)
+            ):
                 return stored.verdict(job.case.name, self.policy)
 
         old = replace(

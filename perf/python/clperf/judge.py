@@ -30,6 +30,8 @@ CASE_FALSE_ALARMS = 0.005
 SUITE_FALSE_ALARMS = 0.02
 # A slowdown of exactly the threshold may pass this often.
 MISSES = 0.10
+# Ten minima can understate the spread, so one run that ends a check early is held to less.
+SHORTCUT_MISSES = 0.002
 
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
@@ -191,6 +193,12 @@ def stored_can_decide(stored: Sequence[float], policy: Policy) -> bool:
     """
     estimate = _against_stored(stored, [statistics.median(stored)])
     return estimate.margin(MISSES / STORED_RUNS) + estimate.error < policy.must_catch
+
+
+def surely_passes(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> bool:
+    """Whether a pass on stored numbers is safe enough to spare the lockstep that is at hand."""
+    estimate = _against_stored(stored, fresh)
+    return estimate.finding(policy, policy.false_alarms, SHORTCUT_MISSES) is Finding.PASS
 
 
 def all_slower(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> bool:

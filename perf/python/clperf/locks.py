@@ -3,12 +3,23 @@
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from clperf import files
 from clperf.model import Device
+
+
+def preload() -> None:
+    """The import takes about as long as a driver takes to list its devices, and can overlap it."""
+
+    def load() -> None:
+        with suppress(ImportError):
+            import filelock  # noqa: F401
+
+    threading.Thread(target=load).start()
 
 
 @contextmanager

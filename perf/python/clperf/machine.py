@@ -59,17 +59,23 @@ def _read(path: str) -> str:
         return ""
 
 
+def _others_busy() -> tuple[float, float]:
+    """Now, and the processor seconds of all but us and those of our children that have ended."""
+    ticks = [int(word) for word in _read("/proc/stat").split()[1:9]] or [0] * 8
+    busy = (sum(ticks) - ticks[3] - ticks[4]) / os.sysconf("SC_CLK_TCK")
+    return time.monotonic(), busy - sum(os.times()[:4])
+
+
+_AT_START = _others_busy()
+
+
 def _busy_cores() -> float:
-    """Sampled while none of our processes run: the load average would count our own trials."""
-
-    def busy_seconds() -> float:
-        ticks = [int(word) for word in _read("/proc/stat").split()[1:9]] or [0] * 8
-        return (sum(ticks) - ticks[3] - ticks[4]) / os.sysconf("SC_CLK_TCK")
-
-    window = 0.05
-    before = busy_seconds()
-    time.sleep(window)
-    return round((busy_seconds() - before) / window, 1)
+    """Over the last moments: the load average would count our own earlier trials."""
+    shortest, longest = 0.05, 1.0
+    began, before = _AT_START if time.monotonic() - _AT_START[0] < longest else _others_busy()
+    time.sleep(max(began + shortest - time.monotonic(), 0))
+    now, after = _others_busy()
+    return round(max(after - before, 0) / (now - began), 1)
 
 
 def parse_nvidia_status(table: str, pci_bus: int) -> tuple[str, str]:

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from clperf import files, history, process, sweep
+from clperf import files, history, locks, process, sweep
 from clperf.build import MANIFEST_RUNNER, Build, names_file
 from clperf.errors import UsageError
 from clperf.home import OWN_BUILD
@@ -191,6 +191,7 @@ def build_folder(args: argparse.Namespace) -> Path:
 
 
 def open_build(args: argparse.Namespace) -> Build:
+    locks.preload()
     given = {word: Path(word) for word in getattr(args, "workloads", []) if names_file(word)}
     return Build(build_folder(args), (), given, getattr(args, "timeout", DEFAULT_TIMEOUT))
 
