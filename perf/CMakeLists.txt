@@ -43,6 +43,9 @@ add_library(clperf_harness STATIC
   src/serve.cpp
   src/shared_pages.cpp
   src/state.cpp
+  src/state_buffers.cpp
+  src/state_kernels.cpp
+  src/state_trials.cpp
   src/text.cpp
   src/values.cpp
   src/verify_sort.cpp

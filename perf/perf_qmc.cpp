@@ -18,7 +18,7 @@ any_buffer place(state& state, const Input& input) {
   if (state.parameter("scope") == "process") {
     return state.upload(input);
   }
-  const buffer<T> on_host(state.host_buffer(type_of<T>, input.size(), host_memory::pageable));
+  buffer<T> on_host(state.host_buffer(type_of<T>, input.size(), host_memory::pageable));
   on_host.write(input);
   return on_host;
 }
@@ -95,7 +95,7 @@ void transform(state& state, const qmc::task& wanted) {
     }
     return row[i - start];
   };
-  // Each stage errs by under 7 roundings of the row's norm (Higham, 2002, theorem 24.2).
+  // Each stage errs by under 7 roundings of the row's norm: a twiddle, a product and a sum.
   state.verify(y, expected,
                {.roundings = 7.0 * std::countr_zero(wanted.d), .magnitude = std::sqrt(length)});
 }

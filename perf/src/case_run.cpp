@@ -80,6 +80,14 @@ const char* name_of(outcome value) {
   return "broken";
 }
 
+opencl& case_run::opencl() const {
+  auto* found = dynamic_cast<clperf::opencl*>(backend.get());
+  if (found == nullptr) {
+    throw std::logic_error(fmt::format("variant {} does not run on OpenCL", result.variant));
+  }
+  return *found;
+}
+
 std::string record::case_name() const {
   std::string name = fmt::format("{}/{}/{}/{}", workload, variant, type, size);
   for (const auto& [parameter, value] : parameters) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "clperf/workload.hpp"
+#include "opencl.hpp"
 #include "options.hpp"
 #include "record.hpp"
 
@@ -22,7 +23,7 @@ struct case_run {
   std::uint64_t capacity = 0;
   std::uint64_t seeds_drawn = 0;
   tuning_record stored_tuning{};
-  std::vector<any_buffer> outputs{};
+  std::vector<work> poisonings{};
   std::vector<work> resets{};
   std::vector<work> guard_checks{};
   std::map<std::string, int> dumped{};
@@ -31,6 +32,9 @@ struct case_run {
   trial_plan plan{};
   nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.
   bool verified = false;
+
+  /// Throws std::logic_error if the variant runs elsewhere.
+  [[nodiscard]] clperf::opencl& opencl() const;
 };
 
 /// The record of a case that has not run, with the size settled for the device.

@@ -152,8 +152,8 @@ compute::program build_program(const compute::context& context, const compute::d
   }
   std::string log = log_of(program);
   if (log.find("error") == std::string::npos) {
-    // NVIDIA's compiler gives the line of an unknown function only as a warning.
-    log = log_of(attempt(options).first);
+    // To NVIDIA's compiler an unknown function is a warning, and its linker knows no lines.
+    log += "\n" + log_of(attempt("-Werror " + options).first);
   }
   throw std::runtime_error(
       fmt::format("{} does not build{}:\n{}", name,

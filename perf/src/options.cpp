@@ -19,15 +19,15 @@ std::pair<std::string, std::string> split_setting(const std::string& text, const
   return {trimmed(text.substr(0, equals)), trimmed(text.substr(equals + 1))};
 }
 
-// The item called `wanted` in any letter case.
+// The item called `wanted` in any letter case. Never null.
 template <typename Item, typename Name>
-const Item& choose(const std::vector<Item>& items, const Name& name_of, const std::string& wanted,
+const Item* choose(const std::vector<Item>& items, const Name& name_of, const std::string& wanted,
                    const std::string& what) {
   std::vector<std::string> names;
   for (const Item& item : items) {
     names.push_back(name_of(item));
     if (lower_case(names.back()) == lower_case(trimmed(wanted))) {
-      return item;
+      return &item;
     }
   }
   throw usage_error(fmt::format("there is no {} \"{}\"; choose from: {}", what, wanted,
@@ -39,7 +39,7 @@ std::string choose_value(const parameter& target, const std::string& text) {
     return text;
   }
   if (target.takes == parameter::form::choice) {
-    return choose(
+    return *choose(
         target.values, [](const auto& value) { return value; }, text, target.name);
   }
   const std::uint64_t value = text == "0" ? 0 : parse_count(text, target.name);
@@ -59,7 +59,7 @@ settings choose_parameters(const std::vector<parameter>& declared,
   }
   for (const auto& setting : given) {
     const auto [name, value] = split_setting(setting, "--set");
-    const auto& target = choose(
+    const auto& target = *choose(
         declared, [](const auto& p) { return p.name; }, name, "parameter");
     chosen[target.name] = choose_value(target, value);
     if (variant_name.empty()) {
@@ -78,7 +78,7 @@ kernel_path choose_path(const std::string& name) {
       {"cpu", kernel_path::cpu}, {"gpu", kernel_path::gpu}, {"ptx", kernel_path::ptx}};
   return choose(
              paths, [](const named& path) { return path.first; }, name, "kernel path")
-      .second;
+      ->second;
 }
 
 }  // namespace
@@ -143,10 +143,10 @@ std::optional<options> parse_options(const workload& description, int argc,
                                   chosen.budget_seconds, longest_budget));
   }
   chosen.parameters = choose_parameters(description.parameters, given, variant_name);
-  chosen.variant = &choose(
+  chosen.variant = choose(
       description.variants, [](const auto& v) { return v.name; },
       variant_name.empty() ? description.variants.at(0).name : variant_name, "variant");
-  chosen.type = &choose(
+  chosen.type = choose(
       description.types, [](const auto& t) { return t.type.name(); }, type_name, "type");
   for (const auto& tuning : tunings) {
     const auto [name, value] = split_setting(tuning, "--tune");

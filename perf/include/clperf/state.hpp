@@ -137,7 +137,13 @@ class state {
   }
 
   /// For a check of the workload's own, which throws `wrong_result`.
-  void verify(const work& check);
+  template <typename Check>
+  void verify(const Check& check) {
+    static_assert(std::is_void_v<decltype(check())>, "a check throws; nothing reads its value");
+    begin_verifying();
+    check();
+  }
+
   /// Stands in for `verify` where there is no answer to check. Every report then says so.
   void leave_unverified();
 

@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "case_run.hpp"
+#include "guard_zones.hpp"
+#include "host.hpp"
+#include "npy.hpp"
+
+namespace clperf {
+namespace {
+
+// Whole 32-bit words, so that `memory::fill` covers them.
+std::size_t padded_bytes(element_type type, std::size_t count) {
+  return std::max<std::size_t>(4, (count * type.bytes + 3) / 4 * 4);
+}
+
+// Books `count` elements against the case's memory, and returns their padded bytes.
+std::size_t reserve(case_run& run, element_type type, std::size_t count) {
+  if (count > (run.capacity - std::min(run.capacity, run.result.buffer_bytes)) / type.bytes) {
+    throw unsupported(fmt::format(
+        "the case does not fit: it needs {} more elements of {}, with {} of {} bytes in use", count,
+        type.name(), run.result.buffer_bytes, run.capacity));
+  }
+  run.result.buffer_bytes += count * type.bytes;
+  return padded_bytes(type, count);
+}
+
+void fill(const any_buffer& buffer, std::uint32_t word) {
+  buffer.storage().fill(word, padded_bytes(buffer.type(), buffer.size()));
+}
+
+}  // namespace
+
+any_buffer state::allocate(element_type type, std::size_t count) {
+  return {run_->backend->allocate(reserve(*run_, type, count)), type, count};
+}
+
+any_buffer state::restored_copy(const any_buffer& original) {
+  any_buffer copy = allocate(original.type(), original.size());
+  before_each_trial([=] { copy.storage().copy(original.storage(), original.bytes()); });
+  return copy;
+}
+
+any_buffer state::scratch(element_type type, std::size_t count) {
+  any_buffer buffer = allocate(type, count);
+  fill(buffer, 0);
+  run_->result.scratch_bytes += buffer.bytes();
+  return buffer;
+}
+
+any_buffer state::host_buffer(element_type type, std::size_t count, host_memory kind) {
+  const std::size_t bytes = reserve(*run_, type, count);
+  if (bytes > available_host_bytes()) {
+    throw unsupported(fmt::format("{} bytes do not fit in the host's free memory", bytes));
+  }
+  return {
+      kind == host_memory::pinned ? run_->opencl().allocate_pinned(bytes) : allocate_on_host(bytes),
+      type, count};
+}
+
+any_buffer state::temporary(element_type type, std::size_t count) {
+  return {run_->backend->allocate_plain(padded_bytes(type, count)), type, count};
+}
+
+any_buffer state::temporary_on_host(element_type type, std::size_t count) {
+  return {allocate_on_host(padded_bytes(type, count), false), type, count};
+}
+
+any_buffer state::guarded(const std::string& name, element_type type, std::size_t count) {
+  if (run_->chosen.sanitize) {
+    return allocate(type, count);
+  }
+  reserve(*run_, type, count);
+  const guarded_buffer made = allocate_guarded(run_->opencl(), name, type, count);
+  run_->guard_checks.push_back(made.check);
+  return made.inside;
+}
+
+void state::poison_before_last_trial(const any_buffer& output) {
+  run_->poisonings.emplace_back([output] { fill(output, poison_word); });
+}
+
+void state::dump(const any_buffer& buffer, const char* role) {
+  if (const std::string& folder = run_->chosen.dump_folder; !folder.empty()) {
+    write_npy(buffer, fmt::format("{}/{}{}.npy", folder, role, run_->dumped[role]++));
+  }
+}
+
+}  // namespace clperf

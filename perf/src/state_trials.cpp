@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include "case_run.hpp"
+#include "host.hpp"
+#include "serve.hpp"
+
+namespace clperf {
+namespace {
+
+void require_measured(const case_run& run, const char* call) {
+  if (run.measured_at == 0) {
+    throw std::logic_error(fmt::format("the workload called {} before measure", call));
+  }
+}
+
+void complete_plan(case_run& run, work timed) {
+  run.plan.timed = std::move(timed);
+  run.plan.reset = [&run] {
+    for (const work& step : run.resets) {
+      step();
+    }
+    if (run.chosen.cold) {
+      run.backend->evict_cache();
+    }
+  };
+  run.plan.before_last = [&run] {
+    for (const work& poison : run.poisonings) {
+      poison();
+    }
+  };
+  run.plan.trials = run.chosen.trials;
+  run.plan.budget = static_cast<nanoseconds>(run.chosen.budget_seconds * 1e9);
+  run.plan.batch = run.chosen.batch;
+}
+
+// Rates are worked out from the fastest trial, so they must count that trial's elements.
+void scale_to_fastest(record& result) {
+  const auto fastest = std::min_element(result.samples.begin(), result.samples.end());
+  const std::size_t size = result.sample_sizes.at(fastest - result.samples.begin());
+  for (std::uint64_t* amount : {&result.bytes, &result.items}) {
+    *amount = std::llround(static_cast<double>(*amount) / result.size * size);
+  }
+}
+
+}  // namespace
+
+void state::moves_bytes(std::uint64_t bytes) { run_->result.bytes = bytes; }
+void state::handles_items(std::uint64_t items) { run_->result.items = items; }
+void state::before_each_trial(work reset) { run_->resets.push_back(std::move(reset)); }
+
+void state::time_on_host() { run_->on_host_clock = true; }
+std::size_t state::trial_size() const { return run_->trial_size > 0 ? run_->trial_size : size(); }
+
+void state::randomize_size(std::size_t least, work before, work after) {
+  least = std::clamp<std::size_t>(least, 1, size());
+  case_run& run = *run_;
+  run.plan.before_trial = [&run, least, before = std::move(before),
+                           drawn = random<std::uint64_t>(0)] {
+    auto& sizes = run.result.sample_sizes;
+    run.trial_size = least + drawn[sizes.size()] % (run.result.size - least + 1);
+    sizes.push_back(run.trial_size);
+    run.plan.before_last();
+    before();
+  };
+  run.plan.after_trial = [&run, after = std::move(after)] {
+    try {
+      after();
+    } catch (const wrong_result& error) {
+      throw wrong_result(fmt::format("at size {}: {}", run.trial_size, error.what()));
+    }
+    run.trial_size = 0;
+  };
+}
+
+void state::measure(work timed) {
+  case_run& run = *run_;
+  record& result = run.result;
+  if (run.measured_at != 0) {
+    throw std::logic_error("the workload called measure twice");
+  }
+  for (const auto& [name, value] : run.chosen.tune) {
+    if (!result.tuning.values.contains(name)) {
+      throw usage_error(fmt::format("{} has no tuning value {}", result.case_name(), name));
+    }
+  }
+  complete_plan(run, std::move(timed));
+
+  std::optional<pinning> pinned;
+  if (run.chosen.threads > 0 &&
+      (run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend)) {
+    result.threads = run.chosen.threads;
+    result.cpus = pinned.emplace(run.chosen.threads).cpus();
+  }
+  perf_timer timer(run.backend.get());
+  if (run.replies != nullptr) {
+    serve(timer, run.plan, std::cin, run.replies);
+  } else {
+    timer.run(run.plan);
+  }
+  result.batch = run.plan.batch;
+  result.samples = timer.samples();
+  if (!run.on_host_clock) {
+    result.device_samples = timer.device_samples();
+    if (const std::string warning = timer.clock_warning(); !warning.empty()) {
+      result.warnings.push_back(warning);
+    }
+  }
+  if (!result.sample_sizes.empty()) {
+    scale_to_fastest(result);
+  }
+  run.measured_at = perf_timer::steady_now();
+  for (const work& check : run.guard_checks) {
+    check();
+  }
+}
+
+void state::rerun() {
+  require_measured(*run_, "rerun");
+  run_->plan.before_last();
+  perf_timer(run_->backend.get()).run_untimed(run_->plan);
+}
+
+void state::leave_unverified() {
+  begin_verifying();
+  run_->result.verified = false;
+}
+
+void state::begin_verifying() {
+  require_measured(*run_, "verify");
+  run_->verified = true;
+}
+
+}  // namespace clperf
