@@ -137,24 +137,15 @@ launch_range launch_range::of(const std::vector<std::size_t>& global_sizes,
 compute::program build_program(const compute::context& context, const compute::device& device,
                                const std::string& name, const std::string& source,
                                const std::string& options) {
-  const auto attempt = [&, id = device.id()](const std::string& flags) {
-    auto program = compute::program::create_with_source(source, context);
-    const cl_int status = clBuildProgram(program.get(), 1, &id, flags.c_str(), nullptr, nullptr);
-    return std::pair(program, status);
-  };
-  const auto log_of = [&](const compute::program& program) {
-    return trimmed(program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device));
-  };
+  auto program = compute::program::create_with_source(source, context);
   // Some drivers print a count of warnings to stderr, with no way to read them.
-  const auto [program, status] = attempt("-w " + options);
+  const std::string quiet = "-w " + options;
+  cl_device_id id = device.id();
+  const cl_int status = clBuildProgram(program.get(), 1, &id, quiet.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) {
     return program;
   }
-  std::string log = log_of(program);
-  if (log.find("error") == std::string::npos) {
-    // To NVIDIA's compiler an unknown function is a warning, and its linker knows no lines.
-    log += "\n" + log_of(attempt("-Werror " + options).first);
-  }
+  const auto log = trimmed(program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device));
   throw std::runtime_error(
       fmt::format("{} does not build{}:\n{}", name,
                   status == CL_INVALID_BUILD_OPTIONS ? " with the options " + trimmed(options) : "",

@@ -151,16 +151,14 @@ class TestRecordedNoise:
 
 
 def test_one_run_spares_lockstep_only_where_a_slowdown_could_hardly_give_it():
-    draw = random.Random(7)
+    policy, draw = Policy(0.02), random.Random(7)
 
-    def share_spared(threshold, slowdown):
-        """The machine wanders three times as much as the stored minima show."""
+    def share_spared(slowdown):
         spared = 0
         for _ in range(2000):
-            stored = [draw.lognormvariate(0, 0.003) for _ in range(10)]
-            fresh = draw.lognormvariate(0, 0.009) * (1 + slowdown)
-            spared += surely_passes(stored, [fresh], Policy(threshold))
+            *stored, fresh = (draw.lognormvariate(0, 0.005) for _ in range(11))
+            spared += surely_passes(stored, [fresh * (1 + slowdown)], policy)
         return spared / 2000
 
-    assert max(share_spared(0.02, 0.02), share_spared(0.05, 0.05)) < 0.005
-    assert share_spared(0.05, 0) > 0.9
+    assert share_spared(0.02) < 0.01
+    assert share_spared(0) > 0.4

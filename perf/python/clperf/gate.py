@@ -61,8 +61,7 @@ class Gate:
 
         # Under another driver, a faster machine could cancel slower code in the stored numbers.
         same_driver = self.conditions.driver == self.baseline.recording.conditions.driver
-        minima = entry.minima(entry.best_clock)
-        if same_driver and judge.surely_passes(minima, [statistics.median(minima)], self.policy):
+        if same_driver and judge.stored_can_decide(entry.minima(entry.best_clock), self.policy):
             # Anything but a sure pass goes to lockstep, so a second run would add nothing.
             stored = self._against_stored(job, lambda *_: False)
             fresh = [run.minimum(stored.clock) for run in stored.candidate_runs if run.ok]

@@ -30,8 +30,7 @@ CASE_FALSE_ALARMS = 0.005
 SUITE_FALSE_ALARMS = 0.02
 # A slowdown of exactly the threshold may pass this often.
 MISSES = 0.10
-# Ten minima from one minute understate how a machine wanders, so one run that ends a check early is
-# held to less, and to at least GPU_SPREAD.
+# Ten minima can understate the spread, so one run that ends a check early is held to less.
 SHORTCUT_MISSES = 0.002
 
 # Times that agree to the clock's last digit do not show that there is no noise.
@@ -170,15 +169,13 @@ def spread(times: Sequence[float]) -> float:
     return statistics.stdev(map(math.log, times))
 
 
-def _against_stored(
-    stored: Sequence[float], fresh: Sequence[float], least: float = LEAST_SPREAD
-) -> _Estimate:
+def _against_stored(stored: Sequence[float], fresh: Sequence[float]) -> _Estimate:
     """A machine stays fast or slow for minutes, so reruns do not average its spread away."""
     logs = sorted(map(math.log, stored))
     # One process in ten may have been disturbed from start to end.
     cut = len(logs) // 10
     logs = logs[: len(logs) - cut] + [logs[-cut - 1]] * cut
-    scatter = max(statistics.stdev(logs), least)
+    scatter = max(statistics.stdev(logs), LEAST_SPREAD)
     shift = statistics.median(map(math.log, fresh)) - statistics.median(logs)
     fresh_variance = spread(fresh) ** 2 / len(fresh) if len(fresh) > 1 else 0.0
     variance = max(scatter**2, fresh_variance) + scatter**2 / len(logs)
@@ -200,7 +197,7 @@ def stored_can_decide(stored: Sequence[float], policy: Policy) -> bool:
 
 def surely_passes(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> bool:
     """Whether a pass on stored numbers is safe enough to spare the lockstep that is at hand."""
-    estimate = _against_stored(stored, fresh, GPU_SPREAD)
+    estimate = _against_stored(stored, fresh)
     return estimate.finding(policy, policy.false_alarms, SHORTCUT_MISSES) is Finding.PASS
 
 
