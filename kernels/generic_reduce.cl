@@ -1,11 +1,13 @@
-// The algorithm of reduce.cl over the caller's types. Traffic: n reads. No group waits for another.
-// The host defines input_t, output_t, initialize, transform and combine, and LANES, the elements
-// in one aligned load of CHUNK_BYTES. WORK_GROUP is a power of two.
+// The algorithm of reduce.cl over the caller's types. Traffic: n reads.
+// The host defines input_t, output_t (which is T), initialize, transform and combine, and LANES,
+// the elements in one aligned load of CHUNK_BYTES.
 
-#include "between_groups.cl"
+#define IDENTITY initialize()
+#define COMBINE combine
+
+#include "reduce_groups.cl"
 
 #define TILE ((ulong)WORK_GROUP * ITEMS * LANES)
-#define WORDS (sizeof(output_t) / 4)
 // A CPU keeps an accumulator for each lane of each of four streams, so that its compiler can turn
 // the caller's scalar steps into vector instructions.
 #define CHAINS (PATH_CPU ? 4 : 1)
@@ -13,11 +15,6 @@
 typedef struct __attribute__((aligned(CHUNK_BYTES))) {
   input_t lane[LANES];
 } chunk;
-
-typedef union {
-  output_t value;
-  uint word[WORDS];
-} partial;
 
 INLINE output_t reduce_own_tiles(ulong n, global const input_t* x) {
   global const chunk* chunks = (global const chunk*)x;
@@ -55,53 +52,9 @@ INLINE output_t reduce_own_tiles(ulong n, global const input_t* x) {
   return result;
 }
 
-// Work-item 0 gets the result.
-INLINE output_t reduce_group(output_t value, local output_t* exchange) {
-  const uint id = get_local_id(0);
-  exchange[id] = value;
-  for (uint active = WORK_GROUP / 2; active > 0; active /= 2) {
-    sync_group();
-    if (id < active) {
-      exchange[id] = combine(exchange[id], exchange[id + active]);
-    }
-  }
-  return exchange[id];
-}
-
-// `shared` holds the count of finished groups, zero between launches, and then their results.
 KERNEL generic_reduce(ulong n, global const input_t* restrict x, global output_t* restrict result,
                       global uint* shared) {
   local output_t exchange[WORK_GROUP];
   local uint is_last;
-  const uint groups = get_num_groups(0);
-  global uint* partials = shared + 1;
-
-  partial own;
-  own.value = reduce_group(reduce_own_tiles(n, x), exchange);
-  if (get_local_id(0) == 0) {
-    UNROLL for (uint w = 0; w < WORDS; ++w) {
-      publish(partials + get_group_id(0) * WORDS + w, own.word[w]);
-    }
-    device_fence();
-    is_last = atomic_inc(shared) == groups - 1;
-  }
-  sync_group();
-  if (!is_last) {
-    return;
-  }
-
-  device_fence();
-  output_t total = initialize();
-  for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
-    partial other;
-    UNROLL for (uint w = 0; w < WORDS; ++w) {
-      other.word[w] = observe(partials + group * WORDS + w);
-    }
-    total = combine(total, other.value);
-  }
-  total = reduce_group(total, exchange);
-  if (get_local_id(0) == 0) {
-    *result = total;
-    publish(shared, 0);
-  }
+  reduce_all_groups(reduce_own_tiles(n, x), exchange, &is_last, result, shared);
 }

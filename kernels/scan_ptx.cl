@@ -7,6 +7,20 @@
 #define WARPS (WORK_GROUP / WARP)
 #define TILE (WORK_GROUP * ITEMS * WIDTH)
 
+INLINE T warp_inclusive_sum(T value, uint lane) {
+  UNROLL for (uint distance = 1; distance < WARP; distance *= 2) {
+    const T below = value_from_below(value, distance);
+    if (lane >= distance) {
+      value += below;
+    }
+  }
+  return value;
+}
+
+INLINE T warp_sum(T value, uint lane) {
+  return value_of_lane(warp_inclusive_sum(value, lane), WARP - 1);
+}
+
 INLINE T look_back(global const T* x, global status_word* status, uint tile, uint epoch,
                    uint lane) {
   T before = 0;

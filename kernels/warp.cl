@@ -49,18 +49,4 @@ INLINE T value_from_below(T value, uint distance) {
   return moved.value;
 }
 
-INLINE T warp_inclusive_sum(T value, uint lane) {
-  UNROLL for (uint distance = 1; distance < WARP; distance *= 2) {
-    const T below = value_from_below(value, distance);
-    if (lane >= distance) {
-      value += below;
-    }
-  }
-  return value;
-}
-
-INLINE T warp_sum(T value, uint lane) {
-  return value_of_lane(warp_inclusive_sum(value, lane), WARP - 1);
-}
-
 #endif

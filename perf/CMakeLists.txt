@@ -19,7 +19,8 @@ target_include_directories(clperf_formats PRIVATE include)
 target_link_libraries(clperf_formats PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 _clperf_embed(harness_files harness_files.cpp
-  "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl")
+  "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl"
+  "${kernels}/reduce_groups.cl" "${kernels}/warp.cl")
 add_library(clperf_harness STATIC
   src/buffer.cpp
   src/case_run.cpp

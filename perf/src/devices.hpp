@@ -7,6 +7,9 @@
 
 namespace clperf {
 
+/// All but the device's index.
+device_info describe_device(void* id);
+
 /// Every device of every platform. A platform that fails or has no devices is passed over.
 std::vector<device_info> find_devices();
 

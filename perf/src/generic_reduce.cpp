@@ -7,6 +7,7 @@
 #include <boost/compute/buffer.hpp>
 #include <boost/compute/kernel.hpp>
 
+#include "devices.hpp"
 #include "kernel_files.hpp"
 #include "opencl_program.hpp"
 
@@ -79,25 +80,27 @@ struct generic_reduce::implementation {
   }
 
   void build(const compute::device& device, const std::string& source) {
-    const bool on_cpu =
-        (device.type() & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
-    const bool nvidia = device.supports_extension("cl_nv_device_attribute_query");
+    const device_info info = describe_device(device.id());
+    const bool on_cpu = best_path(info) == kernel_path::cpu;
+    const bool nvidia = info.nvidia_architecture > 0;
     // One load takes a cache line on a CPU, and 16 bytes on a GPU.
     const std::size_t chunk = on_cpu ? 64 : 16;
     const std::size_t width = chunk % input_bytes == 0 ? chunk / input_bytes : 1;
     const std::size_t items = on_cpu ? 4096 : 4;
     std::size_t limit = std::min<std::size_t>(
-        {on_cpu ? 1U : 512U, device.max_work_group_size(),
-         static_cast<std::size_t>(device.local_memory_size() / 2 / output_bytes)});
+        {on_cpu ? 1U : 512U, info.max_work_group, info.local_bytes / 2 / output_bytes});
     do {
       work_group = std::bit_floor(std::max<std::size_t>(limit, 1));
-      const defines macros = {{"T", "uint"},
+      constexpr std::size_t warp = 32;
+      const bool in_warps = best_path(info) == kernel_path::ptx && work_group >= warp;
+      const defines macros = {{"T", "output_t"},
                               {"WIDTH", "1"},
                               {"LANES", std::to_string(width)},
                               {"CHUNK_BYTES", std::to_string(chunk % input_bytes == 0 ? chunk : 1)},
                               {"ITEMS", std::to_string(items)},
                               {"WORK_GROUP", std::to_string(work_group)},
                               {"PATH_CPU", on_cpu ? "1" : "0"},
+                              {"PATH_PTX", in_warps ? "1" : "0"},
                               {"NVIDIA", nvidia ? "1" : "0"}};
       kernel = build_program(context, device, "generic_reduce", source, as_options(macros))
                    .create_kernel("generic_reduce");
@@ -105,7 +108,7 @@ struct generic_reduce::implementation {
       // NVIDIA's driver reports 256 for any kernel, and fits the registers to the required size.
     } while (!nvidia && work_group > std::max<std::size_t>(limit, 1));
     tile = work_group * width * items;
-    most_groups = (on_cpu ? 64 : 32) * std::size_t{std::max(device.compute_units(), 1U)};
+    most_groups = (on_cpu ? 64 : 32) * std::size_t{info.compute_units};
   }
 
   void require_room(cl_mem buffer, std::size_t count, std::size_t bytes, const char* role) const {

@@ -34,6 +34,6 @@ def test_the_built_in_kernels_are_clean():
 
 
 def test_a_missing_barrier_in_a_built_in_kernel_is_found():
-    folder = edited_kernel("reduce.cl", "    sync_group();\n    if (id <", "    if (id <")
+    folder = edited_kernel("reduce_groups.cl", "    sync_group();\n    if (id <", "    if (id <")
     out = perf("sanitize", "reduce", "--set", "op=sum", "--kernel-dir", folder, code=3).stdout
-    assert re.search(r"data race in kernel reduce(.*\n)+.*reduce.cl:\d+: exchange\[id\] =", out)
+    assert re.search(r"race in kernel reduce(.*\n)+.*reduce_groups.cl:\d+: exchange\[id\] =", out)

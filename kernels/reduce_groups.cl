@@ -1,0 +1,87 @@
+// The end of a reduction. Each group combines its work-items' values and publishes the result;
+// whichever finishes last combines those, in a fixed order. No group waits for another.
+// The includer defines IDENTITY and COMBINE for T. WORK_GROUP is a power of two.
+
+#include "between_groups.cl"
+#include "warp.cl"
+
+#define WORDS (sizeof(T) / 4)
+
+typedef union {
+  T value;
+  uint word[WORDS];
+} partial;
+
+// Work-item 0 gets the result.
+#if PATH_PTX
+INLINE T reduce_warp(T value, uint lane) {
+  UNROLL for (uint distance = WARP / 2; distance > 0; distance /= 2) {
+    const T other = value_of_lane(value, lane ^ distance);
+    value = COMBINE(value, other);
+  }
+  return value;
+}
+
+INLINE T reduce_group(T value, local T* exchange) {
+  const uint lane = get_local_id(0) % WARP;
+  value = reduce_warp(value, lane);
+  if (lane == 0) {
+    exchange[get_local_id(0) / WARP] = value;
+  }
+  sync_group();
+  return reduce_warp(lane < WORK_GROUP / WARP ? exchange[lane] : IDENTITY, lane);
+}
+#else
+INLINE T reduce_group(T value, local T* exchange) {
+  const uint id = get_local_id(0);
+  exchange[id] = value;
+  for (uint active = WORK_GROUP / 2; active > 0; active /= 2) {
+    sync_group();
+    if (id < active) {
+      exchange[id] = COMBINE(exchange[id], exchange[id + active]);
+    }
+  }
+  return exchange[id];
+}
+#endif
+
+// `shared` holds the count of finished groups, zero between launches, and then their results.
+INLINE void reduce_all_groups(T value, local T* exchange, local uint* is_last, global T* result,
+                              global uint* shared) {
+  const uint groups = get_num_groups(0);
+  global uint* partials = shared + 1;
+
+  const partial own = {reduce_group(value, exchange)};
+  if (groups == 1) {
+    if (get_local_id(0) == 0) {
+      *result = own.value;
+    }
+    return;
+  }
+  if (get_local_id(0) == 0) {
+    UNROLL for (uint w = 0; w < WORDS; ++w) {
+      publish(partials + get_group_id(0) * WORDS + w, own.word[w]);
+    }
+    device_fence();
+    *is_last = atomic_inc(shared) == groups - 1;
+  }
+  sync_group();
+  if (!*is_last) {
+    return;
+  }
+
+  device_fence();
+  T total = IDENTITY;
+  for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
+    partial other;
+    UNROLL for (uint w = 0; w < WORDS; ++w) {
+      other.word[w] = observe(partials + group * WORDS + w);
+    }
+    total = COMBINE(total, other.value);
+  }
+  total = reduce_group(total, exchange);
+  if (get_local_id(0) == 0) {
+    *result = total;
+    publish(shared, 0);
+  }
+}
