@@ -23,6 +23,7 @@ _clperf_embed(harness_files harness_files.cpp
   "${kernels}/reduce_groups.cl" "${kernels}/warp.cl")
 add_library(clperf_harness STATIC
   src/buffer.cpp
+  src/build_log.cpp
   src/case_run.cpp
   src/device_discovery.cpp
   src/device_selection.cpp

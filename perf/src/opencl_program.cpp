@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/compute/kernel.hpp>
 
+#include "build_log.hpp"
 #include "text.hpp"
 
 namespace clperf {
@@ -145,7 +146,8 @@ compute::program build_program(const compute::context& context, const compute::d
   if (status == CL_SUCCESS) {
     return program;
   }
-  const auto log = trimmed(program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device));
+  const auto log = with_source_places(
+      trimmed(program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device)), source);
   throw std::runtime_error(
       fmt::format("{} does not build{}:\n{}", name,
                   status == CL_INVALID_BUILD_OPTIONS ? " with the options " + trimmed(options) : "",

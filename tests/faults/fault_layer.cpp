@@ -91,6 +91,21 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void*
   return driver->clCreateBuffer(context, flags, bytes, host, status);
 }
 
+// "ignores-line-directives" names places as NVIDIA's compiler does.
+cl_program create_program(cl_context context, cl_uint count, const char** texts,
+                          const size_t* lengths, cl_int* status) {
+  if (!fault("ignores-line-directives") || count != 1 || lengths != nullptr) {
+    return driver->clCreateProgramWithSource(context, count, texts, lengths, status);
+  }
+  std::string source = "#line 1 \"<kernel>\"\n";
+  std::istringstream lines(texts[0]);
+  for (std::string line; std::getline(lines, line);) {
+    source += (line.starts_with("#line") ? "" : line) + '\n';
+  }
+  const char* text = source.c_str();
+  return driver->clCreateProgramWithSource(context, 1, &text, nullptr, status);
+}
+
 bool is_faulty(cl_kernel kernel) {
   const char* wanted = std::getenv("CLPERF_FAULTY_KERNEL");
   std::array<char, 256> name{};
@@ -161,6 +176,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
   layer.clGetDeviceInfo = device_info;
   layer.clGetKernelWorkGroupInfo = work_group_info;
   layer.clCreateBuffer = create_buffer;
+  layer.clCreateProgramWithSource = create_program;
   layer.clEnqueueNDRangeKernel = launch;
   layer.clGetEventProfilingInfo = profiling_info;
   *layer_dispatch_ret = &layer;

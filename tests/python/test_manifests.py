@@ -57,7 +57,9 @@ def test_a_wrong_kernel_is_wrong(edit, said):
     assert "min_ns" not in result
 
 
-def test_a_compile_error_has_the_users_file_and_line():
+@pytest.mark.parametrize("compiler", ["", "ignores-line-directives"])
+def test_a_compile_error_has_the_users_file_and_line(faults, compiler):
+    faults(compiler)
     Path("lib").mkdir()
     Path("lib/helper.h").write_text(
         '#pragma once\n/* #include "absent.h" */\nint f() { return oops; }'
