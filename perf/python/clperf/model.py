@@ -304,25 +304,3 @@ class VerdictFile:
         notes = {re.sub(r"\d", "", note): note for part in parts for note in part.notes}
         devices = {label: device for part in parts for label, device in part.devices.items()}
         return cls(verdicts, list(notes.values()), devices, parts[0].commit if parts else Commit())
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One of our kernels beside a peer."""
-
-    work: str
-    size: int
-    peer: str
-    time_ns: float
-    peer_ns: float
-    share: float
-    """Our bytes a second over the peer's: the median of `shares`, which has one for each round."""
-    shares: list[float]
-    least: float
-    headline: bool
-
-
-@dataclass(frozen=True)
-class StandingsFile:
-    device: Device
-    standings: list[Standing]

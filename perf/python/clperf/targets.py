@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from clperf.model import Case
+from clperf.model import Case, Device
 
 HOST_PEERS = ["stl", "openmp", "tbb"]
 DISTRIBUTIONS = ["sorted", "reversed", "few-distinct", "all-equal"]
@@ -18,6 +18,28 @@ class Target:
     """The fastest of these counts."""
     least: float
     headline: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One of our kernels beside a peer."""
+
+    work: str
+    size: int
+    peer: str
+    time_ns: float
+    peer_ns: float
+    share: float
+    """Our bytes a second over the peer's: the median of `shares`, which has one for each round."""
+    shares: list[float]
+    least: float
+    headline: bool
+
+
+@dataclass(frozen=True)
+class StandingsFile:
+    device: Device
+    standings: list[Standing]
 
 
 def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:

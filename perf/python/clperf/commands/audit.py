@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from clperf import auditor, documents, locks, machine, recorder, references
 from clperf.auditor import Rate, Row, Subject, Trial
 from clperf.build import Build
-from clperf.commands import options
+from clperf.commands import options, places, values
 from clperf.errors import ClperfError, Exit
 from clperf.judge import Policy
 from clperf.model import Case, Device
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("audit").add_argument
     add(
         "--verdicts",
-        type=options.whole_number(1),
+        type=values.whole_number(1),
         default=24,
         metavar="N",
         help="for each row; default: %(default)s",
@@ -117,7 +117,7 @@ def _audit(args: argparse.Namespace, build: Build, device: Device, devices: list
     cases = require_some(
         [case for workload in workloads for case in select(workload, device, wanted)]
     )
-    thresholds = load_thresholds(options.baselines_folder(args, build), args.threshold)
+    thresholds = load_thresholds(places.baselines_folder(args, build), args.threshold)
     policies = [Policy(thresholds.lookup(case.name, device)) for case in cases]
     largest = max(policy.threshold for policy in policies)
     slowdowns = list(dict.fromkeys([0.0, *(args.slowdowns or [largest, 2 * largest])]))
@@ -138,11 +138,11 @@ def _audit(args: argparse.Namespace, build: Build, device: Device, devices: list
             audit = AuditFile(device, auditor.summarise(trials), trials, notes)
             _show(audit)
             if args.json:
-                documents.save(audit, options.file_for_device(args.json, device, devices))
+                documents.save(audit, places.file_for_device(args.json, device, devices))
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = options.open_build(args)
+    build = places.open_build(args)
     devices = build.devices(args.device)
     for device in devices:
         _audit(args, build, device, devices)

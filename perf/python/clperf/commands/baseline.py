@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from clperf import documents, files, programs, recorder, references, revisions
 from clperf.baselines import Baseline
-from clperf.commands import options
+from clperf.commands import options, places, values
 from clperf.commands.suite import Suite
 from clperf.errors import Exit
 from clperf.job import Job
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_threshold(parser)
     parser.add_argument(
         "--processes",
-        type=options.whole_number(2),
+        type=values.whole_number(2),
         default=recorder.DEFAULT_PROCESSES,
         metavar="N",
         help="separate runs of each case; default: %(default)s",
@@ -168,7 +168,7 @@ ACTIONS = {"record": _record, "show": _show, "accept": _accept, "rebuild": _rebu
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = options.open_build(args)
+    build = places.open_build(args)
     suites = Suite.for_each_device(args, build)
     codes = [code for suite in suites for code in ACTIONS[args.action](args, suite)]
     for name, why in suites[0].damaged.items():

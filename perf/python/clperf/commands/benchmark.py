@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from clperf import documents, locks, runner, sweep, targets
 from clperf.build import Build
-from clperf.commands import options
+from clperf.commands import options, places, values
 from clperf.errors import Exit, UsageError
 from clperf.job import Job
-from clperf.model import Case, Device, Outcome, Result, Standing, StandingsFile
+from clperf.model import Case, Device, Outcome, Result
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 from clperf.sizes import show_size
 from clperf.studies import python_peers
-from clperf.targets import Target
+from clperf.targets import Standing, StandingsFile, Target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_plot(parser, "plot the headline rows")
     parser.add_argument(
         "--rounds",
-        type=options.whole_number(1),
+        type=values.whole_number(1),
         default=3,
         metavar="N",
         help="sets of fresh processes, of which the median counts; default: %(default)s",
@@ -163,15 +163,15 @@ def _benchmark(
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = options.open_build(args)
+    build = places.open_build(args)
     devices, codes = build.devices(args.device), []
     for device in devices:
         report, code = _benchmark(args, build, device)
         codes.append(code)
         if args.json:
-            documents.save(report, options.file_for_device(args.json, device, devices))
+            documents.save(report, places.file_for_device(args.json, device, devices))
         if args.plot and report.standings:
             from clperf.reporters import standings_plot
 
-            standings_plot.write(report, options.file_for_device(args.plot, device, devices))
+            standings_plot.write(report, places.file_for_device(args.plot, device, devices))
     return Exit.worst(codes)

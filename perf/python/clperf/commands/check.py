@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from clperf import documents
 from clperf.build import Build
-from clperf.commands import conclusion, options
+from clperf.commands import conclusion, options, places
 from clperf.commands.suite import Suite
 from clperf.errors import Exit, UsageError
 from clperf.model import Finding, Verdict, VerdictFile
@@ -71,9 +71,9 @@ def _tell_ctest(args: argparse.Namespace, build: Build, report: VerdictFile) -> 
 def main(args: argparse.Namespace) -> Exit:
     if args.ctest:
         _add_options_from_environment(args)
-    build = options.open_build(args)
-    report = VerdictFile([], commit=options.commit_measured(args, build))
-    with options.history_if_asked(args) as store, conclusion.missing_device_fails(args):
+    build = places.open_build(args)
+    report = VerdictFile([], commit=places.commit_measured(args, build))
+    with places.history_if_asked(args) as store, conclusion.missing_device_fails(args):
         try:
             conclusion.gather(args, _verdicts(args, build, report), report)
         finally:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from clperf import locks, machine, offline, result_files, sides
 from clperf.build import Build
-from clperf.commands import conclusion, options
+from clperf.commands import conclusion, options, places, reproduce, values
 from clperf.comparison import compare_in_lockstep, find_pace
 from clperf.errors import Exit, UsageError
 from clperf.gate import unjudged
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             f"--env-{side}",
             action="append",
             default=[],
-            type=options.assignment,
+            type=values.assignment,
             metavar="NAME=VALUE",
         )
     parser.add_argument(
@@ -67,7 +67,7 @@ def _compare_files(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdi
         return {result_files.key_of(result): result for result in named if wanted.includes(result)}
 
     old, new = chosen(a.results), chosen(b.results)
-    thresholds = load_thresholds(options.baselines_folder(args, None), args.threshold)
+    thresholds = load_thresholds(places.baselines_folder(args, None), args.threshold)
     notes += a.notes + b.notes
     if (a.device.key, a.device.driver) != (b.device.key, b.device.driver):
         notes.append(_two_devices(a.device, b.device))
@@ -142,13 +142,13 @@ def _reproduce(args: argparse.Namespace, a: _Side, b: _Side, case: Case) -> str:
     words = [str(Path(n).absolute()) if Path(n).exists() else n for n in (args.a, args.b)]
     if not sides.is_program(args.b):
         words += [w for w in args.workloads if b.build.find(w) == case.workload] or [case.workload]
-    flags = options.repeated_flags(args) | {
+    flags = reproduce.repeated_flags(args) | {
         "device-a": a.device.index,
         "device-b": b.device.index,
         "env-a": args.env_a,
         "env-b": args.env_b,
     }
-    return options.command_for(case, ["compare", *words], flags)
+    return reproduce.command_for(case, ["compare", *words], flags)
 
 
 def _compare_sides(
@@ -179,9 +179,9 @@ def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdic
                 "as in `compare HEAD . scale.toml`"
             )
         args.workloads = [str(Path(args.b).absolute())]
-    own, project = options.build_if_any(args), options.project(args)
+    own, project = places.build_if_any(args), places.project(args)
     old, new = (
-        sides.find(name, project, options.build_folder(args), args.workloads)
+        sides.find(name, project, places.build_folder(args), args.workloads)
         for name in (args.a, args.b)
     )
     # A revision is built like the folder that it is compared with.
@@ -202,7 +202,7 @@ def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdic
             _Side(a, old.kernel_dir, device_a, label_of(device_a, devices_a)),
             _Side(b, new.kernel_dir, device_b, label_of(device_b, devices_b)),
         )
-        yield from _compare_sides(args, *pair, options.baselines_folder(args, own), notes)
+        yield from _compare_sides(args, *pair, places.baselines_folder(args, own), notes)
 
 
 def main(args: argparse.Namespace) -> Exit:

@@ -3,7 +3,7 @@
 import argparse
 
 from clperf import documents
-from clperf.commands import options
+from clperf.commands import options, places
 from clperf.errors import Exit
 from clperf.reporters import terminal
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = options.open_build(args)
+    build = places.open_build(args)
     chosen = build.devices(args.device)
     listing = build.list_devices(chosen[0].index)
     rows = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clperf import documents
-from clperf.commands import measuring, options
+from clperf.commands import measuring, options, places, values
 from clperf.errors import Exit, UsageError
 from clperf.model import ResultFile
 from clperf.reporters import percentiles, terminal
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_plot(parser, "plot the trials and the lines")
     parser.add_argument(
         "--element-bytes",
-        type=options.whole_number(1),
+        type=values.whole_number(1),
         default=4,
         metavar="N",
         help="what a run moves for each element, for .csv files; default: %(default)s",
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _measure(args: argparse.Namespace, runs: list[ResultFile]) -> None:
-    build = options.open_build(args)
+    build = places.open_build(args)
     workloads = build.workloads(args.workloads)
     for workload in (w for w in workloads if "randomize-size" not in w.parameters):
         raise UsageError(

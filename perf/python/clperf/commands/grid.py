@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clperf import documents, files
 from clperf.build import Build
-from clperf.commands import measuring, options
+from clperf.commands import measuring, options, places, values
 from clperf.errors import Exit, UsageError
 from clperf.model import Case, Device, Outcome, ResultFile
 from clperf.reporters.results import show_remarks
@@ -23,7 +23,7 @@ MOST_POWERS = {"m": 31, "k": 10}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, whole = parser.add_argument, options.whole_number
+    add, whole = parser.add_argument, values.whole_number
     default = "; default: %(default)s"
     add("-q", "--qrproblem", choices=PROBLEMS, default="lattice", help=default[2:])
     add("-t", "--tag", default="debug", help="ends the folder's name" + default)
@@ -64,8 +64,8 @@ def _device(args: argparse.Namespace, build: Build) -> Device:
 def _cases(args: argparse.Namespace, build: Build, device: Device) -> list[Case]:
     workload = build.workload("qmc")
     given = options.selection(args, [workload]).settings
-    for name, values in given.items():
-        if name not in ("order", "shift", "vector") or len(values) > 1 or values == ["all"]:
+    for name, chosen in given.items():
+        if name not in ("order", "shift", "vector") or len(chosen) > 1 or chosen == ["all"]:
             raise UsageError("a grid takes one value for each of order, shift and vector")
     axes = {"problem": [args.qrproblem], "d": [f"1..2^{args.k}"], "scope": ["all"]} | given
     on_host = Selection(["host"], args.type, axes, [2**power for power in range(args.m + 1)])
@@ -99,7 +99,7 @@ def main(args: argparse.Namespace) -> Exit:
     if folder.exists() and not args.force:
         raise UsageError(f"{folder} exists; choose another --tag, or overwrite it with --force")
     files.require_writable(folder / "table.csv")
-    build = options.open_build(args)
+    build = places.open_build(args)
     device, args.trials = _device(args, build), args.skip + args.runs
     runs: list[ResultFile] = []
     try:

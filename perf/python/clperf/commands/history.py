@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from clperf import documents, history, result_files, trends
-from clperf.commands import options
+from clperf.commands import options, places, values
 from clperf.errors import Exit, UsageError
 from clperf.history import History, Point, Series
 from clperf.model import marked
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", action="store_true", help="add the result files to the history")
     parser.add_argument(
         "--last",
-        type=options.whole_number(1),
+        type=values.whole_number(1),
         default=15,
         metavar="N",
         help="runs to list for a single case; default: %(default)s",
@@ -82,7 +82,7 @@ def _source(args: argparse.Namespace, paths: list[Path]) -> Iterator[History]:
     with (
         history.in_memory()
         if apart
-        else history.opened(options.history_file(args), create=args.save) as store
+        else history.opened(places.history_file(args), create=args.save) as store
     ):
         previous = 0.0
         for path, run in zip(paths, runs, strict=True):

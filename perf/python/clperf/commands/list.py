@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 
 from clperf import documents
-from clperf.commands import options
+from clperf.commands import options, places
 from clperf.errors import Exit
 from clperf.reporters.terminal import say
 from clperf.workloads import Takes, Workload
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    workloads = options.open_build(args).workloads(args.workloads)
+    workloads = places.open_build(args).workloads(args.workloads)
     for workload in workloads:
         variants = [
             variant.name + (f" (needs {variant.missing})" if variant.missing else "")

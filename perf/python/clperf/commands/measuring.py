@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from clperf import ceiling, locks, machine, runner, sweep
 from clperf.build import Build
-from clperf.commands import options
+from clperf.commands import options, places
 from clperf.errors import Exit
 from clperf.known_failures import KnownFailures
 from clperf.model import Case, Device, ResultFile, describe_setup, label_of, marked
@@ -25,13 +25,13 @@ def run_cases(
     with_ceiling: bool = False,
 ) -> None:
     """Adds a run to `runs` and fills it case by case, so an interruption keeps what is done."""
-    known = KnownFailures.load(options.baselines_folder(args, build))
+    known = KnownFailures.load(places.baselines_folder(args, build))
     with locks.using_devices([device], host=build.uses_host(*cases)):
         run = ResultFile(
             device,
             [],
             notes=machine.observe(device).warnings(),
-            commit=options.commit_measured(args, build),
+            commit=places.commit_measured(args, build),
             label=label_of(device, devices),
             setup=describe_setup(args.threads, args.cold, args.kernel_path),
             time=round(time.time(), 3),

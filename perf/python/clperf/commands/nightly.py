@@ -10,7 +10,7 @@ import socket
 from pathlib import Path
 
 from clperf import cdash, documents, files, fleet, git, history, locks, night, process, revisions
-from clperf.commands import options, slurm_options
+from clperf.commands import options, places, slurm_options, values
 from clperf.errors import Exit, UsageError
 from clperf.model import VerdictFile
 from clperf.night import Night, Plan
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=MODELS[0],
         help="Experimental tests the work tree as it is; Continuous, only a new commit",
     )
-    add("--source", type=options.folder, metavar="DIR", help="the project; default: the build's")
+    add("--source", type=values.folder, metavar="DIR", help="the project; default: the build's")
     add("--repository", metavar="URL", help="default: the project's own, as committed")
     add("--branch", default="HEAD", help="default: the repository's current one")
     add("--work-dir", type=Path, metavar="DIR", help="default: build-nightly in the project")
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="defines",
         action="append",
         default=[],
-        type=options.assignment,
+        type=values.assignment,
         metavar="NAME=VALUE",
         help="for CMake, besides the compiler and flags of your own build",
     )
@@ -57,7 +57,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="or $CLPERF_CDASH_URL",
     )
     add("--token-file", type=Path, metavar="FILE")
-    add("--retry-delay", type=options.seconds, default=15.0, metavar="SECONDS", help="default: 15")
+    add(
+        "--retry-delay",
+        type=values.amount_of("seconds"),
+        default=15.0,
+        metavar="SECONDS",
+        help="default: 15",
+    )
     add("--build-name", help="on the dashboard; default: the system, and --device if given")
     add("--report", type=Path, metavar="DIR", help="write the report here afterwards")
     options.add_history(parser)
@@ -67,8 +73,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _plan(args: argparse.Namespace) -> Plan:
-    own = options.build_if_any(args) if args.build_dir or not args.source else None
-    project = args.source or options.project(args)
+    own = places.build_if_any(args) if args.build_dir or not args.source else None
+    project = args.source or places.project(args)
     if not (project / "CMakeLists.txt").exists():
         raise UsageError(f"{project} has no CMakeLists.txt; name the project with --source")
     system = [platform.system(), platform.machine(), args.device]
@@ -157,7 +163,7 @@ def _submit(spool: cdash.Spool, server: cdash.Server) -> Exit:
 def _publish(args: argparse.Namespace, plan: Plan, token: str) -> Exit:
     request, codes, folders = slurm_options.request(args), list[Exit](), list[Path]()
     spool = cdash.Spool(plan.work / "spool")
-    with history.opened(options.history_file(args, plan.project), create=True) as store:
+    with history.opened(places.history_file(args, plan.project), create=True) as store:
         try:
             if request:
                 folders = _on_fleet(plan, request, codes)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from clperf import history
-from clperf.commands import options
+from clperf.commands import options, places
 from clperf.errors import Exit
 from clperf.reporters.terminal import say
 
@@ -18,6 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     from clperf.reporters import site
 
-    with history.opened(options.history_file(args)) as store:
+    with history.opened(places.history_file(args)) as store:
         say(f"the report is {site.write(store, args.output)}")
     return Exit.FINE

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clperf import documents, files, fleet, process
 from clperf.build import Build
-from clperf.commands import measuring, options, slurm_options
+from clperf.commands import measuring, options, places, reproduce, slurm_options, values
 from clperf.errors import Exit
 from clperf.model import ResultFile
 from clperf.reporters import percentiles, terminal
@@ -17,12 +17,12 @@ from clperf.selection import require_some, select
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cases(parser, threads=0)
-    parser.add_argument("--csv", type=options.output_file, metavar="FILE", help="write a table")
+    parser.add_argument("--csv", type=values.output_file, metavar="FILE", help="write a table")
     options.add_plot(parser, "plot time and rate")
     options.add_trials(parser)
     add = parser.add_argument
     add("--percentiles", action="store_true", help="also print how the trials' times spread")
-    add("--samples", type=options.output_file, metavar="FILE", help="write each trial as size,ns")
+    add("--samples", type=values.output_file, metavar="FILE", help="write each trial as size,ns")
     options.add_history(parser, optional=True)
     slurm_options.add(parser)
 
@@ -49,7 +49,7 @@ def _measure_fleet(
     names = ["device", "variant", "type", "set", "timeout", "kernel-dir", "kernel-path", "threads"]
     names += ["cold", "seed", "trials"]
     flags = {name: getattr(args, name.replace("-", "_")) for name in names}
-    words = [*process.own_command(), "run", *args.workloads, *options.as_words(flags)]
+    words = [*process.own_command(), "run", *args.workloads, *reproduce.as_words(flags)]
     words += ["--build-dir", str(build.folder)]
     words += [] if args.sizes is None else ["--sizes", *args.sizes]
     complete = True
@@ -89,12 +89,12 @@ def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build, request = options.open_build(args), slurm_options.request(args)
+    build, request = places.open_build(args), slurm_options.request(args)
     runs: list[ResultFile] = []
     codes = []
     # A fleet's results are of little use unless they are brought together.
     args.save = args.save or args.slurm
-    with options.history_if_asked(args) as store:
+    with places.history_if_asked(args) as store:
         try:
             if not (
                 _measure_fleet(args, build, request, runs)

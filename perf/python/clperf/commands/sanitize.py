@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clperf import documents, files, oclgrind, programs
 from clperf.build import Build
-from clperf.commands import options
+from clperf.commands import options, places
 from clperf.errors import ClperfError, Exit, UsageError
 from clperf.job import Job
 from clperf.model import Outcome
@@ -126,7 +126,7 @@ def main(args: argparse.Namespace) -> Exit:
         raise ClperfError("sanitize needs Oclgrind; on Debian and Ubuntu, install oclgrind")
     if args.kernel_path not in (None, "gpu", "cpu"):
         raise UsageError("Oclgrind runs the gpu and cpu kernel paths only")
-    build, report = options.open_build(args), SanitizeFile()
+    build, report = places.open_build(args), SanitizeFile()
     jobs = _jobs(args, build)
     try:
         with terminal.Progress(len(jobs)) as progress:

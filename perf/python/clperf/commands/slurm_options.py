@@ -3,7 +3,7 @@
 import argparse
 
 from clperf import fleet
-from clperf.commands import options
+from clperf.commands import values
 from clperf.errors import UsageError
 
 
@@ -14,7 +14,7 @@ def add(parser: argparse.ArgumentParser) -> None:
     add("--partitions", metavar="LIST", help="one job in each, unless there are --nodes")
     add(
         "--slurm-minutes",
-        type=options.whole_number(1),
+        type=values.whole_number(1),
         default=240,
         metavar="N",
         help="for queueing and running, after which a job is lost; default: %(default)s",
@@ -23,7 +23,7 @@ def add(parser: argparse.ArgumentParser) -> None:
         "--slurm-option",
         action="append",
         default=[],
-        type=options.assignment,
+        type=values.assignment,
         metavar="NAME=VALUE",
         help="for sbatch, such as gres=gpu:1",
     )

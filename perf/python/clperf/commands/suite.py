@@ -9,7 +9,7 @@ from typing import Self
 from clperf import gate, locks, machine, references
 from clperf.baselines import Baseline, Store
 from clperf.build import Build
-from clperf.commands import conclusion, options
+from clperf.commands import conclusion, options, places, reproduce
 from clperf.errors import ClperfError
 from clperf.job import Job
 from clperf.judge import Policy
@@ -25,7 +25,7 @@ class Suite:
 
     def __init__(self, args: argparse.Namespace, build: Build, device: Device, label: str) -> None:
         self._args, self.build, self.device, self.label = args, build, device, label
-        self._folder = options.baselines_folder(args, build)
+        self._folder = places.baselines_folder(args, build)
         self._thresholds = load_thresholds(self._folder, args.threshold)
         self.store = Store.for_device(self._folder, device)
         self._host_store = Store.for_host_of(self._folder, device)
@@ -96,13 +96,13 @@ class Suite:
         return gate.Gate(baseline, reference, policy, self.conditions).check(self.job(case))
 
     def _reproduce(self, case: Case) -> str:
-        flags = options.repeated_flags(self._args) | {
+        flags = reproduce.repeated_flags(self._args) | {
             "device": self.device.index,
             "build-dir": self.build.folder,
             "baselines": self._folder,
             "fail-on-drift": getattr(self._args, "fail_on_drift", False),
         }
-        return options.command_for(case, ["check", self.build.word_for(case.workload)], flags)
+        return reproduce.command_for(case, ["check", self.build.word_for(case.workload)], flags)
 
     def verdicts(self, suite_size: int) -> Iterator[Verdict]:
         def judged(case: Case) -> Verdict:

@@ -3,7 +3,7 @@
 import argparse
 
 from clperf.build import Build
-from clperf.commands import conclusion, options
+from clperf.commands import conclusion, options, places
 from clperf.errors import Exit, UsageError
 from clperf.model import VerdictFile
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    folder = options.build_folder(args)
+    folder = places.build_folder(args)
     whole = VerdictFile.merged(Build.load_verdicts(folder))
     verdicts = whole.verdicts
     conclusion.gather(args, [], whole)

@@ -4,18 +4,11 @@ an array library on every device, beside NumPy. --type and --set narrow or widen
 import argparse
 
 from clperf import documents
-from clperf.commands import measuring, options, table_array, table_bandwidth
+from clperf.commands import measuring, options, places, table_array, table_bandwidth, values
 from clperf.errors import Exit, UsageError
 from clperf.model import ResultFile
 
 TABLES = {"bandwidth": table_bandwidth, "array": table_array}
-
-
-def _rate(text: str) -> float:
-    try:
-        return options.seconds(text)
-    except argparse.ArgumentTypeError:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a number of GB/s') from None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_trials(parser)
     add = parser.add_argument_group("plot").add_argument
     add("-p", "--plot", action="store_true", help="plot to TABLE.png")
-    add("-o", "--plot-file", type=options.plot_file, metavar="FILE", help="plot to this file")
+    add("-o", "--plot-file", type=values.plot_file, metavar="FILE", help="plot to this file")
     add = parser.add_argument_group("bandwidth").add_argument
     add("-g", "--global-threads", metavar="LIST", help="default: what suits the device")
     add("-l", "--local-threads", metavar="LIST", help="default: what suits the device")
@@ -37,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--plot-marker",
         action="append",
         default=[],
-        type=_rate,
+        type=values.amount_of("GB/s"),
         metavar="GBPS",
         help="mark this rate; may be repeated",
     )
@@ -51,8 +44,8 @@ def main(args: argparse.Namespace) -> Exit:
     if args.variant:
         raise UsageError("a table has its own variants; `run` compares others")
     if args.plot or args.plot_errorbars or args.plot_marker:
-        args.plot_file = args.plot_file or options.plot_file(f"{args.table}.png")
-    build = options.open_build(args)
+        args.plot_file = args.plot_file or values.plot_file(f"{args.table}.png")
+    build = places.open_build(args)
     devices = build.devices(args.device or ("all" if args.table == "array" else None))
     runs: list[ResultFile] = []
     try:
@@ -62,7 +55,7 @@ def main(args: argparse.Namespace) -> Exit:
         table.show(finished)
         for run in finished:
             if args.json:
-                documents.save(run, options.file_for_device(args.json, run.device, devices))
+                documents.save(run, places.file_for_device(args.json, run.device, devices))
             if args.plot_file:
-                table.plot(args, run, options.file_for_device(args.plot_file, run.device, devices))
+                table.plot(args, run, places.file_for_device(args.plot_file, run.device, devices))
     return measuring.exit_code(runs)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clperf import documents, locks, programs, sweep, tuning_files
 from clperf.build import Build
-from clperf.commands import options
+from clperf.commands import options, places
 from clperf.comparison import find_pace
 from clperf.errors import Exit, UsageError
 from clperf.job import Job
@@ -119,7 +119,7 @@ def _tune_device(
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = options.open_build(args)
+    build = places.open_build(args)
     report, codes = TuningReport(), []
     for device in build.devices(args.device):
         with locks.using_devices([device]):
