@@ -25,6 +25,7 @@ add_library(clperf_harness STATIC
   src/buffer.cpp
   src/build_log.cpp
   src/case_run.cpp
+  src/code_pages.cpp
   src/device_discovery.cpp
   src/device_selection.cpp
   src/files.cpp

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "case_run.hpp"
+#include "code_pages.hpp"
 #include "host.hpp"
 #include "serve.hpp"
 
@@ -90,13 +91,18 @@ void state::measure(work timed) {
   complete_plan(run, std::move(timed));
 
   std::optional<pinning> pinned;
-  if (run.chosen.threads > 0 &&
-      (run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend)) {
+  const bool on_cpu = run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend;
+  if (run.chosen.threads > 0 && on_cpu) {
     result.threads = run.chosen.threads;
     result.cpus = pinned.emplace(run.chosen.threads).cpus();
   }
   perf_timer timer(run.backend.get());
   if (run.replies != nullptr) {
+    timer.warm_up(run.plan);
+    if (on_cpu) {
+      // Only now has the driver loaded the kernels.
+      move_code_to_private_pages();
+    }
     serve(timer, run.plan, std::cin, run.replies);
   } else {
     timer.run(run.plan);

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -165,6 +166,18 @@ class TestServe:
         last = self.talk("share a\ntrial\nunshare\nshare b\ntrial\n")[-1]
         assert '"outcome":"ok"' in last
         assert all(set(Path(name).read_bytes()) != {0xFF} for name in "ab")
+
+    def test_runs_no_code_from_the_pages_of_its_own_files(self):
+        command = [BUILD / "perf/perf_saxpy", "5000", "--serve"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+            assert server.stdout.readline() == b"ready\n"
+            maps = Path(f"/proc/{server.pid}/maps").read_text().splitlines()
+            assert b'"outcome":"ok"' in server.communicate(b"trial\n")[0]
+        files = [line.split(maxsplit=5) for line in maps if "/" in line]
+        mapped = {Path(row[5]).name for row in files}
+        executed = {Path(row[5]).name for row in files if "x" in row[1]}
+        assert mapped - executed >= {"perf_saxpy", "saxpy.so"}
+        assert "libc.so.6" in executed
 
     @settings(max_examples=25, suppress_health_check=list(HealthCheck))
     @given(st.lists(REQUESTS, max_size=8))
