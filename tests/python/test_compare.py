@@ -15,6 +15,7 @@ from clperf.job import Job
 from clperf.judge import Policy
 from clperf.model import Case, Device, Outcome, Result
 from clperf.pace import Pace
+from clperf.runner import in_lockstep
 from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, verdicts
 
 
@@ -118,6 +119,15 @@ class TestPairsThatStartTogether:
         job = Job(Path(), case, DEVICE, 60, pairs_at_once=5)
         done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), lambda *_: [fine] * 9 + [wrong])
         assert done.finding == "wrong"
+
+
+def test_each_side_gets_each_memory_and_moves_in_last_once():
+    job = Job(fake_build().resolve(), Case.parse("fake/tuned/float/1024"), DEVICE, 60)
+    in_lockstep([job, job], Pace(6, exchanges_memory=True))
+    moves = [(side, event) for side, event in fake_events() if event.startswith("share ")]
+    sides, memories = zip(*moves, strict=True)
+    assert (len(moves), len(set(moves)), len(set(memories))) == (4, 4, 2)
+    assert sides[1] != sides[3]
 
 
 class TestRevisions:

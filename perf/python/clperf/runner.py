@@ -43,11 +43,23 @@ def _shared_memory(resources: ExitStack) -> str:
     return f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
-def _move(sides: list[Side], memories: Sequence[str]) -> None:
+def _exchanges(
+    sides: list[Side], resources: ExitStack, order: random.Random
+) -> Iterator[list[tuple[Side, str]]]:
+    """Who moves to which memory. A cache can favour the side that moved last by half a percent
+    for the whole stint, so each is last once."""
+    memories = [_shared_memory(resources) for _ in sides]
+    movers = deque(order.sample(sides, len(sides)))
+    while True:
+        yield list(zip(movers, memories, strict=True))
+        movers.rotate()
+
+
+def _move(moves: list[tuple[Side, str]]) -> None:
     # All must leave their pages before any takes another's.
-    for side in sides:
+    for side, _ in moves:
         side.request("unshare")
-    for side, memory in zip(sides, memories, strict=True):
+    for side, memory in moves:
         side.request(f"share {memory}")
 
 
@@ -67,7 +79,7 @@ def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
     with ExitStack() as resources:
         sides = _start(jobs, resources, order)
         exchanging = pace.exchanges_memory and len(jobs) > 1
-        memories = deque(_shared_memory(resources) for _ in jobs if exchanging)
+        exchanges = _exchanges(sides, resources, order)
         stint, turns = pace.stint(len(jobs)), _turns(sides, order)
         for side in sides:
             side.request(f"batch {pace.batch}")
@@ -75,8 +87,7 @@ def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
             if any(side.result or side.state == "spent" for side in sides):
                 break
             if exchanging and turn % stint == 0:
-                memories.rotate()
-                _move(sides, memories)
+                _move(next(exchanges))
             for side in next(turns):
                 side.request("trial")
         return _finish(sides)
