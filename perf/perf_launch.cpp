@@ -77,7 +77,7 @@ int main(int argc, char** argv) {
               .summary = "one empty launch of N work-items, N launches, or a cold build of N lines",
               .types = {{type_of<std::uint32_t>, overhead}},
               .parameters = {{"cost", {"latency", "enqueue", "build"}}},
-              .also_gate = {"cost=enqueue", "cost=build"},
+              .also_gate = {"cost=enqueue"},
               .buffers = 0,
               .cpu_sizes = sizes,
               .gpu_sizes = sizes,

@@ -114,6 +114,11 @@ class TestLaunches:
         workload("launch", 4, 1, "--set", "cost=build", "--budget", 0.001)
         assert not list(Path("pocl").rglob("*.so"))
 
+    def test_the_default_suite_has_no_cold_build(self):
+        perf("check", "launch", "--ctest", "--json", "verdicts.json")
+        cases = [verdict["case"] for verdict in read_json("verdicts.json")["verdicts"]]
+        assert sorted(case.rpartition("=")[2] for case in cases) == ["enqueue", "latency"]
+
 
 class TestRandomSizes:
     RANDOM = ("--set", "randomize-size=true")
