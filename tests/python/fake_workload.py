@@ -1,6 +1,6 @@
 """A stand-in for a perf_* executable, whose times and faults are set and not measured.
 
-`conftest.fake_build` copies it with SETTINGS filled in. FAKE_MACHINE scales every time, as a slower
+`support.fake_build` copies it with SETTINGS filled in. FAKE_MACHINE scales every time, as a slower
 machine would, and FAKE_DRIVER names the driver.
 """
 
@@ -14,13 +14,15 @@ SETTINGS = {}
 
 NAME = os.path.basename(sys.argv[0]).removeprefix("perf_")
 WORDS = sys.argv[1:]
+# What each costs.
+VARIANTS = SETTINGS.get("variants", {"tuned": 1, "host": 3})
 DEVICES = [
     {
         "key": f"fake-{index}",
         "name": f"Fake {index}",
         "platform": "fake",
         "driver": os.environ.get("FAKE_DRIVER", "1.0"),
-        "type": "gpu",
+        "type": SETTINGS.get("device_type", "gpu"),
         "index": f"0:{index}",
         "site": os.environ.get("CLPERF_SITE", "here"),
         "memory_bytes": 2**29,
@@ -49,7 +51,7 @@ def describe():
             "missing": "",
             "limits": {},
         }
-        for name in ("tuned", "host")
+        for name in VARIANTS
     ]
     return {
         "name": NAME,
@@ -67,6 +69,7 @@ def describe():
 def serve():
     size, variant, device = int(WORDS[0]), flag("--variant"), int(flag("--device")[-1])
     fault = SETTINGS.get("fault") if size == SETTINGS.get("fault_size", size) else None
+    fault = fault if variant == SETTINGS.get("fault_variant", variant) else None
     width = flag("--tune", "width=1").removeprefix("width=")
     costs = SETTINGS.get("widths", {"1": 1})
     scale = SETTINGS.get("scale", 1) * float(os.environ.get("FAKE_MACHINE", "1"))
@@ -74,9 +77,7 @@ def serve():
     if spread := SETTINGS.get("spread"):
         with open(os.environ["FAKE_LOG"]) as file:
             scale *= 1 + spread * (file.read().count("end") // 2 % 2)
-    base = (
-        10_000 * size * scale * abs(costs[width]) * (1 + device) * (3 if variant == "host" else 1)
-    )
+    base = 10_000 * size * scale * abs(costs[width]) * (1 + device) * VARIANTS[variant]
     jitter, samples = random.Random(size), []
     print("ready", flush=True)
     for request in map(str.strip, sys.stdin):

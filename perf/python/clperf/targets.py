@@ -18,6 +18,8 @@ class Target:
     """The fastest of these counts."""
     least: float
     headline: bool = False
+    in_lockstep: bool = False
+    """Turn against turn on exchanged pages, for a margin that a CPU's pages would decide."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ def cpu_targets() -> list[Target]:
         _against("sort keys", size, ["vqsort"], 0.80, headline=True),
         *(_against(work, size, ["boost"], least) for work, least in over_boost.items()),
         *_distributions(size),
-        _against("generic reduce", size, ["tuned"], 0.95),
+        replace(_against("generic reduce", size, ["tuned"], 0.95), in_lockstep=True),
         *(_host_points(problem, "scipy") for problem in ("dnb2", "halton")),
         *(_host_points(problem, "qmctoolscl") for problem in ("lattice", "dnb2", "halton")),
     ]

@@ -2,20 +2,17 @@
 time where there is one. Exits with 1 if a row falls short of its target."""
 
 import argparse
-import statistics
-from dataclasses import dataclass
 
-from clperf import documents, locks, runner, sweep, targets
+from clperf import documents, locks, targets
 from clperf.build import Build
 from clperf.commands import options, places, values
 from clperf.errors import Exit, UsageError
-from clperf.job import Job
-from clperf.model import Case, Device, Outcome, Result
+from clperf.model import Device, Outcome
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 from clperf.sizes import show_size
-from clperf.studies import python_peers
-from clperf.targets import Standing, StandingsFile, Target
+from clperf.standings import Group, groups_for
+from clperf.targets import StandingsFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,77 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _groups(goals: list[Target]) -> list[list[Case]]:
-    """Targets of one workload that share a case run together."""
-    groups: list[list[Case]] = []
-    for goal in goals:
-        cases = [goal.ours, *goal.peers]
-        own = {case for case in cases if case.workload == goal.ours.workload}
-        group = next(
-            (g for g in groups if g[0].workload == goal.ours.workload and own & set(g)), []
-        )
-        if not group:
-            groups.append(group)
-        group += [case for case in cases if case not in group]
-    return groups
-
-
-def _name_of(peer: Case, ours: Case) -> str:
-    if peer.workload != ours.workload and peer.variant != "driver":
-        return dict(peer.params).get("access", "copy")
-    return "uniform" if peer.variant == ours.variant else peer.variant
-
-
-@dataclass
-class _Rounds:
-    cases: list[Case]
-    results: list[dict[Case, Result]]
-
-    def standing(self, goal: Target) -> Standing | None:
-        """None if our case, or every peer, has no time."""
-
-        def rates(case: Case) -> list[float]:
-            return [turn[case].bytes / turn[case].best_ns for turn in self.results]
-
-        def typical(case: Case) -> float:
-            return statistics.median(turn[case].best_ns for turn in self.results)
-
-        ran = [case for case in self.cases if all(turn[case].ok for turn in self.results)]
-        peers = [peer for peer in goal.peers if peer in ran]
-        if goal.ours not in ran or not peers:
-            return None
-        peer = max(peers, key=lambda case: statistics.median(rates(case)))
-        shares = [a / b for a, b in zip(rates(goal.ours), rates(peer), strict=True)]
-        return Standing(
-            goal.work,
-            goal.ours.size,
-            _name_of(peer, goal.ours),
-            typical(goal.ours),
-            typical(peer),
-            statistics.median(shares),
-            shares,
-            goal.least,
-            goal.headline,
-        )
-
-
-def _measure(build: Build, device: Device, groups: list[list[Case]], rounds: int) -> list[_Rounds]:
-    in_python = python_peers.VARIANTS
-    measured = [_Rounds(cases, []) for cases in groups]
+def _measure(build: Build, device: Device, groups: list[Group], rounds: int) -> None:
     with terminal.Progress(rounds * len(groups)) as progress:
-        for group in measured * rounds:
+        for group in groups * rounds:
             progress.working_on(group.cases[0].name)
-            results = {c: python_peers.measure(c) for c in group.cases if c.variant in in_python}
-            jobs = [
-                Job(build.executables[case.workload], case, device, options.DEFAULT_TIMEOUT)
-                for case in group.cases
-                if case not in results
-            ]
-            for part in sweep.in_groups(jobs, build, device):
-                results |= zip((job.case for job in part), runner.until_settled(part), strict=True)
-            group.results.append(results)
+            group.measure_round(build, device, options.DEFAULT_TIMEOUT)
             progress.finished(group.cases[0].name)
-    return measured
 
 
 def _show(report: StandingsFile) -> None:
@@ -144,16 +76,14 @@ def _benchmark(
         raise UsageError("only the built-in workloads have targets")
     # This refuses a build that lacks a peer's workload.
     build.workloads([case.workload for goal in goals for case in goal.peers])
+    groups = groups_for(goals)
     with locks.using_devices([device], host=device.type != "gpu"):
-        measured = _measure(build, device, _groups(goals), args.rounds)
+        _measure(build, device, list(dict.fromkeys(groups)), args.rounds)
 
-    found = [
-        next(m for m in measured if {goal.ours, *goal.peers} <= {*m.cases}).standing(goal)
-        for goal in goals
-    ]
+    found = [group.standing(goal) for group, goal in zip(groups, goals, strict=True)]
     report = StandingsFile(device, [standing for standing in found if standing])
     _show(report)
-    results = [result for m in measured for turn in m.results for result in turn.values()]
+    results = [result for group in groups for ran in group.rounds for result in ran.values()]
     failed = {result.case: result for result in results if not result.ok}
     for result in failed.values():
         say(f"{result.outcome}: {result.case}: {result.message}")

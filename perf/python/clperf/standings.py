@@ -1,0 +1,104 @@
+"""Measures the built-in kernels beside the peers of their targets."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from clperf import judge, runner, sweep
+from clperf.build import Build
+from clperf.comparison import common_clock
+from clperf.job import Job
+from clperf.model import Case, Device, Result
+from clperf.pace import Pace
+from clperf.studies import python_peers
+from clperf.targets import Standing, Target
+
+LOCKSTEP = Pace(trials=60, exchanges_memory=True)
+
+
+def _name_of(peer: Case, ours: Case) -> str:
+    if peer.workload != ours.workload and peer.variant != "driver":
+        return dict(peer.params).get("access", "copy")
+    return "uniform" if peer.variant == ours.variant else peer.variant
+
+
+def _rate(result: Result) -> float:
+    return result.bytes / result.best_ns
+
+
+@dataclass(eq=False)
+class Group:
+    """Cases that take turns with each other, and each round's results."""
+
+    in_lockstep: bool
+    cases: list[Case] = field(default_factory=list)
+    rounds: list[dict[Case, Result]] = field(default_factory=list)
+
+    def measure_round(self, build: Build, device: Device, timeout: float) -> None:
+        in_python = python_peers.VARIANTS
+        results = {c: python_peers.measure(c) for c in self.cases if c.variant in in_python}
+        jobs = [
+            Job(build.executables[case.workload], case, device, timeout)
+            for case in self.cases
+            if case not in results
+        ]
+        for part in [jobs] if self.in_lockstep else sweep.in_groups(jobs, build, device):
+            ran = (
+                runner.in_lockstep(part, LOCKSTEP)
+                if self.in_lockstep
+                else runner.until_settled(part)
+            )
+            results |= zip((job.case for job in part), ran, strict=True)
+        self.rounds.append(results)
+
+    def _share(self, ours: Result, peer: Result) -> float:
+        if not self.in_lockstep:
+            return _rate(ours) / _rate(peer)
+        clock = common_clock([ours, peer])
+        shift = judge.pair_shift(ours.samples(clock), peer.samples(clock), LOCKSTEP.stint(2))
+        return math.exp(shift) * ours.bytes / peer.bytes
+
+    def standing(self, goal: Target) -> Standing | None:
+        """None if our case, or every peer, has no time."""
+
+        def typical(case: Case, figure: Callable[[Result], float]) -> float:
+            return statistics.median(figure(results[case]) for results in self.rounds)
+
+        ran = [case for case in self.cases if all(results[case].ok for results in self.rounds)]
+        peers = [peer for peer in goal.peers if peer in ran]
+        if goal.ours not in ran or not peers:
+            return None
+        peer = max(peers, key=lambda case: typical(case, _rate))
+        shares = [self._share(results[goal.ours], results[peer]) for results in self.rounds]
+        return Standing(
+            goal.work,
+            goal.ours.size,
+            _name_of(peer, goal.ours),
+            typical(goal.ours, lambda result: result.best_ns),
+            typical(peer, lambda result: result.best_ns),
+            statistics.median(shares),
+            shares,
+            goal.least,
+            goal.headline,
+        )
+
+
+def groups_for(goals: list[Target]) -> list[Group]:
+    """Each target's group. Those of one workload that share a case have the same, but in lockstep
+    there are only the two sides."""
+    groups: list[Group] = []
+    for goal in goals:
+        cases = [goal.ours, *goal.peers]
+        own = {case for case in cases if case.workload == goal.ours.workload}
+        shared = (
+            group
+            for group in groups
+            if not (group.in_lockstep or goal.in_lockstep)
+            and group.cases[0].workload == goal.ours.workload
+            and own & set(group.cases)
+        )
+        group = next(shared, Group(goal.in_lockstep))
+        group.cases += [case for case in cases if case not in group.cases]
+        groups.append(group)
+    return groups

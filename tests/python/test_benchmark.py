@@ -1,0 +1,48 @@
+"""`benchmark`, on a workload whose times are set."""
+
+from pathlib import Path
+
+import pytest
+
+from support import fake_build, fake_events, perf, read_json
+
+COSTS = {"tuned": 1, "generic": 1.02, "stl": 4, "openmp": 2, "tbb": 1.5, "boost": 8}
+
+
+def standings(*words, code=0, costs=None, **settings):
+    fake_build(name="reduce", device_type="cpu", variants=COSTS | (costs or {}), **settings)
+    output = perf("benchmark", "--build-dir", "build", "--json", "b.json", *words, code=code).stdout
+    rows = read_json("b.json")["standings"]
+    return {(row["work"], row["peer"]): row["share"] for row in rows}, output
+
+
+def test_speed_is_the_time_of_the_fastest_peer_over_ours():
+    shares, _ = standings("--plot", "speed.png")
+    expected = {("reduce", "tbb"): 1.5, ("reduce", "boost"): 8, ("generic reduce", "tuned"): 0.98}
+    assert shares == pytest.approx(expected, abs=0.001)
+    assert Path("speed.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("costs", [{"generic": 1.06}, {"openmp": 0.89}, {"boost": 1.9}])
+def test_a_row_below_its_floor_fails(costs):
+    _, output = standings("--rounds", 1, costs=costs, code=1)
+    assert (output.count("short"), output.count(" met")) == (1, 2)
+
+
+def test_only_the_row_in_lockstep_exchanges_pages():
+    standings("--rounds", 1)
+    moved = [process for process, request in fake_events() if request.startswith("share ")]
+    assert sorted(map(moved.count, set(moved))) == [2, 2]
+
+
+@pytest.mark.parametrize(("variant", "rows"), [("tuned", 0), ("generic", 2), ("tbb", 3)])
+def test_a_wrong_result_fails_and_stands_in_no_row(variant, rows):
+    shares, output = standings("--rounds", 1, fault="wrong", fault_variant=variant, code=3)
+    assert len(shares) == rows
+    assert all(peer != variant for _, peer in shares)
+    assert f"wrong: reduce/{variant}/" in output
+
+
+def test_a_workload_without_targets_is_refused():
+    fake_build()
+    assert "only the built-in" in perf("benchmark", "--build-dir", "build", code=2).stderr
