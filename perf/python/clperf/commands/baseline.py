@@ -5,6 +5,7 @@ rebuild: builds lost references from their recorded commits."""
 import argparse
 import itertools
 import statistics
+from collections import Counter
 from dataclasses import dataclass
 
 from clperf import documents, files, programs, recorder, references, revisions
@@ -129,7 +130,9 @@ def _show(_args: argparse.Namespace, suite: Suite) -> list[Exit]:
         for case, baseline in _stored(suite)
         for made in [baseline.recording]
     ]
-    say(f"{suite.device.name}: {len(rows) or 'no'} baselines in {suite.store.folder}")
+    counts = Counter(suite.store_for(case).folder for case, _ in _stored(suite))
+    for folder, count in counts.items() or [(suite.store.folder, 0)]:
+        say(f"{suite.device.name}: {count or 'no'} baselines in {folder}")
     if rows:
         measured = ["case", ">time", ">spread", ">processes"]
         terminal.table([*measured, "date", "commit", "driver", "reference"], rows)
