@@ -114,6 +114,22 @@ class TestVerdicts:
         }
         assert found == {"fake/host/float/1024": "new", "fake/tuned/float/1024": "pass"}
 
+    def test_show_counts_the_baselines_of_each_folder(self):
+        fake_build()
+        perf("baseline", "record", "--variant", "all", "--processes", 2)
+        shown = perf("baseline", "show").stdout
+        for key in ("fake-0", "cpu-host-here"):
+            assert f"1 baselines in {Path('baselines', key).absolute()}\n" in shown
+
+    def test_under_ctest_the_first_test_judges_recorded_variants_that_have_none(self):
+        fake_build()
+        perf("baseline", "record", "--variant", "all", "--processes", 4)
+        fake_build(variants={"tuned": 1, "host": 4})
+        perf("check", "fake", "--variant", "tuned")
+        output = perf("check", "fake", "--variant", "tuned", "--ctest", code=1).stdout
+        assert 'name="float/1024 ratio to baseline">1<' in output
+        assert 'name="host/float/1024 ratio to baseline">1.333' in output
+
 
 class TestExitCodes:
     def test_comparing_nothing_fails(self):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.errors import UsageError
@@ -175,3 +175,12 @@ def with_recorded(
     any_variant = not wanted.variants or "all" in wanted.variants
     more = [case for case in recorded if any_variant or case.variant.lower() in wanted.variants]
     return list(dict.fromkeys(cases + [case for case in more if _stays_here(workload, case)]))
+
+
+def for_ctest(workload: Workload, recorded: Iterable[Case], wanted: Selection) -> Selection:
+    """Only gated variants have tests, so the first of those takes the others' recorded cases."""
+    gated = [variant.name.lower() for variant in workload.variants if variant.gated]
+    if wanted.variants != gated[:1]:
+        return wanted
+    others = {case.variant.lower() for case in recorded} - set(gated)
+    return replace(wanted, variants=[*wanted.variants, *sorted(others)])

@@ -15,7 +15,7 @@ from clperf.job import Job
 from clperf.judge import Policy
 from clperf.known_failures import KnownFailures
 from clperf.model import Case, Device, Finding, Verdict, describe_setup, label_of
-from clperf.selection import Selection, gate_cases, require_some, with_recorded
+from clperf.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
 from clperf.thresholds import load_thresholds
 from clperf.workloads import Workload
 
@@ -41,7 +41,8 @@ class Suite:
             stored = self._load(workload)
             self.baselines |= stored
             gated = gate_cases(workload, device, wanted)
-            self.cases += with_recorded(workload, gated, stored, wanted)
+            own = for_ctest(workload, stored, wanted) if getattr(args, "ctest", False) else wanted
+            self.cases += with_recorded(workload, gated, stored, own)
         if not self.damaged:
             require_some(self.cases)
 

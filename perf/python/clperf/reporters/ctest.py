@@ -1,7 +1,7 @@
 """Verdicts as the tags that CTest picks out of a test's output."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,11 +18,15 @@ def _measurement(name: str, value: float) -> str:
     return f'<CTestMeasurement type="numeric/double" name="{safe}">{value:.6g}</CTestMeasurement>'
 
 
-def tags(verdicts: list[Verdict]) -> Iterator[str]:
-    """A line each. The test's name has the workload and variant, so measurements leave them out."""
+def tags(verdicts: list[Verdict], named: Sequence[str] = ()) -> Iterator[str]:
+    """A line each. Measurements leave out what the test's name has: the workload, and the variant
+    unless it is another than those `named`."""
     several_devices = len({verdict.device for verdict in verdicts}) > 1
     for verdict in verdicts:
-        name = verdict.case.split("/", 2)[-1] + (f" on {verdict.device}" if several_devices else "")
+        name = verdict.case.split("/", 1)[-1]
+        variant, _, rest = name.partition("/")
+        name = name if named and variant.lower() not in named else rest
+        name += f" on {verdict.device}" if several_devices else ""
         if verdict.time_ns:
             yield _measurement(f"{name} time (ms)", verdict.time_ns / 1e6)
         if verdict.time_ns and verdict.bytes:
