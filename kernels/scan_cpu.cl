@@ -6,6 +6,14 @@
 
 #define TILE (ITEMS * WIDTH)
 
+// Beside the scan's own reads and writes, a core's prefetcher falls behind on the next tile. A hint
+// cannot fault, so it may point past the buffer. An emulator's target has no such instruction.
+#if STREAM && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH_AHEAD(address) __builtin_prefetch((address) + 2048 / sizeof(T))
+#else
+#define FETCH_AHEAD(address)
+#endif
+
 INLINE T sum_of(V v) { return v.s0 + v.s1 + v.s2 + v.s3 + v.s4 + v.s5 + v.s6 + v.s7; }
 
 // The first two steps stay inside 128-bit halves, where shuffles are cheap.
@@ -29,6 +37,7 @@ INLINE T scan_tile(global const T* restrict x, global T* restrict y, T before,
   V sum = (T)0;
   FOR_EACH_ITEM(k) {
     sum += LOAD(ahead, k);
+    FETCH_AHEAD(ahead + k * WIDTH);
     const V sums = prefix_sums(LOAD(x, k));
     STORE_FRESH(y, k, carried + (EXCLUSIVE ? (V)((T)0, sums.s012, sums.s3456) : sums));
     carried += sums.s77777777;
