@@ -265,6 +265,17 @@ class TestInit:
         Path("blend.toml").write_text(drafted.replace('# expect = "..."', 'expect = "data + STEP"'))
         assert measured("blend.toml", "--sizes", 16)[0]["case"] == "blend/tuned/uint/16"
 
+    def test_a_buffer_that_a_helper_writes_may_be_the_output(self):
+        Path("k.cl").write_text("""void put(float value, global float* to) { *to = value; }
+        kernel void k(global float* x, global float* y) {
+          const size_t i = get_global_id(0);
+          put(3 * x[i], y + i);
+        }""")
+        perf("init", "k.cl")
+        drafted = Path("k.toml").read_text()
+        Path("k.toml").write_text(drafted.replace('# expect = "..."', 'expect = "3 * x"'))
+        assert measured("k.toml", "--sizes", 16)[0]["outcome"] == "ok"
+
 
 class TestExamples:
     def test_the_matrix_product_is_tuned_and_right(self):

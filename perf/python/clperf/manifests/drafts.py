@@ -56,8 +56,10 @@ def _contents(name: str, kind: str, qualifiers: list[str], body: str) -> list[st
     element = rf"(?:\b{name}\s*\[[^;=]*?\](?:\.\w+)?|\*\s*{name})"
     stores = len(re.findall(rf"{element}\s*=(?!=)|vstore\w*\s*\([^;]*,\s*{name}\b", body))
     updates = re.search(rf"{element}\s*[-+*/|&^]=|atom\w+\s*\(\s*&?\s*{name}\b", body)
+    # A function that is handed the pointer may write through it.
+    lent = re.search(rf"\b(?!vload)\w+\s*\((?:[^()]*,)?\s*{name}\s*[,)+]", body)
     init = 'init = "random"' if "float" in kind or "double" in kind else 'init = "random * 100"'
-    if {"const", "constant"} & {*qualifiers} or not (stores or updates):
+    if {"const", "constant"} & {*qualifiers} or not (stores or updates or lent):
         return [init]
     expect = '# expect = "..."  # what it should hold afterwards; or reference = "ref.py:function"'
     return [init, expect] if uses > stores else [expect]
