@@ -38,7 +38,7 @@ def _measure(executable: Path, device: Device) -> float | None:
     cases = [Case("bandwidth", variant, "float", size) for variant in ("driver", "tuned")]
     jobs = [Job(executable, case, device, TIMEOUT) for case in cases]
     results = runner.until_settled(jobs, trials=20)
-    return max((1e9 * r.bytes / r.best_ns for r in results if r.ok), default=None)
+    return max((1e9 * r.bytes_per_ns for r in results if r.ok), default=None)
 
 
 def copy_bandwidth(build: Build, device: Device) -> float | None:

@@ -214,6 +214,11 @@ class Result:
         """The time that rates and speed-ups are worked out from."""
         return self.minimum(self.best_clock)
 
+    @property
+    def bytes_per_ns(self) -> float:
+        """Which is GB/s."""
+        return self.bytes / self.best_ns
+
 
 @dataclass(frozen=True)
 class ResultFile:

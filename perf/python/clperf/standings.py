@@ -23,10 +23,6 @@ def _name_of(peer: Case, ours: Case) -> str:
     return "uniform" if peer.variant == ours.variant else peer.variant
 
 
-def _rate(result: Result) -> float:
-    return result.bytes / result.best_ns
-
-
 @dataclass(eq=False)
 class Group:
     """Cases that take turns with each other, and each round's results."""
@@ -43,18 +39,17 @@ class Group:
             for case in self.cases
             if case not in results
         ]
-        for part in [jobs] if self.in_lockstep else sweep.in_groups(jobs, build, device):
-            ran = (
-                runner.in_lockstep(part, LOCKSTEP)
-                if self.in_lockstep
-                else runner.until_settled(part)
-            )
-            results |= zip((job.case for job in part), ran, strict=True)
+        if self.in_lockstep:
+            ran = runner.in_lockstep(jobs, LOCKSTEP)
+        else:
+            parts = sweep.in_groups(jobs, build, device)
+            ran = [result for part in parts for result in runner.until_settled(part)]
+        results |= zip((job.case for job in jobs), ran, strict=True)
         self.rounds.append(results)
 
     def _share(self, ours: Result, peer: Result) -> float:
         if not self.in_lockstep:
-            return _rate(ours) / _rate(peer)
+            return ours.bytes_per_ns / peer.bytes_per_ns
         clock = common_clock([ours, peer])
         shift = judge.pair_shift(ours.samples(clock), peer.samples(clock), LOCKSTEP.stint(2))
         return math.exp(shift) * ours.bytes / peer.bytes
@@ -69,7 +64,7 @@ class Group:
         peers = [peer for peer in goal.peers if peer in ran]
         if goal.ours not in ran or not peers:
             return None
-        peer = max(peers, key=lambda case: typical(case, _rate))
+        peer = max(peers, key=lambda case: typical(case, lambda result: result.bytes_per_ns))
         shares = [self._share(results[goal.ours], results[peer]) for results in self.rounds]
         return Standing(
             goal.work,

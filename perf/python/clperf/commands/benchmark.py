@@ -77,13 +77,14 @@ def _benchmark(
     # This refuses a build that lacks a peer's workload.
     build.workloads([case.workload for goal in goals for case in goal.peers])
     groups = groups_for(goals)
+    distinct = list(dict.fromkeys(groups))
     with locks.using_devices([device], host=device.type != "gpu"):
-        _measure(build, device, list(dict.fromkeys(groups)), args.rounds)
+        _measure(build, device, distinct, args.rounds)
 
     found = [group.standing(goal) for group, goal in zip(groups, goals, strict=True)]
     report = StandingsFile(device, [standing for standing in found if standing])
     _show(report)
-    results = [result for group in groups for ran in group.rounds for result in ran.values()]
+    results = [result for group in distinct for ran in group.rounds for result in ran.values()]
     failed = {result.case: result for result in results if not result.ok}
     for result in failed.values():
         say(f"{result.outcome}: {result.case}: {result.message}")

@@ -59,7 +59,7 @@ def _tell_ctest(args: argparse.Namespace, build: Build, report: VerdictFile) -> 
     test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
     folder = Build.verdicts_folder(build.folder)
     documents.save(report, folder / f"{test}.json")
-    say("\n".join(ctest.tags(report.verdicts, options.selection(args, None).variants)))
+    say("\n".join(ctest.tags(report.verdicts, options.selection(args).variants)))
     if any(verdict.reproduce for verdict in report.verdicts):
         from clperf.reporters import baseline_plot
 

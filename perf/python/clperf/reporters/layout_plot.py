@@ -13,12 +13,8 @@ from clperf.reporters.terminal import say
 MOST_LAYOUTS = 200
 
 
-def _rate(result: Result) -> float:
-    return result.bytes / result.best_ns
-
-
 def _errors(results: list[Result], wanted: bool) -> list[float] | None:
-    return [_rate(r) * relative_error(r) for r in results] if wanted else None
+    return [r.bytes_per_ns * relative_error(r) for r in results] if wanted else None
 
 
 def _bars(
@@ -30,7 +26,7 @@ def _bars(
         places = [rows.index(layout_of(r)) - 0.4 + (number + 0.5) * height for r in own]
         axes.barh(
             places,
-            list(map(_rate, own)),
+            [r.bytes_per_ns for r in own],
             height,
             xerr=_errors(own, errors),
             error_kw={"linewidth": 0.8},
@@ -50,7 +46,7 @@ def _lines(axes: Axes, results: list[Result], names: list[str], errors: bool) ->
         colours = figures.COLOURS
         axes.errorbar(
             [r.size * (8 if r.type == "double" else 4) for r in own],
-            list(map(_rate, own)),
+            [r.bytes_per_ns for r in own],
             _errors(own, errors),
             color=colours[number % len(colours)],
             marker=figures.MARKERS[number // len(colours) % len(figures.MARKERS)],
@@ -88,6 +84,6 @@ def write(run: ResultFile, path: Path, markers: list[float], *, with_errors: boo
             _bars(axes, own, names, types, with_errors)
         axes.set_title(access, loc="left")
     for axes in panels[:1] if not swept else []:
-        axes.set_xlim(0, 1.1 * max([*markers, *map(_rate, results)]))
+        axes.set_xlim(0, 1.1 * max([*markers, *(r.bytes_per_ns for r in results)]))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figures.save(figure, path)

@@ -37,7 +37,7 @@ def show(run: ResultFile) -> None:
                 str(r.bytes),
                 f"{r.best_ns:.0f}",
                 f"{relative_error(r):.1%}",
-                significant(r.bytes / r.best_ns),
+                significant(r.bytes_per_ns),
             ]
             if r.ok
             else ["", "", "", r.outcome]

@@ -37,7 +37,7 @@ def _rows(run: ResultFile) -> Iterator[_Row]:
         if not result.ok:
             yield _Row(result)
             continue
-        rate, times = result.bytes / result.best_ns or None, rivals[problem(result)]
+        rate, times = result.bytes_per_ns or None, rivals[problem(result)]
         copy = run.copy_bytes_per_second
         yield _Row(
             result,
