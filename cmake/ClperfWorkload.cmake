@@ -70,7 +70,7 @@ function(clperf_summarise_after_tests)
     "${CMAKE_BINARY_DIR}/CTestCustom.cmake" @ONLY)
 endfunction()
 
-# What all workloads of a build share: the note of its commit, and the manifest runner.
+# What all workloads of a build share: the note of its commit, and the driver's tools.
 function(_clperf_prepare_build)
   if(TARGET clperf_build_info)
     return()
@@ -81,7 +81,7 @@ function(_clperf_prepare_build)
       -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DescribeBuild.cmake"
     VERBATIM)
   if(TARGET clperf_manifest)
-    add_dependencies(clperf_build_info clperf_manifest)
+    add_dependencies(clperf_build_info clperf_manifest clperf_scatter)
   endif()
 endfunction()
 

@@ -73,6 +73,13 @@ clperf_embed_kernels(clperf_manifest)
 set_target_properties(clperf_formats clperf_harness clperf_manifest
   PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
 
+add_library(clperf_scatter MODULE scatter/scatter.cpp)
+target_compile_features(clperf_scatter PRIVATE cxx_std_20)
+target_include_directories(clperf_scatter PRIVATE src)
+target_link_options(clperf_scatter PRIVATE LINKER:--as-needed)
+set_target_properties(clperf_scatter PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
+
 if(CLPERF_BUILD_WORKLOADS OR CLPERF_BUILD_TESTS)
   add_library(clperf_algorithms STATIC
     algorithms/elementwise.cpp

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "devices.hpp"
+#include "heap_scatter.hpp"
 #include "text.hpp"
 
 namespace clperf {
@@ -56,6 +57,8 @@ void run_and_verify(const workload& description, case_run& run) {
     throw unsupported(fmt::format("a buffer of {:.0f} bytes is over the device's limit of {}",
                                   one_buffer, run.device.max_allocation_bytes));
   }
+  // Starting the driver has used up the holes that there were.
+  scatter_heap();
   run.chosen.type->body(workload_state);
   if (!run.verified) {
     throw std::logic_error(run.measured_at == 0 ? "the workload never called measure"

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -96,7 +97,7 @@ class Build:
     def tool(self, name: str) -> Path | None:
         """One of clperf's executables: the folder's, else that of clperf's own build."""
         paths = (folder / "perf" / name for folder in (self.folder, OWN_BUILD))
-        return next(filter(programs.is_executable, paths), None)
+        return next(filter(os.path.isfile, paths), None)
 
     def find(self, name: str) -> str | None:
         """The workload that someone means by `name`."""

@@ -77,6 +77,8 @@ class Gate:
             kernel_dir=self.reference.kernel_dir,
             kernel_path=entry.kernel_path,
         )
+        # An argument that only one side gets would move its heap.
+        job = replace(job, kernel_path=job.kernel_path or entry.kernel_path)
         paired = compare_in_lockstep(old, job, entry.pace, self.policy, self.sample)
         self.comparisons.append(paired)
         verdict = paired.verdict(job.case.name, self.policy)

@@ -24,6 +24,7 @@ class Job:
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""
     manifest_runner: Path | None = None
+    scatter_library: Path | None = None
     pairs_at_once: int = 1
     """How many pairs of such processes a comparison may start together."""
 

@@ -11,6 +11,7 @@ from clperf import process
 from clperf.errors import ClperfError
 from clperf.job import Job
 from clperf.model import UNVERIFIED, Outcome, Result
+from clperf.placement import shuffled_environment
 from clperf.workloads import SizePlan, Variant, Workload
 
 TYPE = "any"
@@ -73,7 +74,8 @@ class Plain:
             "LC_ALL=C",
         ]
         limits = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"] if self._threads else []
-        return [*settings, *(f"{name}={self._threads}" for name in limits), *self.job.environment]
+        settings += [f"{name}={self._threads}" for name in limits]
+        return [*settings, *shuffled_environment(self.job)]
 
     def _run_once(self) -> float:
         began = time.monotonic()

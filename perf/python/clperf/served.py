@@ -6,6 +6,7 @@ from clperf import documents, process, programs
 from clperf.errors import ClperfError, Exit, UsageError
 from clperf.job import Job
 from clperf.model import Outcome, Result, ResultFile
+from clperf.placement import shuffled_environment
 
 
 class Served:
@@ -18,7 +19,7 @@ class Served:
         try:
             self._launch = resources.enter_context(programs.launching(job))
             command = [*self._launch.command, "--serve"]
-            talk = process.Conversation(command, job.timeout, job.environment)
+            talk = process.Conversation(command, job.timeout, shuffled_environment(job))
         except programs.UnfitError as error:
             self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))
         except UsageError:

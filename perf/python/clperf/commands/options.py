@@ -11,6 +11,7 @@ from clperf.commands.values import amount_of, folder, output_file, plot_file, wh
 from clperf.errors import UsageError
 from clperf.job import Job
 from clperf.model import Case, Device
+from clperf.placement import SCATTER_LIBRARY
 from clperf.selection import Selection
 from clperf.sizes import parse_sizes
 from clperf.thresholds import parse_threshold
@@ -152,5 +153,6 @@ def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> J
         args.seed,
         environment=build.environment,
         manifest_runner=build.tool(MANIFEST_RUNNER),
+        scatter_library=build.tool(SCATTER_LIBRARY),
         pairs_at_once=sweep.pairs_at_once(build.workload(case.workload), case, device),
     )

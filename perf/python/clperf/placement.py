@@ -1,0 +1,36 @@
+"""Gives each timed process a heap and a stack at positions of its own.
+
+A program's speed can depend on where they lie. If that were the same in every process, the judge
+would take it for a change of the code; when it varies, it is noise, and more pairs average it out.
+"""
+
+import functools
+import os
+import random
+from pathlib import Path
+
+from clperf.job import Job
+
+SCATTER_LIBRARY = "libclperf_scatter.so"
+# The environment lies above the stack, so its length moves the stack. Caches repeat with the page.
+PAGE_BYTES = 4096
+
+
+@functools.cache
+def _preloadable(library: Path) -> str:
+    """LD_PRELOAD has no way to hold a path with a space or a colon."""
+    return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
+
+
+def shuffled_environment(job: Job) -> list[str]:
+    """The job's settings, and those that place this one process."""
+    settings = [*job.environment, f"CLPERF_PADDING={'.' * random.randrange(PAGE_BYTES)}"]
+    if job.scatter_library is None:
+        return settings
+    inherited = os.environ | dict(setting.split("=", 1) for setting in job.environment)
+    return [
+        *settings,
+        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {_preloadable(job.scatter_library)}",
+        # AddressSanitizer would refuse to start behind a preloaded library.
+        f"ASAN_OPTIONS=verify_asan_link_order=0:{inherited.get('ASAN_OPTIONS', '')}",
+    ]
