@@ -12,6 +12,6 @@ if __name__ == "__main__":
     if (VENV / "bin/python").exists() and Path(sys.prefix).resolve() != VENV.resolve():
         os.execv(VENV / "bin/python", [str(VENV / "bin/python"), *sys.argv])
     sys.path.insert(0, str(ROOT / "perf/python"))
-    from clperf.cli import main
+    from clperf.commands.cli import main
 
     sys.exit(main())

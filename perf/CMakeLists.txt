@@ -12,46 +12,47 @@ add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
 set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 
 # Nothing in these is timed, and optimising CLI11 and nlohmann/json would double their cost.
-add_library(clperf_formats OBJECT src/json_output.cpp src/options.cpp src/plan.cpp src/tuning.cpp)
+add_library(clperf_formats OBJECT
+  src/cli/json_output.cpp src/cli/options.cpp src/cli/plan.cpp src/opencl/tuning.cpp)
 target_compile_features(clperf_formats PRIVATE cxx_std_20)
 target_compile_options(clperf_formats PRIVATE -O0)
-target_include_directories(clperf_formats PRIVATE include)
+target_include_directories(clperf_formats PRIVATE include src)
 target_link_libraries(clperf_formats PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 _clperf_embed(harness_files harness_files.cpp
   "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl"
   "${kernels}/reduce_groups.cl" "${kernels}/warp.cl")
 add_library(clperf_harness STATIC
-  src/buffer.cpp
-  src/build_log.cpp
-  src/case_run.cpp
-  src/code_pages.cpp
-  src/device_discovery.cpp
-  src/device_selection.cpp
-  src/files.cpp
-  src/generic_reduce.cpp
-  src/guard_zones.cpp
-  src/host_memory.cpp
-  src/host_threads.cpp
-  src/kernel_files.cpp
-  src/npy.cpp
-  src/numbers.cpp
-  src/opencl.cpp
-  src/opencl_program.cpp
-  src/opencl_queue.cpp
-  src/parallel.cpp
-  src/parameter.cpp
-  src/perf_timer.cpp
-  src/run.cpp
-  src/serve.cpp
-  src/shared_pages.cpp
-  src/state.cpp
-  src/state_buffers.cpp
-  src/state_kernels.cpp
-  src/state_trials.cpp
-  src/text.cpp
-  src/values.cpp
-  src/verify_sort.cpp
+  src/case/buffer.cpp
+  src/case/case_run.cpp
+  src/case/parameter.cpp
+  src/case/perf_timer.cpp
+  src/case/state.cpp
+  src/case/state_buffers.cpp
+  src/case/state_kernels.cpp
+  src/case/state_trials.cpp
+  src/case/values.cpp
+  src/case/verify_sort.cpp
+  src/cli/run.cpp
+  src/cli/serve.cpp
+  src/host/code_pages.cpp
+  src/host/host_memory.cpp
+  src/host/host_threads.cpp
+  src/host/parallel.cpp
+  src/host/shared_pages.cpp
+  src/opencl/build_log.cpp
+  src/opencl/device_discovery.cpp
+  src/opencl/device_selection.cpp
+  src/opencl/generic_reduce.cpp
+  src/opencl/guard_zones.cpp
+  src/opencl/kernel_files.cpp
+  src/opencl/opencl.cpp
+  src/opencl/opencl_program.cpp
+  src/opencl/opencl_queue.cpp
+  src/support/files.cpp
+  src/support/npy.cpp
+  src/support/numbers.cpp
+  src/support/text.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"
   $<TARGET_OBJECTS:clperf_formats>)
 add_library(clperf::harness ALIAS clperf_harness)
@@ -59,6 +60,7 @@ target_compile_features(clperf_harness PUBLIC cxx_std_20)
 target_include_directories(clperf_harness PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include/clperf/compat>")
+target_include_directories(clperf_harness PRIVATE src)
 target_compile_definitions(clperf_harness PUBLIC CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(clperf_harness
   PUBLIC OpenCL::OpenCL

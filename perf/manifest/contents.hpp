@@ -1,8 +1,8 @@
 // A planned buffer's data, on its way to the device and back.
 #pragma once
 
+#include "cli/plan.hpp"
 #include "clperf/buffer.hpp"
-#include "plan.hpp"
 
 namespace clperf {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cli/plan.hpp"
 #include "clperf/kernel.hpp"
-#include "plan.hpp"
 
 namespace clperf {
 

@@ -1,6 +1,6 @@
 // libclperf_scatter.so, which the driver preloads into every process that it times. That reaches
 // programs which are not on the harness, and references that an earlier version built.
-#include "heap_scatter.hpp"
+#include "host/heap_scatter.hpp"
 
 namespace {
 

@@ -3,15 +3,15 @@ include(GoogleTest)
 
 add_executable(clperf_tests
   bench.cpp
-  test_case_run.cpp
-  test_devices.cpp
-  test_generic_reduce.cpp
-  test_perf_timer.cpp
-  test_scan.cpp
-  test_sort.cpp
-  test_streaming.cpp
-  test_verify.cpp)
-target_include_directories(clperf_tests PRIVATE "${PROJECT_SOURCE_DIR}/perf/src")
+  algorithms/test_scan.cpp
+  algorithms/test_sort.cpp
+  algorithms/test_streaming.cpp
+  case/test_case_run.cpp
+  case/test_perf_timer.cpp
+  case/test_verify.cpp
+  opencl/test_devices.cpp
+  opencl/test_generic_reduce.cpp)
+target_include_directories(clperf_tests PRIVATE . "${PROJECT_SOURCE_DIR}/perf/src")
 target_link_libraries(clperf_tests PRIVATE clperf_algorithms GTest::gtest_main)
 target_compile_options(clperf_tests PRIVATE -O1)
 set_target_properties(clperf_tests PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "devices.hpp"
+#include "opencl/devices.hpp"
 
 namespace clperf {
 

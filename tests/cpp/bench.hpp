@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "algorithms.hpp"
-#include "case_run.hpp"
+#include "case/case_run.hpp"
 
 namespace clperf {
 

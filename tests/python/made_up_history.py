@@ -2,8 +2,8 @@
 
 import random
 
-from clperf import history
-from clperf.model import Commit, Device, Finding, Method, Verdict, VerdictFile
+from clperf.model.results import Commit, Device, Finding, Method, Verdict, VerdictFile
+from clperf.store import history
 
 CARD = Device("card", "Card", "platform", "1.0", "gpu", site="node1")
 START, DAY = 1_700_000_000, 86_400

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "clperf/parallel.hpp"
-#include "host.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {

@@ -1,12 +1,12 @@
-#include "case_run.hpp"
+#include "case/case_run.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "devices.hpp"
-#include "heap_scatter.hpp"
-#include "text.hpp"
+#include "host/heap_scatter.hpp"
+#include "opencl/devices.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

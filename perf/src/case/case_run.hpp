@@ -4,10 +4,10 @@
 #include <memory>
 #include <vector>
 
+#include "case/record.hpp"
+#include "cli/options.hpp"
 #include "clperf/workload.hpp"
-#include "opencl.hpp"
-#include "options.hpp"
-#include "record.hpp"
+#include "opencl/opencl.hpp"
 
 namespace clperf {
 

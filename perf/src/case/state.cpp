@@ -3,9 +3,9 @@
 
 #include <fmt/core.h>
 
-#include "case_run.hpp"
-#include "kernel_files.hpp"
-#include "numbers.hpp"
+#include "case/case_run.hpp"
+#include "opencl/kernel_files.hpp"
+#include "support/numbers.hpp"
 
 namespace clperf {
 

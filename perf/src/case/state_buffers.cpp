@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "case_run.hpp"
-#include "guard_zones.hpp"
-#include "host.hpp"
-#include "npy.hpp"
+#include "case/case_run.hpp"
+#include "host/host.hpp"
+#include "opencl/guard_zones.hpp"
+#include "support/npy.hpp"
 
 namespace clperf {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "case_run.hpp"
-#include "tuning.hpp"
+#include "case/case_run.hpp"
+#include "opencl/tuning.hpp"
 
 namespace clperf {
 

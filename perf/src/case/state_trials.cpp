@@ -4,10 +4,10 @@
 #include <cmath>
 #include <iostream>
 
-#include "case_run.hpp"
-#include "code_pages.hpp"
-#include "host.hpp"
-#include "serve.hpp"
+#include "case/case_run.hpp"
+#include "cli/serve.hpp"
+#include "host/code_pages.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {

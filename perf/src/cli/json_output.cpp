@@ -1,10 +1,10 @@
-#include "json_output.hpp"
+#include "cli/json_output.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "devices.hpp"
-#include "tuning.hpp"
+#include "opencl/devices.hpp"
+#include "opencl/tuning.hpp"
 
 namespace clperf {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "case/record.hpp"
 #include "clperf/workload.hpp"
-#include "record.hpp"
 
 namespace clperf {
 

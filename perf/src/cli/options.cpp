@@ -1,12 +1,12 @@
-#include "options.hpp"
+#include "cli/options.hpp"
 
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "numbers.hpp"
-#include "text.hpp"
+#include "support/numbers.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan.hpp"
+#include "cli/plan.hpp"
 
 #include <nlohmann/json.hpp>
 

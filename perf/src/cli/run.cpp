@@ -9,12 +9,12 @@
 #include <cstring>
 #include <fstream>
 
-#include "case_run.hpp"
-#include "devices.hpp"
-#include "host.hpp"
-#include "json_output.hpp"
-#include "serve.hpp"
-#include "text.hpp"
+#include "case/case_run.hpp"
+#include "cli/json_output.hpp"
+#include "cli/serve.hpp"
+#include "host/host.hpp"
+#include "opencl/devices.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

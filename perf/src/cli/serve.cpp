@@ -1,4 +1,4 @@
-#include "serve.hpp"
+#include "cli/serve.hpp"
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -8,9 +8,9 @@
 #include <istream>
 
 #include "clperf/errors.hpp"
-#include "numbers.hpp"
-#include "shared_pages.hpp"
-#include "text.hpp"
+#include "host/shared_pages.hpp"
+#include "support/numbers.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 

@@ -1,4 +1,4 @@
-#include "code_pages.hpp"
+#include "host/code_pages.hpp"
 
 #include <link.h>
 #include <sys/mman.h>

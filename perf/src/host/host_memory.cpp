@@ -11,7 +11,7 @@
 
 #include "clperf/backend.hpp"
 #include "clperf/parallel.hpp"
-#include "host.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {

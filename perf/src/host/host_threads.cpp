@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "host.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {

@@ -1,4 +1,4 @@
-#include "shared_pages.hpp"
+#include "host/shared_pages.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,7 +9,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "host.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {

@@ -1,4 +1,4 @@
-#include "build_log.hpp"
+#include "opencl/build_log.hpp"
 
 #include <fmt/core.h>
 

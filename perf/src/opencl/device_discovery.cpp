@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "devices.hpp"
-#include "text.hpp"
+#include "opencl/devices.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

@@ -7,9 +7,9 @@
 #include <boost/compute/buffer.hpp>
 #include <boost/compute/kernel.hpp>
 
-#include "devices.hpp"
-#include "kernel_files.hpp"
-#include "opencl_program.hpp"
+#include "opencl/devices.hpp"
+#include "opencl/kernel_files.hpp"
+#include "opencl/opencl_program.hpp"
 
 namespace clperf {
 

@@ -1,4 +1,4 @@
-#include "guard_zones.hpp"
+#include "opencl/guard_zones.hpp"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "opencl.hpp"
+#include "opencl/opencl.hpp"
 
 namespace clperf {
 

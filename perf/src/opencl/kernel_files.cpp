@@ -1,4 +1,4 @@
-#include "kernel_files.hpp"
+#include "opencl/kernel_files.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "clperf/errors.hpp"
 #include "clperf/files.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

@@ -1,4 +1,4 @@
-#include "opencl.hpp"
+#include "opencl/opencl.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <cstring>
 #include <vector>
 
-#include "host.hpp"
-#include "opencl_program.hpp"
-#include "opencl_queue.hpp"
+#include "host/host.hpp"
+#include "opencl/opencl_program.hpp"
+#include "opencl/opencl_queue.hpp"
 
 namespace clperf {
 namespace {

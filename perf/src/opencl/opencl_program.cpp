@@ -1,12 +1,12 @@
-#include "opencl_program.hpp"
+#include "opencl/opencl_program.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <boost/compute/kernel.hpp>
 
-#include "build_log.hpp"
-#include "text.hpp"
+#include "opencl/build_log.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

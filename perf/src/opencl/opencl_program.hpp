@@ -5,7 +5,7 @@
 #include <string>
 
 #include "clperf/kernel.hpp"
-#include "opencl_queue.hpp"
+#include "opencl/opencl_queue.hpp"
 
 namespace clperf {
 

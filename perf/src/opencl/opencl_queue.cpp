@@ -1,4 +1,4 @@
-#include "opencl_queue.hpp"
+#include "opencl/opencl_queue.hpp"
 
 #include <fmt/core.h>
 

@@ -1,12 +1,12 @@
-#include "tuning.hpp"
+#include "opencl/tuning.hpp"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "clperf/errors.hpp"
-#include "devices.hpp"
-#include "text.hpp"
+#include "opencl/devices.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "case/record.hpp"
 #include "clperf/device.hpp"
-#include "kernel_files.hpp"
-#include "record.hpp"
+#include "opencl/kernel_files.hpp"
 
 namespace clperf {
 

@@ -1,4 +1,4 @@
-#include "npy.hpp"
+#include "support/npy.hpp"
 
 #include <fmt/core.h>
 

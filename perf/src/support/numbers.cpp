@@ -1,4 +1,4 @@
-#include "numbers.hpp"
+#include "support/numbers.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "clperf/errors.hpp"
-#include "text.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "bench.hpp"
-#include "host.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {

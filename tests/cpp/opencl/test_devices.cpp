@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "clperf/errors.hpp"
-#include "devices.hpp"
-#include "tuning.hpp"
+#include "opencl/devices.hpp"
+#include "opencl/tuning.hpp"
 
 namespace clperf {
 namespace {

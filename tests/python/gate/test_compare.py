@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 import pytest
 
 import fake_project
-from clperf.comparison import compare_in_lockstep
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.model import Case, Device, Outcome, Result
-from clperf.pace import Pace
-from clperf.runner import in_lockstep
+from clperf.measure.comparison import compare_in_lockstep
+from clperf.measure.runner import in_lockstep
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Case, Device, Outcome, Result
+from clperf.stats.judge import Policy
 from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, verdicts
 
 

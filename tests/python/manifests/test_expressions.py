@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clperf.errors import UsageError
 from clperf.manifests.expressions import FUNCTIONS, evaluate, whole
+from clperf.model.errors import UsageError
 
 VALUES = {"n": 12, "x": np.arange(4.0), "m": np.eye(4)}
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clperf.errors import UsageError
-from clperf.machine import Conditions, parse_nvidia_status
-from clperf.model import Case
-from clperf.sizes import parse_axis, parse_sizes, show_size
-from clperf.thresholds import load_thresholds, parse_threshold
+from clperf.model.errors import UsageError
+from clperf.model.results import Case
+from clperf.model.sizes import parse_axis, parse_sizes, show_size
+from clperf.store.thresholds import load_thresholds, parse_threshold
+from clperf.system.machine import Conditions, parse_nvidia_status
 
 
 @pytest.mark.parametrize(

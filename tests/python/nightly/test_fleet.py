@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import fake_project
-from clperf import history
+from clperf.store import history
 from support import DRIVER, fake_build, perf, read_json, run, wait_for
 
 CONFIGURATION = """

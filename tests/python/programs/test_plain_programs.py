@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from clperf.errors import ClperfError
-from clperf.plain import parse_time
+from clperf.model.errors import ClperfError
+from clperf.programs.prints_time import parse_time
 from support import measured, perf, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")

@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from clperf import judge
-from clperf.judge import Policy, surely_passes
-from clperf.model import Finding
+from clperf.model.results import Finding
+from clperf.stats import judge
+from clperf.stats.judge import Policy, surely_passes
 from support import ROOT
 
 NOISE = ROOT.parent / "shared/data/noise/aa.jsonl.gz"

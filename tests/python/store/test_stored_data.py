@@ -16,9 +16,9 @@ from pathlib import Path
 
 import pytest
 
-from clperf import history
-from clperf.baselines import Store
-from clperf.model import Case
+from clperf.model.results import Case
+from clperf.store import history
+from clperf.store.baselines import Store
 from made_up_history import add_nights, steady
 from support import (
     DRIVER,

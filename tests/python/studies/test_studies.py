@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clperf.commands.table_array import wins_from
+from clperf.studies.array_table import wins_from
 from clperf.studies.fitting import fit
 from support import edited_kernel, perf, read_json, result_of, workload
 
@@ -92,7 +92,7 @@ class TestArrays:
         assert len(list(Path().glob("array-*.png"))) >= 2
 
     def test_numpy_passes_its_own_checks(self):
-        from clperf.model import Case
+        from clperf.model.results import Case
         from clperf.studies.python_peers import measure
 
         for op in ["add", "add-scalar", "multiply", "multiply-scalar", "sin", "sum", "random"]:

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import ruptures
 
-from clperf import changes, history, pelt
+from clperf.stats import change_points, pelt
+from clperf.store import history
 from made_up_history import CARD, add_nights, commit_of, steady
 from support import FIXTURES, ROOT, fake_build, perf, read_json
 
@@ -28,32 +29,32 @@ class TestChangePoints:
         found = []
         for seed in range(600):
             place, step = 20 + seed % 160, 1.05 if seed % 2 else 1 / 1.05
-            seen = changes.find(noisy([1] * place + [step] * (200 - place), seed))
+            seen = change_points.find(noisy([1] * place + [step] * (200 - place), seed))
             found.append(any(abs(change.first - place) <= 2 for change in seen))
         assert np.mean(found) >= 0.95
 
     @pytest.mark.parametrize("length", [20, 100, 1000])
     def test_at_most_one_false_change_in_1000_points(self, length):
         series = (noisy([1] * length, seed) for seed in range(40_000 // length))
-        assert sum(len(changes.find(times)) for times in series) <= 40
+        assert sum(len(change_points.find(times)) for times in series) <= 40
 
     def test_finds_creep_of_half_a_percent_a_night(self):
         levels = [1] * 60 + [1.005**night for night in range(1, 21)] + [1.005**20] * 30
-        found = [changes.find(noisy(levels, seed)) for seed in range(100)]
+        found = [change_points.find(noisy(levels, seed)) for seed in range(100)]
         assert all(
             np.prod([c.ratio for c in seen]) == pytest.approx(1.105, abs=0.03) for seen in found
         )
         assert sum(len(seen) == 1 and seen[0].is_creep for seen in found) >= 85
 
     def test_finds_creep_that_is_still_going_on(self):
-        (change,) = changes.find([1] * 40 + [1.005**night for night in range(1, 21)])
+        (change,) = change_points.find([1] * 40 + [1.005**night for night in range(1, 21)])
         assert (change.first, change.last, change.ratio) == (40, 59, pytest.approx(1.005**20))
 
     @pytest.mark.parametrize("place", [0, 1, 30, 58, 59])
     def test_ignores_a_lone_spike(self, place):
         times = noisy([1] * 60, place)
         times[place] *= 3
-        assert changes.find(times) == []
+        assert change_points.find(times) == []
 
     def test_the_search_is_that_of_ruptures(self):
         values = np.array(noisy([1] * 30 + [1.1] * 5 + [0.95] * 40, 1)) / 0.02
@@ -61,12 +62,17 @@ class TestChangePoints:
         assert pelt.edges(values, 14, 3) == [0, *expected] == [0, 30, 35, 75]
 
     def test_short_and_constant_series_have_none(self):
-        assert changes.find([]) == changes.find([1, 2, 3]) == changes.find([5] * 50) == []
+        assert (
+            change_points.find([])
+            == change_points.find([1, 2, 3])
+            == change_points.find([5] * 50)
+            == []
+        )
 
     @pytest.mark.skipif(not TIGERBEETLE.exists(), reason=f"the series is not at {TIGERBEETLE}")
     def test_tigerbeetle(self):
         rates = json.loads(TIGERBEETLE.read_text())["series"]
-        places = {change.first for change in changes.find([1 / rate for rate in rates])}
+        places = {change.first for change in change_points.find([1 / rate for rate in rates])}
         assert {15, 71} <= places
         assert not places & set(range(15))
 

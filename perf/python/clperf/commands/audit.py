@@ -7,17 +7,20 @@ import itertools
 import random
 from dataclasses import dataclass
 
-from clperf import auditor, documents, locks, machine, recorder, references
-from clperf.auditor import Rate, Row, Subject, Trial
-from clperf.build import Build
-from clperf.commands import options, places, values
-from clperf.errors import ClperfError, Exit
-from clperf.judge import Policy
-from clperf.model import Case, Device
+from clperf.commands import options, values
+from clperf.gate import auditor, recorder
+from clperf.gate.auditor import Rate, Row, Subject, Trial
+from clperf.measure.selection import require_some, select
+from clperf.model.errors import ClperfError, Exit
+from clperf.model.results import Case, Device
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters import terminal
 from clperf.reporters.terminal import say
-from clperf.selection import require_some, select
-from clperf.thresholds import load_thresholds, parse_threshold
+from clperf.stats.judge import Policy
+from clperf.store import references
+from clperf.store.thresholds import load_thresholds, parse_threshold
+from clperf.system import documents, locks, machine
 
 DEFAULT_WORKLOADS = ["bandwidth", "reduce", "saxpy", "scan", "sort", "transform"]
 
@@ -117,7 +120,7 @@ def _audit(args: argparse.Namespace, build: Build, device: Device, devices: list
     cases = require_some(
         [case for workload in workloads for case in select(workload, device, wanted)]
     )
-    thresholds = load_thresholds(places.baselines_folder(args, build), args.threshold)
+    thresholds = load_thresholds(project_paths.baselines_folder(args, build), args.threshold)
     policies = [Policy(thresholds.lookup(case.name, device)) for case in cases]
     largest = max(policy.threshold for policy in policies)
     slowdowns = list(dict.fromkeys([0.0, *(args.slowdowns or [largest, 2 * largest])]))
@@ -138,11 +141,11 @@ def _audit(args: argparse.Namespace, build: Build, device: Device, devices: list
             audit = AuditFile(device, auditor.summarise(trials), trials, notes)
             _show(audit)
             if args.json:
-                documents.save(audit, places.file_for_device(args.json, device, devices))
+                documents.save(audit, project_paths.file_for_device(args.json, device, devices))
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     devices = build.devices(args.device)
     for device in devices:
         _audit(args, build, device, devices)

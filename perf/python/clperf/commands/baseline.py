@@ -8,15 +8,19 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass
 
-from clperf import documents, files, programs, recorder, references, revisions
-from clperf.baselines import Baseline
-from clperf.commands import options, places, values
-from clperf.commands.suite import Suite
-from clperf.errors import Exit
-from clperf.job import Job
-from clperf.model import Case, Finding, Outcome, marked
+from clperf.commands import options, values
+from clperf.gate import recorder
+from clperf.gate.suite import Suite
+from clperf.model.errors import Exit
+from clperf.model.job import Job
+from clperf.model.results import Case, Finding, Outcome, marked
+from clperf.programs import kinds
+from clperf.project import project_paths, revisions
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
+from clperf.store import references
+from clperf.store.baselines import Baseline
+from clperf.system import documents, files
 
 
 @dataclass(frozen=True)
@@ -153,7 +157,7 @@ def _rebuild(_args: argparse.Namespace, suite: Suite) -> list[Exit]:
             codes.append(Exit.BROKEN)
             continue
         program = suite.build.executables[workload]
-        if programs.is_manifest(program):
+        if kinds.is_manifest(program):
             program = revisions.file_at(program, made.commit)
         else:
             built = revisions.build_revision(
@@ -171,7 +175,7 @@ ACTIONS = {"record": _record, "show": _show, "accept": _accept, "rebuild": _rebu
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     suites = Suite.for_each_device(args, build)
     codes = [code for suite in suites for code in ACTIONS[args.action](args, suite)]
     for name, why in suites[0].damaged.items():

@@ -3,16 +3,18 @@ time where there is one. Exits with 1 if a row falls short of its target."""
 
 import argparse
 
-from clperf import documents, locks, targets
-from clperf.build import Build
-from clperf.commands import options, places, values
-from clperf.errors import Exit, UsageError
-from clperf.model import Device, Outcome
+from clperf.commands import options, values
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import Device, Outcome
+from clperf.model.sizes import show_size
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
-from clperf.sizes import show_size
-from clperf.standings import Group, groups_for
-from clperf.targets import StandingsFile
+from clperf.studies import speed_floors
+from clperf.studies.peer_benchmark import Group, groups_for
+from clperf.studies.speed_floors import StandingsFile
+from clperf.system import documents, locks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +72,7 @@ def _benchmark(
     args: argparse.Namespace, build: Build, device: Device
 ) -> tuple[StandingsFile, Exit]:
     names = [workload.name for workload in build.workloads(args.workloads)]
-    goals = targets.gpu_targets() if device.type == "gpu" else targets.cpu_targets()
+    goals = speed_floors.gpu_targets() if device.type == "gpu" else speed_floors.cpu_targets()
     goals = [goal for goal in goals if goal.ours.workload in names]
     if not goals:
         raise UsageError("only the built-in workloads have targets")
@@ -94,15 +96,15 @@ def _benchmark(
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     devices, codes = build.devices(args.device), []
     for device in devices:
         report, code = _benchmark(args, build, device)
         codes.append(code)
         if args.json:
-            documents.save(report, places.file_for_device(args.json, device, devices))
+            documents.save(report, project_paths.file_for_device(args.json, device, devices))
         if args.plot and report.standings:
-            from clperf.reporters import standings_plot
+            from clperf.reporters import peer_plot
 
-            standings_plot.write(report, places.file_for_device(args.plot, device, devices))
+            peer_plot.write(report, project_paths.file_for_device(args.plot, device, devices))
     return Exit.worst(codes)

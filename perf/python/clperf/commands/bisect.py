@@ -5,16 +5,17 @@ import argparse
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, git, locks, revisions
-from clperf.build import Build
-from clperf.commands import options, places
-from clperf.comparison import compare_in_lockstep, find_pace
-from clperf.errors import ClperfError, Exit, UsageError
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.model import Case, Finding, Verdict
+from clperf.commands import options
+from clperf.measure.comparison import compare_in_lockstep, find_pace
+from clperf.model.errors import ClperfError, Exit, UsageError
+from clperf.model.job import Job
+from clperf.model.results import Case, Finding, Verdict
+from clperf.project import git, project_paths, revisions
+from clperf.project.build import Build
 from clperf.reporters.terminal import say
-from clperf.thresholds import load_thresholds
+from clperf.stats.judge import Policy
+from clperf.store.thresholds import load_thresholds
+from clperf.system import documents, locks
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 class _Judge:
     def __init__(self, args: argparse.Namespace, project: Path, good: str, case: Case) -> None:
         self._args, self._project, self._case = args, project, case
-        self._like = places.build_if_any(args)
+        self._like = project_paths.build_if_any(args)
         build = self._build(good)
         if not build.has(case):
             raise UsageError(f"{args.good} has no case {case.name}; see `perf.py list`")
@@ -107,7 +108,7 @@ def _search(project: Path, good: str, bad: str, judge: _Judge, policy: Policy) -
 
 
 def main(args: argparse.Namespace) -> Exit:
-    case, project = Case.parse(args.case), places.project(args)
+    case, project = Case.parse(args.case), project_paths.project(args)
     good, bad = (git.require(project, name) for name in (args.good, args.bad))
     if not git.bisect_order(project, [good], bad):
         raise UsageError(f"{args.bad} has no commit that {args.good} lacks; GOOD comes first")

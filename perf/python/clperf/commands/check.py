@@ -8,14 +8,16 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from clperf import documents
-from clperf.build import Build
-from clperf.commands import conclusion, options, places
-from clperf.commands.suite import Suite
-from clperf.errors import Exit, UsageError
-from clperf.model import Finding, Verdict, VerdictFile
+from clperf.commands import options
+from clperf.gate import verdict_report
+from clperf.gate.suite import Suite
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import Finding, Verdict, VerdictFile
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters import ctest
 from clperf.reporters.terminal import say
+from clperf.system import documents
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,22 +73,22 @@ def _tell_ctest(args: argparse.Namespace, build: Build, report: VerdictFile) -> 
 def main(args: argparse.Namespace) -> Exit:
     if args.ctest:
         _add_options_from_environment(args)
-    build = places.open_build(args)
-    report = VerdictFile([], commit=places.commit_measured(args, build))
-    with places.history_if_asked(args) as store, conclusion.missing_device_fails(args):
+    build = project_paths.open_build(args)
+    report = VerdictFile([], commit=project_paths.commit_measured(args, build))
+    with project_paths.history_if_asked(args) as store, verdict_report.missing_device_fails(args):
         try:
-            conclusion.gather(args, _verdicts(args, build, report), report)
+            verdict_report.gather(args, _verdicts(args, build, report), report)
         finally:
             if store and report.verdicts:
                 store.add_verdicts(report, time.time())
     if args.ctest:
         _tell_ctest(args, build, report)
 
-    code = conclusion.exit_code(report.verdicts, conclusion.failing_findings(args))
-    if conclusion.compared_nothing(report.verdicts) and code is not Exit.SKIPPED:
+    code = verdict_report.exit_code(report.verdicts, verdict_report.failing_findings(args))
+    if verdict_report.compared_nothing(report.verdicts) and code is not Exit.SKIPPED:
         message = "nothing was compared: there is no baseline, so the cases were only run"
         if not args.ctest:
-            raise conclusion.NothingComparedError(message)
+            raise verdict_report.NothingComparedError(message)
         # A fresh checkout's tests pass, unless they are strict.
         say(message)
     return code

@@ -8,7 +8,7 @@ import signal
 import sys
 from types import FrameType
 
-from clperf.errors import ClperfError, Exit
+from clperf.model.errors import ClperfError, Exit
 
 COMMANDS = {
     "devices": "list the OpenCL devices",

@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf import locks, machine, offline, result_files, sides
-from clperf.build import Build
-from clperf.commands import conclusion, options, places, reproduce, values
-from clperf.comparison import compare_in_lockstep, find_pace
-from clperf.errors import Exit, UsageError
-from clperf.gate import unjudged
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.known_failures import KnownFailures
-from clperf.model import (
+from clperf.commands import options, values
+from clperf.gate import compare_files, reproduce, verdict_report
+from clperf.gate.case_check import unjudged
+from clperf.measure.comparison import compare_in_lockstep, find_pace
+from clperf.measure.selection import gate_cases
+from clperf.model.errors import Exit, UsageError
+from clperf.model.job import Job
+from clperf.model.results import (
     Case,
     Device,
     Finding,
@@ -27,8 +25,13 @@ from clperf.model import (
     describe_setup,
     label_of,
 )
-from clperf.selection import gate_cases
-from clperf.thresholds import load_thresholds, parse_threshold
+from clperf.project import compare_operands, project_paths
+from clperf.project.build import Build
+from clperf.stats.judge import Policy
+from clperf.store import result_files
+from clperf.store.known_failures import KnownFailures
+from clperf.store.thresholds import load_thresholds, parse_threshold
+from clperf.system import locks, machine
 
 ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
 
@@ -67,7 +70,7 @@ def _compare_files(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdi
         return {result_files.key_of(result): result for result in named if wanted.includes(result)}
 
     old, new = chosen(a.results), chosen(b.results)
-    thresholds = load_thresholds(places.baselines_folder(args, None), args.threshold)
+    thresholds = load_thresholds(project_paths.baselines_folder(args, None), args.threshold)
     notes += a.notes + b.notes
     if (a.device.key, a.device.driver) != (b.device.key, b.device.driver):
         notes.append(_two_devices(a.device, b.device))
@@ -82,7 +85,7 @@ def _compare_files(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdi
         elif key not in old:
             yield Verdict(result.case, Finding(result.outcome), message=result.message)
         else:
-            yield offline.judge_results(
+            yield compare_files.judge_results(
                 old[key],
                 result,
                 Policy(thresholds.lookup(result.case, b.device), len(new)),
@@ -140,7 +143,7 @@ def _judge(args: argparse.Namespace, a: _Side, b: _Side, case: Case, policy: Pol
 
 def _reproduce(args: argparse.Namespace, a: _Side, b: _Side, case: Case) -> str:
     words = [str(Path(n).absolute()) if Path(n).exists() else n for n in (args.a, args.b)]
-    if not sides.is_program(args.b):
+    if not compare_operands.is_program(args.b):
         words += [w for w in args.workloads if b.build.find(w) == case.workload] or [case.workload]
     flags = reproduce.repeated_flags(args) | {
         "device-a": a.device.index,
@@ -166,22 +169,22 @@ def _compare_sides(
         notes.append(_two_devices(a.device, b.device))
     with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
         notes += machine.observe(b.device).warnings()
-        yield from conclusion.judge_each(
+        yield from verdict_report.judge_each(
             args, cases, b.label, judged, lambda case: _reproduce(args, a, b, case)
         )
 
 
 def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdict]:
-    if any(map(sides.is_program, (args.a, args.b))):
-        if args.workloads or not all(map(sides.is_program, (args.a, args.b))):
+    if any(map(compare_operands.is_program, (args.a, args.b))):
+        if args.workloads or not all(map(compare_operands.is_program, (args.a, args.b))):
             raise UsageError(
                 "a manifest or program is compared with another, or with itself at a revision, "
                 "as in `compare HEAD . scale.toml`"
             )
         args.workloads = [str(Path(args.b).absolute())]
-    own, project = places.build_if_any(args), places.project(args)
+    own, project = project_paths.build_if_any(args), project_paths.project(args)
     old, new = (
-        sides.find(name, project, places.build_folder(args), args.workloads)
+        compare_operands.find(name, project, project_paths.build_folder(args), args.workloads)
         for name in (args.a, args.b)
     )
     # A revision is built like the folder that it is compared with.
@@ -202,24 +205,25 @@ def _compare_live(args: argparse.Namespace, notes: list[str]) -> Iterator[Verdic
             _Side(a, old.kernel_dir, device_a, label_of(device_a, devices_a)),
             _Side(b, new.kernel_dir, device_b, label_of(device_b, devices_b)),
         )
-        yield from _compare_sides(args, *pair, places.baselines_folder(args, own), notes)
+        yield from _compare_sides(args, *pair, project_paths.baselines_folder(args, own), notes)
 
 
 def main(args: argparse.Namespace) -> Exit:
     is_file = [
-        result_files.is_named_by(name) and not sides.is_program(name) for name in (args.a, args.b)
+        result_files.is_named_by(name) and not compare_operands.is_program(name)
+        for name in (args.a, args.b)
     ]
     if any(is_file) and not all(is_file):
         raise UsageError("a result file can only be compared with another; `run --json` makes one")
     report = VerdictFile([])
     compare = _compare_files if all(is_file) else _compare_live
-    with conclusion.missing_device_fails(args):
-        conclusion.gather(args, compare(args, report.notes), report)
+    with verdict_report.missing_device_fails(args):
+        verdict_report.gather(args, compare(args, report.notes), report)
     verdicts = report.verdicts
     one_sided = all(verdict.message in (ONLY_IN_A, ONLY_IN_B) for verdict in verdicts)
-    code = conclusion.exit_code(verdicts, conclusion.failing_findings(args))
-    if one_sided or (conclusion.compared_nothing(verdicts) and code is not Exit.SKIPPED):
-        raise conclusion.NothingComparedError(
+    code = verdict_report.exit_code(verdicts, verdict_report.failing_findings(args))
+    if one_sided or (verdict_report.compared_nothing(verdicts) and code is not Exit.SKIPPED):
+        raise verdict_report.NothingComparedError(
             "nothing was compared: A and B share no case that ran"
         )
     return code

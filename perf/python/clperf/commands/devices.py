@@ -2,10 +2,11 @@
 
 import argparse
 
-from clperf import documents
-from clperf.commands import options, places
-from clperf.errors import Exit
+from clperf.commands import options
+from clperf.model.errors import Exit
+from clperf.project import project_paths
 from clperf.reporters import terminal
+from clperf.system import documents
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     chosen = build.devices(args.device)
     listing = build.list_devices(chosen[0].index)
     rows = [

@@ -5,16 +5,18 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import documents
-from clperf.commands import measuring, options, places, values
-from clperf.errors import Exit, UsageError
-from clperf.model import ResultFile
+from clperf.commands import options, values
+from clperf.measure import sweep
+from clperf.measure.selection import require_some, select
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import ResultFile
+from clperf.project import project_paths
 from clperf.reporters import percentiles, terminal
 from clperf.reporters.results import show_remarks
 from clperf.reporters.terminal import duration, significant
-from clperf.selection import require_some, select
 from clperf.studies import fitting, sample_files
 from clperf.studies.fitting import Fit
+from clperf.system import documents
 
 Trials = list[tuple[int, float]]
 
@@ -41,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _measure(args: argparse.Namespace, runs: list[ResultFile]) -> None:
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     workloads = build.workloads(args.workloads)
     for workload in (w for w in workloads if "randomize-size" not in w.parameters):
         raise UsageError(
@@ -52,7 +54,7 @@ def _measure(args: argparse.Namespace, runs: list[ResultFile]) -> None:
     wanted, devices = options.selection(args, workloads), build.devices(args.device)
     for device in devices:
         cases = require_some([case for w in workloads for case in select(w, device, wanted)])
-        measuring.run_cases(args, build, device, devices, cases, runs)
+        sweep.run_cases(args, build, device, devices, cases, runs)
         percentiles.show(runs[-1])
         show_remarks(runs[-1])
 
@@ -108,4 +110,4 @@ def main(args: argparse.Namespace) -> Exit:
         from clperf.reporters import fit_plot
 
         fit_plot.write([(fit, series[fit.name][0]) for fit in fits], args.plot)
-    return measuring.exit_code(runs) if runs else Exit.FINE
+    return sweep.exit_code(runs) if runs else Exit.FINE

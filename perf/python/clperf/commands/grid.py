@@ -8,15 +8,17 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from clperf import documents, files
-from clperf.build import Build
-from clperf.commands import measuring, options, places, values
-from clperf.errors import Exit, UsageError
-from clperf.model import Case, Device, Outcome, ResultFile
+from clperf.commands import options, values
+from clperf.measure import sweep
+from clperf.measure.selection import Selection, require_some, select
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import Case, Device, Outcome, ResultFile
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters.results import show_remarks
 from clperf.reporters.terminal import say
-from clperf.selection import Selection, require_some, select
 from clperf.studies.grids import Grids
+from clperf.system import documents, files
 
 PROBLEMS = ["lattice", "dnb2", "halton", "fwht", "fft"]
 MOST_POWERS = {"m": 31, "k": 10}
@@ -99,12 +101,12 @@ def main(args: argparse.Namespace) -> Exit:
     if folder.exists() and not args.force:
         raise UsageError(f"{folder} exists; choose another --tag, or overwrite it with --force")
     files.require_writable(folder / "table.csv")
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     device, args.trials = _device(args, build), args.skip + args.runs
     runs: list[ResultFile] = []
     try:
-        measuring.run_cases(args, build, device, [device], _cases(args, build, device), runs)
+        sweep.run_cases(args, build, device, [device], _cases(args, build, device), runs)
     finally:
         for run in (run for run in runs if run.results):
             _write(args, run, folder)
-    return measuring.exit_code(runs)
+    return sweep.exit_code(runs)

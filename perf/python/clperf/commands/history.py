@@ -9,14 +9,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from clperf import documents, history, result_files, trends
-from clperf.commands import options, places, values
-from clperf.errors import Exit, UsageError
-from clperf.history import History, Point, Series
-from clperf.model import marked
+from clperf.commands import options, values
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import marked
+from clperf.project import project_paths
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
-from clperf.trends import Trend, day
+from clperf.store import history, result_files
+from clperf.store.history import History, Point, Series
+from clperf.system import documents
+from clperf.trends import series_changes
+from clperf.trends.series_changes import Trend, day
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def _source(args: argparse.Namespace, paths: list[Path]) -> Iterator[History]:
     with (
         history.in_memory()
         if apart
-        else history.opened(places.history_file(args), create=args.save) as store
+        else history.opened(project_paths.history_file(args), create=args.save) as store
     ):
         previous = 0.0
         for path, run in zip(paths, runs, strict=True):
@@ -110,7 +113,7 @@ def main(args: argparse.Namespace) -> Exit:
         for series in chosen:
             points = store.points(series)
             marks[series.case] = marked(store.details(series, points[-1]).verified)
-            found += trends.find(series, points)
+            found += series_changes.find(series, points)
             if one_case:
                 _show_runs(series, points[-args.last :], marks[series.case])
     found.sort(key=lambda trend: (-trend.first_time, -trend.ratio))

@@ -6,10 +6,10 @@ import os
 import shlex
 from pathlib import Path
 
-from clperf import files
-from clperf.errors import Exit, UsageError
 from clperf.manifests import drafts, sources
+from clperf.model.errors import Exit, UsageError
 from clperf.reporters.terminal import say
+from clperf.system import files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,11 +3,12 @@
 import argparse
 from dataclasses import dataclass
 
-from clperf import documents
-from clperf.commands import options, places
-from clperf.errors import Exit
+from clperf.commands import options
+from clperf.model.errors import Exit
+from clperf.model.workloads import Takes, Workload
+from clperf.project import project_paths
 from clperf.reporters.terminal import say
-from clperf.workloads import Takes, Workload
+from clperf.system import documents
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    workloads = places.open_build(args).workloads(args.workloads)
+    workloads = project_paths.open_build(args).workloads(args.workloads)
     for workload in workloads:
         variants = [
             variant.name + (f" (needs {variant.missing})" if variant.missing else "")

@@ -9,13 +9,16 @@ import shlex
 import socket
 from pathlib import Path
 
-from clperf import cdash, documents, files, fleet, git, history, locks, night, process, revisions
-from clperf.commands import options, places, slurm_options, values
-from clperf.errors import Exit, UsageError
-from clperf.model import VerdictFile
-from clperf.night import Night, Plan
+from clperf.commands import options, slurm_options, values
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import VerdictFile
+from clperf.nightly import cdash, pipeline, slurm
+from clperf.nightly.pipeline import Night, Plan
+from clperf.project import git, project_paths, revisions
 from clperf.reporters import verdicts as verdict_reports
 from clperf.reporters.terminal import say
+from clperf.store import history
+from clperf.system import documents, files, locks, process
 
 MODELS = ["Nightly", "Experimental", "Continuous"]
 
@@ -73,8 +76,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _plan(args: argparse.Namespace) -> Plan:
-    own = places.build_if_any(args) if args.build_dir or not args.source else None
-    project = args.source or places.project(args)
+    own = project_paths.build_if_any(args) if args.build_dir or not args.source else None
+    project = args.source or project_paths.project(args)
     if not (project / "CMakeLists.txt").exists():
         raise UsageError(f"{project} has no CMakeLists.txt; name the project with --source")
     system = [platform.system(), platform.machine(), args.device]
@@ -103,7 +106,7 @@ def _plan(args: argparse.Namespace) -> Plan:
     )
 
 
-def _on_fleet(plan: Plan, request: fleet.Request, codes: list[Exit]) -> list[Path]:
+def _on_fleet(plan: Plan, request: slurm.Request, codes: list[Exit]) -> list[Path]:
     """Each job builds for its own processor, and holds both sides of its comparisons."""
     source = ["--source", str(plan.project)]
     if plan.model != "Experimental":
@@ -125,7 +128,7 @@ def _on_fleet(plan: Plan, request: fleet.Request, codes: list[Exit]) -> list[Pat
 
     os.environ["CLPERF_CHECK_OPTIONS"] = shlex.join(plan.check_options)
     folders = []
-    for job in fleet.run_everywhere(request, plan.work / "slurm", command):
+    for job in slurm.run_everywhere(request, plan.work / "slurm", command):
         if not (job.folder / "results").exists():
             say(f"lost: {job.target}: {job.detail}")
             codes.append(Exit.BROKEN)
@@ -163,11 +166,11 @@ def _submit(spool: cdash.Spool, server: cdash.Server) -> Exit:
 def _publish(args: argparse.Namespace, plan: Plan, token: str) -> Exit:
     request, codes, folders = slurm_options.request(args), list[Exit](), list[Path]()
     spool = cdash.Spool(plan.work / "spool")
-    with history.opened(places.history_file(args, plan.project), create=True) as store:
+    with history.opened(project_paths.history_file(args, plan.project), create=True) as store:
         try:
             if request:
                 folders = _on_fleet(plan, request, codes)
-            elif folder := night.run(plan):
+            elif folder := pipeline.run(plan):
                 folders = [folder]
         except revisions.FetchError as error:
             # The spool can still be sent.
@@ -198,5 +201,5 @@ def main(args: argparse.Namespace) -> Exit:
     with locks.holding(plan.work / ".lock", f"another nightly run in {plan.work}"):
         if not args.as_job:
             return _publish(args, plan, token)
-        files.write_atomically(args.as_job, str(night.run(plan) or ""))
+        files.write_atomically(args.as_job, str(pipeline.run(plan) or ""))
         return Exit.FINE

@@ -5,17 +5,17 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from clperf import sweep
-from clperf.build import MANIFEST_RUNNER, Build
 from clperf.commands.values import amount_of, folder, output_file, plot_file, whole_number
-from clperf.errors import UsageError
-from clperf.job import Job
-from clperf.model import Case, Device
-from clperf.placement import SCATTER_LIBRARY
-from clperf.selection import Selection
-from clperf.sizes import parse_sizes
-from clperf.thresholds import parse_threshold
-from clperf.workloads import Workload
+from clperf.measure import grouping
+from clperf.measure.selection import Selection
+from clperf.model.errors import UsageError
+from clperf.model.job import Job
+from clperf.model.results import Case, Device
+from clperf.model.sizes import parse_sizes
+from clperf.model.workloads import Workload
+from clperf.programs.placement import SCATTER_LIBRARY
+from clperf.project.build import MANIFEST_RUNNER, Build
+from clperf.store.thresholds import parse_threshold
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -154,5 +154,5 @@ def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> J
         environment=build.environment,
         manifest_runner=build.tool(MANIFEST_RUNNER),
         scatter_library=build.tool(SCATTER_LIBRARY),
-        pairs_at_once=sweep.pairs_at_once(build.workload(case.workload), case, device),
+        pairs_at_once=grouping.pairs_at_once(build.workload(case.workload), case, device),
     )

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from clperf import history
-from clperf.commands import options, places
-from clperf.errors import Exit
+from clperf.commands import options
+from clperf.model.errors import Exit
+from clperf.project import project_paths
 from clperf.reporters.terminal import say
+from clperf.store import history
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     from clperf.reporters import site
 
-    with history.opened(places.history_file(args)) as store:
+    with history.opened(project_paths.history_file(args)) as store:
         say(f"the report is {site.write(store, args.output)}")
     return Exit.FINE

@@ -5,14 +5,18 @@ import argparse
 import time
 from pathlib import Path
 
-from clperf import documents, files, fleet, process
-from clperf.build import Build
-from clperf.commands import measuring, options, places, reproduce, slurm_options, values
-from clperf.errors import Exit
-from clperf.model import ResultFile
+from clperf.commands import options, slurm_options, values
+from clperf.gate import reproduce
+from clperf.measure import sweep
+from clperf.measure.selection import require_some, select
+from clperf.model.errors import Exit
+from clperf.model.results import ResultFile
+from clperf.nightly import slurm
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters import percentiles, terminal
 from clperf.reporters import results as result_reports
-from clperf.selection import require_some, select
+from clperf.system import documents, files, process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,12 +41,12 @@ def _measure_devices(args: argparse.Namespace, build: Build, runs: list[ResultFi
     devices = build.devices(args.device)
     for device in devices if workloads else []:
         cases = require_some([case for w in workloads for case in select(w, device, wanted)])
-        measuring.run_cases(args, build, device, devices, cases, runs, with_ceiling=True)
+        sweep.run_cases(args, build, device, devices, cases, runs, with_ceiling=True)
     return not damaged
 
 
 def _measure_fleet(
-    args: argparse.Namespace, build: Build, request: fleet.Request, runs: list[ResultFile]
+    args: argparse.Namespace, build: Build, request: slurm.Request, runs: list[ResultFile]
 ) -> bool:
     """Returns whether every job came back."""
     options.selection(args, build.workloads(args.workloads))
@@ -53,7 +57,7 @@ def _measure_fleet(
     words += ["--build-dir", str(build.folder)]
     words += [] if args.sizes is None else ["--sizes", *args.sizes]
     complete = True
-    for job in fleet.run_everywhere(
+    for job in slurm.run_everywhere(
         request, build.folder / "slurm", lambda _, to: [*words, "--json", str(to / "results.json")]
     ):
         found = [
@@ -89,12 +93,12 @@ def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build, request = places.open_build(args), slurm_options.request(args)
+    build, request = project_paths.open_build(args), slurm_options.request(args)
     runs: list[ResultFile] = []
     codes = []
     # A fleet's results are of little use unless they are brought together.
     args.save = args.save or args.slurm
-    with places.history_if_asked(args) as store:
+    with project_paths.history_if_asked(args) as store:
         try:
             if not (
                 _measure_fleet(args, build, request, runs)

@@ -9,17 +9,20 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, files, oclgrind, programs
-from clperf.build import Build
-from clperf.commands import options, places
-from clperf.errors import ClperfError, Exit, UsageError
-from clperf.job import Job
-from clperf.model import Outcome
-from clperf.oclgrind import DEVICE, Fault, Place
+from clperf.commands import options
+from clperf.measure import oclgrind
+from clperf.measure.oclgrind import DEVICE, Fault, Place
+from clperf.measure.selection import gate_cases, require_some
+from clperf.model.errors import ClperfError, Exit, UsageError
+from clperf.model.job import Job
+from clperf.model.results import Outcome
+from clperf.model.workloads import Workload
+from clperf.programs import kinds
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters import terminal
 from clperf.reporters.terminal import say
-from clperf.selection import gate_cases, require_some
-from clperf.workloads import Workload
+from clperf.system import documents, files
 
 # Odd, so that the last work-group is a partial one, and large enough for several.
 ELEMENTS = 4111
@@ -48,7 +51,7 @@ def _at_size(job: Job, size: int) -> Job:
 
 
 def _shrunk(job: Job, workload: Workload) -> Job:
-    if not programs.is_manifest(job.executable):
+    if not kinds.is_manifest(job.executable):
         times = int(workload.values_of(job.case).get(workload.buffers_times, 1))
         return _at_size(job, min(job.case.size, ELEMENTS // times | 1))
     from clperf.manifests.plans import Instance
@@ -72,7 +75,7 @@ def _jobs(args: argparse.Namespace, build: Build) -> list[Job]:
     workloads = build.workloads(args.workloads)
     wanted, jobs = options.selection(args, workloads), {}
     for workload in workloads:
-        if programs.kind_of(build.executables[workload.name]) is programs.Kind.PLAIN:
+        if kinds.kind_of(build.executables[workload.name]) is kinds.Kind.PLAIN:
             say(f"note: {workload.name} is not on the harness; run it under `oclgrind` yourself")
             continue
         default = [] if wanted.names_cases else [workload.variants[0].name.lower()]
@@ -98,7 +101,7 @@ def _with_text(place: Place, folders: list[Path]) -> Place:
 
 def _sanitize(job: Job, build: Build) -> Sanitized:
     result, faults = oclgrind.run(job)
-    is_manifest = programs.is_manifest(job.executable)
+    is_manifest = kinds.is_manifest(job.executable)
     homes = (
         [job.executable.resolve().parent]
         if is_manifest
@@ -126,7 +129,7 @@ def main(args: argparse.Namespace) -> Exit:
         raise ClperfError("sanitize needs Oclgrind; on Debian and Ubuntu, install oclgrind")
     if args.kernel_path not in (None, "gpu", "cpu"):
         raise UsageError("Oclgrind runs the gpu and cpu kernel paths only")
-    build, report = places.open_build(args), SanitizeFile()
+    build, report = project_paths.open_build(args), SanitizeFile()
     jobs = _jobs(args, build)
     try:
         with terminal.Progress(len(jobs)) as progress:

@@ -2,9 +2,9 @@
 
 import argparse
 
-from clperf import fleet
 from clperf.commands import values
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.nightly import slurm
 
 
 def add(parser: argparse.ArgumentParser) -> None:
@@ -29,12 +29,12 @@ def add(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def request(args: argparse.Namespace) -> fleet.Request | None:
+def request(args: argparse.Namespace) -> slurm.Request | None:
     if not args.slurm:
         if args.nodes or args.partitions or args.slurm_option:
             raise UsageError("--nodes, --partitions and --slurm-option need --slurm")
         return None
-    return fleet.Request(
+    return slurm.Request(
         [args.nodes] if args.nodes else [],
         (args.partitions or "").replace(",", " ").split(),
         args.slurm_minutes,

@@ -2,10 +2,12 @@
 
 import argparse
 
-from clperf.build import Build
-from clperf.commands import conclusion, options, places
-from clperf.errors import Exit, UsageError
-from clperf.model import VerdictFile
+from clperf.commands import options
+from clperf.gate import verdict_report
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import VerdictFile
+from clperf.project import project_paths
+from clperf.project.build import Build
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    folder = places.build_folder(args)
+    folder = project_paths.build_folder(args)
     whole = VerdictFile.merged(Build.load_verdicts(folder))
     verdicts = whole.verdicts
-    conclusion.gather(args, [], whole)
+    verdict_report.gather(args, [], whole)
     if args.if_any:
         return Exit.FINE
     if not verdicts:
         raise UsageError(f"there are no verdicts in {folder}; run `ctest -L perf` first")
-    return conclusion.exit_code(verdicts, conclusion.failing_findings(args))
+    return verdict_report.exit_code(verdicts, verdict_report.failing_findings(args))

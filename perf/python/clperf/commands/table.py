@@ -3,10 +3,12 @@ an array library on every device, beside NumPy. --type and --set narrow or widen
 
 import argparse
 
-from clperf import documents
-from clperf.commands import measuring, options, places, table_array, table_bandwidth, values
-from clperf.errors import Exit, UsageError
-from clperf.model import ResultFile
+from clperf.commands import options, values
+from clperf.measure import sweep
+from clperf.model.errors import Exit, UsageError
+from clperf.model.results import ResultFile
+from clperf.project import project_paths
+from clperf.system import documents
 
 TABLES = {"bandwidth": table_bandwidth, "array": table_array}
 
@@ -45,7 +47,7 @@ def main(args: argparse.Namespace) -> Exit:
         raise UsageError("a table has its own variants; `run` compares others")
     if args.plot or args.plot_errorbars or args.plot_marker:
         args.plot_file = args.plot_file or values.plot_file(f"{args.table}.png")
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     devices = build.devices(args.device or ("all" if args.table == "array" else None))
     runs: list[ResultFile] = []
     try:
@@ -55,7 +57,9 @@ def main(args: argparse.Namespace) -> Exit:
         table.show(finished)
         for run in finished:
             if args.json:
-                documents.save(run, places.file_for_device(args.json, run.device, devices))
+                documents.save(run, project_paths.file_for_device(args.json, run.device, devices))
             if args.plot_file:
-                table.plot(args, run, places.file_for_device(args.plot_file, run.device, devices))
-    return measuring.exit_code(runs)
+                table.plot(
+                    args, run, project_paths.file_for_device(args.plot_file, run.device, devices)
+                )
+    return sweep.exit_code(runs)

@@ -6,20 +6,24 @@ import argparse
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, locks, programs, sweep, tuning_files
-from clperf.build import Build
-from clperf.commands import options, places
-from clperf.comparison import find_pace
-from clperf.errors import Exit, UsageError
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.model import Case, Device, Finding, Outcome, Result
+from clperf.commands import options
+from clperf.measure import grouping
+from clperf.measure.comparison import find_pace
+from clperf.measure.selection import Selection, gate_cases, select
+from clperf.measure.tuner import Search
+from clperf.model.errors import Exit, UsageError
+from clperf.model.job import Job
+from clperf.model.results import Case, Device, Finding, Outcome, Result
+from clperf.model.workloads import Workload
+from clperf.programs import kinds
+from clperf.project import project_paths
+from clperf.project.build import Build
 from clperf.reporters import terminal
 from clperf.reporters.terminal import say
-from clperf.selection import Selection, gate_cases, select
-from clperf.tuner import Search
-from clperf.tuning_files import Values
-from clperf.workloads import Workload
+from clperf.stats.judge import Policy
+from clperf.store import tuning_files
+from clperf.store.tuning_files import Values
+from clperf.system import documents, locks
 
 SCOPES = ["device", "vendor", "type"]
 DEFAULT_GAIN = 0.02
@@ -55,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _folder(args: argparse.Namespace, build: Build, workload: str) -> Path:
     program = build.executables[workload]
-    home = program.resolve().parent if programs.is_manifest(program) else build.source / "kernels"
+    home = program.resolve().parent if kinds.is_manifest(program) else build.source / "kernels"
     folder: Path = args.kernel_dir or home
     if not folder.is_dir():
         raise UsageError(f"there is no {folder}; name a folder for the tuning with --kernel-dir")
@@ -110,7 +114,7 @@ def _tune_device(
             entries.add(start.tuning_entry)
             name = start.tuning_files[min(SCOPES.index(args.scope), len(start.tuning_files) - 1)]
             path = tuning_files.path_in(kernels, name)
-            together = sweep.fitting_together(workload, case, device)
+            together = grouping.fitting_together(workload, case, device)
             report.tuned.append(_tune(args, job, start, together, path))
             codes.append(Outcome.OK.exit_code)
     if not codes:
@@ -119,7 +123,7 @@ def _tune_device(
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = places.open_build(args)
+    build = project_paths.open_build(args)
     report, codes = TuningReport(), []
     for device in build.devices(args.device):
         with locks.using_devices([device]):

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from clperf import files
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.system import files
 
 
 def whole_number(least: int) -> Callable[[str], int]:

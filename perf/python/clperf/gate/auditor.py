@@ -7,15 +7,15 @@ import time
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from clperf import judge, rival_rules
-from clperf.baselines import Baseline
-from clperf.comparison import Comparison, common_clock, fresh_pairs
-from clperf.errors import ClperfError
-from clperf.gate import Gate
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.model import Clock, Finding, Method, Result
-from clperf.references import Reference
+from clperf.gate.case_check import Gate
+from clperf.measure.comparison import Comparison, common_clock, fresh_pairs
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.results import Clock, Finding, Method, Result
+from clperf.stats import judge, rival_rules
+from clperf.stats.judge import Policy
+from clperf.store.baselines import Baseline
+from clperf.store.references import Reference
 
 
 @dataclass(frozen=True)

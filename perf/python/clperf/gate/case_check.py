@@ -6,9 +6,7 @@
 import statistics
 from dataclasses import dataclass, field, replace
 
-from clperf import judge
-from clperf.baselines import Baseline
-from clperf.comparison import (
+from clperf.measure.comparison import (
     Comparison,
     Question,
     Sampler,
@@ -16,12 +14,14 @@ from clperf.comparison import (
     compare_with_stored,
     find_pace,
 )
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.machine import Conditions
-from clperf.model import Finding, Verdict
-from clperf.references import Reference
-from clperf.runner import in_lockstep
+from clperf.measure.runner import in_lockstep
+from clperf.model.job import Job
+from clperf.model.results import Finding, Verdict
+from clperf.stats import judge
+from clperf.stats.judge import Policy
+from clperf.store.baselines import Baseline
+from clperf.store.references import Reference
+from clperf.system.machine import Conditions
 
 
 def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:

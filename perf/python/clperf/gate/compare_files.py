@@ -1,9 +1,9 @@
 """Judges one result file against another."""
 
-from clperf import judge
-from clperf.comparison import Comparison
-from clperf.judge import OneProcess, Policy
-from clperf.model import Clock, Finding, Method, Result, Verdict
+from clperf.measure.comparison import Comparison
+from clperf.model.results import Clock, Finding, Method, Result, Verdict
+from clperf.stats import judge
+from clperf.stats.judge import OneProcess, Policy
 
 
 def _one_process(result: Result, clock: Clock) -> OneProcess:

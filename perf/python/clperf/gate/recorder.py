@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from clperf import judge, references
-from clperf.baselines import Baseline, Entry, Recording
-from clperf.comparison import common_clock, find_pace
-from clperf.job import Job
-from clperf.machine import Conditions
-from clperf.model import Clock, Commit, Result
-from clperf.pace import Pace
-from clperf.runner import in_lockstep
+from clperf.measure.comparison import common_clock, find_pace
+from clperf.measure.runner import in_lockstep
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Clock, Commit, Result
+from clperf.stats import judge
+from clperf.store import references
+from clperf.store.baselines import Baseline, Entry, Recording
+from clperf.system.machine import Conditions
 
 DEFAULT_PROCESSES = 10
 

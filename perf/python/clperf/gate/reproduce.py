@@ -3,9 +3,9 @@
 import argparse
 import shlex
 
-from clperf import process
 from clperf.commands.options import DEFAULT_TIMEOUT
-from clperf.model import Case
+from clperf.model.results import Case
+from clperf.system import process
 
 
 def repeated_flags(args: argparse.Namespace) -> dict[str, object]:

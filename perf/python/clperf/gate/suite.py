@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from clperf import gate, locks, machine, references
-from clperf.baselines import Baseline, Store
-from clperf.build import Build
-from clperf.commands import conclusion, options, places, reproduce
-from clperf.errors import ClperfError
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.known_failures import KnownFailures
-from clperf.model import Case, Device, Finding, Verdict, describe_setup, label_of
-from clperf.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
-from clperf.thresholds import load_thresholds
-from clperf.workloads import Workload
+from clperf.commands import options
+from clperf.gate import case_check, reproduce, verdict_report
+from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.results import Case, Device, Finding, Verdict, describe_setup, label_of
+from clperf.model.workloads import Workload
+from clperf.project import project_paths
+from clperf.project.build import Build
+from clperf.stats.judge import Policy
+from clperf.store import references
+from clperf.store.baselines import Baseline, Store
+from clperf.store.known_failures import KnownFailures
+from clperf.store.thresholds import load_thresholds
+from clperf.system import locks, machine
 
 
 class Suite:
@@ -25,7 +28,7 @@ class Suite:
 
     def __init__(self, args: argparse.Namespace, build: Build, device: Device, label: str) -> None:
         self._args, self.build, self.device, self.label = args, build, device, label
-        self._folder = places.baselines_folder(args, build)
+        self._folder = project_paths.baselines_folder(args, build)
         self._thresholds = load_thresholds(self._folder, args.threshold)
         self.store = Store.for_device(self._folder, device)
         self._host_store = Store.for_host_of(self._folder, device)
@@ -91,10 +94,10 @@ class Suite:
         baseline = self.baselines.get(case)
         if baseline is None:
             why = "there is no baseline; `baseline record --missing` makes one"
-            return gate.unjudged(self.job(case), why)
+            return case_check.unjudged(self.job(case), why)
         policy = Policy(self._thresholds.lookup(case.name, self.device), suite_size)
         reference = references.find(baseline.recording.reference, case.workload)
-        return gate.Gate(baseline, reference, policy, self.conditions).check(self.job(case))
+        return case_check.Gate(baseline, reference, policy, self.conditions).check(self.job(case))
 
     def _reproduce(self, case: Case) -> str:
         flags = reproduce.repeated_flags(self._args) | {
@@ -115,4 +118,6 @@ class Suite:
             )
             return self.known.applied(verdict, self.device, verdict.setup)
 
-        return conclusion.judge_each(self._args, self.cases, self.label, judged, self._reproduce)
+        return verdict_report.judge_each(
+            self._args, self.cases, self.label, judged, self._reproduce
+        )

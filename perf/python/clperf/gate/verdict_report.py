@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from clperf import documents, files
-from clperf.errors import ClperfError, Exit, NoDeviceError
-from clperf.model import Case, Finding, Verdict, VerdictFile, marked
+from clperf.model.errors import ClperfError, Exit, NoDeviceError
+from clperf.model.results import Case, Finding, Verdict, VerdictFile, marked
 from clperf.reporters import terminal
 from clperf.reporters import verdicts as verdict_reports
+from clperf.system import documents, files
 
 
 class NothingComparedError(ClperfError):

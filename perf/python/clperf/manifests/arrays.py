@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf.errors import UsageError
 from clperf.manifests import expressions
 from clperf.manifests.cl_types import ClType
 from clperf.manifests.loading import PATTERNS, at
 from clperf.manifests.model import Argument, is_npy
-from clperf.toml_files import suggestion
+from clperf.model.errors import UsageError
+from clperf.system.toml_files import suggestion
 
 Array = NDArray[Any]
 

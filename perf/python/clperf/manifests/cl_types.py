@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
 
 CODES = {
     **{"char": "i1", "short": "i2", "int": "i4", "long": "i8"},

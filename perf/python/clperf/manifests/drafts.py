@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from clperf.errors import UsageError
 from clperf.manifests.cl_types import ClType
+from clperf.model.errors import UsageError
 
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
 _KERNEL = re.compile(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(([^()]*)\)\s*\{")

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from clperf.errors import UsageError
-from clperf.toml_files import suggestion
+from clperf.model.errors import UsageError
+from clperf.system.toml_files import suggestion
 
 LONGEST, DEEPEST = 2000, 100
 MOST_BITS = 256

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from clperf import documents, programs, toml_files, tuning_files
-from clperf.errors import UsageError
 from clperf.manifests import expressions, sources
 from clperf.manifests.cl_types import ClType
 from clperf.manifests.model import Argument, Manifest, Role, Step, as_number, is_npy
-from clperf.sizes import parse_sizes
+from clperf.model.errors import UsageError
+from clperf.model.sizes import parse_sizes
+from clperf.programs import kinds
+from clperf.store import tuning_files
+from clperf.system import documents, toml_files
 
 MOST_ENTRIES = 256
 DEFAULT_SIZES = ["2^16", "2^20"]
@@ -228,7 +230,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
 
 @functools.cache
 def _load(path: Path, kernel_dir: Path | None) -> Manifest:
-    if path.suffix == programs.SNAPSHOT_SUFFIX:
+    if path.suffix == kinds.SNAPSHOT_SUFFIX:
         return documents.load(Manifest, path)
     document = toml_files.load(path)
     with at(path):

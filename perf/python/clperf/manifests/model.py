@@ -9,7 +9,7 @@ import numpy as np
 
 from clperf.manifests import expressions
 from clperf.manifests.cl_types import ClType
-from clperf.workloads import SizePlan, Variant, Workload
+from clperf.model.workloads import SizePlan, Variant, Workload
 
 
 class Role(StrEnum):

@@ -15,15 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from clperf import machine, tuning_files
-from clperf.errors import ClperfError, UsageError
-from clperf.job import Job
 from clperf.manifests import expressions, loading
 from clperf.manifests.arrays import Array, Arrays
 from clperf.manifests.cl_types import CODES, ClType
 from clperf.manifests.model import Argument, Manifest, Role, Step, is_npy
-from clperf.model import UNVERIFIED, Result
-from clperf.programs import Launch, UnfitError
+from clperf.model.errors import ClperfError, UsageError
+from clperf.model.job import Job
+from clperf.model.results import UNVERIFIED, Result
+from clperf.programs.kinds import Launch, UnfitError
+from clperf.store import tuning_files
+from clperf.system import machine
 
 NOTE = f"{UNVERIFIED}: the manifest says verify = false"
 # The default rtol, in roundings of the output's type: a short formula, or one call of a function

@@ -4,9 +4,9 @@ import glob
 from dataclasses import replace
 from pathlib import Path
 
-from clperf import documents
 from clperf.manifests import loading
 from clperf.manifests.model import is_npy
+from clperf.system import documents
 
 
 def take(path: Path, kernel_dir: Path | None, name: str) -> dict[str, bytes]:

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clperf import files
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.system import files
 
 LARGEST = 16 << 20
 

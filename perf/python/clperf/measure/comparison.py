@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from clperf import judge
-from clperf.job import Job
-from clperf.judge import Judgement, Policy
-from clperf.model import Clock, Finding, Method, Outcome, Result, Verdict
-from clperf.pace import Pace
-from clperf.runner import in_lockstep
+from clperf.measure.runner import in_lockstep
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Clock, Finding, Method, Outcome, Result, Verdict
+from clperf.stats import judge
+from clperf.stats.judge import Judgement, Policy
 
 
 class Sampler(Protocol):

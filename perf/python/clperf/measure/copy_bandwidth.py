@@ -5,11 +5,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import documents, files, runner
-from clperf.build import Build
-from clperf.errors import ClperfError
-from clperf.job import Job
-from clperf.model import Case, Device
+from clperf.measure import runner
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.results import Case, Device
+from clperf.project.build import Build
+from clperf.system import documents, files
 
 # Well beyond the caches of either kind of device.
 GPU_FLOATS, CPU_FLOATS = 2**28, 2**24

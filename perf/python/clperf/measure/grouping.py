@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from clperf import machine
-from clperf.build import Build
-from clperf.job import Job
-from clperf.model import Case, Device
-from clperf.workloads import Workload
+from clperf.model.job import Job
+from clperf.model.results import Case, Device
+from clperf.model.workloads import Workload
+from clperf.project.build import Build
+from clperf.system import machine
 
 # What a process takes besides its buffers: the driver, its compiler and its context.
 PROCESS_BYTES = 400 << 20

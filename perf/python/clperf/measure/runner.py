@@ -6,18 +6,18 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from clperf import programs
-from clperf.job import Job
-from clperf.model import Result
-from clperf.pace import Pace
-from clperf.plain import Plain
-from clperf.served import Served
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Result
+from clperf.programs import kinds
+from clperf.programs.prints_time import Plain
+from clperf.programs.served import Served
 
 Side = Served | Plain
 
 
 def _side(job: Job, resources: ExitStack) -> Side:
-    is_plain = programs.kind_of(job.executable) is programs.Kind.PLAIN
+    is_plain = kinds.kind_of(job.executable) is kinds.Kind.PLAIN
     return Plain(job) if is_plain else Served(job, resources)
 
 

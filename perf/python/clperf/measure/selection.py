@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.errors import UsageError
-from clperf.model import Case, Device, Result
-from clperf.sizes import parse_axis
-from clperf.workloads import Takes, Variant, Workload
+from clperf.model.errors import UsageError
+from clperf.model.results import Case, Device, Result
+from clperf.model.sizes import parse_axis
+from clperf.model.workloads import Takes, Variant, Workload
 
 MOST_CASES = 20_000
 

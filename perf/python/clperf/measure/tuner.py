@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from clperf import judge
-from clperf.comparison import Comparison, Sampler, common_clock, compare_in_lockstep
-from clperf.job import Job
-from clperf.judge import Policy
-from clperf.model import Finding, Result
-from clperf.pace import Pace
-from clperf.runner import in_lockstep
-from clperf.tuning_files import Values
+from clperf.measure.comparison import Comparison, Sampler, common_clock, compare_in_lockstep
+from clperf.measure.runner import in_lockstep
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Finding, Result
+from clperf.stats import judge
+from clperf.stats.judge import Policy
+from clperf.store.tuning_files import Values
 
 # The best value on one axis depends on the others, so the axes are gone through again.
 MOST_ROUNDS = 3

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf.model import Case, Device
+from clperf.model.results import Case, Device
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clperf.model import Clock, Result
+from clperf.model.results import Clock, Result
 
 # A CPU's speed depends on which physical pages a process got, and exchanging them halfway cancels
 # that. Buffers beyond this size average it out themselves.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
-from clperf.errors import Exit, UsageError
+from clperf.model.errors import Exit, UsageError
 
 
 @dataclass(frozen=True, order=True)

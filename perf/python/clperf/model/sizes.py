@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
 
 LARGEST = 2**64 - 1
 MOST_VALUES = 10_000

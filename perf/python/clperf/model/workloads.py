@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from clperf.model import Case, Device
-from clperf.sizes import geometric
+from clperf.model.results import Case, Device
+from clperf.model.sizes import geometric
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from clperf import files
-from clperf.errors import ClperfError, UsageError
+from clperf.model.errors import ClperfError, UsageError
+from clperf.system import files
 
 PARTS = ["Update.xml", "Configure.xml", "Build.xml", "Test.xml", "Notes.xml", "Done.xml"]
 ATTEMPTS = 3

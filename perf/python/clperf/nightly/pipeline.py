@@ -11,12 +11,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from clperf import cdash, ceiling, documents, files, git, locks, process, revisions
-from clperf.build import Build
-from clperf.errors import ClperfError, Exit
-from clperf.home import HOME
-from clperf.model import ResultFile, VerdictFile
+from clperf.measure import copy_bandwidth
+from clperf.model.errors import ClperfError, Exit
+from clperf.model.results import ResultFile, VerdictFile
+from clperf.nightly import cdash
+from clperf.project import git, revisions
+from clperf.project.build import Build
 from clperf.reporters.terminal import say
+from clperf.system import documents, files, locks, process
+from clperf.system.home import HOME
 
 STEPS = HOME / "cmake" / "DashboardSteps.cmake"
 RUNS_KEPT = 30
@@ -154,7 +157,7 @@ class _Night:
         build, ceilings = Build(self.build), {}
         for label, device in night.checked.devices.items():
             with locks.using_devices([device]):
-                if rate := ceiling.copy_bandwidth(build, device):
+                if rate := copy_bandwidth.copy_bandwidth(build, device):
                     ceilings[label] = rate
         if any(verdict.verdict == "new" for verdict in night.checked.verdicts):
             say("recording the baselines that are missing, for the next run")

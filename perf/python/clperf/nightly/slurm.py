@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clperf import process
-from clperf.errors import ClperfError, UsageError
+from clperf.model.errors import ClperfError, UsageError
 from clperf.reporters.terminal import say
+from clperf.system import process
 
 POLL_SECONDS = 2
 SLURM_TIMEOUT = 120

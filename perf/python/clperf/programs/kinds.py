@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from clperf.errors import ClperfError
-from clperf.job import Job
-from clperf.model import Result
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.results import Result
 
 SNAPSHOT_SUFFIX = ".snapshot"
 # Only a program on the harness holds this. Asking any other with --list would run its benchmark.

@@ -9,7 +9,7 @@ import os
 import random
 from pathlib import Path
 
-from clperf.job import Job
+from clperf.model.job import Job
 
 SCATTER_LIBRARY = "libclperf_scatter.so"
 # The environment lies above the stack, so its length moves the stack. Caches repeat with the page.

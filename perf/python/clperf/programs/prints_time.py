@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from clperf import process
-from clperf.errors import ClperfError
-from clperf.job import Job
-from clperf.model import UNVERIFIED, Outcome, Result
-from clperf.placement import shuffled_environment
-from clperf.workloads import SizePlan, Variant, Workload
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.results import UNVERIFIED, Outcome, Result
+from clperf.model.workloads import SizePlan, Variant, Workload
+from clperf.programs.placement import shuffled_environment
+from clperf.system import process
 
 TYPE = "any"
 NOTE = f"{UNVERIFIED}: the program only prints a time, so whole processes take turns"

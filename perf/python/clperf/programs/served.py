@@ -2,11 +2,12 @@
 
 from contextlib import ExitStack, closing
 
-from clperf import documents, process, programs
-from clperf.errors import ClperfError, Exit, UsageError
-from clperf.job import Job
-from clperf.model import Outcome, Result, ResultFile
-from clperf.placement import shuffled_environment
+from clperf.model.errors import ClperfError, Exit, UsageError
+from clperf.model.job import Job
+from clperf.model.results import Outcome, Result, ResultFile
+from clperf.programs import kinds
+from clperf.programs.placement import shuffled_environment
+from clperf.system import documents, process
 
 
 class Served:
@@ -17,10 +18,10 @@ class Served:
         self.result: Result | None = None
         self.state = ""
         try:
-            self._launch = resources.enter_context(programs.launching(job))
+            self._launch = resources.enter_context(kinds.launching(job))
             command = [*self._launch.command, "--serve"]
             talk = process.Conversation(command, job.timeout, shuffled_environment(job))
-        except programs.UnfitError as error:
+        except kinds.UnfitError as error:
             self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))
         except UsageError:
             raise

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf import documents, files, git, plain, process, programs
-from clperf.errors import ClperfError, Exit, NoDeviceError, UsageError
-from clperf.home import OWN_BUILD
-from clperf.model import Case, Commit, Device, VerdictFile
-from clperf.programs import Kind
-from clperf.workloads import Workload
+from clperf.model.errors import ClperfError, Exit, NoDeviceError, UsageError
+from clperf.model.results import Case, Commit, Device, VerdictFile
+from clperf.model.workloads import Workload
+from clperf.programs import kinds, prints_time
+from clperf.programs.kinds import Kind
+from clperf.project import git
+from clperf.system import documents, files, process
+from clperf.system.home import OWN_BUILD
 
 MANIFEST_RUNNER = "clperf_manifest"
 LISTING_TIMEOUT = 120.0
@@ -27,15 +29,15 @@ class DeviceList:
 
 def names_file(word: str) -> bool:
     """Whether a WORKLOAD on the command line is a path, and not a name."""
-    return "/" in word or programs.is_manifest(Path(word))
+    return "/" in word or kinds.is_manifest(Path(word))
 
 
 def _name_of(path: Path) -> str:
-    if programs.is_manifest(path):
+    if kinds.is_manifest(path):
         from clperf.manifests import loading
 
         return loading.load(path).name
-    if not programs.is_executable(path):
+    if not kinds.is_executable(path):
         hint = "; `init` drafts a manifest for a kernel" if path.suffix == ".cl" else ""
         raise UsageError(f"{path} is neither a .toml manifest nor an executable{hint}")
     return re.sub(r"[^\w-]", "_", path.name.removeprefix("perf_"))
@@ -81,7 +83,7 @@ class Build:
         return {
             path.stem.removeprefix("perf_"): path
             for path in sorted((folder / "perf").glob("perf_*"))
-            if path.suffix == ".toml" or (not path.suffix and programs.is_executable(path))
+            if path.suffix == ".toml" or (not path.suffix and kinds.is_executable(path))
         }
 
     @staticmethod
@@ -121,9 +123,9 @@ class Build:
 
     def _describe(self, name: str) -> Workload:
         path = self.executables[name]
-        kind = programs.kind_of(path)
+        kind = kinds.kind_of(path)
         if kind is Kind.PLAIN:
-            return plain.describe(name)
+            return prints_time.describe(name)
         if kind is Kind.MANIFEST:
             from clperf.manifests import loading
 
@@ -163,7 +165,7 @@ class Build:
 
     def list_devices(self, selector: str | None = None) -> DeviceList:
         # Any executable on the harness can answer, so one that is damaged need not stop the others.
-        candidates = (p for p in self.executables.values() if programs.kind_of(p) is Kind.HARNESS)
+        candidates = (p for p in self.executables.values() if kinds.kind_of(p) is Kind.HARNESS)
         failure = ClperfError(f"{MANIFEST_RUNNER} is not built; run scripts/quickstart")
         for program in filter(None, itertools.chain(candidates, map(self.tool, [MANIFEST_RUNNER]))):
             try:
@@ -188,14 +190,14 @@ class Build:
     def commit(self) -> Commit:
         if self._given:
             # A program may have been built from anything, but a manifest is its own source.
-            sources = all(programs.is_manifest(self.executables[n]) for n in self._given.values())
+            sources = all(kinds.is_manifest(self.executables[n]) for n in self._given.values())
             return git.state_of(self.source) if sources else Commit()
         path = self.folder / "perf" / "commit.json"
         if not path.exists():
             return Commit()
         built = documents.parse(Commit, files.read_text(path), path, versioned=False)
         # A linked manifest changes without a build.
-        live = any(map(programs.is_manifest, self.executables.values()))
+        live = any(map(kinds.is_manifest, self.executables.values()))
         return replace(built, dirty=True) if live and git.state_of(self.source) != built else built
 
     @functools.cached_property
@@ -210,6 +212,6 @@ class Build:
         """The project: a given manifest's folder, else what was built, else the current folder."""
         if self._given:
             first = self.executables[next(iter(self._given.values()))]
-            return first.parent if programs.is_manifest(first) else Path.cwd()
+            return first.parent if kinds.is_manifest(first) else Path.cwd()
         home = self.cmake_cache.get("CMAKE_HOME_DIRECTORY")
         return Path(home) if home and Path(home).is_dir() else Path.cwd()

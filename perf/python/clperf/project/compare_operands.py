@@ -4,9 +4,10 @@ manifest or program."""
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import git, programs, revisions
-from clperf.build import Build, names_file
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.programs import kinds
+from clperf.project import git, revisions
+from clperf.project.build import Build, names_file
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Source:
 
 def is_program(name: str) -> bool:
     path = Path(name)
-    return programs.is_manifest(path) or (path.suffix != ".json" and programs.is_executable(path))
+    return kinds.is_manifest(path) or (path.suffix != ".json" and kinds.is_executable(path))
 
 
 def find(name: str, project: Path, own_build: Path, workloads: list[str]) -> Source:

@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from clperf import process
-from clperf.errors import UsageError
-from clperf.model import Commit
+from clperf.model.errors import UsageError
+from clperf.model.results import Commit
+from clperf.system import process
 
 
 def _ask(folder: Path, *words: str) -> str | None:

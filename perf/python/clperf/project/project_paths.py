@@ -5,10 +5,11 @@ import contextlib
 import os
 from pathlib import Path
 
-from clperf import files, history, locks
-from clperf.build import LISTING_TIMEOUT, Build, names_file
-from clperf.home import OWN_BUILD
-from clperf.model import Commit, Device, label_of
+from clperf.model.results import Commit, Device, label_of
+from clperf.project.build import LISTING_TIMEOUT, Build, names_file
+from clperf.store import history
+from clperf.system import files, locks
+from clperf.system.home import OWN_BUILD
 
 
 def history_file(args: argparse.Namespace, home: Path | None = None) -> Path:

@@ -6,9 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from clperf import files, git, locks, process
-from clperf.build import Build
-from clperf.errors import ClperfError, UsageError
+from clperf.model.errors import ClperfError, UsageError
+from clperf.project import git
+from clperf.project.build import Build
+from clperf.system import files, locks, process
 
 # A revision is configured as the user's build was, or the compiler would be part of the comparison.
 INHERITED_PREFIXES = ("CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS")

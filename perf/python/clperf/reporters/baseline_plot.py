@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from clperf.model import Case, Finding, Verdict
+from clperf.model.results import Case, Finding, Verdict
 from clperf.reporters import figures
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.model import Verdict
+from clperf.model.results import Verdict
 from clperf.reporters.verdicts import tally
 
 # CDash loses the whole Test.xml over one longer value.

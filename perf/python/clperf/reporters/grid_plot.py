@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from clperf.model.sizes import show_size
 from clperf.reporters import figures
-from clperf.sizes import show_size
 from clperf.studies.grids import Grids
 
 SCOPES = {"perf": "perf: the whole call", "process": "process: the computation alone"}

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from xml.etree import ElementTree
 
-from clperf.files import xml_text
-from clperf.model import Finding, Verdict, VerdictFile
+from clperf.model.results import Finding, Verdict, VerdictFile
+from clperf.system.files import xml_text
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
 

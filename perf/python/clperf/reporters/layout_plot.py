@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from clperf.model import Result, ResultFile
+from clperf.model.results import Result, ResultFile
 from clperf.reporters import figures
 from clperf.reporters.layouts import access_of, layout_of, relative_error
 from clperf.reporters.terminal import say

@@ -2,7 +2,7 @@
 
 import statistics
 
-from clperf.model import Result, ResultFile
+from clperf.model.results import Result, ResultFile
 from clperf.reporters import terminal
 from clperf.reporters.results import show_remarks
 from clperf.reporters.terminal import say, significant

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from clperf.model.sizes import show_size
 from clperf.reporters import figures
 from clperf.reporters.terminal import duration
-from clperf.sizes import show_size
-from clperf.targets import StandingsFile
+from clperf.studies.speed_floors import StandingsFile
 
 
 def write(report: StandingsFile, path: Path) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from clperf import files
-from clperf.model import Clock, Result, ResultFile, marked
+from clperf.model.results import Clock, Result, ResultFile, marked
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration
+from clperf.system import files
 
 PERCENTS = {
     "min": 0,

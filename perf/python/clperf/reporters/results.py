@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import files
-from clperf.model import Clock, Result, ResultFile
+from clperf.model.results import Clock, Result, ResultFile
+from clperf.model.sizes import show_size
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say, significant
-from clperf.sizes import show_size
+from clperf.system import files
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import jinja2
 
-from clperf import digest, files
-from clperf.digest import Entry
-from clperf.history import History
 from clperf.reporters.terminal import duration
-from clperf.trends import day
+from clperf.store.history import History
+from clperf.system import files
+from clperf.trends import report_data
+from clperf.trends.report_data import Entry
+from clperf.trends.series_changes import day
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_CHANGES = 300
@@ -28,7 +29,7 @@ def _script(entry: Entry) -> str:
         "flagged": {
             index: point.verdict
             for index, point in enumerate(entry.points)
-            if point.verdict in digest.NEEDS_ATTENTION
+            if point.verdict in report_data.NEEDS_ATTENTION
         },
         "changes": [asdict(trend) for trend in entry.trends],
     }
@@ -39,7 +40,7 @@ def write(store: History, folder: Path) -> Path:
     """Returns the page to open."""
     page = folder / "index.html"
     files.require_writable(page)
-    shown = digest.make(store)
+    shown = report_data.make(store)
     with files.writing(folder / "series"):
         (folder / "series").mkdir(parents=True, exist_ok=True)
         for entry in shown.entries:

@@ -8,10 +8,10 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from clperf.model import Result, ResultFile
+from clperf.model.results import Result, ResultFile
+from clperf.model.sizes import show_size
 from clperf.reporters import figures
 from clperf.reporters.terminal import say, significant
-from clperf.sizes import show_size
 
 # More rows than this make an image too tall to open.
 MOST_ROWS = 40

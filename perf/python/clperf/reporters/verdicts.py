@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from clperf.model import Finding, Verdict, VerdictFile, marked
+from clperf.model.results import Finding, Verdict, VerdictFile, marked
 from clperf.reporters import terminal
 from clperf.reporters.terminal import duration, say
 

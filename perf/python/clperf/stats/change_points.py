@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf import pelt
+from clperf.stats import pelt
 
 Array = NDArray[np.float64]
 

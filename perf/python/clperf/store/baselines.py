@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from clperf import documents, files, locks
-from clperf.errors import UsageError
-from clperf.job import Job
-from clperf.machine import Conditions
-from clperf.model import Case, Clock, Device
-from clperf.pace import Pace
+from clperf.model.errors import UsageError
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Case, Clock, Device
+from clperf.system import documents, files, locks
+from clperf.system.machine import Conditions
 
 
 @dataclass(frozen=True)

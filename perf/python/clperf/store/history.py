@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from clperf import files
-from clperf.errors import UsageError
-from clperf.model import KNOWN, UNVERIFIED, Commit, Device, ResultFile, VerdictFile
+from clperf.model.errors import UsageError
+from clperf.model.results import KNOWN, UNVERIFIED, Commit, Device, ResultFile, VerdictFile
+from clperf.system import files
 
 APPLICATION_ID, VERSION = 0x636C7066, 1
 BUSY_SECONDS = 120

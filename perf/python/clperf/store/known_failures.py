@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self, TypeVar
 
-from clperf import toml_files
-from clperf.errors import UsageError
-from clperf.model import KNOWN, Device, Outcome, Result, Verdict
+from clperf.model.errors import UsageError
+from clperf.model.results import KNOWN, Device, Outcome, Result, Verdict
+from clperf.system import toml_files
 
 FILE_NAME = "known-failures.toml"
 

@@ -4,7 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import files, programs
+from clperf.programs import kinds
+from clperf.system import files
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ def _folder(name: str) -> Path:
 
 def find(name: str, workload: str) -> Reference | None:
     kernels = _folder(name) / "kernels"
-    for suffix in ("", programs.SNAPSHOT_SUFFIX):
+    for suffix in ("", kinds.SNAPSHOT_SUFFIX):
         executable = _folder(name) / f"perf_{workload}{suffix}"
         if name and executable.exists():
             return Reference(executable, kernels if kernels.exists() else None)
@@ -28,10 +29,10 @@ def find(name: str, workload: str) -> Reference | None:
 
 def _contents(workload: str, program: Path, kernel_dir: Path | None) -> dict[str, bytes]:
     """The program comes last, so a copy that has it is whole."""
-    if programs.kind_of(program) is programs.Kind.MANIFEST:
+    if kinds.kind_of(program) is kinds.Kind.MANIFEST:
         from clperf.manifests import snapshots
 
-        return snapshots.take(program, kernel_dir, f"perf_{workload}{programs.SNAPSHOT_SUFFIX}")
+        return snapshots.take(program, kernel_dir, f"perf_{workload}{kinds.SNAPSHOT_SUFFIX}")
     contents = {}
     for pattern in ("**/*.cl", "**/*.h", "*.txt", "tuning/*.json"):
         for path in sorted(kernel_dir.glob(pattern)) if kernel_dir else []:

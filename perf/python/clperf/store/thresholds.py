@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from clperf import toml_files
-from clperf.errors import UsageError
-from clperf.model import Device
+from clperf.model.errors import UsageError
+from clperf.model.results import Device
+from clperf.system import toml_files
 
 DEFAULT = 0.05
 FILE_NAME = "thresholds.toml"

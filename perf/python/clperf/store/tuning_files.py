@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import documents, locks
+from clperf.system import documents, locks
 
 Values = dict[str, int]
 

@@ -5,15 +5,16 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from clperf import locks
-from clperf.build import Build
-from clperf.commands import measuring, options
-from clperf.model import Case, Device, Result, ResultFile
+from clperf.commands import options
+from clperf.measure import sweep
+from clperf.measure.selection import select
+from clperf.model.results import Case, Device, Result, ResultFile
+from clperf.model.sizes import show_size
+from clperf.project.build import Build
 from clperf.reporters import terminal
 from clperf.reporters.results import brief, show_remarks
 from clperf.reporters.terminal import say
-from clperf.selection import select
-from clperf.sizes import show_size
+from clperf.system import locks
 
 SIZES = [10**power for power in range(3, 7)]
 
@@ -32,7 +33,7 @@ def measure(
         numpy = [python_peers.measure(replace(case, variant="numpy")) for case in cases]
     for device in devices:
         try:
-            measuring.run_cases(args, build, device, devices, cases, runs)
+            sweep.run_cases(args, build, device, devices, cases, runs)
         finally:
             # Completion counts, so the device's own clock does not.
             for run in (run for run in runs if run.device is device):

@@ -4,14 +4,15 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.build import Build
-from clperf.commands import measuring, options
-from clperf.errors import UsageError
-from clperf.model import Case, Device, ResultFile
+from clperf.commands import options
+from clperf.measure import sweep
+from clperf.measure.selection import Selection, require_some, select
+from clperf.model.errors import UsageError
+from clperf.model.results import Case, Device, ResultFile
+from clperf.model.sizes import parse_sizes
+from clperf.model.workloads import Workload
+from clperf.project.build import Build
 from clperf.reporters import layouts
-from clperf.selection import Selection, require_some, select
-from clperf.sizes import parse_sizes
-from clperf.workloads import Workload
 
 # Beyond the caches, and quick enough for over a hundred kernels.
 CPU_BYTES, GPU_BYTES = 32 << 20, 256 << 20
@@ -61,7 +62,7 @@ def measure(
         default = GPU_BYTES if device.type == "gpu" else CPU_BYTES
         sizes = parse_sizes([args.mem_size]) if args.mem_size else [default]
         cases = _cases(workload, device, wanted, sizes)
-        measuring.run_cases(args, build, device, devices, cases, runs)
+        sweep.run_cases(args, build, device, devices, cases, runs)
 
 
 def show(runs: list[ResultFile]) -> None:

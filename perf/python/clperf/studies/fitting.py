@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
 
 FEWEST_TRIALS, MOST_TRIALS = 10, 5000
 RESAMPLES = 200

@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass
 from typing import Self
 
-from clperf.model import Result
+from clperf.model.results import Result
 
 Cells = dict[tuple[int, int], float]
 """By n and d."""

@@ -5,14 +5,15 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from clperf import judge, runner, sweep
-from clperf.build import Build
-from clperf.comparison import common_clock
-from clperf.job import Job
-from clperf.model import Case, Device, Result
-from clperf.pace import Pace
+from clperf.measure import grouping, runner
+from clperf.measure.comparison import common_clock
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Case, Device, Result
+from clperf.project.build import Build
+from clperf.stats import judge
 from clperf.studies import python_peers
-from clperf.targets import Standing, Target
+from clperf.studies.speed_floors import Standing, Target
 
 LOCKSTEP = Pace(trials=60, exchanges_memory=True)
 
@@ -42,7 +43,7 @@ class Group:
         if self.in_lockstep:
             ran = runner.in_lockstep(jobs, LOCKSTEP)
         else:
-            parts = sweep.in_groups(jobs, build, device)
+            parts = grouping.in_groups(jobs, build, device)
             ran = [result for part in parts for result in runner.until_settled(part)]
         results |= zip((job.case for job in jobs), ran, strict=True)
         self.rounds.append(results)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clperf.model import Case, Outcome, Result
+from clperf.model.results import Case, Outcome, Result
 
 VARIANTS = ("numpy", "scipy", "qmctoolscl")
 BUDGET_NS, FEWEST_TRIALS, MOST_TRIALS = 200_000_000, 5, 500

@@ -4,8 +4,8 @@ import math
 import re
 from pathlib import Path
 
-from clperf import files
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.system import files
 
 
 def load(path: Path) -> list[tuple[int, float]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from clperf.model import Case, Device
+from clperf.model.results import Case, Device
 
 HOST_PEERS = ["stl", "openmp", "tbb"]
 DISTRIBUTIONS = ["sorted", "reversed", "few-distinct", "all-equal"]

@@ -12,8 +12,8 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, TypeVar
 
-from clperf import files
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.system import files
 
 SCHEMA = 1
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
 
 LARGEST_FILE = 256 << 20
 

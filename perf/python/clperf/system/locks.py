@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from clperf import files
-from clperf.model import Device
+from clperf.model.results import Device
+from clperf.system import files
 
 
 def preload() -> None:

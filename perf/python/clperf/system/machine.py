@@ -6,9 +6,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf import process
-from clperf.errors import ClperfError
-from clperf.model import Device
+from clperf.model.errors import ClperfError
+from clperf.model.results import Device
+from clperf.system import process
 
 # NVML's clock event reasons that mean the card is being held back.
 THROTTLE_REASONS = {0x4: "power cap", 0x8: "slowdown", 0x20: "heat", 0x40: "heat", 0x80: "power"}

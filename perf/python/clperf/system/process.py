@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clperf.errors import ClperfError
+from clperf.model.errors import ClperfError
 
 Command = Sequence[str | Path]
 

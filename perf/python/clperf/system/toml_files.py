@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from clperf import files
-from clperf.errors import UsageError
+from clperf.model.errors import UsageError
+from clperf.system import files
 
 LARGEST = 1 << 20
 

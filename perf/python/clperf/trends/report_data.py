@@ -3,12 +3,12 @@
 import statistics
 from dataclasses import dataclass
 
-from clperf import outliers, trends
-from clperf.errors import UsageError
-from clperf.history import Details, History, Point, Series
-from clperf.model import KNOWN, Case, Finding, marked
-from clperf.outliers import SlowNode
-from clperf.trends import Trend
+from clperf.model.errors import UsageError
+from clperf.model.results import KNOWN, Case, Finding, marked
+from clperf.store.history import Details, History, Point, Series
+from clperf.trends import series_changes, slow_nodes
+from clperf.trends.series_changes import Trend
+from clperf.trends.slow_nodes import SlowNode
 
 NEEDS_ATTENTION = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER, Finding.DRIFT)
 # A machine is set against its peers by the median of this many of its latest runs.
@@ -127,7 +127,12 @@ def make(store: History) -> Digest:
     for series in store.series():
         points = store.points(series)
         entries.append(
-            Entry(series, points, store.details(series, points[-1]), trends.find(series, points))
+            Entry(
+                series,
+                points,
+                store.details(series, points[-1]),
+                series_changes.find(series, points),
+            )
         )
     entries.sort(key=lambda entry: entry.severity)
     timed = [entry for entry in entries if entry.latest.time_ns]
@@ -141,5 +146,5 @@ def make(store: History) -> Digest:
         _sweeps(timed),
         sorted({machine for times in across.values() for machine in times}),
         across,
-        outliers.find((entry.series, _recent(entry)) for entry in timed),
+        slow_nodes.find((entry.series, _recent(entry)) for entry in timed),
     )

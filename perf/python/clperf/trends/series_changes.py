@@ -4,8 +4,8 @@ import itertools
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from clperf import changes
-from clperf.history import Point, Series
+from clperf.stats import change_points
+from clperf.store.history import Point, Series
 
 # Noise can misplace a step by this many runs.
 SLACK = 2
@@ -34,7 +34,9 @@ def day(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d")
 
 
-def _describe(series: Series, points: list[Point], change: changes.Change, measure: str) -> Trend:
+def _describe(
+    series: Series, points: list[Point], change: change_points.Change, measure: str
+) -> Trend:
     before, after = points[change.first - 1].run, points[change.last].run
     around = [
         point.run for point in points[max(change.first - 1 - SLACK, 0) : change.last + 1 + SLACK]
@@ -72,10 +74,10 @@ def find(series: Series, points: list[Point]) -> list[Trend]:
     for _, group in itertools.groupby(judged, lambda point: point.baseline):
         own = list(group)
         ratios = [point.ratio for point in own if point.ratio]
-        found += [_describe(series, own, change, "ratio") for change in changes.find(ratios)]
+        found += [_describe(series, own, change, "ratio") for change in change_points.find(ratios)]
     known = list(found)
     timed = [point for point in points if point.time_ns]
-    for change in changes.find([point.time_ns for point in timed if point.time_ns]):
+    for change in change_points.find([point.time_ns for point in timed if point.time_ns]):
         start = timed[max(change.first - SLACK, 0)].run.time
         end = timed[min(change.last + SLACK, len(timed) - 1)].run.time
         if not any(

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from clperf.history import Series
+from clperf.store.history import Series
 
 # A machine must be behind by this much, and by this many deviations of the others.
 LEAST_LAG, DEVIATIONS = 0.05, 3

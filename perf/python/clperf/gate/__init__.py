@@ -1,0 +1,1 @@
+"""Reaches verdicts; records, accepts, bisects and audits."""

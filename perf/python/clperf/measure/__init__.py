@@ -1,0 +1,1 @@
+"""Chooses cases and runs them in turns."""

@@ -1,0 +1,1 @@
+"""The kinds of workload, behind one protocol."""

@@ -1,0 +1,1 @@
+"""The user's build and revisions."""
