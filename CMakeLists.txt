@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(clperf VERSION 0.1.0 LANGUAGES CXX)
+set(version_file "${CMAKE_CURRENT_LIST_DIR}/perf/python/clperf/__init__.py")
+file(STRINGS "${version_file}" version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(clperf VERSION ${version} LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${version_file}")
 
 option(CLPERF_BUILD_WORKLOADS "Build the built-in workloads" ${PROJECT_IS_TOP_LEVEL})
 option(CLPERF_BUILD_TESTS "Build clperf's own tests" OFF)

@@ -8,11 +8,14 @@ add_executable(clperf_tests
   algorithms/test_streaming.cpp
   case/test_case_run.cpp
   case/test_perf_timer.cpp
+  case/test_shared_rules.cpp
   case/test_verify.cpp
   opencl/test_devices.cpp
   opencl/test_generic_reduce.cpp)
 target_include_directories(clperf_tests PRIVATE . "${PROJECT_SOURCE_DIR}/perf/src")
 target_link_libraries(clperf_tests PRIVATE clperf_algorithms GTest::gtest_main)
+target_compile_definitions(clperf_tests PRIVATE
+  CLPERF_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_compile_options(clperf_tests PRIVATE -O1)
 set_target_properties(clperf_tests PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
 clperf_embed_kernels(clperf_tests "${PROJECT_SOURCE_DIR}/kernels")

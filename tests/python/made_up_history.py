@@ -2,7 +2,9 @@
 
 import random
 
-from clperf.model.results import Commit, Device, Finding, Method, Verdict, VerdictFile
+from clperf.model.devices import Device
+from clperf.model.results import Commit
+from clperf.model.verdicts import Finding, Method, Verdict, VerdictFile
 from clperf.store import history
 
 CARD = Device("card", "Card", "platform", "1.0", "gpu", site="node1")

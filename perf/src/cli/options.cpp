@@ -122,10 +122,14 @@ std::optional<options> parse_options(const workload& description, int argc,
   app.add_flag("--list", chosen.list, "List variants, types and parameters");
   app.add_flag("--list-devices", chosen.list_devices, "List the OpenCL devices");
   app.add_flag("--serve", chosen.serve, "Stay alive and run one trial per request on stdin");
+  app.set_version_flag("--version", "clperf " CLPERF_VERSION);
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
     fmt::print("{}", app.help());
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& version) {
+    fmt::print("{}\n", version.what());
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw usage_error(fmt::format("{}; see --help", error.what()));

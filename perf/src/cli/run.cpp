@@ -21,6 +21,16 @@ namespace {
 
 constexpr int exit_usage = 2;
 
+// Tells the driver that this file takes the harness's flags, without its having to be run. An ELF
+// note survives `strip` and the linker's removal of unused sections.
+struct elf_note {
+  std::uint32_t name_bytes = sizeof(name);
+  std::uint32_t description_bytes = 0;
+  std::uint32_t type = 1;
+  char name[24] = "clperf-harness-protocol";
+};
+[[gnu::used, gnu::section(".note.clperf"), gnu::aligned(4)]] const elf_note harness_mark;
+
 // "-" is stdout.
 void write_lines(const std::string& path, const std::string& text) {
   if (path == "-") {

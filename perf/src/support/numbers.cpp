@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 
@@ -34,18 +35,39 @@ std::optional<std::uint64_t> scaled(std::optional<std::uint64_t> factor, std::ui
   return factor;
 }
 
-std::optional<std::uint64_t> count_in(const std::string& text) {
-  if (text.starts_with("2^")) {
-    return scaled(1, 2, whole_number(text.substr(2)));
+// tests/fixtures/sizes.txt holds this and the driver's reader to one grammar.
+std::optional<std::uint64_t> count_in(std::string text) {
+  for (const std::string sign : {"^", "**"}) {
+    if (const std::size_t at = text.find(sign); at != std::string::npos) {
+      const auto base = whole_number(text.substr(0, at));
+      return base ? scaled(1, *base, whole_number(text.substr(at + sign.size()))) : std::nullopt;
+    }
   }
-  if (const std::size_t e = text.find('e'); e != std::string::npos) {
-    return scaled(whole_number(text.substr(0, e)), 10, whole_number(text.substr(e + 1)));
+  const std::size_t unit = std::min(text.find_first_of("kmg"), text.size());
+  const std::string suffix = text.substr(unit);
+  if (suffix.size() > 1 && suffix.substr(1) != "i" && suffix.substr(1) != "ib") {
+    return std::nullopt;
   }
-  const std::size_t unit = text.empty() ? std::string::npos : std::string("kmg").find(text.back());
-  if (unit != std::string::npos) {
-    return scaled(whole_number(text.substr(0, text.size() - 1)), 1024, unit + 1);
+  text.erase(unit);
+  const std::size_t e = std::min(text.find('e'), text.size());
+  const auto tens =
+      e < text.size() ? whole_number(text.substr(e + (text[e + 1] == '+' ? 2 : 1))) : 0;
+  std::string digits = text.substr(0, e);
+  std::size_t decimals = 0;
+  if (const std::size_t point = digits.find('.'); point != std::string::npos) {
+    decimals = digits.erase(point, 1).size() - point;
+    const bool like_thousands = decimals == 3 && e == text.size() && suffix.empty();
+    if (point == 0 || decimals == 0 || like_thousands) {
+      return std::nullopt;
+    }
   }
-  return whole_number(text);
+  const std::size_t cancelled = std::min<std::size_t>(decimals, tens.value_or(0));
+  const auto value =
+      scaled(scaled(whole_number(digits), 10, tens ? std::optional(*tens - cancelled) : tens), 1024,
+             suffix.empty() ? 0 : std::string("kmg").find(suffix[0]) + 1);
+  const auto divisor = scaled(1, 10, decimals - cancelled);
+  return value && divisor && *value % *divisor == 0 ? std::optional(*value / *divisor)
+                                                    : std::nullopt;
 }
 
 }  // namespace

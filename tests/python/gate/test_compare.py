@@ -12,9 +12,11 @@ import pytest
 import fake_project
 from clperf.measure.comparison import compare_in_lockstep
 from clperf.measure.runner import in_lockstep
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Case, Device, Outcome, Result
+from clperf.model.results import Outcome, Result
 from clperf.stats.judge import Policy
 from support import FIXTURES, fake_build, fake_events, is_alive, perf, read_json, verdicts
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clperf.model.cases import Case
 from clperf.model.errors import UsageError
-from clperf.model.results import Case
 from clperf.model.sizes import parse_axis, parse_sizes, show_size
 from clperf.store.thresholds import load_thresholds, parse_threshold
 from clperf.system.machine import Conditions, parse_nvidia_status

@@ -10,7 +10,7 @@ import pytest
 
 import cdash_stand_in
 import fake_project
-from clperf.model.results import Finding, Verdict
+from clperf.model.verdicts import Finding, Verdict
 from clperf.reporters import ctest
 from support import ROOT, fake_build, perf, run
 

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from clperf.model.results import Finding
+from clperf.model.verdicts import Finding
 from clperf.stats import judge
 from clperf.stats.judge import Policy, surely_passes
 from support import ROOT

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from clperf.model.results import Case
+from clperf.model.cases import Case
 from clperf.store import history
 from clperf.store.baselines import Store
 from made_up_history import add_nights, steady

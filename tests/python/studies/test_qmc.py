@@ -8,7 +8,7 @@ import pytest
 from scipy.linalg import hadamard
 from scipy.stats import qmc
 
-from clperf.model.results import Case
+from clperf.model.cases import Case
 from clperf.studies import python_peers
 from support import edited_kernel, perf, read_json, workload
 

@@ -92,7 +92,7 @@ class TestArrays:
         assert len(list(Path().glob("array-*.png"))) >= 2
 
     def test_numpy_passes_its_own_checks(self):
-        from clperf.model.results import Case
+        from clperf.model.cases import Case
         from clperf.studies.python_peers import measure
 
         for op in ["add", "add-scalar", "multiply", "multiply-scalar", "sin", "sum", "random"]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import ruptures
 
 from clperf.stats import change_points, pelt
 from clperf.store import history
@@ -57,9 +56,19 @@ class TestChangePoints:
         assert change_points.find(times) == []
 
     def test_the_search_is_that_of_ruptures(self):
+        ruptures = pytest.importorskip("ruptures")
         values = np.array(noisy([1] * 30 + [1.1] * 5 + [0.95] * 40, 1)) / 0.02
         expected = ruptures.KernelCPD("linear", min_size=3).fit(values).predict(pen=14)
         assert pelt.edges(values, 14, 3) == [0, *expected] == [0, 30, 35, 75]
+
+    @pytest.mark.parametrize("seed", range(30))
+    def test_and_is_so_on_long_series_with_many_levels(self, seed):
+        ruptures = pytest.importorskip("ruptures")
+        random = np.random.default_rng(seed)
+        levels = np.repeat(random.normal(0, 3, 12), random.integers(1, 150, 12))
+        values = levels + random.normal(0, 1, len(levels))
+        expected = ruptures.KernelCPD("linear", min_size=3).fit(values).predict(pen=9)
+        assert pelt.edges(values, 9, 3) == [0, *expected]
 
     def test_short_and_constant_series_have_none(self):
         assert (

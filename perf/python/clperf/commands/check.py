@@ -6,18 +6,15 @@ import argparse
 import os
 import shlex
 import time
-from collections.abc import Iterator
 
 from clperf.commands import options
 from clperf.gate import verdict_report
-from clperf.gate.suite import Suite
-from clperf.model.errors import Exit, UsageError
-from clperf.model.results import Finding, Verdict, VerdictFile
-from clperf.project import project_paths
+from clperf.gate.suite import Suite, check
+from clperf.model.errors import Exit, NothingComparedError, UsageError
+from clperf.model.verdicts import VerdictFile
 from clperf.project.build import Build
-from clperf.reporters import ctest
-from clperf.reporters.terminal import say
-from clperf.system import documents
+from clperf.reporters import ctest, verdict_files
+from clperf.system.console import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,51 +41,28 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
     args.parser.parse_args([*args.workloads, *words], args)
 
 
-def _verdicts(args: argparse.Namespace, build: Build, report: VerdictFile) -> Iterator[Verdict]:
-    suites = Suite.for_each_device(args, build)
-    suite_size = sum(s.size_of_whole() if args.ctest else len(s.cases) for s in suites)
-    for suite in suites:
-        with suite.measuring():
-            report.devices[suite.label] = suite.device
-            report.notes.extend(suite.conditions.warnings())
-            for name, why in suite.damaged.items():
-                yield Verdict(name, Finding.BROKEN, message=why, device=suite.label)
-            for verdict in suite.verdicts(suite_size):
-                yield ctest.defused(verdict) if args.ctest else verdict
-
-
-def _tell_ctest(args: argparse.Namespace, build: Build, report: VerdictFile) -> None:
-    test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
-    folder = Build.verdicts_folder(build.folder)
-    documents.save(report, folder / f"{test}.json")
-    say("\n".join(ctest.tags(report.verdicts, options.selection(args).variants)))
-    if any(verdict.reproduce for verdict in report.verdicts):
-        from clperf.reporters import baseline_plot
-
-        # Only once the file is there: a tag that names a missing one spoils the whole Test.xml.
-        baseline_plot.write(report.verdicts, folder / f"{test}.png")
-        say(ctest.image_tag(folder / f"{test}.png"))
-
-
 def main(args: argparse.Namespace) -> Exit:
     if args.ctest:
         _add_options_from_environment(args)
-    build = project_paths.open_build(args)
-    report = VerdictFile([], commit=project_paths.commit_measured(args, build))
-    with project_paths.history_if_asked(args) as store, verdict_report.missing_device_fails(args):
+    request, criteria = options.request(args), options.criteria(args)
+    build = request.paths.open_build()
+    report = VerdictFile([], commit=request.settings.commit(build))
+    with request.paths.history_if(args.save) as store, criteria.needing_a_device():
+        suites = Suite.for_each_device(request, criteria, build, as_test=args.ctest)
+        verdicts = check(suites, report, as_test=args.ctest)
         try:
-            verdict_report.gather(args, _verdicts(args, build, report), report)
+            verdict_report.gather(map(ctest.defused, verdicts) if args.ctest else verdicts, report)
         finally:
             if store and report.verdicts:
                 store.add_verdicts(report, time.time())
+            verdict_files.publish(report, options.report_files(args), criteria)
     if args.ctest:
-        _tell_ctest(args, build, report)
-
-    code = verdict_report.exit_code(report.verdicts, verdict_report.failing_findings(args))
-    if verdict_report.compared_nothing(report.verdicts) and code is not Exit.SKIPPED:
+        test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
+        ctest.tell(report, Build.verdicts_folder(build.folder), test, request.wanted.variants)
+    if criteria.compared_nothing(report.verdicts):
         message = "nothing was compared: there is no baseline, so the cases were only run"
         if not args.ctest:
-            raise verdict_report.NothingComparedError(message)
+            raise NothingComparedError(message)
         # A fresh checkout's tests pass, unless they are strict.
         say(message)
-    return code
+    return criteria.exit_code(report.verdicts)

@@ -8,6 +8,7 @@ import signal
 import sys
 from types import FrameType
 
+from clperf import __version__
 from clperf.model.errors import ClperfError, Exit
 
 COMMANDS = {
@@ -47,6 +48,7 @@ def _run(words: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    top.add_argument("--version", action="version", version=f"clperf {__version__}")
     name = top.parse_args(words[:1]).command
 
     command = importlib.import_module(f"clperf.commands.{name}")

@@ -4,7 +4,6 @@ import argparse
 
 from clperf.commands import options
 from clperf.model.errors import Exit
-from clperf.project import project_paths
 from clperf.reporters import terminal
 from clperf.system import documents
 
@@ -14,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = project_paths.open_build(args)
+    build = options.paths(args).open_build()
     chosen = build.devices(args.device)
     listing = build.list_devices(chosen[0].index)
     rows = [

@@ -9,16 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from clperf.commands import options, values
-from clperf.measure import sweep
-from clperf.measure.selection import Selection, require_some, select
+from clperf.measure.sweep import Sweep
+from clperf.model.devices import Device
 from clperf.model.errors import Exit, UsageError
-from clperf.model.results import Case, Device, Outcome, ResultFile
-from clperf.project import project_paths
+from clperf.model.results import Outcome, ResultFile
 from clperf.project.build import Build
 from clperf.reporters.results import show_remarks
-from clperf.reporters.terminal import say
-from clperf.studies.grids import Grids
+from clperf.studies.grids import GridPlan, Grids
 from clperf.system import documents, files
+from clperf.system.console import say
 
 PROBLEMS = ["lattice", "dnb2", "halton", "fwht", "fft"]
 MOST_POWERS = {"m": 31, "k": 10}
@@ -63,18 +62,6 @@ def _device(args: argparse.Namespace, build: Build) -> Device:
     return device
 
 
-def _cases(args: argparse.Namespace, build: Build, device: Device) -> list[Case]:
-    workload = build.workload("qmc")
-    given = options.selection(args, [workload]).settings
-    for name, chosen in given.items():
-        if name not in ("order", "shift", "vector") or len(chosen) > 1 or chosen == ["all"]:
-            raise UsageError("a grid takes one value for each of order, shift and vector")
-    axes = {"problem": [args.qrproblem], "d": [f"1..2^{args.k}"], "scope": ["all"]} | given
-    on_host = Selection(["host"], args.type, axes, [2**power for power in range(args.m + 1)])
-    with_opencl = replace(on_host, variants=["tuned"], settings=axes | {"scheme": [args.gsscheme]})
-    return require_some(select(workload, device, on_host) + select(workload, device, with_opencl))
-
-
 def _write(args: argparse.Namespace, run: ResultFile, folder: Path) -> None:
     from clperf.reporters import grid_plot
 
@@ -101,12 +88,12 @@ def main(args: argparse.Namespace) -> Exit:
     if folder.exists() and not args.force:
         raise UsageError(f"{folder} exists; choose another --tag, or overwrite it with --force")
     files.require_writable(folder / "table.csv")
-    build = project_paths.open_build(args)
-    device, args.trials = _device(args, build), args.skip + args.runs
-    runs: list[ResultFile] = []
+    request, plan = options.request(args), GridPlan(args.qrproblem, args.gsscheme, args.m, args.k)
+    build = request.paths.open_build()
+    device, sweep = _device(args, build), Sweep(request, build, args.skip + args.runs)
     try:
-        sweep.run_cases(args, build, device, [device], _cases(args, build, device), runs)
+        sweep.measure(device, [device], plan.cases(build.workload("qmc"), device, request.wanted))
     finally:
-        for run in (run for run in runs if run.results):
+        for run in sweep.finished_runs:
             _write(args, run, folder)
-    return sweep.exit_code(runs)
+    return Exit.worst(sweep.exit_codes)

@@ -2,14 +2,12 @@
 should hold is left for you to say."""
 
 import argparse
-import os
 import shlex
 from pathlib import Path
 
-from clperf.manifests import drafts, sources
-from clperf.model.errors import Exit, UsageError
-from clperf.reporters.terminal import say
-from clperf.system import files
+from clperf.manifests import drafts
+from clperf.model.errors import Exit
+from clperf.system.console import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,21 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    source = sources.expand(args.source, args.source.parent, [])
-    kernels = drafts.kernels_in(source)
-    chosen = [kernel for kernel in kernels if args.kernel in (None, kernel.name)]
-    if not kernels:
-        raise UsageError(f"{args.source} has no `kernel void NAME(...)`")
-    if len({kernel.name for kernel in chosen}) != 1:
-        names = ", ".join(kernel.name for kernel in kernels)
-        raise UsageError(f"choose a kernel of {args.source} with --kernel: {names}")
-    output: Path = args.output or args.source.with_name(f"{chosen[0].name}.toml")
-    if output.suffix.lower() != ".toml":
-        raise UsageError(f"a manifest's name ends in .toml, and {output} does not")
-    if output.exists() and not args.force:
-        raise UsageError(f"{output} exists; --force overwrites it")
-    relative = os.path.relpath(args.source.resolve(), output.resolve().parent)
-    files.write_atomically(output, drafts.draft(chosen[0], source, relative))
+    output = drafts.write_draft(args.source, args.kernel, args.output, overwrite=args.force)
     say(f"wrote {output}; check its guesses, fill in `expect`, and then:")
     say(f"  {args.command} run {shlex.quote(str(output))}")
     return Exit.FINE

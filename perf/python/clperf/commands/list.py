@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from clperf.commands import options
 from clperf.model.errors import Exit
 from clperf.model.workloads import Takes, Workload
-from clperf.project import project_paths
-from clperf.reporters.terminal import say
 from clperf.system import documents
+from clperf.system.console import say
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    workloads = project_paths.open_build(args).workloads(args.workloads)
+    workloads = options.paths(args).open_build().workloads(args.workloads)
     for workload in workloads:
         variants = [
             variant.name + (f" (needs {variant.missing})" if variant.missing else "")

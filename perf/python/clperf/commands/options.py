@@ -1,4 +1,4 @@
-"""Options that several commands take, and the cases and jobs that they describe."""
+"""Options that several commands take, and the typed records that they become."""
 
 import argparse
 import os
@@ -6,18 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clperf.commands.values import amount_of, folder, output_file, plot_file, whole_number
-from clperf.measure import grouping
+from clperf.gate.criteria import Criteria
+from clperf.measure.request import DEFAULT_TIMEOUT, Request, Settings
 from clperf.measure.selection import Selection
 from clperf.model.errors import UsageError
-from clperf.model.job import Job
-from clperf.model.results import Case, Device
 from clperf.model.sizes import parse_sizes
-from clperf.model.workloads import Workload
-from clperf.programs.placement import SCATTER_LIBRARY
-from clperf.project.build import MANIFEST_RUNNER, Build
+from clperf.project.build import LISTING_TIMEOUT
+from clperf.project.project_paths import ProjectPaths
+from clperf.reporters.verdict_files import ReportFiles
 from clperf.store.thresholds import parse_threshold
-
-DEFAULT_TIMEOUT = 300.0
 
 
 def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:
@@ -123,36 +120,46 @@ def _names(lists: Iterable[str]) -> list[str]:
     return [name.lower() for text in lists for name in text.replace(",", " ").split()]
 
 
-def selection(args: argparse.Namespace, workloads: list[Workload] | None = None) -> Selection:
-    """Checked against `workloads`, if given."""
-    settings: dict[str, list[str]] = {}
+def selection(args: argparse.Namespace) -> Selection:
+    chosen: dict[str, list[str]] = {}
     for setting in args.set:
         name, _, values = setting.partition("=")
         if not _names([values]):
             raise UsageError(f'--set takes name=value or name=value,value..., not "{setting}"')
-        settings.setdefault(name.strip().lower(), []).extend(
+        chosen.setdefault(name.strip().lower(), []).extend(
             filter(None, map(str.strip, values.split(",")))
         )
     sizes = parse_sizes(args.sizes) if args.sizes else []
-    wanted = Selection(_names(args.variant), _names(args.type), settings, sizes, args.sizes == [])
-    if workloads is not None:
-        wanted.validate(workloads)
-    return wanted
+    return Selection(_names(args.variant), _names(args.type), chosen, sizes, args.sizes == [])
 
 
-def job(args: argparse.Namespace, build: Build, device: Device, case: Case) -> Job:
-    return Job(
-        build.executables[case.workload],
-        case,
-        device,
-        args.timeout,
-        args.kernel_dir,
-        args.kernel_path,
-        args.threads,
-        args.cold,
-        args.seed,
-        environment=build.environment,
-        manifest_runner=build.tool(MANIFEST_RUNNER),
-        scatter_library=build.tool(SCATTER_LIBRARY),
-        pairs_at_once=grouping.pairs_at_once(build.workload(case.workload), case, device),
+def paths(args: argparse.Namespace) -> ProjectPaths:
+    given = vars(args)
+    return ProjectPaths(
+        given.get("workloads", []),
+        args.build_dir,
+        given.get("baselines"),
+        given.get("history"),
+        given.get("timeout", LISTING_TIMEOUT),
     )
+
+
+def settings(args: argparse.Namespace) -> Settings:
+    return Settings(
+        args.timeout, args.kernel_dir, args.kernel_path, args.threads, args.cold, args.seed
+    )
+
+
+def request(args: argparse.Namespace) -> Request:
+    return Request(paths(args), args.device, selection(args), settings(args))
+
+
+def criteria(args: argparse.Namespace) -> Criteria:
+    given = vars(args)
+    return Criteria(
+        given.get("threshold"), given.get("strict", False), given.get("fail_on_drift", False)
+    )
+
+
+def report_files(args: argparse.Namespace) -> ReportFiles:
+    return ReportFiles(args.json, args.markdown, args.junit)

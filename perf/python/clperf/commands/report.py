@@ -5,9 +5,8 @@ from pathlib import Path
 
 from clperf.commands import options
 from clperf.model.errors import Exit
-from clperf.project import project_paths
-from clperf.reporters.terminal import say
 from clperf.store import history
+from clperf.system.console import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     from clperf.reporters import site
 
-    with history.opened(project_paths.history_file(args)) as store:
+    with history.opened(options.paths(args).history_file()) as store:
         say(f"the report is {site.write(store, args.output)}")
     return Exit.FINE

@@ -6,17 +6,14 @@ import time
 from pathlib import Path
 
 from clperf.commands import options, slurm_options, values
-from clperf.gate import reproduce
-from clperf.measure import sweep
-from clperf.measure.selection import require_some, select
+from clperf.measure.sweep import Sweep
 from clperf.model.errors import Exit
 from clperf.model.results import ResultFile
-from clperf.nightly import slurm
-from clperf.project import project_paths
-from clperf.project.build import Build
-from clperf.reporters import percentiles, terminal
+from clperf.nightly import slurm, slurm_sweep
+from clperf.reporters import percentiles
 from clperf.reporters import results as result_reports
-from clperf.system import documents, files, process
+from clperf.system import documents, files
+from clperf.system.console import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,45 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--samples", type=values.output_file, metavar="FILE", help="write each trial as size,ns")
     options.add_history(parser, optional=True)
     slurm_options.add(parser)
-
-
-def _measure_devices(args: argparse.Namespace, build: Build, runs: list[ResultFile]) -> bool:
-    """Returns whether every workload started."""
-    damaged: dict[str, str] = {}
-    workloads = build.workloads(args.workloads, damaged)
-    for name, why in damaged.items():
-        terminal.say(f"broken: {name}: {why}")
-    wanted = options.selection(args, workloads)
-    devices = build.devices(args.device)
-    for device in devices if workloads else []:
-        cases = require_some([case for w in workloads for case in select(w, device, wanted)])
-        sweep.run_cases(args, build, device, devices, cases, runs, with_ceiling=True)
-    return not damaged
-
-
-def _measure_fleet(
-    args: argparse.Namespace, build: Build, request: slurm.Request, runs: list[ResultFile]
-) -> bool:
-    """Returns whether every job came back."""
-    options.selection(args, build.workloads(args.workloads))
-    names = ["device", "variant", "type", "set", "timeout", "kernel-dir", "kernel-path", "threads"]
-    names += ["cold", "seed", "trials"]
-    flags = {name: getattr(args, name.replace("-", "_")) for name in names}
-    words = [*process.own_command(), "run", *args.workloads, *reproduce.as_words(flags)]
-    words += ["--build-dir", str(build.folder)]
-    words += [] if args.sizes is None else ["--sizes", *args.sizes]
-    complete = True
-    for job in slurm.run_everywhere(
-        request, build.folder / "slurm", lambda _, to: [*words, "--json", str(to / "results.json")]
-    ):
-        found = [
-            documents.load(ResultFile, path) for path in sorted(job.folder.glob("results*.json"))
-        ]
-        runs += found
-        if not found or not all(run.complete for run in found):
-            terminal.say(f"lost: {job.target}: {job.detail}")
-            complete = False
-    return complete
 
 
 def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
@@ -92,25 +50,29 @@ def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
             sweep_plot.write(run, own_file(args.plot, run))
 
 
+def _measure(sweep: Sweep, where: slurm.Placement | None) -> list[str]:
+    """Returns a line for each workload or job that gave no results."""
+    if where:
+        lost = slurm_sweep.measure_everywhere(sweep, where)
+        return [f"lost: {job.target}: {job.detail}" for job in lost]
+    damaged = sweep.measure_request(with_copy=True)
+    return [f"broken: {name}: {why}" for name, why in damaged.items()]
+
+
 def main(args: argparse.Namespace) -> Exit:
-    build, request = project_paths.open_build(args), slurm_options.request(args)
-    runs: list[ResultFile] = []
-    codes = []
-    # A fleet's results are of little use unless they are brought together.
-    args.save = args.save or args.slurm
-    with project_paths.history_if_asked(args) as store:
+    request, where = options.request(args), slurm_options.placement(args)
+    sweep = Sweep(request, request.paths.open_build(), args.trials)
+    # A cluster's results are of little use unless they are brought together.
+    with request.paths.history_if(args.save or args.slurm) as store:
         try:
-            if not (
-                _measure_fleet(args, build, request, runs)
-                if request
-                else _measure_devices(args, build, runs)
-            ):
-                codes.append(Exit.BROKEN)
+            problems = _measure(sweep, where)
         finally:
             # After an interruption too, so that finished cases are kept.
-            if finished := [run for run in runs if run.results]:
-                _report(args, finished)
-            for run in finished:
+            if sweep.finished_runs:
+                _report(args, sweep.finished_runs)
+            for run in sweep.finished_runs:
                 if store:
                     store.add_results(run, run.time or time.time())
-    return Exit.worst(codes + [result.exit_code for run in runs for result in run.results])
+    for line in problems:
+        say(line)
+    return Exit.worst([Exit.BROKEN] * len(problems) + sweep.exit_codes)

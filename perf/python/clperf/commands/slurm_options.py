@@ -29,12 +29,12 @@ def add(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def request(args: argparse.Namespace) -> slurm.Request | None:
+def placement(args: argparse.Namespace) -> slurm.Placement | None:
     if not args.slurm:
         if args.nodes or args.partitions or args.slurm_option:
             raise UsageError("--nodes, --partitions and --slurm-option need --slurm")
         return None
-    return slurm.Request(
+    return slurm.Placement(
         [args.nodes] if args.nodes else [],
         (args.partitions or "").replace(",", " ").split(),
         args.slurm_minutes,

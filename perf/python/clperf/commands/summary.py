@@ -3,11 +3,10 @@
 import argparse
 
 from clperf.commands import options
-from clperf.gate import verdict_report
 from clperf.model.errors import Exit, UsageError
-from clperf.model.results import VerdictFile
-from clperf.project import project_paths
+from clperf.model.verdicts import VerdictFile
 from clperf.project.build import Build
+from clperf.reporters import verdict_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    folder = project_paths.build_folder(args)
+    folder, criteria = options.paths(args).build_folder(), options.criteria(args)
     whole = VerdictFile.merged(Build.load_verdicts(folder))
-    verdicts = whole.verdicts
-    verdict_report.gather(args, [], whole)
+    verdict_files.publish(whole, options.report_files(args), criteria)
     if args.if_any:
         return Exit.FINE
-    if not verdicts:
+    if not whole.verdicts:
         raise UsageError(f"there are no verdicts in {folder}; run `ctest -L perf` first")
-    return verdict_report.exit_code(verdicts, verdict_report.failing_findings(args))
+    return criteria.exit_code(whole.verdicts)

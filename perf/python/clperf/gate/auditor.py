@@ -4,14 +4,15 @@ import math
 import random
 import statistics
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from clperf.gate.case_check import Gate
 from clperf.measure.comparison import Comparison, common_clock, fresh_pairs
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.model.results import Clock, Finding, Method, Result
+from clperf.model.results import Clock, Result
+from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, rival_rules
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline
@@ -44,7 +45,7 @@ def _enlarged(job: Job, factor: float) -> Job:
     size = job.case.size
     step = max(size >> 10, min(4096, size >> 6), 1)
     added = max(round(size * (factor - 1) / step), 1) * step
-    return replace(job, case=replace(job.case, size=size + added))
+    return job.at_size(size + added)
 
 
 class Subject:

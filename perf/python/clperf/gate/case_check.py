@@ -16,7 +16,7 @@ from clperf.measure.comparison import (
 )
 from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
-from clperf.model.results import Finding, Verdict
+from clperf.model.verdicts import Finding, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline

@@ -1,9 +1,18 @@
 """Judges one result file against another."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
+from clperf.gate.criteria import Criteria
 from clperf.measure.comparison import Comparison
-from clperf.model.results import Clock, Finding, Method, Result, Verdict
+from clperf.measure.request import Request
+from clperf.model.devices import describe_two
+from clperf.model.results import Clock, Result
+from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Method, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import OneProcess, Policy
+from clperf.store import result_files
+from clperf.store.thresholds import load_thresholds
 
 
 def _one_process(result: Result, clock: Clock) -> OneProcess:
@@ -14,7 +23,7 @@ def _one_process(result: Result, clock: Clock) -> OneProcess:
     )
 
 
-def judge_results(
+def _judge(
     old: Result, new: Result, policy: Policy, *, on_gpu: bool, process_spread: float | None
 ) -> Verdict:
     """`process_spread` is guessed from the trials if it is None."""
@@ -37,3 +46,43 @@ def judge_results(
         "a file holds one process, and processes are taken to differ by more than this can "
         "resolve; compare builds for a sharper answer, or give --process-spread"
     )
+
+
+def compare(
+    paths: list[Path],
+    request: Request,
+    criteria: Criteria,
+    process_spread: float | None,
+    notes: list[str],
+) -> Iterator[Verdict]:
+    a, b = map(result_files.load, paths)
+    wanted = request.wanted
+    workloads = [name.lower() for name in request.paths.workloads]
+
+    def chosen(results: list[Result]) -> dict[str, Result]:
+        named = (r for r in results if not workloads or r.workload.lower() in workloads)
+        return {result_files.key_of(result): result for result in named if wanted.includes(result)}
+
+    old, new = chosen(a.results), chosen(b.results)
+    thresholds = load_thresholds(request.paths.baselines_folder(None), criteria.threshold)
+    notes += a.notes + b.notes
+    if (a.device.key, a.device.driver) != (b.device.key, b.device.driver):
+        notes.append(describe_two(a.device, b.device))
+    for key, result in (old | new).items():
+        if key not in new:
+            yield Verdict(result.case, Finding.SKIPPED, message=ONLY_IN_A)
+        elif key not in old and result.ok:
+            time, verified = result.best_ns, result.verified
+            yield Verdict(
+                result.case, Finding.NEW, message=ONLY_IN_B, time_ns=time, verified=verified
+            )
+        elif key not in old:
+            yield Verdict(result.case, Finding(result.outcome), message=result.message)
+        else:
+            yield _judge(
+                old[key],
+                result,
+                Policy(thresholds.lookup(result.case, b.device), len(new)),
+                on_gpu=a.device.type == b.device.type == "gpu",
+                process_spread=process_spread,
+            )

@@ -1,26 +1,28 @@
 """Command lines that run part of this command again."""
 
-import argparse
 import shlex
 
-from clperf.commands.options import DEFAULT_TIMEOUT
-from clperf.model.results import Case
+from clperf.gate.criteria import Criteria
+from clperf.measure.request import DEFAULT_TIMEOUT, Request
+from clperf.model.cases import Case
 from clperf.system import process
 
 
-def repeated_flags(args: argparse.Namespace) -> dict[str, object]:
+def repeated_flags(request: Request, criteria: Criteria) -> dict[str, object]:
     """The options that a command which reproduces a verdict has to repeat."""
+    paths, settings = request.paths, request.settings
     return {
-        "build-dir": args.build_dir and args.build_dir.absolute(),
-        "baselines": args.baselines and args.baselines.absolute(),
-        "kernel-dir": args.kernel_dir,
-        "kernel-path": args.kernel_path,
-        "threshold": args.threshold and f"{100 * args.threshold:g}%",
-        "timeout": args.timeout if args.timeout != DEFAULT_TIMEOUT else None,
-        "threads": args.threads if args.threads != 1 else None,
-        "seed": args.seed if args.seed != 1 else None,
-        "cold": args.cold,
-        "strict": args.strict,
+        "build-dir": paths.build_dir and paths.build_dir.absolute(),
+        "baselines": paths.baselines and paths.baselines.absolute(),
+        "kernel-dir": settings.kernel_dir,
+        "kernel-path": settings.kernel_path,
+        "threshold": criteria.threshold and f"{100 * criteria.threshold:g}%",
+        "timeout": settings.timeout if settings.timeout != DEFAULT_TIMEOUT else None,
+        "threads": settings.threads if settings.threads != 1 else None,
+        "seed": settings.seed if settings.seed != 1 else None,
+        "cold": settings.cold,
+        "strict": criteria.strict,
+        "fail-on-drift": criteria.fail_on_drift,
     }
 
 

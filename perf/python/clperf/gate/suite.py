@@ -1,19 +1,21 @@
 """One device's cases and baselines, as `check` and `baseline` see them."""
 
-import argparse
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from clperf.commands import options
 from clperf.gate import case_check, reproduce, verdict_report
+from clperf.gate.criteria import Criteria
+from clperf.measure.request import Request
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
+from clperf.model.cases import Case
+from clperf.model.devices import Device, label_of
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.model.results import Case, Device, Finding, Verdict, describe_setup, label_of
+from clperf.model.results import describe_setup
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.model.workloads import Workload
-from clperf.project import project_paths
 from clperf.project.build import Build
 from clperf.stats.judge import Policy
 from clperf.store import references
@@ -26,10 +28,20 @@ from clperf.system import locks, machine
 class Suite:
     """Every stored file is read at the start, so a bad one is refused before any measuring."""
 
-    def __init__(self, args: argparse.Namespace, build: Build, device: Device, label: str) -> None:
-        self._args, self.build, self.device, self.label = args, build, device, label
-        self._folder = project_paths.baselines_folder(args, build)
-        self._thresholds = load_thresholds(self._folder, args.threshold)
+    def __init__(
+        self,
+        request: Request,
+        criteria: Criteria,
+        build: Build,
+        device: Device,
+        label: str,
+        as_test: bool = False,
+    ) -> None:
+        """`as_test` makes it one of CTest's tests."""
+        self._request, self._criteria = request, criteria
+        self.build, self.device, self.label = build, device, label
+        self._folder = request.paths.baselines_folder(build)
+        self._thresholds = load_thresholds(self._folder, criteria.threshold)
         self.store = Store.for_device(self._folder, device)
         self._host_store = Store.for_host_of(self._folder, device)
         self.conditions = machine.Conditions()
@@ -38,24 +50,28 @@ class Suite:
         self.known = KnownFailures.load(self._folder)
         self.damaged: dict[str, str] = {}
         """Why a workload does not start, by its name."""
-        workloads = build.workloads(args.workloads, self.damaged)
-        wanted = options.selection(args, None if self.damaged else workloads)
-        for workload in workloads:
+        wanted = request.wanted
+        for workload in request.workloads(build, self.damaged):
             stored = self._load(workload)
             self.baselines |= stored
             gated = gate_cases(workload, device, wanted)
-            own = for_ctest(workload, stored, wanted) if getattr(args, "ctest", False) else wanted
+            own = for_ctest(workload, stored, wanted) if as_test else wanted
             self.cases += with_recorded(workload, gated, stored, own)
         if not self.damaged:
             require_some(self.cases)
 
     @classmethod
-    def for_each_device(cls, args: argparse.Namespace, build: Build) -> list[Self]:
-        devices = build.devices(args.device)
-        return [cls(args, build, device, label_of(device, devices)) for device in devices]
+    def for_each_device(
+        cls, request: Request, criteria: Criteria, build: Build, *, as_test: bool = False
+    ) -> list[Self]:
+        devices = build.devices(request.device)
+        return [cls(request, criteria, build, d, label_of(d, devices), as_test) for d in devices]
 
     def job(self, case: Case) -> Job:
-        return options.job(self._args, self.build, self.device, case)
+        return self._request.settings.job(self.build, self.device, case)
+
+    def recorded(self) -> list[tuple[Case, Baseline]]:
+        return [(case, self.baselines[case]) for case in self.cases if case in self.baselines]
 
     def store_for(self, case: Case) -> Store:
         return self._host_store if self.build.uses_host(case) else self.store
@@ -66,9 +82,10 @@ class Suite:
 
     def setup(self, case: Case) -> str:
         baseline = self.baselines.get(case)
-        settings = baseline.entry if baseline else self._args
+        asked = self._request.settings
+        settings = baseline.entry if baseline else asked
         on_cpu = self.device.type == "cpu" or self.build.uses_host(case)
-        return describe_setup(settings.threads * on_cpu, settings.cold, self._args.kernel_path)
+        return describe_setup(settings.threads * on_cpu, settings.cold, asked.kernel_path)
 
     @contextlib.contextmanager
     def measuring(self) -> Iterator[None]:
@@ -100,11 +117,10 @@ class Suite:
         return case_check.Gate(baseline, reference, policy, self.conditions).check(self.job(case))
 
     def _reproduce(self, case: Case) -> str:
-        flags = reproduce.repeated_flags(self._args) | {
+        flags = reproduce.repeated_flags(self._request, self._criteria) | {
             "device": self.device.index,
             "build-dir": self.build.folder,
             "baselines": self._folder,
-            "fail-on-drift": getattr(self._args, "fail_on_drift", False),
         }
         return reproduce.command_for(case, ["check", self.build.word_for(case.workload)], flags)
 
@@ -119,5 +135,17 @@ class Suite:
             return self.known.applied(verdict, self.device, verdict.setup)
 
         return verdict_report.judge_each(
-            self._args, self.cases, self.label, judged, self._reproduce
+            self._criteria, self.cases, self.label, judged, self._reproduce
         )
+
+
+def check(suites: list[Suite], report: VerdictFile, *, as_test: bool) -> Iterator[Verdict]:
+    """Judges every case. The devices and the machine's state go into `report`."""
+    suite_size = sum(s.size_of_whole() if as_test else len(s.cases) for s in suites)
+    for suite in suites:
+        with suite.measuring():
+            report.devices[suite.label] = suite.device
+            report.notes.extend(suite.conditions.warnings())
+            for name, why in suite.damaged.items():
+                yield Verdict(name, Finding.BROKEN, message=why, device=suite.label)
+            yield from suite.verdicts(suite_size)

@@ -1,1 +1,3 @@
 """Workloads without C++: a .cl file and a TOML manifest. Importing these imports NumPy."""
+
+SNAPSHOT_SUFFIX = ".snapshot"

@@ -1,11 +1,15 @@
 """A first manifest for a kernel, guessed from its source. It needs no device."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
+from clperf.manifests import sources
 from clperf.manifests.cl_types import ClType
 from clperf.model.errors import UsageError
+from clperf.system import files
 
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)")
 _KERNEL = re.compile(r"\b(?:__)?kernel\s+void\s+(\w+)\s*\(([^()]*)\)\s*\{")
@@ -115,3 +119,23 @@ def draft(kernel: Kernel, source: str, source_name: str) -> str:
     for parameter in kernel.parameters:
         lines += _argument(parameter, kernel, source, dimensions)
     return "\n".join(lines) + "\n"
+
+
+def write_draft(path: Path, name: str | None, output: Path | None, *, overwrite: bool) -> Path:
+    """Drafts a manifest for the kernel `name` in the file `path`, and returns where it went."""
+    source = sources.expand(path, path.parent, [])
+    kernels = kernels_in(source)
+    chosen = [kernel for kernel in kernels if name in (None, kernel.name)]
+    if not kernels:
+        raise UsageError(f"{path} has no `kernel void NAME(...)`")
+    if len({kernel.name for kernel in chosen}) != 1:
+        names = ", ".join(kernel.name for kernel in kernels)
+        raise UsageError(f"choose a kernel of {path} with --kernel: {names}")
+    output = output or path.with_name(f"{chosen[0].name}.toml")
+    if output.suffix.lower() != ".toml":
+        raise UsageError(f"a manifest's name ends in .toml, and {output} does not")
+    if output.exists() and not overwrite:
+        raise UsageError(f"{output} exists; --force overwrites it")
+    relative = os.path.relpath(path.resolve(), output.resolve().parent)
+    files.write_atomically(output, draft(chosen[0], source, relative))
+    return output

@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from clperf.manifests import expressions, sources
+from clperf.manifests import SNAPSHOT_SUFFIX, expressions, sources
 from clperf.manifests.cl_types import ClType
 from clperf.manifests.model import Argument, Manifest, Role, Step, as_number, is_npy
 from clperf.model.errors import UsageError
 from clperf.model.sizes import parse_sizes
-from clperf.programs import kinds
-from clperf.store import tuning_files
+from clperf.model.tuning import TuningFile, Values
 from clperf.system import documents, toml_files
 
 MOST_ENTRIES = 256
@@ -178,6 +177,10 @@ def _check_expressions(manifest: Manifest) -> None:
         arrays += [arg.name] if arg.is_output else []
 
 
+def _tuning(path: Path) -> dict[str, Values]:
+    return documents.load(TuningFile, path).entries
+
+
 def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Manifest:
     top = toml_files.fields(document, ["source"], _KEYS)
     name = _text(top, "name", re.sub(r"[^\w-]", "_", path.stem))
@@ -211,7 +214,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
         {m: values[0] for m, values in texts.items() if not isinstance(defines[m], list)},
         {m: values for m, values in texts.items() if isinstance(defines[m], list)},
         tune,
-        {p.stem: values for p in stored if tune and (values := tuning_files.load(p).get(name))},
+        {p.stem: values for p in stored if tune and (values := _tuning(p).get(name))},
         args,
         _steps(top, [arg.name for arg in args]),
         _text(top, "bytes"),
@@ -230,7 +233,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
 
 @functools.cache
 def _load(path: Path, kernel_dir: Path | None) -> Manifest:
-    if path.suffix == kinds.SNAPSHOT_SUFFIX:
+    if path.suffix == SNAPSHOT_SUFFIX:
         return documents.load(Manifest, path)
     document = toml_files.load(path)
     with at(path):

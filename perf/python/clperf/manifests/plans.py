@@ -3,12 +3,9 @@
 perf/src/plan.hpp is the other end.
 """
 
-import json
 import math
 import os
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +16,10 @@ from clperf.manifests import expressions, loading
 from clperf.manifests.arrays import Array, Arrays
 from clperf.manifests.cl_types import CODES, ClType
 from clperf.manifests.model import Argument, Manifest, Role, Step, is_npy
-from clperf.model.errors import ClperfError, UsageError
+from clperf.model.errors import UnfitError, UsageError
 from clperf.model.job import Job
 from clperf.model.results import UNVERIFIED, Result
-from clperf.programs.kinds import Launch, UnfitError
-from clperf.store import tuning_files
+from clperf.model.tuning import tuning_path
 from clperf.system import machine
 
 NOTE = f"{UNVERIFIED}: the manifest says verify = false"
@@ -35,7 +31,7 @@ HALF_ROUNDINGS = 4
 HOST_BYTES_A_SCALAR = 32
 
 
-class _MemoryFile:
+class MemoryFile:
     """A file that children can open, and that leaves nothing behind however we end."""
 
     def __init__(self, contents: bytes | memoryview) -> None:
@@ -46,13 +42,13 @@ class _MemoryFile:
         self.path = f"/proc/{os.getpid()}/fd/{descriptor}"
 
     @classmethod
-    def of(cls, array: Array, kind: ClType) -> "_MemoryFile":
+    def of(cls, array: Array, kind: ClType) -> "MemoryFile":
         if kind.lanes == 3:
             array = np.pad(array.reshape(-1, 3), ((0, 0), (0, 1)))
         return cls(np.ascontiguousarray(array).reshape(-1).data)
 
 
-_Data = dict[tuple[str, str], _MemoryFile]
+_Data = dict[tuple[str, str], MemoryFile]
 """By the buffer's name, and "initial" or "expected"."""
 
 # Every process of a comparison needs its side's data again.
@@ -81,7 +77,7 @@ class Instance:
             name: given[name] if given.get(name) in values else values[0]
             for name, values in manifest.tune.items()
         }
-        source = "--tune" if job.tune else str(tuning_files.path_in(Path(), stored))
+        source = "--tune" if job.tune else str(tuning_path(Path(), stored))
         macros = manifest.macros(dict(job.case.params), tuning)
         variables = manifest.variables(job.case.size, macros)
         source = source if given else "default"
@@ -162,9 +158,9 @@ class Instance:
                 del _recent[next(iter(_recent))]
             found = {}
             for arg in (arg for arg in buffers if arg.init):
-                found[arg.name, "initial"] = _MemoryFile.of(arrays.initial(arg), arg.cl_type)
+                found[arg.name, "initial"] = MemoryFile.of(arrays.initial(arg), arg.cl_type)
             for arg in (arg for arg in buffers if arg.is_output and manifest.verify):
-                found[arg.name, "expected"] = _MemoryFile.of(arrays.expected(arg), arg.cl_type)
+                found[arg.name, "expected"] = MemoryFile.of(arrays.expected(arg), arg.cl_type)
         return _recent.setdefault(key, found)
 
     def _tolerance(self, text: str, default: float) -> float:
@@ -225,22 +221,3 @@ class Instance:
             tuning=self.tuning,
             tuning_candidates=self.manifest.tune,
         )
-
-
-@contextmanager
-def launching(job: Job) -> Iterator[Launch]:
-    if job.manifest_runner is None:
-        raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
-    loading.load(job.executable, job.kernel_dir)
-    try:
-        instance = Instance.of(job)
-        plan, _data = instance.plan()
-    except UsageError as error:
-        # A candidate that the manifest's own sizes rule out is only a bad candidate. And a
-        # reference that has stopped working must not stop the new code from being judged.
-        if job.tune or job.executable.suffix.lower() != ".toml":
-            raise ClperfError(str(error)) from None
-        raise UsageError(f"{job.executable}: at n = {job.case.size}: {error}") from None
-    file = _MemoryFile(json.dumps(plan).encode())
-    arguments = replace(job, tune=(), kernel_dir=None).arguments()
-    yield Launch([str(job.manifest_runner), file.path, *arguments], instance.complete)

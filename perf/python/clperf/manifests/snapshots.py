@@ -5,21 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from clperf.manifests import loading
-from clperf.manifests.model import is_npy
-from clperf.system import documents
+from clperf.manifests.model import Manifest, is_npy
 
 
-def take(path: Path, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
-    """The files' contents by their relative paths. The snapshot itself, `name`, is the last."""
+def freeze(path: Path, kernel_dir: Path | None) -> tuple[Manifest, dict[str, Path]]:
+    """The manifest with its data files renamed, and those files by their new relative paths."""
     manifest, home = loading.load(path, kernel_dir), path.resolve().parent
-    contents: dict[str, bytes] = {}
+    paths: dict[str, Path] = {}
     folders: dict[Path, str] = {}
 
     def kept(relative: str, pattern: str) -> str:
         original = home / relative
         folder = folders.setdefault(original.parent, f"data{len(folders)}")
         for file in sorted(original.parent.glob(pattern)):
-            contents[f"{folder}/{file.name}"] = file.read_bytes()
+            paths[f"{folder}/{file.name}"] = file
         return f"{folder}/{original.name}"
 
     def array(text: str) -> str:
@@ -35,4 +34,4 @@ def take(path: Path, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         replace(a, init=array(a.init), expect=array(a.expect), reference=function(a.reference))
         for a in manifest.args
     ]
-    return contents | {name: documents.dumps(replace(manifest, args=args)).encode()}
+    return replace(manifest, args=args), paths

@@ -8,7 +8,8 @@ from typing import Protocol
 from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Clock, Finding, Method, Outcome, Result, Verdict
+from clperf.model.results import Clock, Outcome, Result
+from clperf.model.verdicts import Finding, Method, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import Judgement, Policy
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clperf.measure import runner
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.model.results import Case, Device
 from clperf.project.build import Build
 from clperf.system import documents, files
 
@@ -42,7 +43,7 @@ def _measure(executable: Path, device: Device) -> float | None:
     return max((1e9 * r.bytes_per_ns for r in results if r.ok), default=None)
 
 
-def copy_bandwidth(build: Build, device: Device) -> float | None:
+def of_device(build: Build, device: Device) -> float | None:
     """Bytes read and written a second, or None if this build cannot measure it."""
     path = files.cache_folder() / "bandwidth" / f"{device.key}-{files.slug(device.site)}.json"
     with contextlib.suppress(ClperfError):

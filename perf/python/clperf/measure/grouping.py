@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.job import Job
-from clperf.model.results import Case, Device
 from clperf.model.workloads import Workload
 from clperf.project.build import Build
 from clperf.system import machine

@@ -5,10 +5,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf.model.errors import Exit, UsageError
+from clperf.model.devices import Device
+from clperf.model.errors import Exit, UnfitError, UsageError
 from clperf.model.job import Job
-from clperf.model.results import Device, Outcome, Result, ResultFile
-from clperf.programs import kinds
+from clperf.model.results import Outcome, Result, ResultFile
+from clperf.programs.kinds import program_at
 from clperf.system import documents, process
 
 DEVICE = Device("oclgrind", "Oclgrind", "Oclgrind", "", "gpu", "oclgrind", memory_bytes=128 << 20)
@@ -60,15 +61,16 @@ def parse_log(log: str) -> list[Fault]:
 
 def run(job: Job) -> tuple[Result, list[Fault]]:
     """Times mean nothing here, but the outcome does."""
+    program = program_at(job.executable)
     checks = ["--data-races", "--uninitialized", "--max-errors", str(MOST_REPORTS)]
     try:
-        with tempfile.TemporaryDirectory() as folder, kinds.launching(job) as launch:
+        with tempfile.TemporaryDirectory() as folder, program.launching(job) as launch:
             log = Path(folder, "log")
             once = ["1", "--budget", "1e-9", "--sanitize", "--json", "-"]
             command = ["oclgrind", *checks, "--log", str(log), *launch.command, *once]
             done = process.run(command, job.timeout, job.environment)
             text = log.read_text(errors="replace") if log.exists() else ""
-    except kinds.UnfitError as error:
+    except UnfitError as error:
         return Result.failed(job.case, Outcome.SKIPPED, str(error)), []
     except process.HungError as error:
         return Result.failed(job.case, Outcome.BROKEN, f"{error}; try smaller --sizes"), []

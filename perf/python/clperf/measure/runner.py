@@ -9,21 +9,14 @@ from contextlib import ExitStack
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Result
-from clperf.programs import kinds
-from clperf.programs.prints_time import Plain
-from clperf.programs.served import Served
-
-Side = Served | Plain
-
-
-def _side(job: Job, resources: ExitStack) -> Side:
-    is_plain = kinds.kind_of(job.executable) is kinds.Kind.PLAIN
-    return Plain(job) if is_plain else Served(job, resources)
+from clperf.programs.kinds import program_at
+from clperf.programs.program import Progression, Side
 
 
 def _start(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
     # Who starts first gets other memory, so that must not always be the same side.
-    sides = {i: _side(jobs[i], resources) for i in order.sample(range(len(jobs)), len(jobs))}
+    places = order.sample(range(len(jobs)), len(jobs))
+    sides = {i: program_at(jobs[i].executable).start(jobs[i], resources) for i in places}
     for side in sides.values():
         side.listen()
     return [sides[i] for i in range(len(jobs))]
@@ -84,7 +77,7 @@ def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
         for side in sides:
             side.request(f"batch {pace.batch}")
         for turn in range(stint * len(jobs) if exchanging else pace.trials):
-            if any(side.result or side.state == "spent" for side in sides):
+            if any(side.result or side.state is Progression.SPENT for side in sides):
                 break
             if exchanging and turn % stint == 0:
                 _move(next(exchanges))
@@ -103,8 +96,10 @@ def until_settled(jobs: Sequence[Job], trials: int | None = None) -> list[Result
         sides = _start(jobs, resources, order)
         turn = 0
         while True:
-            active = [s for s in sides if not s.result and (trials or s.state != "spent")]
-            done = turn == trials if trials else all(s.state == "settled" for s in active)
+            active = [
+                s for s in sides if not s.result and (trials or s.state is not Progression.SPENT)
+            ]
+            done = turn == trials if trials else all(s.state is Progression.SETTLED for s in active)
             if done or not active:
                 return _finish(sides)
             for side in order.sample(active, len(active)):

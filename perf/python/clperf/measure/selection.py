@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.errors import UsageError
-from clperf.model.results import Case, Device, Result
+from clperf.model.results import Result
 from clperf.model.sizes import parse_axis
 from clperf.model.workloads import Takes, Variant, Workload
 

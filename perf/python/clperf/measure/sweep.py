@@ -1,59 +1,79 @@
-"""Measuring a list of cases, for `run` and the studies."""
+"""Measures lists of cases, for `run` and the studies."""
 
-import argparse
 import time
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from clperf.commands import options
 from clperf.measure import copy_bandwidth, grouping, runner
+from clperf.measure.request import Request
+from clperf.model.cases import Case
+from clperf.model.devices import Device, label_of
 from clperf.model.errors import Exit
-from clperf.model.results import Case, Device, ResultFile, describe_setup, label_of, marked
-from clperf.project import project_paths
+from clperf.model.results import Result, ResultFile, describe_setup, marked
 from clperf.project.build import Build
-from clperf.reporters import terminal
-from clperf.reporters.results import brief
 from clperf.store.known_failures import KnownFailures
 from clperf.system import locks, machine
+from clperf.system.console import Progress
 
 
-def run_cases(
-    args: argparse.Namespace,
-    build: Build,
-    device: Device,
-    devices: list[Device],
-    cases: list[Case],
-    runs: list[ResultFile],
-    *,
-    with_ceiling: bool = False,
-) -> None:
-    """Adds a run to `runs` and fills it case by case, so an interruption keeps what is done."""
-    known = KnownFailures.load(project_paths.baselines_folder(args, build))
-    with locks.using_devices([device], host=build.uses_host(*cases)):
-        run = ResultFile(
-            device,
-            [],
-            notes=machine.observe(device).warnings(),
-            commit=project_paths.commit_measured(args, build),
-            label=label_of(device, devices),
-            setup=describe_setup(args.threads, args.cold, args.kernel_path),
-            time=round(time.time(), 3),
-            complete=False,
-        )
-        runs.append(run)
-        with terminal.Progress(len(cases)) as progress:
+@dataclass
+class Sweep:
+    request: Request
+    build: Build
+    trials: int | None = None
+    """None runs them until the minimum has settled."""
+    runs: list[ResultFile] = field(default_factory=list)
+    """Filled case by case, so an interruption keeps what is done."""
+
+    @property
+    def finished_runs(self) -> list[ResultFile]:
+        return [run for run in self.runs if run.results]
+
+    @property
+    def exit_codes(self) -> list[Exit]:
+        return [result.exit_code for run in self.runs for result in run.results]
+
+    def _results(self, device: Device, cases: list[Case]) -> Iterator[Result]:
+        with Progress(len(cases)) as progress:
             for group in grouping.side_by_side(cases):
-                jobs = [options.job(args, build, device, case) for case in group]
-                for together in grouping.in_groups(jobs, build, device):
+                jobs = [self.request.settings.job(self.build, device, case) for case in group]
+                for together in grouping.in_groups(jobs, self.build, device):
                     progress.working_on(together[0].case.name)
-                    for result in runner.until_settled(together, args.trials):
-                        run.results.append(known.applied(result, device, run.setup))
-                        progress.finished(
-                            f"{result.case}{marked(result.verified)}: {brief(result)}"
-                        )
-        has_rates = with_ceiling and any(result.ok and result.bytes for result in run.results)
-        copy = copy_bandwidth.copy_bandwidth(build, device) if has_rates else None
-        runs[-1] = replace(run, copy_bytes_per_second=copy, complete=True)
+                    for result in runner.until_settled(together, self.trials):
+                        yield result
+                        progress.finished(f"{result.case}{marked(result.verified)}: {result.brief}")
 
+    def measure(
+        self, device: Device, devices: list[Device], cases: list[Case], *, with_copy: bool = False
+    ) -> None:
+        """Adds one run. `with_copy` also finds the device's copy bandwidth."""
+        build, settings = self.build, self.request.settings
+        known = KnownFailures.load(self.request.paths.baselines_folder(build))
+        with locks.using_devices([device], host=build.uses_host(*cases)):
+            run = ResultFile(
+                device,
+                [],
+                notes=machine.observe(device).warnings(),
+                commit=settings.commit(build),
+                label=label_of(device, devices),
+                setup=describe_setup(settings.threads, settings.cold, settings.kernel_path),
+                time=round(time.time(), 3),
+                complete=False,
+            )
+            self.runs.append(run)
+            run.results.extend(
+                known.applied(result, device, run.setup) for result in self._results(device, cases)
+            )
+            has_rates = with_copy and any(result.ok and result.bytes for result in run.results)
+            copy = copy_bandwidth.of_device(build, device) if has_rates else None
+            self.runs[-1] = replace(run, copy_bytes_per_second=copy, complete=True)
 
-def exit_code(runs: list[ResultFile]) -> Exit:
-    return Exit.worst(result.exit_code for run in runs for result in run.results)
+    def measure_request(self, *, with_copy: bool = False) -> dict[str, str]:
+        """A run for each device. Returns why workloads did not start, by their names."""
+        damaged: dict[str, str] = {}
+        workloads = self.request.workloads(self.build, damaged)
+        devices = self.build.devices(self.request.device)
+        for device in devices if workloads else []:
+            cases = self.request.cases(workloads, device)
+            self.measure(device, devices, cases, with_copy=with_copy)
+        return damaged

@@ -7,10 +7,11 @@ from clperf.measure.comparison import Comparison, Sampler, common_clock, compare
 from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Finding, Result
+from clperf.model.results import Result
+from clperf.model.tuning import Values
+from clperf.model.verdicts import Finding
 from clperf.stats import judge
 from clperf.stats.judge import Policy
-from clperf.store.tuning_files import Values
 
 # The best value on one axis depends on the others, so the axes are gone through again.
 MOST_ROUNDS = 3

@@ -30,5 +30,13 @@ class UsageError(ClperfError):
     exit_code = Exit.USAGE
 
 
+class UnfitError(ClperfError):
+    """The case is too large for the device or the host."""
+
+
+class NothingComparedError(ClperfError):
+    """A gate that compared nothing has shown nothing, and must not pass."""
+
+
 class NoDeviceError(ClperfError):
     exit_code = Exit.SKIPPED

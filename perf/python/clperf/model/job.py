@@ -1,9 +1,19 @@
 """What to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-from clperf.model.results import Case, Device
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+
+
+@dataclass(frozen=True)
+class Tools:
+    """clperf's own compiled helpers. None stands for one that is not built."""
+
+    manifest_runner: Path | None = None
+    scatter_library: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -23,10 +33,12 @@ class Job:
     tune: tuple[tuple[str, int], ...] = ()
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""
-    manifest_runner: Path | None = None
-    scatter_library: Path | None = None
+    tools: Tools = Tools()
     pairs_at_once: int = 1
     """How many pairs of such processes a comparison may start together."""
+
+    def at_size(self, size: int) -> Self:
+        return replace(self, case=replace(self.case, size=size))
 
     def arguments(self) -> list[str]:
         """For an executable on the harness."""

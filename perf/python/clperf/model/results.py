@@ -1,67 +1,13 @@
-"""The records that the rest of the driver passes around. Field names are those of the JSON."""
+"""What was measured of a case. Field names are those of the JSON."""
 
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
-from clperf.model.errors import Exit, UsageError
-
-
-@dataclass(frozen=True, order=True)
-class Case:
-    workload: str
-    variant: str
-    type: str
-    size: int
-    params: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def name(self) -> str:
-        escaped = (text.replace("%", "%25").replace("/", "%2F") for text in self.settings)
-        return "/".join([self.workload, self.variant, self.type, str(self.size), *escaped])
-
-    @property
-    def settings(self) -> list[str]:
-        return [f"{name}={value}" for name, value in self.params]
-
-    @classmethod
-    def parse(cls, name: str) -> Self:
-        parts = [part.strip() for part in name.split("/")]
-        params = [part.partition("=") for part in parts[4:]]
-        sized = len(parts) >= 4 and re.fullmatch(r"[0-9]{1,20}", parts[3])
-        if not sized or "\0" in name or not all(equals for _, equals, _ in params):
-            raise UsageError(f'"{name}" is not workload/variant/type/size[/name=value...]')
-        plain = tuple(
-            (key.strip(), value.strip().replace("%2F", "/").replace("%25", "%"))
-            for key, _, value in params
-        )
-        return cls(parts[0], parts[1], parts[2], int(parts[3]), plain)
-
-
-@dataclass(frozen=True)
-class Device:
-    key: str
-    name: str
-    platform: str
-    driver: str
-    type: str
-    index: str = ""
-    vendor: str = ""
-    site: str = ""
-    compute_units: int = 0
-    memory_bytes: int = 0
-    fp64: bool = True
-    pci_bus: int = -1
-    allocation_bytes: int = 0
-    tuning_files: list[str] = field(default_factory=list, compare=False)
-    """Where tuning values are looked for, most specific first."""
-
-
-def label_of(device: Device, devices: list[Device]) -> str:
-    """The key, numbered from the second of several identical cards on."""
-    number = [other for other in devices if other.key == device.key].index(device) + 1
-    return device.key if number == 1 else f"{device.key}-{number}"
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.errors import Exit
+from clperf.model.units import duration
 
 
 def describe_setup(threads: int, cold: bool, kernel_path: str | None) -> str:
@@ -189,10 +135,18 @@ class Result:
         settings = (f"{name}={value}" for name, value in self.params.items())
         return " ".join([self.workload, self.type, *settings]) + marked(self.verified)
 
+    @property
+    def brief(self) -> str:
+        return duration(self.min_ns) if self.ok else self.outcome
+
     def samples(self, clock: Clock) -> list[float]:
         if clock is Clock.DEVICE:
             return self.device_samples_ns or []
         return self.samples_ns or ([self.min_ns] if self.min_ns else [])
+
+    def sized_trials(self) -> list[tuple[int, float]]:
+        samples = self.samples(Clock.HOST)
+        return list(zip(self.sample_sizes or [self.size] * len(samples), samples, strict=False))
 
     def minimum(self, clock: Clock) -> float:
         return min(self.samples(clock))
@@ -201,7 +155,8 @@ class Result:
     def best_clock(self) -> Clock:
         """The device's clock is the quieter one, but it is blind to time spent on the host.
 
-        It serves as long as the host clock adds no more than a launch can explain.
+        It serves as long as the host clock adds no more than a launch can explain. The harness
+        warns of the grossest gaps; tests/fixtures/clocks.txt holds both rules to one table.
         """
         launch_ns, relative_slack = 100_000, 1.02
         if not self.device_samples_ns:
@@ -233,79 +188,3 @@ class ResultFile:
     """False if the run was interrupted."""
     label: str = ""
     setup: str = ""
-
-
-class Finding(StrEnum):
-    """Worst first."""
-
-    WRONG = "wrong"
-    BROKEN = "broken"
-    SLOWER = "slower"
-    DRIFT = "drift"
-    INCONCLUSIVE = "inconclusive"
-    NEW = "new"
-    FASTER = "faster"
-    PASS = "pass"
-    SKIPPED = "skipped"
-
-
-class Method(StrEnum):
-    STORED = "stored"
-    LOCKSTEP = "lockstep"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    case: str
-    verdict: Finding
-    ratio: float | None = None
-    interval: list[float] | None = None
-    method: Method = Method.STORED
-    message: str = ""
-    device: str = ""
-    clock: Clock | None = None
-    time_ns: float | None = None
-    baseline_ns: float | None = None
-    bytes: int = 0
-    threshold: float | None = None
-    processes: int = 0
-    """How many processes of the candidate were timed."""
-    detectable: float | None = None
-    """The smallest slowdown that stored numbers could have shown, where nothing else was used."""
-    machine_ratio: float | None = None
-    """The reference's time now over its stored time, where that was measured."""
-    reproduce: str = ""
-    seconds: float = 0.0
-    minima_ns: list[float] = field(default_factory=list)
-    """Of each process of the candidate."""
-    baseline: str = ""
-    """The id of the recording."""
-    setup: str = ""
-    verified: bool = True
-    known: str = ""
-    """Why a failure is expected, if it is."""
-
-    def with_note(self, note: str) -> Self:
-        return replace(self, message="; ".join(filter(None, [note, self.message])))
-
-    @property
-    def severity(self) -> tuple[int, float]:
-        """Sorts the worst first."""
-        return list(Finding).index(Finding.NEW if self.known else self.verdict), -(self.ratio or 0)
-
-
-@dataclass(frozen=True)
-class VerdictFile:
-    verdicts: list[Verdict]
-    notes: list[str] = field(default_factory=list)
-    devices: dict[str, Device] = field(default_factory=dict)
-    """By the label that verdicts give."""
-    commit: Commit = Commit()
-
-    @classmethod
-    def merged(cls, parts: list[Self]) -> Self:
-        verdicts = sorted((v for part in parts for v in part.verdicts), key=lambda v: v.severity)
-        # Each part looked at the load anew; one note of a kind is enough.
-        notes = {re.sub(r"\d", "", note): note for part in parts for note in part.notes}
-        devices = {label: device for part in parts for label, device in part.devices.items()}
-        return cls(verdicts, list(notes.values()), devices, parts[0].commit if parts else Commit())

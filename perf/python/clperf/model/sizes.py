@@ -1,4 +1,7 @@
-"""Sizes as people type and read them."""
+"""Sizes as people type and read them.
+
+The harness reads single sizes too; tests/fixtures/sizes.txt holds both to one grammar.
+"""
 
 import re
 from collections.abc import Iterable

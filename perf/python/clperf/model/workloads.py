@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from clperf.model.results import Case, Device
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.sizes import geometric
 
 

@@ -8,28 +8,38 @@ import shutil
 import sys
 import time
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 from xml.etree import ElementTree
 
 from clperf.measure import copy_bandwidth
 from clperf.model.errors import ClperfError, Exit
-from clperf.model.results import ResultFile, VerdictFile
+from clperf.model.results import ResultFile
+from clperf.model.verdicts import Finding, VerdictFile
 from clperf.nightly import cdash
 from clperf.project import git, revisions
 from clperf.project.build import Build
-from clperf.reporters.terminal import say
 from clperf.system import documents, files, locks, process
+from clperf.system.console import say
 from clperf.system.home import HOME
 
 STEPS = HOME / "cmake" / "DashboardSteps.cmake"
 RUNS_KEPT = 30
 
 
+class Model(StrEnum):
+    """CTest's dashboard models."""
+
+    NIGHTLY = "Nightly"
+    EXPERIMENTAL = "Experimental"
+    CONTINUOUS = "Continuous"
+
+
 @dataclass(frozen=True)
 class Plan:
     project: Path
     work: Path
-    model: str
+    model: Model
     repository: str | None
     """None stands for the project's own."""
     branch: str
@@ -82,7 +92,7 @@ def _failed_tests(folder: Path) -> tuple[list[Exit], str]:
 class _Night:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.own_checkout = plan.model != "Experimental"
+        self.own_checkout = plan.model is not Model.EXPERIMENTAL
         self.checkout = plan.work / "checkout"
         self.build = plan.work / ("build" if self.own_checkout else "build-experimental")
         self.source = plan.project
@@ -157,9 +167,9 @@ class _Night:
         build, ceilings = Build(self.build), {}
         for label, device in night.checked.devices.items():
             with locks.using_devices([device]):
-                if rate := copy_bandwidth.copy_bandwidth(build, device):
+                if rate := copy_bandwidth.of_device(build, device):
                     ceilings[label] = rate
-        if any(verdict.verdict == "new" for verdict in night.checked.verdicts):
+        if any(verdict.verdict is Finding.NEW for verdict in night.checked.verdicts):
             say("recording the baselines that are missing, for the next run")
             command = self._driver("baseline", "record", "--missing")
             recorded = process.run(command, environment=self.environment)
@@ -199,7 +209,7 @@ def run(plan: Plan) -> Path | None:
     if steps.own_checkout:
         repository = plan.repository or git.top_folder(plan.project)
         commit = revisions.fetch(steps.checkout, repository, plan.branch)
-        if plan.model == "Continuous" and tested.exists() and files.read_text(tested) == commit:
+        if plan.model is Model.CONTINUOUS and tested.exists() and files.read_text(tested) == commit:
             say(f"there is no commit after {commit[:12]}")
             return None
     folder = _new_folder(plan)

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from clperf.model.errors import ClperfError, UsageError
-from clperf.reporters.terminal import say
 from clperf.system import process
+from clperf.system.console import say
 
 POLL_SECONDS = 2
 SLURM_TIMEOUT = 120
 
 
 @dataclass(frozen=True)
-class Request:
+class Placement:
     nodes: list[str]
     partitions: list[str]
     """With no nodes, each gets one job; with nodes, it is where those are looked for."""
@@ -42,18 +42,18 @@ def _slurm(*words: str) -> str:
     return finished.stdout
 
 
-def _targets(request: Request) -> dict[str, dict[str, str]]:
+def _targets(placement: Placement) -> dict[str, dict[str, str]]:
     """The sbatch options that place each job, by its name."""
-    if request.partitions and not request.nodes:
-        return {name: {"partition": name} for name in request.partitions}
+    if placement.partitions and not placement.nodes:
+        return {name: {"partition": name} for name in placement.partitions}
     partitions: dict[str, list[str]] = {}
     for line in _slurm("sinfo", "--noheader", "--Node", "--format=%N %R").splitlines():
         node, partition = line.split()
-        if not request.partitions or partition in request.partitions:
+        if not placement.partitions or partition in placement.partitions:
             partitions.setdefault(node, []).append(partition)
     nodes = list(partitions)
-    if request.nodes:
-        nodes = _slurm("scontrol", "show", "hostnames", ",".join(request.nodes)).split()
+    if placement.nodes:
+        nodes = _slurm("scontrol", "show", "hostnames", ",".join(placement.nodes)).split()
     if unknown := [node for node in nodes if node not in partitions]:
         raise UsageError(f"Slurm has no node {unknown[0]}; it has: {', '.join(partitions)}")
     return {node: {"nodelist": node, "partition": ",".join(partitions[node])} for node in nodes}
@@ -96,7 +96,7 @@ def _wait(jobs: dict[str, Any], minutes: int) -> set[str]:
 
 
 def run_everywhere(
-    request: Request, home: Path, command_for: Callable[[str, Path], list[str]]
+    placement: Placement, home: Path, command_for: Callable[[str, Path], list[str]]
 ) -> list[Ended]:
     """`command_for` gets a target's name and a fresh folder for its results."""
     from submitit.core.utils import FailedJobError
@@ -104,11 +104,11 @@ def run_everywhere(
     batch = home.absolute() / time.strftime(f"%Y%m%d-%H%M%S-{time.monotonic_ns() % 10**6}")
     jobs, ended = {}, []
     try:
-        for target, place in _targets(request).items():
-            folder, options = batch / target, place | request.options
+        for target, place in _targets(placement).items():
+            folder, options = batch / target, place | placement.options
             try:
                 jobs[target] = _submit(
-                    command_for(target, folder), folder, options, request.minutes
+                    command_for(target, folder), folder, options, placement.minutes
                 )
                 say(f"submitted job {jobs[target].job_id} for {target}")
             except (FailedJobError, RuntimeError) as error:
@@ -116,9 +116,9 @@ def run_everywhere(
     except BaseException:
         _wait(jobs, 0)
         raise
-    cancelled = _wait(jobs, request.minutes)
+    cancelled = _wait(jobs, placement.minutes)
     for target, job in jobs.items():
         late = str(job.job_id) in cancelled
-        why = f"was cancelled after {request.minutes} minutes" if late else "left no results"
+        why = f"was cancelled after {placement.minutes} minutes" if late else "left no results"
         ended.append(Ended(target, batch / target, f"job {job.job_id} {why}; see {batch / target}"))
     return ended

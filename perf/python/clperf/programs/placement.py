@@ -11,7 +11,6 @@ from pathlib import Path
 
 from clperf.model.job import Job
 
-SCATTER_LIBRARY = "libclperf_scatter.so"
 # The environment lies above the stack, so its length moves the stack. Caches repeat with the page.
 PAGE_BYTES = 4096
 
@@ -25,12 +24,13 @@ def _preloadable(library: Path) -> str:
 def shuffled_environment(job: Job) -> list[str]:
     """The job's settings, and those that place this one process."""
     settings = [*job.environment, f"CLPERF_PADDING={'.' * random.randrange(PAGE_BYTES)}"]
-    if job.scatter_library is None:
+    library = job.tools.scatter_library
+    if library is None:
         return settings
     inherited = os.environ | dict(setting.split("=", 1) for setting in job.environment)
     return [
         *settings,
-        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {_preloadable(job.scatter_library)}",
+        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {_preloadable(library)}",
         # AddressSanitizer would refuse to start behind a preloaded library.
         f"ASAN_OPTIONS=verify_asan_link_order=0:{inherited.get('ASAN_OPTIONS', '')}",
     ]

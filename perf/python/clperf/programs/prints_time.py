@@ -3,15 +3,17 @@
 import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import UNVERIFIED, Outcome, Result
 from clperf.model.workloads import SizePlan, Variant, Workload
 from clperf.programs.placement import shuffled_environment
+from clperf.programs.program import Program, Progression, Side
 from clperf.system import process
 
 TYPE = "any"
@@ -20,12 +22,6 @@ NOTE = f"{UNVERIFIED}: the program only prints a time, so whole processes take t
 SETTLED_PROCESSES = 3
 
 _TIME = re.compile(r"^[ \t]*time:[ \t]*(\S+?)[ \t]*ms[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
-
-
-def describe(name: str) -> Workload:
-    sizes = SizePlan([2**16, 2**20], 2**24), SizePlan([2**20, 2**24], 2**26)
-    summary = "a program that prints its own time"
-    return Workload(name, summary, {TYPE: 4}, [Variant("tuned")], {}, [], 4, *sizes)
 
 
 def parse_time(output: str) -> float:
@@ -54,13 +50,11 @@ def _pinned(threads: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-class Plain:
-    """Stands where `Served` does."""
-
+class _WholeProcesses(Side):
     def __init__(self, job: Job) -> None:
         self.job = job
         self.result: Result | None = None
-        self.state = "ready"
+        self.state: Progression | None = Progression.READY
         self._samples: list[float] = []
         self._time_left = job.timeout
         self._threads = job.threads if job.device.type == "cpu" else 0
@@ -95,7 +89,8 @@ class Plain:
             self._samples.append(self._run_once())
         except ClperfError as error:
             self.result = Result.failed(self.job.case, Outcome.BROKEN, str(error))
-        self.state = "settled" if len(self._samples) >= SETTLED_PROCESSES else "done"
+        settled = len(self._samples) >= SETTLED_PROCESSES
+        self.state = Progression.SETTLED if settled else Progression.DONE
 
     def send(self, request: str) -> None:
         """There is no process to tell."""
@@ -113,3 +108,16 @@ class Plain:
             verified=False,
             process_per_trial=True,
         )
+
+
+@dataclass
+class TimePrinter(Program):
+    path: Path
+
+    def describe(self, environment: Sequence[str], timeout: float) -> Workload:
+        sizes = SizePlan([2**16, 2**20], 2**24), SizePlan([2**20, 2**24], 2**26)
+        summary = "a program that prints its own time"
+        return Workload(self.name(), summary, {TYPE: 4}, [Variant("tuned")], {}, [], 4, *sizes)
+
+    def start(self, job: Job, resources: ExitStack) -> Side:
+        return _WholeProcesses(job)

@@ -2,26 +2,26 @@
 
 from contextlib import ExitStack, closing
 
-from clperf.model.errors import ClperfError, Exit, UsageError
+from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
 from clperf.model.job import Job
 from clperf.model.results import Outcome, Result, ResultFile
-from clperf.programs import kinds
 from clperf.programs.placement import shuffled_environment
+from clperf.programs.program import Program, Progression, Side
 from clperf.system import documents, process
 
 
-class Served:
-    """One serving process. Once it has a `result`, requests do nothing."""
+class Served(Side):
+    """One serving process."""
 
-    def __init__(self, job: Job, resources: ExitStack) -> None:
+    def __init__(self, program: Program, job: Job, resources: ExitStack) -> None:
         self.job = job
         self.result: Result | None = None
-        self.state = ""
+        self.state: Progression | None = None
         try:
-            self._launch = resources.enter_context(kinds.launching(job))
+            self._launch = resources.enter_context(program.launching(job))
             command = [*self._launch.command, "--serve"]
             talk = process.Conversation(command, job.timeout, shuffled_environment(job))
-        except kinds.UnfitError as error:
+        except UnfitError as error:
             self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))
         except UsageError:
             raise
@@ -39,8 +39,8 @@ class Served:
             return
         try:
             line = self._talk.receive()
-            if line in ("ready", "done", "settled", "spent"):
-                self.state = line
+            if line in tuple(Progression):
+                self.state = Progression(line)
                 return
             self._conclude(line)
         except TimeoutError:

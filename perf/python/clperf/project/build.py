@@ -1,46 +1,38 @@
 """The workloads at hand, with their devices and commit: a build folder's, and any named by path."""
 
 import functools
-import itertools
 import os
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
-from clperf.model.errors import ClperfError, Exit, NoDeviceError, UsageError
-from clperf.model.results import Case, Commit, Device, VerdictFile
+from clperf.model.cases import Case
+from clperf.model.devices import Device, DeviceList
+from clperf.model.errors import ClperfError, NoDeviceError, UsageError
+from clperf.model.job import Tools
+from clperf.model.results import Commit
+from clperf.model.verdicts import VerdictFile
 from clperf.model.workloads import Workload
-from clperf.programs import kinds, prints_time
-from clperf.programs.kinds import Kind
+from clperf.programs import kinds
+from clperf.programs.program import Program
 from clperf.project import git
 from clperf.system import documents, files, process
 from clperf.system.home import OWN_BUILD
 
-MANIFEST_RUNNER = "clperf_manifest"
+MANIFEST_RUNNER, SCATTER_LIBRARY = "clperf_manifest", "libclperf_scatter.so"
 LISTING_TIMEOUT = 120.0
-
-
-@dataclass(frozen=True)
-class DeviceList:
-    devices: list[Device] = field(default_factory=list)
-    selected: str = ""
 
 
 def names_file(word: str) -> bool:
     """Whether a WORKLOAD on the command line is a path, and not a name."""
-    return "/" in word or kinds.is_manifest(Path(word))
+    return "/" in word or kinds.is_named_like_program(Path(word))
 
 
 def _name_of(path: Path) -> str:
-    if kinds.is_manifest(path):
-        from clperf.manifests import loading
-
-        return loading.load(path).name
-    if not kinds.is_executable(path):
+    if not (kinds.is_named_like_program(path) or kinds.is_executable(path)):
         hint = "; `init` drafts a manifest for a kernel" if path.suffix == ".cl" else ""
         raise UsageError(f"{path} is neither a .toml manifest nor an executable{hint}")
-    return re.sub(r"[^\w-]", "_", path.name.removeprefix("perf_"))
+    return kinds.program_at(path).name()
 
 
 class Build:
@@ -101,6 +93,13 @@ class Build:
         paths = (folder / "perf" / name for folder in (self.folder, OWN_BUILD))
         return next(filter(os.path.isfile, paths), None)
 
+    @functools.cached_property
+    def tools(self) -> Tools:
+        return Tools(self.tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY))
+
+    def program(self, name: str) -> Program:
+        return kinds.program_at(self.executables[name])
+
     def find(self, name: str) -> str | None:
         """The workload that someone means by `name`."""
         known = {known.lower(): known for known in self.executables}
@@ -110,28 +109,15 @@ class Build:
         """What names the workload on a command line, from any folder."""
         return str(self.executables[name]) if name in self._given.values() else name
 
-    def _ask(self, program: Path, record: type[documents.Record], *words: str) -> documents.Record:
-        finished = process.run([program, *words, "--json", "-"], self._timeout, self.environment)
-        if finished.code == Exit.USAGE:
-            raise UsageError(finished.stderr.strip().removeprefix("error: "))
-        # A driver may print lines of its own around the listing.
-        lines = [line for line in finished.stdout.splitlines() if line.startswith('{"schema"')]
-        if finished.code != 0 or not lines:
-            ending = process.describe_exit(finished.code)
-            raise ClperfError(f"{program} {words[0]} {ending}: {finished.stderr.strip()}")
-        return documents.parse(record, lines[0], f"the listing of {program}")
-
     def _describe(self, name: str) -> Workload:
-        path = self.executables[name]
-        kind = kinds.kind_of(path)
-        if kind is Kind.PLAIN:
-            return prints_time.describe(name)
-        if kind is Kind.MANIFEST:
-            from clperf.manifests import loading
-
-            return replace(loading.load(path).as_workload(), name=name)
-        workload = self._ask(path, Workload, "--list")
-        if workload.name != name and name not in self._given.values():
+        program = self.program(name)
+        workload = program.describe(self.environment, self._timeout)
+        # Nothing but its file's name ties a built executable to its target and its tests.
+        if (
+            program.needs_build
+            and workload.name not in (name, program.name())
+            and name not in self._given.values()
+        ):
             raise UsageError(f'perf_{name} calls itself "{workload.name}"; rename one of them')
         return replace(workload, name=name)
 
@@ -165,11 +151,12 @@ class Build:
 
     def list_devices(self, selector: str | None = None) -> DeviceList:
         # Any executable on the harness can answer, so one that is damaged need not stop the others.
-        candidates = (p for p in self.executables.values() if kinds.kind_of(p) is Kind.HARNESS)
         failure = ClperfError(f"{MANIFEST_RUNNER} is not built; run scripts/quickstart")
-        for program in filter(None, itertools.chain(candidates, map(self.tool, [MANIFEST_RUNNER]))):
+        paths = filter(None, [*self.executables.values(), self.tools.manifest_runner])
+        for program in map(kinds.program_at, paths):
             try:
-                return self._ask(program, DeviceList, "--list-devices", "--device", selector or " ")
+                if found := program.list_devices(selector or "", self.environment, self._timeout):
+                    return found
             except (UsageError, process.HungError):
                 raise
             except ClperfError as error:
@@ -190,14 +177,14 @@ class Build:
     def commit(self) -> Commit:
         if self._given:
             # A program may have been built from anything, but a manifest is its own source.
-            sources = all(kinds.is_manifest(self.executables[n]) for n in self._given.values())
+            sources = not any(self.program(name).needs_build for name in self._given.values())
             return git.state_of(self.source) if sources else Commit()
         path = self.folder / "perf" / "commit.json"
         if not path.exists():
             return Commit()
         built = documents.parse(Commit, files.read_text(path), path, versioned=False)
         # A linked manifest changes without a build.
-        live = any(map(kinds.is_manifest, self.executables.values()))
+        live = not all(self.program(name).needs_build for name in self.executables)
         return replace(built, dirty=True) if live and git.state_of(self.source) != built else built
 
     @functools.cached_property
@@ -211,7 +198,7 @@ class Build:
     def source(self) -> Path:
         """The project: a given manifest's folder, else what was built, else the current folder."""
         if self._given:
-            first = self.executables[next(iter(self._given.values()))]
-            return first.parent if kinds.is_manifest(first) else Path.cwd()
+            first = self.program(next(iter(self._given.values())))
+            return Path.cwd() if first.needs_build else first.path.parent
         home = self.cmake_cache.get("CMAKE_HOME_DIRECTORY")
         return Path(home) if home and Path(home).is_dir() else Path.cwd()

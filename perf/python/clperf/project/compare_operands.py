@@ -37,15 +37,10 @@ class Source:
         return self.place / path if self.place.is_dir() else self.place
 
 
-def is_program(name: str) -> bool:
-    path = Path(name)
-    return kinds.is_manifest(path) or (path.suffix != ".json" and kinds.is_executable(path))
-
-
 def find(name: str, project: Path, own_build: Path, workloads: list[str]) -> Source:
     """A folder wins over a revision of the same name."""
     path = Path(name)
-    if is_program(name) or (path.is_dir() and any(map(names_file, workloads))):
+    if kinds.is_program(path) or (path.is_dir() and any(map(names_file, workloads))):
         return Source(own_build, place=path)
     if path.is_dir():
         for folder in (path, path / "build"):

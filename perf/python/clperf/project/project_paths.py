@@ -1,63 +1,64 @@
-"""Which build, project and files a command line stands for."""
+"""Which build, project and files a command stands for."""
 
-import argparse
 import contextlib
 import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from clperf.model.results import Commit, Device, label_of
+from clperf.model.devices import Device, label_of
 from clperf.project.build import LISTING_TIMEOUT, Build, names_file
-from clperf.store import history
+from clperf.store.history import History, opened
 from clperf.system import files, locks
 from clperf.system.home import OWN_BUILD
 
 
-def history_file(args: argparse.Namespace, home: Path | None = None) -> Path:
-    chosen = args.history or os.environ.get("CLPERF_HISTORY")
-    return Path(chosen) if chosen else (home or project(args)) / "history.sqlite"
+@dataclass(frozen=True)
+class ProjectPaths:
+    """What the user named. None stands for the default."""
 
+    workloads: list[str] = field(default_factory=list)
+    """Names, or paths of programs. None at all stands for every workload of the build."""
+    build_dir: Path | None = None
+    baselines: Path | None = None
+    history: Path | None = None
+    listing_timeout: float = LISTING_TIMEOUT
 
-def history_if_asked(
-    args: argparse.Namespace,
-) -> contextlib.AbstractContextManager[history.History | None]:
-    asked = args.save or args.history
-    return history.opened(history_file(args), create=True) if asked else contextlib.nullcontext()
+    def build_folder(self) -> Path:
+        """./build if it has workloads, else clperf's own."""
+        here = Path("build")
+        return self.build_dir or (here if Build.executables_in(here) else OWN_BUILD)
 
+    def open_build(self) -> Build:
+        locks.preload()
+        given = {word: Path(word) for word in self.workloads if names_file(word)}
+        return Build(self.build_folder(), (), given, self.listing_timeout)
 
-def commit_measured(args: argparse.Namespace, build: Build) -> Commit:
-    return Commit(build.commit.commit, build.commit.dirty or args.kernel_dir is not None)
+    def build_if_any(self) -> Build | None:
+        """A --build-dir must hold workloads; the default need not."""
+        present = self.build_dir or Build.executables_in(self.build_folder())
+        return self.open_build() if present else None
 
+    def project(self) -> Path:
+        """The current folder if it has a project, else the one that the build was made from."""
+        named = self.build_dir or any(map(names_file, self.workloads))
+        build = None if Path("CMakeLists.txt").exists() and not named else self.build_if_any()
+        return build.source if build else Path.cwd()
 
-def build_folder(args: argparse.Namespace) -> Path:
-    """./build if it has workloads, else clperf's own."""
-    if args.build_dir:
-        return Path(args.build_dir)
-    here = Path("build")
-    return here if Build.executables_in(here) else OWN_BUILD
+    def baselines_folder(self, build: Build | None) -> Path:
+        home = build.source if build else Path.cwd()
+        default = os.environ.get("CLPERF_DEFAULT_BASELINES") or home / "baselines"
+        return Path(self.baselines or default).absolute()
 
+    def history_file(self, home: Path | None = None) -> Path:
+        chosen = self.history or os.environ.get("CLPERF_HISTORY")
+        return Path(chosen) if chosen else (home or self.project()) / "history.sqlite"
 
-def open_build(args: argparse.Namespace) -> Build:
-    locks.preload()
-    given = {word: Path(word) for word in getattr(args, "workloads", []) if names_file(word)}
-    return Build(build_folder(args), (), given, getattr(args, "timeout", LISTING_TIMEOUT))
-
-
-def build_if_any(args: argparse.Namespace) -> Build | None:
-    """A --build-dir must hold workloads; the default need not."""
-    return open_build(args) if args.build_dir or Build.executables_in(build_folder(args)) else None
-
-
-def project(args: argparse.Namespace) -> Path:
-    """The current folder if it has a project, else the one that the build was made from."""
-    named = args.build_dir or any(map(names_file, getattr(args, "workloads", [])))
-    build = None if Path("CMakeLists.txt").exists() and not named else build_if_any(args)
-    return build.source if build else Path.cwd()
-
-
-def baselines_folder(args: argparse.Namespace, build: Build | None) -> Path:
-    home = build.source if build else Path.cwd()
-    chosen = args.baselines or os.environ.get("CLPERF_DEFAULT_BASELINES") or home / "baselines"
-    return Path(chosen).absolute()
+    def history_if(self, saving: bool) -> AbstractContextManager[History | None]:
+        """Naming a history asks for saving too."""
+        if saving or self.history:
+            return opened(self.history_file(), create=True)
+        return contextlib.nullcontext()
 
 
 def file_for_device(path: Path, device: Device, devices: list[Device]) -> Path:

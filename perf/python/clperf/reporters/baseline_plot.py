@@ -4,7 +4,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from clperf.model.results import Case, Finding, Verdict
+from clperf.model.cases import Case
+from clperf.model.verdicts import Finding, Verdict
 from clperf.reporters import figures
 
 

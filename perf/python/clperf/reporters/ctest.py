@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.model.results import Verdict
+from clperf.model.verdicts import Verdict, VerdictFile
 from clperf.reporters.verdicts import tally
+from clperf.system import documents
+from clperf.system.console import say
 
 # CDash loses the whole Test.xml over one longer value.
 LONGEST_VALUE = 255
@@ -44,3 +46,15 @@ def image_tag(path: Path) -> str:
 def defused(verdict: Verdict) -> Verdict:
     """A message can quote a build log, and CTest must not take any of that for a tag."""
     return replace(verdict, message=re.sub(r"<(?=/?(CTest|Dart))", "< ", verdict.message))
+
+
+def tell(report: VerdictFile, folder: Path, test: str, variants: Sequence[str]) -> None:
+    """Prints a test's tags, and leaves its verdicts in `folder` for `summary`."""
+    documents.save(report, folder / f"{test}.json")
+    say("\n".join(tags(report.verdicts, variants)))
+    if any(verdict.reproduce for verdict in report.verdicts):
+        from clperf.reporters import baseline_plot
+
+        # Only once the file is there: a tag that names a missing one spoils the whole Test.xml.
+        baseline_plot.write(report.verdicts, folder / f"{test}.png")
+        say(image_tag(folder / f"{test}.png"))

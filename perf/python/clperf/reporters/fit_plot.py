@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from clperf.model.units import duration, significant
 from clperf.reporters import figures
-from clperf.reporters.terminal import duration, significant
 from clperf.studies.fitting import Fit
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from xml.etree import ElementTree
 
-from clperf.model.results import Finding, Verdict, VerdictFile
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.system.files import xml_text
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)

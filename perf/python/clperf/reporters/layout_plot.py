@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from clperf.model.results import Result, ResultFile
 from clperf.reporters import figures
 from clperf.reporters.layouts import access_of, layout_of, relative_error
-from clperf.reporters.terminal import say
+from clperf.system.console import say
 
 MOST_LAYOUTS = 200
 

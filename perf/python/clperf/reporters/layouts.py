@@ -3,9 +3,10 @@
 import statistics
 
 from clperf.model.results import Result, ResultFile
+from clperf.model.units import significant
 from clperf.reporters import terminal
 from clperf.reporters.results import show_remarks
-from clperf.reporters.terminal import say, significant
+from clperf.system.console import say
 
 
 def access_of(result: Result) -> str:

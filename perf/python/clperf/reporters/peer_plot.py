@@ -5,8 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from clperf.model.sizes import show_size
+from clperf.model.units import duration
 from clperf.reporters import figures
-from clperf.reporters.terminal import duration
 from clperf.studies.speed_floors import StandingsFile
 
 

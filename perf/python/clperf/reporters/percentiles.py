@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from clperf.model.results import Clock, Result, ResultFile, marked
+from clperf.model.results import Clock, ResultFile, marked
+from clperf.model.units import duration
 from clperf.reporters import terminal
-from clperf.reporters.terminal import duration
 from clperf.system import files
 
 PERCENTS = {
@@ -35,18 +35,13 @@ def show(run: ResultFile) -> None:
         terminal.table(["case", *(f">{name}" for name in PERCENTS), ">count"], rows)
 
 
-def trials_of(result: Result) -> list[tuple[int, float]]:
-    samples = result.samples(Clock.HOST)
-    return list(zip(result.sample_sizes or [result.size] * len(samples), samples, strict=False))
-
-
 def write_samples(run: ResultFile, path: Path) -> None:
     """Each variant, type and set of parameters gets a file of its own."""
     series: dict[str, list[tuple[int, float]]] = {}
     for result in run.results:
         if result.ok:
             name = files.slug(f"{result.variant} {result.title}").strip("-")
-            series.setdefault(name, []).extend(trials_of(result))
+            series.setdefault(name, []).extend(result.sized_trials())
     for name, trials in series.items():
         rows = "".join(f"{size},{time:.0f}\n" for size, time in trials)
         own = files.named_for(path, name) if len(series) > 1 else path

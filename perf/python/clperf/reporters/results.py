@@ -8,9 +8,10 @@ from pathlib import Path
 
 from clperf.model.results import Clock, Result, ResultFile
 from clperf.model.sizes import show_size
+from clperf.model.units import duration, significant
 from clperf.reporters import terminal
-from clperf.reporters.terminal import duration, say, significant
 from clperf.system import files
+from clperf.system.console import say
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,6 @@ def _rows(run: ResultFile) -> Iterator[_Row]:
         )
 
 
-def brief(result: Result) -> str:
-    return duration(result.min_ns) if result.ok else result.outcome
-
-
 def _with_prefix(value: float) -> str:
     power = sum(value >= 1000**step for step in range(1, 5))
     return f"{significant(value / 1000**power)} {' kMGT'[power]}"
@@ -69,7 +66,7 @@ def show(run: ResultFile, *, with_site: bool = False) -> None:
             r.title,
             show_size(r.size),
             r.variant,
-            brief(r),
+            r.brief,
             duration(row.device_ns),
             significant(row.gb_per_s) if row.gb_per_s else "",
             _with_prefix(row.items_per_s) if row.items_per_s else "",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jinja2
 
-from clperf.reporters.terminal import duration
+from clperf.model.units import duration
 from clperf.store.history import History
 from clperf.system import files
 from clperf.trends import report_data

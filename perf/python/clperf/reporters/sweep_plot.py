@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 
 from clperf.model.results import Result, ResultFile
 from clperf.model.sizes import show_size
+from clperf.model.units import significant
 from clperf.reporters import figures
-from clperf.reporters.terminal import say, significant
+from clperf.system.console import say
 
 # More rows than this make an image too tall to open.
 MOST_ROWS = 40

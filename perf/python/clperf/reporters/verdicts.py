@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 
-from clperf.model.results import Finding, Verdict, VerdictFile, marked
+from clperf.model.results import marked
+from clperf.model.units import duration
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters import terminal
-from clperf.reporters.terminal import duration, say
+from clperf.system.console import say
 
 HEADINGS = ["verdict", "case", "device", ">baseline", ">now", ">ratio", ">95% interval", "method"]
 

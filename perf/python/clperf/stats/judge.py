@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from clperf.model.results import Finding
+from clperf.model.verdicts import Finding
 
 # The numbers of process pairs after which lockstep may stop, and the share of each error rate that
 # it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.

@@ -1,14 +1,18 @@
 """The stored baselines: <folder>/<device key>/<workload>.json."""
 
 import re
+import statistics
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Case, Clock, Device
+from clperf.model.results import Clock, marked
+from clperf.model.units import duration
 from clperf.system import documents, files, locks
 from clperf.system.machine import Conditions
 
@@ -61,6 +65,10 @@ class Entry:
     @property
     def best_clock(self) -> Clock:
         return Clock.DEVICE if self.device_minima_ns else Clock.HOST
+
+    @property
+    def brief(self) -> str:
+        return duration(statistics.median(self.minima(self.best_clock))) + marked(self.verified)
 
     def applied_to(self, job: Job) -> Job:
         """Times are comparable only under the settings that they were recorded with."""

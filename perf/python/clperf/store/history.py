@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from clperf.model.devices import Device
 from clperf.model.errors import UsageError
-from clperf.model.results import KNOWN, UNVERIFIED, Commit, Device, ResultFile, VerdictFile
+from clperf.model.results import KNOWN, UNVERIFIED, Commit, ResultFile
+from clperf.model.verdicts import VerdictFile
 from clperf.system import files
 
 APPLICATION_ID, VERSION = 0x636C7066, 1

@@ -5,8 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self, TypeVar
 
+from clperf.model.devices import Device
 from clperf.model.errors import UsageError
-from clperf.model.results import KNOWN, Device, Outcome, Result, Verdict
+from clperf.model.results import KNOWN, Outcome, Result
+from clperf.model.verdicts import Verdict
 from clperf.system import toml_files
 
 FILE_NAME = "known-failures.toml"
@@ -20,7 +22,7 @@ class Failure:
     reason: str
     driver: str = "*"
     setup: str = "*"
-    outcome: str = Outcome.WRONG
+    outcome: Outcome = Outcome.WRONG
 
     def matches(self, case: str, device: Device, setup: str) -> bool:
         pairs = [(case, self.case), (f"{device.platform} {device.driver}", self.driver)]
@@ -28,9 +30,10 @@ class Failure:
 
 
 def _parse(fields: dict[str, str]) -> Failure:
-    failure = Failure(**fields | {"outcome": fields.get("outcome", Outcome.WRONG).lower()})
-    if failure.outcome not in (Outcome.WRONG, Outcome.BROKEN):
-        raise UsageError(f'outcome is "{failure.outcome}", and not wrong or broken')
+    outcome = fields.pop("outcome", Outcome.WRONG).lower()
+    if outcome not in (Outcome.WRONG, Outcome.BROKEN):
+        raise UsageError(f'outcome is "{outcome}", and not wrong or broken')
+    failure = Failure(**fields, outcome=Outcome(outcome))
     if not failure.reason:
         raise UsageError("its reason is empty")
     return failure

@@ -9,8 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from clperf.model.devices import Device
 from clperf.model.errors import UsageError
-from clperf.model.results import Device, Outcome, Result, ResultFile, Summary
+from clperf.model.results import Outcome, Result, ResultFile, Summary
 from clperf.system import documents, files
 
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}

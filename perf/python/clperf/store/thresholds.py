@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from clperf.model.devices import Device
 from clperf.model.errors import UsageError
-from clperf.model.results import Device
 from clperf.system import toml_files
 
 DEFAULT = 0.05

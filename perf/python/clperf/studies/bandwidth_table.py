@@ -1,18 +1,12 @@
-"""`table bandwidth`."""
+"""Measures the bandwidth of reads, writes and copies in each memory layout."""
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
-from clperf.commands import options
-from clperf.measure import sweep
 from clperf.measure.selection import Selection, require_some, select
-from clperf.model.errors import UsageError
-from clperf.model.results import Case, Device, ResultFile
-from clperf.model.sizes import parse_sizes
+from clperf.measure.sweep import Sweep
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 from clperf.model.workloads import Workload
-from clperf.project.build import Build
-from clperf.reporters import layouts
 
 # Beyond the caches, and quick enough for over a hundred kernels.
 CPU_BYTES, GPU_BYTES = 32 << 20, 256 << 20
@@ -49,28 +43,9 @@ def _cases(workload: Workload, device: Device, wanted: Selection, sizes: list[in
     return require_some(cases)
 
 
-def measure(
-    args: argparse.Namespace, build: Build, devices: list[Device], runs: list[ResultFile]
-) -> None:
-    if args.mem_size and args.sizes is not None:
-        raise UsageError("give --mem-size in bytes or --sizes in elements, not both")
-    threads = {"global": args.global_threads, "local": args.local_threads}
-    args.set += [f"{name}={values}" for name, values in threads.items() if values]
-    workload = build.workload("bandwidth")
-    wanted = options.selection(args, [workload])
+def measure(sweep: Sweep, devices: list[Device], buffer_bytes: list[int] | None) -> None:
+    workload, wanted = sweep.build.workload("bandwidth"), sweep.request.wanted
+    wanted.validate([workload])
     for device in devices:
-        default = GPU_BYTES if device.type == "gpu" else CPU_BYTES
-        sizes = parse_sizes([args.mem_size]) if args.mem_size else [default]
-        cases = _cases(workload, device, wanted, sizes)
-        sweep.run_cases(args, build, device, devices, cases, runs)
-
-
-def show(runs: list[ResultFile]) -> None:
-    for run in runs:
-        layouts.show(run)
-
-
-def plot(args: argparse.Namespace, run: ResultFile, path: Path) -> None:
-    from clperf.reporters import layout_plot
-
-    layout_plot.write(run, path, args.plot_marker, with_errors=args.plot_errorbars)
+        sizes = buffer_bytes or [GPU_BYTES if device.type == "gpu" else CPU_BYTES]
+        sweep.measure(device, devices, _cases(workload, device, wanted, sizes))

@@ -1,10 +1,15 @@
 """Mean seconds of perf_qmc by points and dimensions."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from clperf.measure.selection import Selection, require_some, select
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.errors import UsageError
 from clperf.model.results import Result
+from clperf.model.workloads import Workload
 
 Cells = dict[tuple[int, int], float]
 """By n and d."""
@@ -40,3 +45,25 @@ class Grids:
     def speed_ups(self, scope: str) -> Cells:
         host, device = self.seconds[f"c_{scope}"], self.seconds[f"cl_{scope}"]
         return {cell: host[cell] / device[cell] for cell in host.keys() & device.keys()}
+
+
+@dataclass(frozen=True)
+class GridPlan:
+    problem: str
+    scheme: str
+    m: int
+    """The points go up to 2^m."""
+    k: int
+    """The dimensions go up to 2^k."""
+
+    def cases(self, workload: Workload, device: Device, wanted: Selection) -> list[Case]:
+        """Each cell, on the host and with OpenCL."""
+        wanted.validate([workload])
+        for name, chosen in wanted.settings.items():
+            if name not in ("order", "shift", "vector") or len(chosen) > 1 or chosen == ["all"]:
+                raise UsageError("a grid takes one value for each of order, shift and vector")
+        axes = {"problem": [self.problem], "d": [f"1..2^{self.k}"], "scope": ["all"]}
+        axes |= wanted.settings
+        on_host = Selection(["host"], wanted.types, axes, [2**power for power in range(self.m + 1)])
+        opencl = replace(on_host, variants=["tuned"], settings=axes | {"scheme": [self.scheme]})
+        return require_some(select(workload, device, on_host) + select(workload, device, opencl))

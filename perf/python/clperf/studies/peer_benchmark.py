@@ -7,13 +7,19 @@ from dataclasses import dataclass, field
 
 from clperf.measure import grouping, runner
 from clperf.measure.comparison import common_clock
+from clperf.measure.request import DEFAULT_TIMEOUT
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.errors import Exit, UsageError
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Case, Device, Result
+from clperf.model.results import Outcome, Result
 from clperf.project.build import Build
 from clperf.stats import judge
-from clperf.studies import python_peers
-from clperf.studies.speed_floors import Standing, Target
+from clperf.studies import python_peers, speed_floors
+from clperf.studies.speed_floors import Standing, StandingsFile, Target
+from clperf.system import locks
+from clperf.system.console import Progress
 
 LOCKSTEP = Pace(trials=60, exchanges_memory=True)
 
@@ -32,11 +38,11 @@ class Group:
     cases: list[Case] = field(default_factory=list)
     rounds: list[dict[Case, Result]] = field(default_factory=list)
 
-    def measure_round(self, build: Build, device: Device, timeout: float) -> None:
+    def measure_round(self, build: Build, device: Device) -> None:
         in_python = python_peers.VARIANTS
         results = {c: python_peers.measure(c) for c in self.cases if c.variant in in_python}
         jobs = [
-            Job(build.executables[case.workload], case, device, timeout)
+            Job(build.executables[case.workload], case, device, DEFAULT_TIMEOUT)
             for case in self.cases
             if case not in results
         ]
@@ -98,3 +104,37 @@ def groups_for(goals: list[Target]) -> list[Group]:
         group.cases += [case for case in cases if case not in group.cases]
         groups.append(group)
     return groups
+
+
+def measure(
+    build: Build, device: Device, workloads: list[str], rounds: int
+) -> tuple[StandingsFile, list[Result]]:
+    """The standings, and a result for each case that failed."""
+    names = [workload.name for workload in build.workloads(workloads)]
+    goals = speed_floors.gpu_targets() if device.type == "gpu" else speed_floors.cpu_targets()
+    goals = [goal for goal in goals if goal.ours.workload in names]
+    if not goals:
+        raise UsageError("only the built-in workloads have targets")
+    # This refuses a build that lacks a peer's workload.
+    build.workloads([case.workload for goal in goals for case in goal.peers])
+    groups = groups_for(goals)
+    distinct = list(dict.fromkeys(groups))
+    with (
+        locks.using_devices([device], host=device.type != "gpu"),
+        Progress(rounds * len(distinct)) as progress,
+    ):
+        for group in distinct * rounds:
+            progress.working_on(group.cases[0].name)
+            group.measure_round(build, device)
+            progress.finished(group.cases[0].name)
+
+    found = [group.standing(goal) for group, goal in zip(groups, goals, strict=True)]
+    results = [result for group in distinct for ran in group.rounds for result in ran.values()]
+    failed = {result.case: result for result in results if not result.ok}
+    return StandingsFile(device, list(filter(None, found))), list(failed.values())
+
+
+def exit_code(report: StandingsFile, failed: list[Result]) -> Exit:
+    codes = [Exit.FINE if row.share >= row.least else Exit.SLOWER for row in report.standings]
+    codes += [r.outcome.exit_code for r in failed if r.outcome is not Outcome.SKIPPED]
+    return Exit.worst(codes or [Exit.SKIPPED])

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from clperf.model.results import Case, Outcome, Result
+from clperf.model.cases import Case
+from clperf.model.results import Outcome, Result
 
 VARIANTS = ("numpy", "scipy", "qmctoolscl")
 BUDGET_NS, FEWEST_TRIALS, MOST_TRIALS = 200_000_000, 5, 500

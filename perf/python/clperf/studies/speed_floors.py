@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from clperf.model.results import Case, Device
+from clperf.model.cases import Case
+from clperf.model.devices import Device
 
 HOST_PEERS = ["stl", "openmp", "tbb"]
 DISTRIBUTIONS = ["sorted", "reversed", "few-distinct", "all-equal"]

@@ -3,17 +3,19 @@
 import dataclasses
 import functools
 import json
-import math
 import re
-import types
 import typing
 from collections import Counter
-from enum import Enum
+from collections.abc import Callable
+from enum import Enum, StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
 from clperf.model.errors import UsageError
 from clperf.system import files
+
+if typing.TYPE_CHECKING:
+    import cattrs
 
 SCHEMA = 1
 
@@ -21,18 +23,12 @@ Record = TypeVar("Record")
 
 
 class _MismatchError(Exception):
-    def __init__(self, where: str, problem: str) -> None:
-        super().__init__(f"{where.lstrip('.') or 'the document'} {problem}")
+    """Its text follows the name of a place in the document."""
 
 
-def _expect(condition: bool, value: object, wanted: str, where: str) -> None:
+def _expect(condition: bool, value: object, wanted: str) -> None:
     if not condition:
-        raise _MismatchError(where, f"is {json.dumps(value)[:40]}, not {wanted}")
-
-
-@functools.cache
-def _field_types(record: type) -> dict[str, Any]:
-    return typing.get_type_hints(record)
+        raise _MismatchError(f"is {json.dumps(value)[:40]}, not {wanted}")
 
 
 def folded(fields: dict[str, Any]) -> dict[str, Any]:
@@ -40,56 +36,93 @@ def folded(fields: dict[str, Any]) -> dict[str, Any]:
     return {name.strip().lower(): value for name, value in fields.items()}
 
 
-def _decode_record(record: Any, value: Any, where: str) -> Any:
-    _expect(isinstance(value, dict), value, "an object", where)
-    value, found = folded(value), {}
-    for field in dataclasses.fields(record):
-        if field.name in value:
-            kind = _field_types(record)[field.name]
-            found[field.name] = _decode(kind, value[field.name], f"{where}.{field.name}")
-        elif field.default is field.default_factory is dataclasses.MISSING:
-            raise _MismatchError(where, f'lacks "{field.name}"')
-    try:
-        return record(**found)
-    except ValueError as error:
-        raise _MismatchError(where, f"is not valid: {error}") from None
+def _number(value: Any, _: type) -> Any:
+    # Far above any time or count, and far below where arithmetic on it overflows.
+    _expect(type(value) in (int, float) and abs(value) < 1e100, value, "a finite number")
+    return value
 
 
-def _decode(kind: Any, value: Any, where: str) -> Any:
-    if kind is float:
-        # Far above any time or count, and far below where arithmetic on it overflows.
-        usable = type(value) in (int, float) and abs(value) < 1e100 and math.isfinite(value)
-        _expect(usable, value, "a finite number", where)
-        return value
-    if kind is int and type(value) is float and value.is_integer():
-        return int(value)
-    if kind in (int, str, bool):
-        wanted = {int: "a whole number", str: "a string", bool: "true or false"}[kind]
-        _expect(type(value) is kind, value, wanted, where)
-        _expect(kind is not int or abs(value) < 2**64, value, "below 2^64", where)
-        return value
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin is types.UnionType:
-        return None if value is None else _decode(arguments[0], value, where)
-    if origin is list:
-        _expect(isinstance(value, list), value, "a list", where)
-        return [_decode(arguments[0], item, f"{where}[{i}]") for i, item in enumerate(value)]
-    if origin is dict:
-        _expect(isinstance(value, dict), value, "an object", where)
-        return {k: _decode(arguments[1], item, f'{where}["{k}"]') for k, item in value.items()}
-    if issubclass(kind, Enum):
-        names = [member.value for member in kind]
-        name = value.strip().lower() if isinstance(value, str) else value
-        _expect(name in names, value, f"one of {', '.join(names)}", where)
-        return kind(name)
-    return _decode_record(kind, value, where)
+def _whole(value: Any, _: type) -> int:
+    _expect(type(value) in (int, float) and value % 1 == 0, value, "a whole number")
+    _expect(abs(value) < 2**64, value, "below 2^64")
+    return int(value)
+
+
+def _text(value: Any, _: type) -> str:
+    _expect(isinstance(value, str), value, "a string")
+    _expect(not re.search("[\ud800-\udfff]", value), value, "valid Unicode")
+    return str(value)
+
+
+def _flag(value: Any, _: type) -> bool:
+    _expect(isinstance(value, bool), value, "true or false")
+    return bool(value)
+
+
+def _member(value: Any, kind: type[Enum]) -> Enum:
+    names = [member.value for member in kind]
+    name = value.strip().lower() if isinstance(value, str) else value
+    _expect(name in names, value, f"one of {', '.join(names)}")
+    return kind(name)
+
+
+def _is_a(container: type) -> Callable[[Any], bool]:
+    return lambda kind: typing.get_origin(kind) is container
+
+
+@functools.cache
+def _converter() -> "cattrs.Converter":
+    """cattrs would make what it can of any value, so each kind is checked first."""
+    import cattrs
+    from cattrs.cols import list_structure_factory, mapping_structure_factory
+    from cattrs.gen import make_dict_structure_fn
+
+    converter = cattrs.Converter()
+
+    def checked(build: Callable[..., Any], shape: type, prepare: Callable[..., Any]) -> Any:
+        def factory(kind: Any) -> Callable[[Any, type], Any]:
+            structure = build(kind, converter)
+
+            def hook(value: Any, _: type) -> Any:
+                _expect(isinstance(value, shape), value, "a list" if shape is list else "an object")
+                return structure(prepare(value), kind)
+
+            return hook
+
+        return factory
+
+    hooks: dict[type, Any] = {float: _number, int: _whole, str: _text, bool: _flag}
+    for kind, hook in hooks.items():
+        converter.register_structure_hook(kind, hook)
+    converter.register_structure_hook(StrEnum, _member)
+    register = converter.register_structure_hook_factory
+    register(_is_a(list), checked(list_structure_factory, list, list))
+    register(_is_a(dict), checked(mapping_structure_factory, dict, dict))
+    register(dataclasses.is_dataclass, checked(make_dict_structure_fn, dict, folded))
+    return converter
+
+
+def _first_problem(error: Exception) -> str:
+    from cattrs import transform_error
+
+    def worded(cause: BaseException, _: object) -> str:
+        if isinstance(cause, KeyError):
+            return "is missing"
+        return str(cause) if isinstance(cause, _MismatchError) else f"is not valid: {cause}"
+
+    problem, _, place = transform_error(error, "$", worded)[0].rpartition(" @ $")
+    if problem == "is missing":
+        place, _, name = place.rpartition(".")
+        problem = f'lacks "{name}"'
+    place = re.sub(r"\['(.*?)'\]", r'["\1"]', place)
+    return f"{place.lstrip('.') or 'the document'} {problem}"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
         ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
-        raise _MismatchError(json.dumps(name)[:200], "is given twice")
+        raise _MismatchError(f"{json.dumps(name)[:200]} is given twice")
     return found
 
 
@@ -113,9 +146,9 @@ def decode(record: type[Record], value: Any, source: object, *, versioned: bool 
         found = f"schema {json.dumps(value['schema'])}" if "schema" in value else 'no "schema"'
         raise UsageError(f"{source}: has {found}; this version of clperf reads schema {SCHEMA}")
     try:
-        return typing.cast(Record, _decode(record, value, ""))
-    except _MismatchError as error:
-        raise UsageError(f"{source}: {error}") from None
+        return _converter().structure(value, record)
+    except (_MismatchError, ExceptionGroup) as error:
+        raise UsageError(f"{source}: {_first_problem(error)}") from None
 
 
 def parse(record: type[Record], text: str, source: object, *, versioned: bool = True) -> Record:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from clperf.model.results import Device
+from clperf.model.devices import Device
 from clperf.system import files
 
 

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
-from clperf.model.results import Device
 from clperf.system import process
 
 # NVML's clock event reasons that mean the card is being held back.

@@ -3,8 +3,10 @@
 import statistics
 from dataclasses import dataclass
 
+from clperf.model.cases import Case
 from clperf.model.errors import UsageError
-from clperf.model.results import KNOWN, Case, Finding, marked
+from clperf.model.results import KNOWN, marked
+from clperf.model.verdicts import Finding
 from clperf.store.history import Details, History, Point, Series
 from clperf.trends import series_changes, slow_nodes
 from clperf.trends.series_changes import Trend
@@ -51,7 +53,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SizeSweep:
     title: str
     machine: str
     unit: str
@@ -63,7 +65,7 @@ class Sweep:
 class Digest:
     entries: list[Entry]
     """Worst first."""
-    sweeps: list[Sweep]
+    sweeps: list[SizeSweep]
     machines: list[str]
     side_by_side: dict[str, dict[str, float]]
     """By case and machine, for cases that ran on several."""
@@ -81,7 +83,7 @@ class Digest:
         return sorted(found, key=lambda pair: -pair[1].first_time)
 
 
-def _sweep(title: str, members: list[tuple[Case, Entry]]) -> Sweep:
+def _sweep(title: str, members: list[tuple[Case, Entry]]) -> SizeSweep:
     in_bytes = all(entry.details.bytes for _, entry in members)
     lines: dict[tuple[str, bool], dict[int, float]] = {}
     # Where both `run` and `check` have a size, the later one counts.
@@ -95,7 +97,7 @@ def _sweep(title: str, members: list[tuple[Case, Entry]]) -> Sweep:
     runs = sorted((entry.latest.run for _, entry in members), key=lambda run: -run.time)
     ceiling = next((run.copy_bytes_per_second for run in runs if run.copy_bytes_per_second), None)
     ordered = sorted(lines.items(), key=lambda line: (line[0][0] != "tuned", line[0]))
-    return Sweep(
+    return SizeSweep(
         title,
         members[0][1].machine,
         "GB/s" if in_bytes else "G items/s",
@@ -104,7 +106,7 @@ def _sweep(title: str, members: list[tuple[Case, Entry]]) -> Sweep:
     )
 
 
-def _sweeps(entries: list[Entry]) -> list[Sweep]:
+def _sweeps(entries: list[Entry]) -> list[SizeSweep]:
     groups: dict[tuple[str, str], list[tuple[Case, Entry]]] = {}
     for entry in entries:
         try:

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
 
 from clperf.stats import change_points
 from clperf.store.history import Point, Series
@@ -11,16 +12,26 @@ from clperf.store.history import Point, Series
 SLACK = 2
 
 
+class Shape(StrEnum):
+    STEP = "step"
+    CREEP = "creep"
+
+
+class SeenIn(StrEnum):
+    RATIO = "ratio"
+    """The change shows against the baseline."""
+    TIME = "time"
+    """It shows only in the times."""
+
+
 @dataclass(frozen=True)
 class Trend:
     case: str
     site: str
     device: str
-    kind: str
-    """`step` or `creep`."""
+    kind: Shape
     ratio: float
-    measure: str
-    """`ratio` if it shows against the baseline, `time` if only in the times."""
+    measure: SeenIn
     first_time: float
     last_time: float
     runs: int
@@ -35,7 +46,7 @@ def day(time: float) -> str:
 
 
 def _describe(
-    series: Series, points: list[Point], change: change_points.Change, measure: str
+    series: Series, points: list[Point], change: change_points.Change, measure: SeenIn
 ) -> Trend:
     before, after = points[change.first - 1].run, points[change.last].run
     around = [
@@ -53,7 +64,7 @@ def _describe(
         series.case,
         series.site,
         series.device,
-        "creep" if change.is_creep else "step",
+        Shape.CREEP if change.is_creep else Shape.STEP,
         change.ratio,
         measure,
         points[change.first].run.time,
@@ -74,7 +85,9 @@ def find(series: Series, points: list[Point]) -> list[Trend]:
     for _, group in itertools.groupby(judged, lambda point: point.baseline):
         own = list(group)
         ratios = [point.ratio for point in own if point.ratio]
-        found += [_describe(series, own, change, "ratio") for change in change_points.find(ratios)]
+        found += [
+            _describe(series, own, change, SeenIn.RATIO) for change in change_points.find(ratios)
+        ]
     known = list(found)
     timed = [point for point in points if point.time_ns]
     for change in change_points.find([point.time_ns for point in timed if point.time_ns]):
@@ -86,5 +99,5 @@ def find(series: Series, points: list[Point]) -> list[Trend]:
             and (trend.ratio > 1) == (change.ratio > 1)
             for trend in known
         ):
-            found.append(_describe(series, timed, change, "time"))
+            found.append(_describe(series, timed, change, SeenIn.TIME))
     return sorted(found, key=lambda trend: trend.first_time)

@@ -1,0 +1,87 @@
+"""Takes the cases of an audit through their trials."""
+
+import itertools
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from clperf.gate import auditor, recorder
+from clperf.gate.auditor import Row, Subject, Trial
+from clperf.gate.criteria import Criteria
+from clperf.measure.request import Request
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.errors import ClperfError
+from clperf.project.build import Build
+from clperf.stats.judge import Policy
+from clperf.store import references
+from clperf.store.thresholds import load_thresholds
+from clperf.system import locks, machine
+from clperf.system.console import Progress
+
+DEFAULT_WORKLOADS = ["bandwidth", "reduce", "saxpy", "scan", "sort", "transform"]
+
+
+@dataclass(frozen=True)
+class AuditFile:
+    device: Device
+    rows: list[Row]
+    trials: list[Trial]
+    notes: list[str]
+
+
+@dataclass
+class Audit:
+    request: Request
+    criteria: Criteria
+    build: Build
+    device: Device
+    stored_only: bool
+    trials: list[Trial] = field(default_factory=list)
+    """Filled as they are judged, so an interruption keeps them."""
+    notes: list[str] = field(default_factory=list)
+
+    def report(self) -> AuditFile:
+        return AuditFile(self.device, auditor.summarise(self.trials), self.trials, self.notes)
+
+    def _cases(self) -> list[Case]:
+        # The other built-in workloads' times do not follow their size closely enough.
+        usual = [name for name in DEFAULT_WORKLOADS if name in self.build.executables]
+        workloads = self.build.workloads(self.request.paths.workloads or usual)
+        self.request.wanted.validate(workloads)
+        return self.request.cases(workloads, self.device)
+
+    def _subjects(self, cases: list[Case]) -> Iterator[Subject]:
+        build, device, conditions = self.build, self.device, machine.observe(self.device)
+        self.notes += conditions.warnings()
+        with Progress(len(cases)) as progress:
+            jobs = [self.request.settings.job(build, device, case) for case in cases]
+            for take in recorder.take(
+                jobs, recorder.DEFAULT_PROCESSES, lambda job: progress.working_on(job.case.name)
+            ):
+                case, failure = take.job.case, take.failure
+                if failure:
+                    why = f"{failure.outcome}: {failure.message}"
+                    raise ClperfError(f"cannot audit {case.name}: {why}")
+                baseline = take.baseline(build.commit, device.site, conditions, recorder.now())
+                kept = references.find(baseline.recording.reference, case.workload)
+                yield Subject(take.job, baseline, take.runs, None if self.stored_only else kept)
+                progress.finished(f"{case.name}: recorded, spread {baseline.entry.spread:.1%}")
+
+    def run(self, verdicts: int, slowdowns: list[float] | None) -> None:
+        """`verdicts` for each slowdown, and for none. By default they are the threshold and twice
+        that."""
+        cases, folder = self._cases(), self.request.paths.baselines_folder(self.build)
+        thresholds = load_thresholds(folder, self.criteria.threshold)
+        policies = [Policy(thresholds.lookup(case.name, self.device)) for case in cases]
+        largest = max(policy.threshold for policy in policies)
+        rows = list(dict.fromkeys([0.0, *(slowdowns or [largest, 2 * largest])]))
+        with locks.using_devices([self.device], host=self.build.uses_host(*cases)):
+            turns = list(zip(self._subjects(cases), policies, strict=True))
+            with Progress(verdicts * len(rows)) as progress:
+                for subject, policy in itertools.islice(itertools.cycle(turns), verdicts):
+                    # The rows take turns, so that all meet the same spells of noise.
+                    for slowdown in random.sample(rows, len(rows)):
+                        progress.working_on("judging")
+                        self.trials.append(trial := subject.trial(slowdown, policy))
+                        progress.finished(f"{trial.case} {slowdown:+.1%}: {trial.verdict}")

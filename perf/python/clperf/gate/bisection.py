@@ -1,0 +1,112 @@
+"""Searches the commits between two revisions for the first that is slower, wrong or broken."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clperf.gate.criteria import Criteria
+from clperf.measure.comparison import compare_in_lockstep, find_pace
+from clperf.measure.request import Request
+from clperf.model.cases import Case
+from clperf.model.errors import ClperfError, UsageError
+from clperf.model.job import Job
+from clperf.model.verdicts import Finding, Verdict
+from clperf.project import git, revisions
+from clperf.project.build import Build
+from clperf.stats.judge import Policy
+from clperf.store.thresholds import load_thresholds
+from clperf.system import locks
+from clperf.system.console import say
+
+
+@dataclass(frozen=True)
+class Step:
+    commit: str
+    verdict: Verdict
+
+
+@dataclass
+class Bisection:
+    suspects: list[str] = field(default_factory=list)
+    """The first bad commit, or all that could be it if some were skipped."""
+    steps: list[Step] = field(default_factory=list)
+
+
+class _Judge:
+    def __init__(self, request: Request, project: Path, good_name: str, case: Case) -> None:
+        self._settings, self._project, self._case = request.settings, project, case
+        self._like = request.paths.build_if_any()
+        build = self._build(git.require(project, good_name))
+        if not build.has(case):
+            raise UsageError(f"{good_name} has no case {case.name}; see `perf.py list`")
+        self.device, *others = build.devices(request.device)
+        if others:
+            raise UsageError("bisect works on one device; name it with --device")
+        self._good = self._job(build)
+        with locks.using_devices([self.device], host=True):
+            probe, self._pace = find_pace(self._good)
+        if not probe.ok:
+            raise ClperfError(f"{case.name} is {probe.outcome} at {good_name}: {probe.message}")
+        self.steps: list[Step] = []
+
+    def _build(self, commit: str) -> Build:
+        return revisions.build_revision(self._project, commit, self._like, [self._case.workload])
+
+    def _job(self, build: Build) -> Job:
+        return self._settings.job(build, self.device, self._case)
+
+    def _compare(self, commit: str, policy: Policy) -> Verdict:
+        case = self._case
+        try:
+            build = self._build(commit)
+            if not build.has(case):
+                return Verdict(case.name, Finding.SKIPPED, message="it does not have the case")
+        except ClperfError as error:
+            reason = str(error).splitlines()[0].rstrip(":")
+            return Verdict(case.name, Finding.SKIPPED, message=reason)
+        with locks.using_devices([self.device], host=True):
+            done = compare_in_lockstep(self._good, self._job(build), self._pace, policy)
+        return done.verdict(case.name, policy)
+
+    def __call__(self, commit: str, policy: Policy) -> Verdict:
+        verdict = self._compare(commit, policy)
+        self.steps.append(Step(commit, verdict))
+        detail = f"{verdict.ratio:.3f}x" if verdict.ratio else verdict.message.partition("\n")[0]
+        say(f"{git.describe(self._project, commit)}: {verdict.verdict} ({detail})")
+        return verdict
+
+
+def _search(project: Path, good: str, bad: str, judge: _Judge, policy: Policy) -> list[str]:
+    symptom = judge(bad, policy)
+    if symptom.verdict not in (Finding.SLOWER, Finding.WRONG, Finding.BROKEN):
+        raise ClperfError(f"there is nothing to find: against GOOD, BAD is {symptom.verdict}")
+    # A commit counts as bad from half of the whole slowdown, which is far easier to tell.
+    policy = replace(policy, threshold=max(policy.threshold, (symptom.ratio or 1) - 1))
+    goods, skipped = [good], set()
+    while True:
+        suspects = git.bisect_order(project, goods, bad)
+        commit = next((c for c in suspects if c != bad and c not in skipped), None)
+        if commit is None:
+            return suspects
+        found = judge(commit, policy)
+        # When looking for a wrong result, any time at all is good.
+        timed = found.ratio is not None and symptom.verdict is not Finding.SLOWER
+        if found.verdict is symptom.verdict:
+            bad = commit
+        elif timed or found.verdict in (Finding.PASS, Finding.FASTER):
+            goods.append(commit)
+        else:
+            skipped.add(commit)
+
+
+def bisect(
+    good_name: str, bad_name: str, case: Case, request: Request, criteria: Criteria
+) -> Bisection:
+    """Says each step as it is judged."""
+    project = request.paths.project()
+    good, bad = (git.require(project, name) for name in (good_name, bad_name))
+    if not git.bisect_order(project, [good], bad):
+        raise UsageError(f"{bad_name} has no commit that {good_name} lacks; GOOD comes first")
+    judge = _Judge(request, project, good_name, case)
+    folder = request.paths.baselines or project / "baselines"
+    policy = Policy(load_thresholds(folder, criteria.threshold).lookup(case.name, judge.device))
+    return Bisection(_search(project, good, bad, judge, policy), judge.steps)

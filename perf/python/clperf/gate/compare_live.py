@@ -1,0 +1,159 @@
+"""Judges one build, revision or program against another, in lockstep."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clperf.gate import reproduce
+from clperf.gate.case_check import unjudged
+from clperf.gate.criteria import Criteria
+from clperf.gate.verdict_report import judge_each
+from clperf.measure.comparison import compare_in_lockstep, find_pace
+from clperf.measure.request import Request, Settings
+from clperf.measure.selection import gate_cases
+from clperf.model.cases import Case
+from clperf.model.devices import Device, describe_two, label_of
+from clperf.model.errors import UsageError
+from clperf.model.job import Job
+from clperf.model.results import describe_setup
+from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Method, Verdict
+from clperf.programs import kinds
+from clperf.project import compare_operands
+from clperf.project.build import Build
+from clperf.stats.judge import Policy
+from clperf.store.known_failures import KnownFailures
+from clperf.store.thresholds import load_thresholds
+from clperf.system import locks, machine
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A or B, as the user gave it."""
+
+    name: str
+    device: str | None = None
+    environment: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Side:
+    operand: Operand
+    build: Build
+    settings: Settings
+    device: Device
+    label: str
+
+    def job(self, case: Case) -> Job:
+        return self.settings.job(self.build, self.device, case)
+
+
+@dataclass(frozen=True)
+class _Match:
+    """A and B, each on one device."""
+
+    request: Request
+    criteria: Criteria
+    a: _Side
+    b: _Side
+
+    def _cases(self) -> list[Case]:
+        a, b, names = self.a, self.b, self.request.paths.workloads
+        builds = [b.build, a.build]
+        for name in names:
+            if not any(build.find(name) for build in builds):
+                b.build.workload(name)
+        workloads = [
+            build.workload(name)
+            for build in builds
+            for name in names or build.executables
+            if build.find(name)
+        ]
+        wanted = self.request.wanted
+        wanted.validate(workloads)
+        smaller = a.device if a.device.type != "gpu" else b.device
+        return list(dict.fromkeys(c for w in workloads for c in gate_cases(w, smaller, wanted)))
+
+    def _judge(self, case: Case, policy: Policy) -> Verdict:
+        a, b = self.a, self.b
+        if not b.build.has(case):
+            return Verdict(case.name, Finding.SKIPPED, message=ONLY_IN_A)
+        new = b.job(case)
+        if not a.build.has(case):
+            return unjudged(new, ONLY_IN_B)
+        probe, pace = find_pace(new)
+        if not probe.ok:
+            outcome = Finding(probe.outcome)
+            return Verdict(case.name, outcome, method=Method.LOCKSTEP, message=probe.message)
+        if a.device.type != b.device.type:
+            pace = replace(pace, exchanges_memory=False)
+        return compare_in_lockstep(a.job(case), new, pace, policy).verdict(case.name, policy)
+
+    def _reproduce(self, case: Case) -> str:
+        a, b, given = self.a, self.b, self.request.paths.workloads
+        names = (a.operand.name, b.operand.name)
+        words = [str(Path(name).absolute()) if Path(name).exists() else name for name in names]
+        if not kinds.is_program(Path(b.operand.name)):
+            words += [w for w in given if b.build.find(w) == case.workload] or [case.workload]
+        flags = reproduce.repeated_flags(self.request, self.criteria) | {
+            "device-a": a.device.index,
+            "device-b": b.device.index,
+            "env-a": a.operand.environment,
+            "env-b": b.operand.environment,
+        }
+        return reproduce.command_for(case, ["compare", *words], flags)
+
+    def verdicts(self, baselines: Path, notes: list[str]) -> Iterator[Verdict]:
+        a, b, cases, asked = self.a, self.b, self._cases(), self.request.settings
+        thresholds = load_thresholds(baselines, self.criteria.threshold)
+        known = KnownFailures.load(baselines)
+        threads = asked.threads * (b.device.type == "cpu")
+        setup = describe_setup(threads, asked.cold, asked.kernel_path)
+
+        def judged(case: Case) -> Verdict:
+            policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
+            return known.applied(self._judge(case, policy), b.device, setup)
+
+        if a.device != b.device:
+            notes.append(describe_two(a.device, b.device))
+        with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
+            notes += machine.observe(b.device).warnings()
+            yield from judge_each(self.criteria, cases, b.label, judged, self._reproduce)
+
+
+def _with_program_as_workload(request: Request, a: Operand, b: Operand) -> Request:
+    are_programs = [kinds.is_program(Path(operand.name)) for operand in (a, b)]
+    if not any(are_programs):
+        return request
+    if request.paths.workloads or not all(are_programs):
+        raise UsageError(
+            "a manifest or program is compared with another, or with itself at a revision, "
+            "as in `compare HEAD . scale.toml`"
+        )
+    return replace(request, paths=replace(request.paths, workloads=[str(Path(b.name).absolute())]))
+
+
+def compare(
+    a: Operand, b: Operand, request: Request, criteria: Criteria, notes: list[str]
+) -> Iterator[Verdict]:
+    request = _with_program_as_workload(request, a, b)
+    paths, asked = request.paths, request.settings
+    own, project = paths.build_if_any(), paths.project()
+    old, new = (
+        compare_operands.find(operand.name, project, paths.build_folder(), paths.workloads)
+        for operand in (a, b)
+    )
+    # A revision is built like the folder that it is compared with.
+    folders = (s.build for s in (new, old) if not s.commit and Build.executables_in(s.build))
+    like = next(map(Build, folders), own)
+
+    def sides(operand: Operand, source: compare_operands.Source) -> list[_Side]:
+        build = source.open(project, like, paths.workloads, operand.environment)
+        settings = replace(asked, kernel_dir=source.kernel_dir or asked.kernel_dir)
+        devices = build.devices(operand.device or request.device)
+        return [_Side(operand, build, settings, d, label_of(d, devices)) for d in devices]
+
+    olds, news = sides(a, old), sides(b, new)
+    if len(olds) != len(news):
+        raise UsageError(f"A has {len(olds)} devices and B has {len(news)}; name one each")
+    for pair in zip(olds, news, strict=True):
+        yield from _Match(request, criteria, *pair).verdicts(paths.baselines_folder(own), notes)

@@ -1,0 +1,73 @@
+"""What a command asks to have measured, and how."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from clperf.measure import grouping
+from clperf.measure.selection import Selection, require_some, select
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.job import Job
+from clperf.model.results import Commit
+from clperf.model.workloads import Workload
+from clperf.project.build import Build
+from clperf.project.project_paths import ProjectPaths
+
+DEFAULT_TIMEOUT = 300.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    timeout: float = DEFAULT_TIMEOUT
+    kernel_dir: Path | None = None
+    kernel_path: str | None = None
+    threads: int = 0
+    cold: bool = False
+    seed: int = 1
+
+    def job(self, build: Build, device: Device, case: Case) -> Job:
+        return Job(
+            build.executables[case.workload],
+            case,
+            device,
+            self.timeout,
+            self.kernel_dir,
+            self.kernel_path,
+            self.threads,
+            self.cold,
+            self.seed,
+            environment=build.environment,
+            tools=build.tools,
+            pairs_at_once=grouping.pairs_at_once(build.workload(case.workload), case, device),
+        )
+
+    def commit(self, build: Build) -> Commit:
+        """Kernels from a folder are edits that no commit holds."""
+        return Commit(build.commit.commit, build.commit.dirty or self.kernel_dir is not None)
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: ProjectPaths
+    device: str | None = None
+    """What an executable's --device takes, or "all"."""
+    wanted: Selection = field(default_factory=Selection)
+    settings: Settings = Settings()
+
+    def workloads(self, build: Build, damaged: dict[str, str] | None = None) -> list[Workload]:
+        """Refuses a selection that means nothing to them. See `Build.workloads` for `damaged`."""
+        found = build.workloads(self.paths.workloads, damaged)
+        if not damaged:
+            self.wanted.validate(found)
+        return found
+
+    def cases(self, workloads: list[Workload], device: Device) -> list[Case]:
+        return require_some([case for w in workloads for case in select(w, device, self.wanted)])
+
+    def narrowed(self, settings: dict[str, list[str]]) -> Self:
+        """As if these had been given with --set too."""
+        merged = dict(self.wanted.settings)
+        for name, values in settings.items():
+            merged[name] = [*merged.get(name, []), *values]
+        return replace(self, wanted=replace(self.wanted, settings=merged))

@@ -1,0 +1,16 @@
+"""Times as people read them."""
+
+
+def duration(nanoseconds: float | None) -> str:
+    if nanoseconds is None:
+        return ""
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
+        if nanoseconds >= size:
+            return f"{significant(nanoseconds / size)} {unit}"
+    return f"{nanoseconds:.0f} ns"
+
+
+def significant(value: float) -> str:
+    """At least three digits, and no exponent."""
+    decimals = sum(value < limit for limit in (100, 10, 1, 0.1))
+    return f"{value:.{decimals}f}"

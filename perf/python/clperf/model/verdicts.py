@@ -1,0 +1,87 @@
+"""What the gate says of a case. Field names are those of the JSON."""
+
+import re
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Self
+
+from clperf.model.devices import Device
+from clperf.model.results import Clock, Commit
+
+ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
+
+
+class Finding(StrEnum):
+    """Worst first."""
+
+    WRONG = "wrong"
+    BROKEN = "broken"
+    SLOWER = "slower"
+    DRIFT = "drift"
+    INCONCLUSIVE = "inconclusive"
+    NEW = "new"
+    FASTER = "faster"
+    PASS = "pass"
+    SKIPPED = "skipped"
+
+
+class Method(StrEnum):
+    STORED = "stored"
+    LOCKSTEP = "lockstep"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    case: str
+    verdict: Finding
+    ratio: float | None = None
+    interval: list[float] | None = None
+    method: Method = Method.STORED
+    message: str = ""
+    device: str = ""
+    clock: Clock | None = None
+    time_ns: float | None = None
+    baseline_ns: float | None = None
+    bytes: int = 0
+    threshold: float | None = None
+    processes: int = 0
+    """How many processes of the candidate were timed."""
+    detectable: float | None = None
+    """The smallest slowdown that stored numbers could have shown, where nothing else was used."""
+    machine_ratio: float | None = None
+    """The reference's time now over its stored time, where that was measured."""
+    reproduce: str = ""
+    seconds: float = 0.0
+    minima_ns: list[float] = field(default_factory=list)
+    """Of each process of the candidate."""
+    baseline: str = ""
+    """The id of the recording."""
+    setup: str = ""
+    verified: bool = True
+    known: str = ""
+    """Why a failure is expected, if it is."""
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, message="; ".join(filter(None, [note, self.message])))
+
+    @property
+    def severity(self) -> tuple[int, float]:
+        """Sorts the worst first."""
+        return list(Finding).index(Finding.NEW if self.known else self.verdict), -(self.ratio or 0)
+
+
+@dataclass(frozen=True)
+class VerdictFile:
+    verdicts: list[Verdict]
+    notes: list[str] = field(default_factory=list)
+    devices: dict[str, Device] = field(default_factory=dict)
+    """By the label that verdicts give."""
+    commit: Commit = field(default_factory=Commit)
+
+    @classmethod
+    def merged(cls, parts: list[Self]) -> Self:
+        verdicts = sorted((v for part in parts for v in part.verdicts), key=lambda v: v.severity)
+        # Each part looked at the load anew; one note of a kind is enough.
+        notes = {re.sub(r"\d", "", note): note for part in parts for note in part.notes}
+        devices = {label: device for part in parts for label, device in part.devices.items()}
+        return cls(verdicts, list(notes.values()), devices, parts[0].commit if parts else Commit())

@@ -1,0 +1,81 @@
+"""An executable that is linked with the harness, or a script that wraps one."""
+
+import contextlib
+import functools
+import mmap
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from clperf.model.devices import DeviceList
+from clperf.model.errors import ClperfError, Exit, UsageError
+from clperf.model.job import Job
+from clperf.model.workloads import Workload
+from clperf.programs.program import Launch, Program, Side
+from clperf.programs.served import Served
+from clperf.system import documents, process
+
+# Asking an unknown program what it is would run its benchmark, so the file itself must say. The
+# harness puts this in an ELF note, and a wrapper has it in a comment.
+MARK = b"clperf-harness-protocol"
+# Before there was a mark, executables held this help text, and wrappers were told to hold the flag.
+OLD_EXECUTABLE_MARK = b"Stay alive and run one trial per request on stdin"
+OLD_SCRIPT_MARK = b"--list-devices"
+
+# Odd, so that the last work-group is a partial one, and large enough for several.
+SIMULATED_ELEMENTS = 4111
+
+
+@functools.cache
+def _is_marked(path: Path, _changed: int) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
+        old_mark = OLD_SCRIPT_MARK if contents[:2] == b"#!" else OLD_EXECUTABLE_MARK
+        return contents.find(MARK) >= 0 or contents.find(old_mark) >= 0
+
+
+def is_on_harness(path: Path) -> bool:
+    try:
+        return _is_marked(path, path.stat().st_mtime_ns)
+    except (OSError, ValueError):
+        # Empty or unreadable: starting it will say what is wrong.
+        return True
+
+
+@dataclass
+class HarnessExecutable(Program):
+    path: Path
+
+    def _ask(
+        self,
+        record: type[documents.Record],
+        words: list[str],
+        environment: Sequence[str],
+        timeout: float,
+    ) -> documents.Record:
+        finished = process.run([self.path, *words, "--json", "-"], timeout, environment)
+        if finished.code == Exit.USAGE:
+            raise UsageError(finished.stderr.strip().removeprefix("error: "))
+        # A driver may print lines of its own around the listing.
+        lines = [line for line in finished.stdout.splitlines() if line.startswith('{"schema"')]
+        if finished.code != 0 or not lines:
+            ending = process.describe_exit(finished.code)
+            raise ClperfError(f"{self.path} {words[0]} {ending}: {finished.stderr.strip()}")
+        return documents.parse(record, lines[0], f"the listing of {self.path}")
+
+    def describe(self, environment: Sequence[str], timeout: float) -> Workload:
+        return self._ask(Workload, ["--list"], environment, timeout)
+
+    def list_devices(self, selector: str, environment: Sequence[str], timeout: float) -> DeviceList:
+        words = ["--list-devices", "--device", selector or " "]
+        return self._ask(DeviceList, words, environment, timeout)
+
+    def launching(self, job: Job) -> AbstractContextManager[Launch]:
+        return contextlib.nullcontext(Launch([str(self.path), *job.arguments()]))
+
+    def start(self, job: Job, resources: ExitStack) -> Side:
+        return Served(self, job, resources)
+
+    def shrunk(self, job: Job, workload: Workload) -> Job:
+        times = int(workload.values_of(job.case).get(workload.buffers_times, 1))
+        return job.at_size(min(job.case.size, SIMULATED_ELEMENTS // times | 1))

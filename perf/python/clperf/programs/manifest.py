@@ -1,0 +1,81 @@
+"""A kernel that a TOML manifest describes, or the snapshot of one. clperf_manifest runs it."""
+
+import contextlib
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots
+from clperf.manifests.plans import Instance, MemoryFile
+from clperf.model.errors import ClperfError, UsageError
+from clperf.model.job import Job
+from clperf.model.workloads import Workload
+from clperf.programs.program import Launch, Program, Side
+from clperf.programs.served import Served
+from clperf.system import documents
+
+MOST_SIMULATED_WORK_ITEMS = 1024
+
+
+def _work_items(job: Job) -> int:
+    instance = Instance.of(job)
+    return max(math.prod(instance.ranges(step)[0]) for step in instance.manifest.steps)
+
+
+@dataclass
+class ManifestProgram(Program):
+    path: Path
+    needs_build: bool = False
+
+    def name(self) -> str:
+        return loading.load(self.path).name
+
+    def describe(self, environment: Sequence[str], timeout: float) -> Workload:
+        return loading.load(self.path).as_workload()
+
+    def code_files(self, kernel_dir: Path | None) -> dict[str, Path]:
+        """The kernel's text is in the snapshot itself."""
+        return snapshots.freeze(self.path, kernel_dir)[1]
+
+    def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
+        frozen, paths = snapshots.freeze(self.path, kernel_dir)
+        contents = {kept: path.read_bytes() for kept, path in paths.items()}
+        return contents | {name + SNAPSHOT_SUFFIX: documents.dumps(frozen).encode()}
+
+    def kernel_folder(self, project: Path) -> Path:
+        return self.path.resolve().parent
+
+    @contextmanager
+    def launching(self, job: Job) -> Iterator[Launch]:
+        if job.tools.manifest_runner is None:
+            raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
+        loading.load(self.path, job.kernel_dir)
+        try:
+            instance = Instance.of(job)
+            plan, _data = instance.plan()
+        except UsageError as error:
+            # A candidate that the manifest's own sizes rule out is only a bad candidate. And a
+            # reference that has stopped working must not stop the new code from being judged.
+            if job.tune or self.path.suffix == SNAPSHOT_SUFFIX:
+                raise ClperfError(str(error)) from None
+            raise UsageError(f"{self.path}: at n = {job.case.size}: {error}") from None
+        file = MemoryFile(json.dumps(plan).encode())
+        arguments = replace(job, tune=(), kernel_dir=None).arguments()
+        yield Launch([str(job.tools.manifest_runner), file.path, *arguments], instance.complete)
+
+    def start(self, job: Job, resources: ExitStack) -> Side:
+        return Served(self, job, resources)
+
+    def shrunk(self, job: Job, workload: Workload) -> Job:
+        """Halving keeps what a kernel may assume of the listed sizes, such as a power of two."""
+        job = job.at_size(min(workload.cpu_sizes.gate))
+        if not Instance.of(job).manifest.reads_files:
+            with contextlib.suppress(ClperfError):
+                while _work_items(job) > MOST_SIMULATED_WORK_ITEMS and job.case.size % 2 == 0:
+                    smaller = job.at_size(job.case.size // 2)
+                    _work_items(smaller)
+                    job = smaller
+        return job

@@ -1,0 +1,112 @@
+"""The one seam between the kinds of workload and everything that measures or judges them.
+
+A kind is a module of this package with a class that fills in `Program`; `kinds` picks it.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol
+
+from clperf.model.devices import DeviceList
+from clperf.model.errors import UsageError
+from clperf.model.job import Job
+from clperf.model.results import Result
+from clperf.model.workloads import Workload
+
+
+class Progression(StrEnum):
+    """What a side answers to a request."""
+
+    READY = "ready"
+    DONE = "done"
+    SETTLED = "settled"
+    """More trials are unlikely to lower the minimum."""
+    SPENT = "spent"
+    """Its time for trials is used up."""
+
+
+class Side(Protocol):
+    """One case of a started program, which runs a trial whenever it is its turn.
+
+    The requests are those of the --serve protocol. Once it has a `result`, they do nothing.
+    """
+
+    result: Result | None
+    state: Progression | None
+
+    def send(self, request: str) -> None:
+        """Does not wait, so that several sides can work at once."""
+
+    def listen(self) -> None:
+        """Waits for the answer to what was sent, or for the start."""
+
+    def request(self, request: str) -> None:
+        """Sends, and waits for the answer."""
+
+    def finish(self) -> Result:
+        """Follows the request `end`."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command that takes the harness's flags."""
+
+    command: list[str]
+    complete: Callable[[Result], Result] = lambda result: result
+    """Adds what only the driver knows."""
+
+
+class Program(Protocol):
+    """A file that stands for a workload. The methods that have a body suit most executables."""
+
+    path: Path
+    needs_build: bool = True
+    """False if the file is its own source, so that a checkout is enough to run a revision."""
+
+    def name(self) -> str:
+        """What its cases are called."""
+        return re.sub(r"[^\w-]", "_", self.path.name.removeprefix("perf_"))
+
+    def describe(self, environment: Sequence[str], timeout: float) -> Workload: ...
+
+    def start(self, job: Job, resources: ExitStack) -> Side:
+        """The side ends when `resources` closes."""
+        ...
+
+    def code_files(self, kernel_dir: Path | None) -> dict[str, Path]:
+        """The files that are known to make up its code, by their names in a snapshot."""
+        patterns = ("**/*.cl", "**/*.h", "*.txt", "tuning/*.json")
+        return {
+            f"kernels/{path.relative_to(folder)}": path
+            for folder in filter(None, [kernel_dir])
+            for pattern in patterns
+            for path in sorted(folder.glob(pattern))
+        }
+
+    def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
+        """What a reference holds, by relative path. The last is the program, called `name` and
+        perhaps a suffix, so a copy that has it is whole."""
+        paths = self.code_files(kernel_dir) | {name: self.path}
+        return {kept: path.read_bytes() for kept, path in paths.items()}
+
+    def kernel_folder(self, project: Path) -> Path:
+        """Where its kernels and their tuning are likely to be."""
+        return project / "kernels"
+
+    def list_devices(
+        self, selector: str, environment: Sequence[str], timeout: float
+    ) -> DeviceList | None:
+        """None if it cannot."""
+        return None
+
+    def launching(self, job: Job) -> AbstractContextManager[Launch]:
+        """For tools that wrap one run on the harness. The command is valid inside the block."""
+        raise UsageError(f"{self.path} is not on the harness")
+
+    def shrunk(self, job: Job, workload: Workload) -> Job | None:
+        """The job at a size that a simulator can run; None if `launching` would refuse it."""
+        return None
