@@ -1,0 +1,122 @@
+#include "file_watch.hpp"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+namespace clperf::trace {
+namespace {
+
+std::string tidied(const std::string& path) {
+  std::string tidy = std::filesystem::path(path).lexically_normal();
+  return tidy.size() > 1 && tidy.back() == '/' ? tidy.substr(0, tidy.size() - 1) : tidy;
+}
+
+// Unlike `tidied`, it follows a link that comes before a `..`, as the kernel would.
+std::string absolute_form(const std::string& path) {
+  const std::size_t last = path.rfind("/../");
+  if (last == std::string::npos) {
+    return tidied(path);
+  }
+  std::error_code failed;
+  const std::string head = std::filesystem::canonical(path.substr(0, last + 3), failed);
+  return tidied(failed ? path : head + path.substr(last + 3));
+}
+
+// These hold no code, and what they name differs between the program and its tracer.
+bool is_virtual(const std::string& path) {
+  return path.starts_with("/proc/") || path.starts_with("/sys/") ||
+         (path.starts_with("/dev/") && !path.starts_with("/dev/shm/"));
+}
+
+std::uint64_t open_flags(const stopped_call& call, const path_argument& given) {
+  std::uint64_t flags = given.use == use::open ? call.argument(given.path + 1) : O_RDONLY;
+  if (given.use == use::open_how) {
+    const std::string how = call.bytes_at(call.argument(given.path + 1), sizeof(flags));
+    std::memcpy(&flags, how.data(), how.size());
+  }
+  return flags;
+}
+
+}  // namespace
+
+file_watch::file_watch(const std::string& log_file, const std::string& rules_file)
+    : log_(log_file), redirects_(rules_file) {}
+
+void file_watch::note(const std::string& kind, const std::string& path) {
+  if (const auto [entry, is_new] = logged_.insert(kind + '\0' + path + '\0'); is_new) {
+    log_ << *entry << std::flush;
+  }
+}
+
+void file_watch::inspect(stopped_call& call) {
+  for (const path_argument& given : path_arguments()) {
+    if (given.call == call.number() && (given.use == use::connect || given.use == use::bind)) {
+      inspect_socket(call, given);
+    } else if (given.call == call.number()) {
+      inspect_path(call, given);
+    }
+  }
+}
+
+void file_watch::inspect_path(stopped_call& call, const path_argument& given) {
+  const std::string typed = call.text_at(call.argument(given.path));
+  if (typed.empty()) {
+    return;
+  }
+  const int start = given.folder < 0 ? AT_FDCWD : static_cast<int>(call.argument(given.folder));
+  const std::string path =
+      absolute_form(typed[0] == '/' ? typed : call.folder(start) + '/' + typed);
+  if (is_virtual(path)) {
+    return;
+  }
+
+  const std::uint64_t flags = open_flags(call, given);
+  const bool updates = (flags & O_ACCMODE) == O_RDWR && (flags & (O_TRUNC | O_APPEND)) == 0;
+  const bool writes = given.use == use::write || ((flags & O_ACCMODE) != O_RDONLY && !updates);
+  const std::string target = writes ? redirects_.for_writing(path) : redirects_.for_reading(path);
+  if (updates && given.use == use::open && redirects_.is_copy(target)) {
+    call.replace(given.path + 1, flags & ~std::uint64_t{O_ACCMODE});
+  }
+  if (target != path && call.replace(given.path, target)) {
+    note("moved", path);
+  } else if (target != path) {
+    note("unseen", "it could not be given the kept copy of " + path);
+  }
+
+  struct stat found {};
+  const bool exists = stat(target.c_str(), &found) == 0;
+  if (writes || (!exists && (flags & O_CREAT) != 0)) {
+    note("write", target);
+  } else if (!exists) {
+    note("absent", target);
+  } else if (S_ISREG(found.st_mode)) {
+    note(updates ? "update" : "read", target);
+  }
+}
+
+void file_watch::inspect_socket(const stopped_call& call, const path_argument& given) {
+  sockaddr_storage address{};
+  const std::size_t count =
+      std::min<std::size_t>(call.argument(given.path + 1), sizeof(address) - 1);
+  const std::string bytes = call.bytes_at(call.argument(given.path), count);
+  std::memcpy(&address, bytes.data(), bytes.size());
+  const char* kind = given.use == use::bind ? "bind" : "connect";
+  char port[NI_MAXSERV];
+  if (address.ss_family == AF_UNIX) {
+    const char* name = reinterpret_cast<const sockaddr_un&>(address).sun_path;
+    const std::string base = name[0] == '/' ? "" : call.folder(AT_FDCWD) + '/';
+    note(kind, name[0] == '\0' ? '@' + std::string(name + 1) : tidied(base + name));
+  } else if (getnameinfo(reinterpret_cast<const sockaddr*>(&address), bytes.size(), nullptr, 0,
+                         port, sizeof(port), NI_NUMERICSERV) == 0) {
+    note(kind, std::string("port ") + port);
+  }
+}
+
+}  // namespace clperf::trace
