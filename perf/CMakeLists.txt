@@ -25,6 +25,7 @@ _clperf_embed(harness_files harness_files.cpp
   "${kernels}/reduce_groups.cl" "${kernels}/warp.cl")
 add_library(clperf_harness STATIC
   src/case/buffer.cpp
+  src/case/buffer_sample.cpp
   src/case/case_run.cpp
   src/case/parameter.cpp
   src/case/perf_timer.cpp
@@ -34,6 +35,7 @@ add_library(clperf_harness STATIC
   src/case/state_trials.cpp
   src/case/values.cpp
   src/case/verify_sort.cpp
+  src/case/work_proof.cpp
   src/cli/run.cpp
   src/cli/serve.cpp
   src/host/code_pages.cpp
@@ -82,6 +84,12 @@ target_include_directories(clperf_scatter PRIVATE src)
 target_link_options(clperf_scatter PRIVATE LINKER:--as-needed)
 set_target_properties(clperf_scatter PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
+
+add_executable(clperf_trace trace/file_watch.cpp trace/main.cpp trace/redirects.cpp
+  trace/stopped_call.cpp trace/system_calls.cpp)
+target_compile_features(clperf_trace PRIVATE cxx_std_20)
+set_target_properties(clperf_trace PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD}
+  RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
 
 if(CLPERF_BUILD_WORKLOADS OR CLPERF_BUILD_TESTS)
   add_library(clperf_algorithms STATIC

@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <random>
+#include <string_view>
 
 #include "clperf/clperf.hpp"
 #include "contents.hpp"
@@ -85,12 +87,27 @@ void run_plan(state& state, const plan& planned) {
   }
 }
 
+// Makes the driver open all that it needs to compile and run a kernel that no cache has seen.
+void exercise_driver(state& state) {
+  const std::uint32_t fresh = std::random_device()();
+  const auto result = state.output<std::uint32_t>(1);
+  const auto source = fmt::format(
+      "kernel void k(global uint* x) {{ *x = {}U + (uint)sin(0.0f * get_global_id(0)); }}", fresh);
+  const kernel built = state.build("a fresh program", source)->kernel("k");
+  state.measure([&] { built.launch(1, result); });
+  state.verify(result, [&](std::size_t) { return fresh; });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const bool has_plan = argc > 1 && argv[1][0] != '-';
   workload description{.name = "manifest", .buffers = 0, .one_queue = true};
   try {
+    if (argc > 1 && std::string_view(argv[1]) == "--exercise-driver") {
+      description.types = {{type_of<std::uint32_t>, exercise_driver}};
+      return run(description, argc - 1, argv + 1);
+    }
     if (!has_plan) {
       description.types = {
           {type_of<float>,

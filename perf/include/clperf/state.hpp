@@ -131,7 +131,7 @@ class state {
 
   template <typename T, typename Expected>
   void verify(const buffer<T>& output, const Expected& expected, tolerance allowed = {}) {
-    begin_verifying();
+    begin_verifying(&output);
     dump(output, "output");
     check_elements(output, expected, allowed);
   }
@@ -140,7 +140,7 @@ class state {
   template <typename Check>
   void verify(const Check& check) {
     static_assert(std::is_void_v<decltype(check())>, "a check throws; nothing reads its value");
-    begin_verifying();
+    begin_verifying(nullptr);
     check();
   }
 
@@ -149,13 +149,13 @@ class state {
 
   template <typename T, typename Next>
   void verify_recurrence(const buffer<T>& output, precise<T> first, const Next& next) {
-    begin_verifying();
+    begin_verifying(&output);
     check_recurrence(output, first, next);
   }
 
   template <typename T, typename Input>
   void verify_sorted(const buffer<T>& keys, const Input& input) {
-    begin_verifying();
+    begin_verifying(&keys);
     check_sorted(keys, keys_of(input));
   }
 
@@ -175,7 +175,8 @@ class state {
 
   any_buffer allocate(element_type type, std::size_t count);
   any_buffer restored_copy(const any_buffer& original);
-  void begin_verifying();
+  /// `output` is null if the check may read any buffer.
+  void begin_verifying(const any_buffer* output);
   void dump(const any_buffer& buffer, const char* role);
 
   case_run* run_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "case/record.hpp"
+#include "case/work_proof.hpp"
 #include "cli/options.hpp"
 #include "clperf/workload.hpp"
 #include "opencl/opencl.hpp"
@@ -23,7 +24,7 @@ struct case_run {
   std::uint64_t capacity = 0;
   std::uint64_t seeds_drawn = 0;
   tuning_record stored_tuning{};
-  std::vector<work> poisonings{};
+  work_proof proof{};
   std::vector<work> resets{};
   std::vector<work> guard_checks{};
   std::map<std::string, int> dumped{};

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,6 +41,9 @@ struct record {
   std::vector<nanoseconds> device_samples;
   std::vector<std::size_t> sample_sizes;  ///< Empty unless each trial had a size of its own.
   bool verified = true;
+  /// The share of each buffer that a run writes, by name; empty unless the work was proven.
+  std::optional<std::map<std::string, double>> written;
+  bool blanked = false;  ///< Whether the inputs were zeroed on request.
   nanoseconds build_time = 0;
   nanoseconds verify_time = 0;
 

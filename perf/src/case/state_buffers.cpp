@@ -26,14 +26,16 @@ std::size_t reserve(case_run& run, element_type type, std::size_t count) {
   return padded_bytes(type, count);
 }
 
-void fill(const any_buffer& buffer, std::uint32_t word) {
-  buffer.storage().fill(word, padded_bytes(buffer.type(), buffer.size()));
+any_buffer watched(case_run& run, const std::shared_ptr<memory>& storage, element_type type,
+                   std::size_t count, const std::string& name = {}) {
+  run.proof.watch(storage, count * type.bytes, name);
+  return {storage, type, count};
 }
 
 }  // namespace
 
 any_buffer state::allocate(element_type type, std::size_t count) {
-  return {run_->backend->allocate(reserve(*run_, type, count)), type, count};
+  return watched(*run_, run_->backend->allocate(reserve(*run_, type, count)), type, count);
 }
 
 any_buffer state::restored_copy(const any_buffer& original) {
@@ -43,8 +45,8 @@ any_buffer state::restored_copy(const any_buffer& original) {
 }
 
 any_buffer state::scratch(element_type type, std::size_t count) {
-  any_buffer buffer = allocate(type, count);
-  fill(buffer, 0);
+  any_buffer buffer(run_->backend->allocate(reserve(*run_, type, count)), type, count);
+  buffer.storage().fill(0, padded_bytes(type, count));
   run_->result.scratch_bytes += buffer.bytes();
   return buffer;
 }
@@ -54,9 +56,9 @@ any_buffer state::host_buffer(element_type type, std::size_t count, host_memory 
   if (bytes > available_host_bytes()) {
     throw unsupported(fmt::format("{} bytes do not fit in the host's free memory", bytes));
   }
-  return {
-      kind == host_memory::pinned ? run_->opencl().allocate_pinned(bytes) : allocate_on_host(bytes),
-      type, count};
+  const bool pinned = kind == host_memory::pinned;
+  return watched(*run_, pinned ? run_->opencl().allocate_pinned(bytes) : allocate_on_host(bytes),
+                 type, count);
 }
 
 any_buffer state::temporary(element_type type, std::size_t count) {
@@ -74,12 +76,10 @@ any_buffer state::guarded(const std::string& name, element_type type, std::size_
   reserve(*run_, type, count);
   const guarded_buffer made = allocate_guarded(run_->opencl(), name, type, count);
   run_->guard_checks.push_back(made.check);
-  return made.inside;
+  return watched(*run_, made.inside, type, count, name);
 }
 
-void state::poison_before_last_trial(const any_buffer& output) {
-  run_->poisonings.emplace_back([output] { fill(output, poison_word); });
-}
+void state::poison_before_last_trial(const any_buffer& output) { run_->proof.add_output(output); }
 
 void state::dump(const any_buffer& buffer, const char* role) {
   if (const std::string& folder = run_->chosen.dump_folder; !folder.empty()) {

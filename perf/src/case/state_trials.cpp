@@ -28,11 +28,7 @@ void complete_plan(case_run& run, work timed) {
       run.backend->evict_cache();
     }
   };
-  run.plan.before_last = [&run] {
-    for (const work& poison : run.poisonings) {
-      poison();
-    }
-  };
+  run.plan.before_last = [&run] { run.proof.poison_outputs(); };
   run.plan.trials = run.chosen.trials;
   run.plan.budget = static_cast<nanoseconds>(run.chosen.budget_seconds * 1e9);
   run.plan.batch = run.chosen.batch;
@@ -44,6 +40,42 @@ void scale_to_fastest(record& result) {
   const std::size_t size = result.sample_sizes.at(fastest - result.samples.begin());
   for (std::uint64_t* amount : {&result.bytes, &result.items}) {
     *amount = std::llround(static_cast<double>(*amount) / result.size * size);
+  }
+}
+
+// Where each trial has a size of its own, each is verified. A simulator's runs are too slow to
+// spare.
+proof_request proof_due(const case_run& run) {
+  return run.plan.after_trial || run.chosen.sanitize ? proof_request::none : run.chosen.proof;
+}
+
+// Ends the case, unless only the workload's own check can tell what blank inputs did.
+void try_blank_inputs(case_run& run) {
+  const work_proof::reaction found = run.proof.blank_inputs();
+  run.result.blanked = found != work_proof::reaction::no_inputs;
+  if (found == work_proof::reaction::changed) {
+    throw wrong_result("the inputs were zeroed, as CLPERF_PROOF asked, and the outputs changed");
+  }
+  if (found != work_proof::reaction::no_outputs) {
+    throw unsupported("zeroing the inputs, as CLPERF_PROOF asked, changed no output");
+  }
+}
+
+// Leaves the buffers as the run that is to be verified leaves them.
+void prove_work(case_run& run) {
+  if (proof_due(run) == proof_request::blank_inputs) {
+    try_blank_inputs(run);
+  } else if (proof_due(run) == proof_request::full) {
+    run.proof.prove(std::ranges::min(run.result.samples), run.result.warnings);
+    run.result.written = run.proof.written();
+    run.plan.before_last();
+    perf_timer(run.backend.get()).run_untimed(run.plan);
+  }
+}
+
+void check_guards(const case_run& run) {
+  for (const work& check : run.guard_checks) {
+    check();
   }
 }
 
@@ -89,6 +121,9 @@ void state::measure(work timed) {
     }
   }
   complete_plan(run, std::move(timed));
+  if (proof_due(run) != proof_request::none) {
+    run.proof.begin(run.plan, run.backend.get());
+  }
 
   std::optional<pinning> pinned;
   const bool on_cpu = run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend;
@@ -119,9 +154,9 @@ void state::measure(work timed) {
     scale_to_fastest(result);
   }
   run.measured_at = perf_timer::steady_now();
-  for (const work& check : run.guard_checks) {
-    check();
-  }
+  // An overrun can spoil what the proof looks at, and is the better explanation.
+  check_guards(run);
+  prove_work(run);
 }
 
 void state::rerun() {
@@ -131,12 +166,13 @@ void state::rerun() {
 }
 
 void state::leave_unverified() {
-  begin_verifying();
+  begin_verifying(nullptr);
   run_->result.verified = false;
 }
 
-void state::begin_verifying() {
+void state::begin_verifying(const any_buffer* output) {
   require_measured(*run_, "verify");
+  run_->proof.require_fresh(output);
   run_->verified = true;
 }
 

@@ -83,6 +83,12 @@ std::string result_json(const device_info& device, const record& result) {
                    {"build_ns", result.build_time},
                    {"verify_ns", result.verify_time}});
   }
+  if (result.written) {
+    fields["written"] = *result.written;
+  }
+  if (result.blanked) {
+    fields["blanked"] = true;
+  }
   fields.update({{"buffer_bytes", result.buffer_bytes},
                  {"scratch_bytes", result.scratch_bytes},
                  {"seed", result.seed},

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <cstdlib>
 
 #include "support/numbers.hpp"
 #include "support/text.hpp"
@@ -19,19 +20,24 @@ std::pair<std::string, std::string> split_setting(const std::string& text, const
   return {trimmed(text.substr(0, equals)), trimmed(text.substr(equals + 1))};
 }
 
-// The item called `wanted` in any letter case. Never null.
+// The item called `wanted`, or else called so in another letter case. Never null.
 template <typename Item, typename Name>
 const Item* choose(const std::vector<Item>& items, const Name& name_of, const std::string& wanted,
                    const std::string& what) {
   std::vector<std::string> names;
+  const Item* found = nullptr;
   for (const Item& item : items) {
     names.push_back(name_of(item));
-    if (lower_case(names.back()) == lower_case(trimmed(wanted))) {
-      return &item;
+    if (names.back() == trimmed(wanted) ||
+        (found == nullptr && lower_case(names.back()) == lower_case(trimmed(wanted)))) {
+      found = &item;
     }
   }
-  throw usage_error(fmt::format("there is no {} \"{}\"; choose from: {}", what, wanted,
-                                names.empty() ? "(none)" : join(names)));
+  if (found == nullptr) {
+    throw usage_error(fmt::format("there is no {} \"{}\"; choose from: {}", what, wanted,
+                                  names.empty() ? "(none)" : join(names)));
+  }
+  return found;
 }
 
 std::string choose_value(const parameter& target, const std::string& text) {
@@ -78,6 +84,19 @@ kernel_path choose_path(const std::string& name) {
       {"cpu", kernel_path::cpu}, {"gpu", kernel_path::gpu}, {"ptx", kernel_path::ptx}};
   return choose(
              paths, [](const named& path) { return path.first; }, name, "kernel path")
+      ->second;
+}
+
+// A variable and not a flag, since the driver also runs references that would refuse a new flag.
+proof_request choose_proof() {
+  using named = std::pair<std::string, proof_request>;
+  const std::vector<named> requests = {{"full", proof_request::full},
+                                       {"none", proof_request::none},
+                                       {"blank-inputs", proof_request::blank_inputs}};
+  const char* given = std::getenv("CLPERF_PROOF");
+  return choose(
+             requests, [](const named& each) { return each.first; },
+             given != nullptr ? given : "full", "CLPERF_PROOF")
       ->second;
 }
 
@@ -156,6 +175,7 @@ std::optional<options> parse_options(const workload& description, int argc,
     const auto [name, value] = split_setting(tuning, "--tune");
     chosen.tune[name] = parse_whole(value, "--tune " + name);
   }
+  chosen.proof = choose_proof();
   if (!path.empty()) {
     chosen.path = choose_path(path);
   }

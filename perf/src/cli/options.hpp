@@ -10,6 +10,9 @@
 
 namespace clperf {
 
+/// How a case is to show that its timed runs did the work; see `work_proof`.
+enum class proof_request { full, none, blank_inputs };
+
 /// A command line, checked against the workload, with its defaults filled in.
 struct options {
   std::size_t size = 0;  ///< 0 stands for the default size on the chosen device.
@@ -23,6 +26,7 @@ struct options {
   settings parameters;
   std::map<std::string, std::size_t> tune;
   std::optional<kernel_path> path;
+  proof_request proof = proof_request::full;
   std::string device;
   std::string kernel_dir;
   std::string json_file;

@@ -59,7 +59,7 @@ guarded_buffer allocate_guarded(opencl& device, const std::string& name, element
                       count, type.name(), index));
     }
   };
-  return {{device.part_of(whole, guard_bytes, bytes), type, count}, check};
+  return {device.part_of(whole, guard_bytes, bytes), check};
 }
 
 }  // namespace clperf

@@ -7,7 +7,7 @@
 namespace clperf {
 
 struct guarded_buffer {
-  any_buffer inside;
+  std::shared_ptr<memory> inside;
   /// Throws `wrong_result` if anything has written next to `inside`.
   work check;
 };
