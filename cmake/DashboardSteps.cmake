@@ -31,7 +31,4 @@ ctest_configure(OPTIONS "-C;${CLPERF_INITIAL_CACHE}" RETURN_VALUE result)
 require(configure)
 ctest_build(RETURN_VALUE result)
 require(build)
-
-# If this fails, the tests fall back on stored numbers, and say so.
-execute_process(COMMAND ${CLPERF_REBUILD_REFERENCES})
 ctest_test(INCLUDE_LABEL "^perf$" INCLUDE "${CLPERF_TESTS}")

@@ -1,6 +1,7 @@
 """record: measures cases, stores their times and keeps the executables as references.
 show: prints what is stored. accept: checks, then records again only the cases that did not pass.
-rebuild: builds lost references from their recorded commits."""
+rebuild: builds lost references from their recorded commits. retire: removes the baselines of the
+cases, workloads or shell patterns given."""
 
 import argparse
 
@@ -13,7 +14,7 @@ from clperf.system.console import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["record", "show", "accept", "rebuild"])
+    parser.add_argument("action", choices=["record", "show", "accept", "rebuild", "retire"])
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
     parser.add_argument(
@@ -24,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="separate runs of each case; default: %(default)s",
     )
     parser.add_argument("--missing", action="store_true", help="record only cases that have none")
+    parser.add_argument(
+        "--everywhere", action="store_true", help="retire on every device that has a baseline"
+    )
 
 
 def _act(args: argparse.Namespace, suite: Suite) -> list[Exit]:
@@ -40,6 +44,9 @@ def _act(args: argparse.Namespace, suite: Suite) -> list[Exit]:
 
 def main(args: argparse.Namespace) -> Exit:
     request = options.request(args)
+    if args.action == "retire":
+        baseline_updates.retire(request, everywhere=args.everywhere)
+        return Exit.FINE
     suites = Suite.for_each_device(request, options.criteria(args), request.paths.open_build())
     codes = [code for suite in suites for code in _act(args, suite)]
     for name, why in suites[0].damaged.items():

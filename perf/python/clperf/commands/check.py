@@ -1,6 +1,6 @@
-"""Judges workloads against their baselines: by stored numbers where those can decide, and in
-lockstep with the reference executable where they cannot. Threads, seed and --cold are those of
-the baseline."""
+"""Judges workloads against their baselines. Code that has changed runs in lockstep with the
+reference; code that has not is verified, and timed to see whether the machine has drifted. Threads,
+seed and --cold are those of the baseline."""
 
 import argparse
 import os
@@ -11,7 +11,7 @@ from clperf.commands import options
 from clperf.gate import verdict_report
 from clperf.gate.suite import Suite, check
 from clperf.model.errors import Exit, NothingComparedError, UsageError
-from clperf.model.verdicts import VerdictFile
+from clperf.model.verdicts import Finding, VerdictFile
 from clperf.project.build import Build
 from clperf.reporters import ctest, verdict_files
 from clperf.system.console import say
@@ -20,10 +20,14 @@ from clperf.system.console import say
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
+    options.add_effort(parser)
     options.add_verdict_reports(parser)
     options.add_history(parser, optional=True)
     parser.add_argument(
         "--fail-on-drift", action="store_true", help="fail if the machine or driver got slower"
+    )
+    parser.add_argument(
+        "--no-rebuild", action="store_true", help="do not build a missing reference from its commit"
     )
     parser.add_argument(
         "--ctest",
@@ -41,9 +45,7 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
     args.parser.parse_args([*args.workloads, *words], args)
 
 
-def main(args: argparse.Namespace) -> Exit:
-    if args.ctest:
-        _add_options_from_environment(args)
+def _check(args: argparse.Namespace) -> VerdictFile:
     request, criteria = options.request(args), options.criteria(args)
     build = request.paths.open_build()
     report = VerdictFile([], commit=request.settings.commit(build))
@@ -56,13 +58,28 @@ def main(args: argparse.Namespace) -> Exit:
             if store and report.verdicts:
                 store.add_verdicts(report, time.time())
             verdict_files.publish(report, options.report_files(args), criteria)
-    if args.ctest:
-        test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
-        ctest.tell(report, Build.verdicts_folder(build.folder), test, request.wanted.variants)
-    if criteria.compared_nothing(report.verdicts):
+    return report
+
+
+def _check_as_test(args: argparse.Namespace) -> VerdictFile:
+    folder = Build.verdicts_folder(options.paths(args).build_folder())
+    test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
+    with ctest.broken_until_told(folder, test):
+        _add_options_from_environment(args)
+        report = _check(args)
+    ctest.tell_verdicts(report, folder, test, options.selection(args).variants)
+    return report
+
+
+def main(args: argparse.Namespace) -> Exit:
+    verdicts = (_check_as_test(args) if args.ctest else _check(args)).verdicts
+    criteria = options.criteria(args)
+    if criteria.compared_nothing(verdicts):
+        if any(verdict.verdict is Finding.INCONCLUSIVE for verdict in verdicts):
+            raise NothingComparedError("nothing was compared: the time budget ran out first")
         message = "nothing was compared: there is no baseline, so the cases were only run"
         if not args.ctest:
             raise NothingComparedError(message)
         # A fresh checkout's tests pass, unless they are strict.
         say(message)
-    return criteria.exit_code(report.verdicts)
+    return criteria.exit_code(verdicts)

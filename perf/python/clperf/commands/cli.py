@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import traceback
 from types import FrameType
 
 from clperf import __version__
@@ -16,7 +17,7 @@ COMMANDS = {
     "list": "list the workloads, with their variants, types and parameters",
     "init": "draft a manifest for a kernel",
     "run": "measure workloads, and print or plot the times",
-    "baseline": "record, show, accept or rebuild baselines",
+    "baseline": "record, show, accept, rebuild or retire baselines",
     "check": "judge workloads against their baselines",
     "summary": "print the verdicts of the last `ctest -L perf`",
     "compare": "judge B against A: builds, git revisions, manifests or result files",
@@ -96,5 +97,14 @@ def main() -> int:
         return Exit.BROKEN
     except OSError as error:
         print(f"error: {error}", file=sys.stderr)
+        return Exit.BROKEN
+    except Exception as error:
+        # Left to Python it would exit with 1, which means slower.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{place.filename}, line {place.lineno}"
+        print(
+            f"error: clperf itself failed: {type(error).__name__}: {error} ({where})",
+            file=sys.stderr,
+        )
         return Exit.BROKEN
     return code

@@ -11,7 +11,7 @@ from clperf.gate import compare_files, compare_live, verdict_report
 from clperf.gate.compare_live import Operand
 from clperf.gate.criteria import Criteria
 from clperf.model.errors import Exit, NothingComparedError, UsageError
-from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Verdict, VerdictFile
+from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Verdict, VerdictFile
 from clperf.programs import kinds
 from clperf.reporters import verdict_files
 from clperf.store import result_files
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="the candidate")
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
+    options.add_effort(parser)
     options.add_verdict_reports(parser)
     add = parser.add_argument_group("one build on two devices or drivers").add_argument
     for side in "ab":
@@ -62,5 +63,7 @@ def main(args: argparse.Namespace) -> Exit:
             verdict_files.publish(report, options.report_files(args), criteria)
     one_sided = all(verdict.message in (ONLY_IN_A, ONLY_IN_B) for verdict in report.verdicts)
     if one_sided or criteria.compared_nothing(report.verdicts):
-        raise NothingComparedError("nothing was compared: A and B share no case that ran")
+        undecided = any(verdict.verdict is Finding.INCONCLUSIVE for verdict in report.verdicts)
+        why = "no case has enough samples" if undecided else "A and B share no case that ran"
+        raise NothingComparedError(f"nothing was compared: {why}")
     return criteria.exit_code(report.verdicts)

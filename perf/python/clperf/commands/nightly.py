@@ -13,7 +13,7 @@ from clperf.commands import options, slurm_options, values
 from clperf.model.errors import Exit, UsageError
 from clperf.nightly import cdash, pipeline, publishing
 from clperf.nightly.pipeline import Model, Plan
-from clperf.project import revisions
+from clperf.project import cmake_options
 from clperf.system import files, locks
 
 
@@ -92,7 +92,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         build_name=re.sub(
             r'[\\:*?"<>|/\s]', "-", args.build_name or "-".join(filter(None, system))
         ),
-        cache=revisions.inherited_settings(own) | {k.partition(":")[0]: v for k, v in defines},
+        cache=cmake_options.of_build(own) | {k.partition(":")[0]: v for k, v in defines},
         workloads=args.workloads,
         baselines=baselines and baselines.absolute(),
         device=args.device,

@@ -72,7 +72,7 @@ def add_measuring(parser: argparse.ArgumentParser, *, threads: int) -> None:
         type=amount_of("seconds"),
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
-        help="for each process; default: %(default)g",
+        help="for each answer of a process; default: %(default)g",
     )
     add("--kernel-dir", type=folder, metavar="DIR", help="prefer this folder's kernels and tuning")
     add("--kernel-path", choices=["cpu", "gpu", "ptx"], help="default: the best for the device")
@@ -101,9 +101,21 @@ def add_threshold(
     parser.add_argument("--threshold", type=parse_threshold, metavar="PERCENT", help=meaning)
 
 
+def add_effort(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("effort").add_argument
+    for flag, what in (("--case-budget", "a case"), ("--budget", "the run")):
+        meaning = f"when {what} has taken this long, what is undecided is inconclusive"
+        add(flag, type=amount_of("seconds"), metavar="SECONDS", help=meaning)
+    add("--no-all-cores", action="store_true", help="do not also compare on all of a CPU's cores")
+
+
 def add_verdict_reports(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("verdicts").add_argument
-    add("--strict", action="store_true", help="fail on drift, inconclusive, new or no device")
+    add(
+        "--strict",
+        action="store_true",
+        help="fail on drift, inconclusive, new, a case that only A has, or no device",
+    )
     add("--markdown", type=output_file, metavar="FILE", help="write a comment for a pull request")
     add("--junit", type=output_file, metavar="FILE", help="write JUnit XML")
 
@@ -157,7 +169,13 @@ def request(args: argparse.Namespace) -> Request:
 def criteria(args: argparse.Namespace) -> Criteria:
     given = vars(args)
     return Criteria(
-        given.get("threshold"), given.get("strict", False), given.get("fail_on_drift", False)
+        given.get("threshold"),
+        given.get("strict", False),
+        given.get("fail_on_drift", False),
+        all_cores=not given.get("no_all_cores"),
+        rebuilds=not given.get("no_rebuild"),
+        case_budget=given.get("case_budget"),
+        budget=given.get("budget"),
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from clperf.gate import auditor, recorder
 from clperf.gate.auditor import Row, Subject, Trial
 from clperf.gate.criteria import Criteria
+from clperf.gate.drift import usual_swing
 from clperf.measure.request import Request
 from clperf.model.cases import Case
 from clperf.model.devices import Device
@@ -65,7 +66,8 @@ class Audit:
                     raise ClperfError(f"cannot audit {case.name}: {why}")
                 baseline = take.baseline(build.commit, device.site, conditions, recorder.now())
                 kept = references.find(baseline.recording.reference, case.workload)
-                yield Subject(take.job, baseline, take.runs, None if self.stored_only else kept)
+                reference, swing = None if self.stored_only else kept, usual_swing([baseline.entry])
+                yield Subject(take.job, baseline, take.runs, reference, swing)
                 progress.finished(f"{case.name}: recorded, spread {baseline.entry.spread:.1%}")
 
     def run(self, verdicts: int, slowdowns: list[float] | None) -> None:

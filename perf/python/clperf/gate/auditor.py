@@ -4,13 +4,13 @@ import math
 import random
 import statistics
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from clperf.gate.case_check import Gate
+from clperf.gate.case_check import Gate, NoReferenceError
 from clperf.measure.comparison import Comparison, common_clock, fresh_pairs
 from clperf.model.errors import ClperfError
-from clperf.model.job import Job
+from clperf.model.job import Job, Proof
 from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, rival_rules
@@ -54,11 +54,21 @@ class Subject:
     CALIBRATION_PAIRS = 10
 
     def __init__(
-        self, job: Job, baseline: Baseline, runs: list[Result], reference: Reference | None
+        self,
+        job: Job,
+        baseline: Baseline,
+        runs: list[Result],
+        reference: Reference | None,
+        swing: float,
     ) -> None:
-        self._job, self._baseline, self._reference = job, baseline, reference
+        self._job, self._baseline, self._reference, self._swing = job, baseline, reference, swing
         self._earlier = {Method.STORED: list(runs), Method.LOCKSTEP: list[Result]()}
         self._elasticity = self._calibrate()
+
+    def _find_reference(self) -> Reference:
+        if self._reference is None:
+            raise NoReferenceError("the audit leaves it out")
+        return self._reference
 
     def _calibrate(self) -> float:
         """Percent of time for a percent of size. Launch costs lower it, and caches raise it."""
@@ -89,11 +99,17 @@ class Subject:
 
     def trial(self, slowdown: float, policy: Policy) -> Trial:
         factor = (1 + slowdown) ** (1 / self._elasticity)
-        candidate = _enlarged(self._job, factor) if slowdown else self._job
-        gate = Gate(self._baseline, self._reference, policy, self._baseline.recording.conditions)
+        proving = replace(self._job, proof=Proof.FULL)
+        candidate = _enlarged(proving, factor) if slowdown else proving
+        conditions = self._baseline.recording.conditions
+        gate = Gate(self._baseline, self._find_reference, policy, conditions, self._swing)
         began = time.monotonic()
-        verdict = gate.check(candidate, recorded=self._job)
+        verdict = gate.check(candidate, recorded=proving)
         seconds = time.monotonic() - began
+        if verdict.ratio is None:
+            raise ClperfError(
+                f"cannot audit {verdict.case}: it is {verdict.verdict}: {verdict.message}"
+            )
         for done in gate.comparisons:
             _require_ok(done.baseline_runs + done.candidate_runs)
         evidence = self._evidence(next(c for c in gate.comparisons if c.method is verdict.method))
@@ -104,7 +120,7 @@ class Subject:
             candidate.case.size,
             verdict.verdict,
             verdict.method,
-            verdict.ratio or 1.0,
+            verdict.ratio_of_code or 1.0,
             verdict.processes,
             seconds,
             {name: flag for name, flag in flags.items() if flag is not None},

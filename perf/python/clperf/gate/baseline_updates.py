@@ -1,17 +1,30 @@
 """Changes a suite's baselines and references. Each function says what it does as it goes."""
 
 import itertools
+from dataclasses import replace
+from pathlib import Path
 
-from clperf.gate import recorder
+from clperf.gate import lost_cases, rebuilding, recorder
+from clperf.gate.case_check import UNFOLLOWED
 from clperf.gate.suite import Suite
-from clperf.model.errors import Exit
+from clperf.measure.request import Request
+from clperf.measure.selection import Selection
+from clperf.model.errors import Exit, UsageError
+from clperf.model.file_use import FileUse
 from clperf.model.job import Job
 from clperf.model.results import Outcome
 from clperf.model.verdicts import Finding
-from clperf.project import revisions
+from clperf.programs import kinds
+from clperf.project.build import names_file
 from clperf.store import references
+from clperf.store.baselines import Store
 from clperf.system import files
-from clperf.system.console import Progress, say
+from clperf.system.console import Progress, say, tell
+
+
+def _notes_on_keeping(used: FileUse, workload: str) -> list[str]:
+    gaps = used.gaps if used.followed else (UNFOLLOWED,)
+    return [f"note: the reference of {workload} is not whole: {gap}" for gap in gaps]
 
 
 def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
@@ -19,11 +32,14 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
     codes, lines = [], []
     for path in {suite.store_for(job.case).path(job.case.workload) for job in jobs}:
         files.require_writable(path)
+    if jobs:
+        tell(f"recording {len(jobs)} case{'s' * (len(jobs) > 1)}, each in {processes} processes")
     with Progress(len(jobs)) as progress:
         for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
             takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
             where = (suite.build.commit, suite.device.site, suite.conditions, recorder.now())
-            made = {t.job.case: t.baseline(*where) for t in takes if t.failure is None}
+            program = suite.program_path(workload)
+            made = {t.job.case: t.baseline(*where, program) for t in takes if t.failure is None}
             suite.baselines |= made
             for store in {s.folder: s for s in map(suite.store_for, made)}.values():
                 part = {c: b for c, b in made.items() if suite.store_for(c).folder == store.folder}
@@ -38,14 +54,16 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
                 progress.finished(f"{case.name}: {state}")
                 if failure:
                     lines.append(f"{state}, not recorded: {case.name}: {failure.message}")
-    for line in lines + [f"note: {note}" for note in suite.conditions.warnings()]:
+                else:
+                    lines += _notes_on_keeping(each.probe.files, workload)
+    for line in [*dict.fromkeys(lines), *(f"note: {note}" for note in suite.conditions.warnings())]:
         say(line)
     return codes
 
 
 def record(suite: Suite, processes: int, *, only_missing: bool) -> list[Exit]:
     cases = [
-        c for c in suite.cases if suite.build.has(c) and not (only_missing and c in suite.baselines)
+        c for c in suite.cases if suite.can_run(c) and not (only_missing and c in suite.baselines)
     ]
     if not cases:
         say(f"every case has a baseline in {suite.store.folder}")
@@ -82,21 +100,38 @@ def rebuild(suite: Suite) -> list[Exit]:
         if not references.find(made.reference, case.workload)
     }
     codes = [Exit.FINE]
-    for (workload, name), made in lost.items():
-        if not made.commit or made.dirty or made.kernel_dir:
-            say(f"{workload}: no commit holds the code that was recorded; record it again")
+    for (workload, _), made in lost.items():
+        if not rebuilding.can_rebuild(made):
+            say(f"{workload}: {rebuilding.NO_COMMIT}")
             codes.append(Exit.BROKEN)
             continue
-        program = suite.build.executables[workload]
-        if not suite.build.program(workload).needs_build:
-            program = revisions.file_at(program, made.commit)
-        else:
-            built = revisions.build_revision(
-                suite.build.source, made.commit, suite.build, [workload]
-            )
-            program = built.executables[built.workload(workload).name]
-        references.keep(workload, program, None, name)
+        rebuilding.rebuild(suite.build, workload, made)
         say(f"{workload}: rebuilt the reference from {made.commit[:10]}")
     if not lost:
         say("no reference is missing")
     return codes
+
+
+def retire(request: Request, *, everywhere: bool) -> None:
+    words = request.paths.workloads
+    if not words or request.wanted != Selection():
+        raise UsageError(
+            "name what to retire: a case such as scale/tuned/float/4096, a workload or a pattern"
+        )
+    programs = [word for word in words if kinds.is_program(Path(word)) and names_file(word)]
+    paths = replace(request.paths, workloads=programs)
+    build = paths.open_build()
+    # What is retired may be gone, and cannot then show where its baselines are.
+    at_hand = not (programs or paths.build_dir) and Path("baselines").is_dir()
+    folder = paths.baselines_folder(None if at_hand else build)
+    if everywhere:
+        stores = Store.all_in(folder)
+    else:
+        makers = (Store.for_device, Store.for_host_of)
+        found = (
+            make(folder, device) for device in build.devices(request.device) for make in makers
+        )
+        stores = list({store.folder: store for store in found}.values())
+    names = [build.workload(word).name if word in programs else word for word in words]
+    for case in lost_cases.retire(stores, names):
+        say(f"retired {case.name}")

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.gate.criteria import Criteria
-from clperf.measure.comparison import compare_in_lockstep, find_pace
+from clperf.gate.pair_check import PairCheck, failure_of
+from clperf.measure.probing import probe
 from clperf.measure.request import Request
 from clperf.model.cases import Case
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
-from clperf.model.verdicts import Finding, Verdict
+from clperf.model.verdicts import Finding, Method, Verdict
 from clperf.project import git, revisions
 from clperf.project.build import Build
 from clperf.stats.judge import Policy
@@ -32,7 +33,9 @@ class Bisection:
 
 
 class _Judge:
-    def __init__(self, request: Request, project: Path, good_name: str, case: Case) -> None:
+    def __init__(
+        self, request: Request, project: Path, good_name: str, case: Case, all_cores: bool
+    ) -> None:
         self._settings, self._project, self._case = request.settings, project, case
         self._like = request.paths.build_if_any()
         build = self._build(git.require(project, good_name))
@@ -41,11 +44,11 @@ class _Judge:
         self.device, *others = build.devices(request.device)
         if others:
             raise UsageError("bisect works on one device; name it with --device")
-        self._good = self._job(build)
         with locks.using_devices([self.device], host=True):
-            probe, self._pace = find_pace(self._good)
-        if not probe.ok:
-            raise ClperfError(f"{case.name} is {probe.outcome} at {good_name}: {probe.message}")
+            self._good = probe(self._job(build))
+        if not (found := self._good.result).ok:
+            raise ClperfError(f"{case.name} is {found.outcome} at {good_name}: {found.message}")
+        self._all_cores = all_cores
         self.steps: list[Step] = []
 
     def _build(self, commit: str) -> Build:
@@ -64,8 +67,10 @@ class _Judge:
             reason = str(error).splitlines()[0].rstrip(":")
             return Verdict(case.name, Finding.SKIPPED, message=reason)
         with locks.using_devices([self.device], host=True):
-            done = compare_in_lockstep(self._good, self._job(build), self._pace, policy)
-        return done.verdict(case.name, policy)
+            new = probe(self._job(build))
+            if not new.result.ok:
+                return failure_of(new, Method.LOCKSTEP)
+            return PairCheck(policy, self._all_cores).judge(self._good, new, self._good.pace)
 
     def __call__(self, commit: str, policy: Policy) -> Verdict:
         verdict = self._compare(commit, policy)
@@ -106,7 +111,7 @@ def bisect(
     good, bad = (git.require(project, name) for name in (good_name, bad_name))
     if not git.bisect_order(project, [good], bad):
         raise UsageError(f"{bad_name} has no commit that {good_name} lacks; GOOD comes first")
-    judge = _Judge(request, project, good_name, case)
+    judge = _Judge(request, project, good_name, case, criteria.all_cores)
     folder = request.paths.baselines or project / "baselines"
     policy = Policy(load_thresholds(folder, criteria.threshold).lookup(case.name, judge.device))
     return Bisection(_search(project, good, bad, judge, policy), judge.steps)

@@ -3,30 +3,39 @@
 `check` and `audit` both come through here.
 """
 
-import statistics
+import contextlib
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from clperf.measure.comparison import (
-    Comparison,
-    Question,
-    Sampler,
-    compare_in_lockstep,
-    compare_with_stored,
-    find_pace,
-)
+from clperf.gate import skipped_work
+from clperf.gate.drift import DriftSearch
+from clperf.gate.pair_check import PairCheck, failure_of
+from clperf.measure import comparison, probing
+from clperf.measure.comparison import Comparison, Sampler
+from clperf.measure.probing import Probe
 from clperf.measure.runner import in_lockstep
+from clperf.model.errors import UsageError
 from clperf.model.job import Job
-from clperf.model.verdicts import Finding, Verdict
-from clperf.stats import judge
+from clperf.model.units import listed
+from clperf.model.verdicts import Finding, Method, Verdict
+from clperf.programs import driver_files
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline
-from clperf.store.references import Reference
+from clperf.store.references import Code, Reference
+from clperf.system import machine
 from clperf.system.machine import Conditions
+
+UNFOLLOWED = "this system forbids tracing, so the files that it uses could not be followed or kept"
+
+
+class NoReferenceError(Exception):
+    """Its text says why there is none, and how to get one."""
 
 
 def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
     """A case with nothing to compare with still has to be right."""
-    result, _ = find_pace(job, sample)
+    (result,) = sample([job], probing.BRIEF)
     if not result.ok:
         return Verdict(job.case.name, Finding(result.outcome), message=result.message)
     return Verdict(
@@ -45,89 +54,156 @@ def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
 @dataclass
 class Gate:
     baseline: Baseline
-    reference: Reference | None
+    find_reference: Callable[[], Reference]
+    """Called only if the code has changed. Raises NoReferenceError."""
     policy: Policy
     conditions: Conditions
+    swing: float = 1.0
+    """See `drift.usual_swing`."""
+    all_cores: bool = True
     sample: Sampler = in_lockstep
     comparisons: list[Comparison] = field(default_factory=list)
     """Everything that `check` has run."""
 
     def check(self, job: Job, recorded: Job | None = None) -> Verdict:
-        """`recorded` is the job that the baseline stands for, if that is not `job`."""
+        """`recorded` is the job that the baseline stands for, if that is not `job`. An audit gives
+        it, and `job` then counts as changed whatever its files are."""
         entry = self.baseline.entry
-        job = entry.applied_to(job)
-        if self.reference is None:
-            return self._without_reference(job)
-
-        # Under another driver, a faster machine could cancel slower code in the stored numbers.
-        same_driver = self.conditions.driver == self.baseline.recording.conditions.driver
-        if same_driver and judge.stored_can_decide(entry.minima(entry.best_clock), self.policy):
-            # Anything but a sure pass goes to lockstep, so a second run would add nothing.
-            stored = self._against_stored(job, lambda *_: False)
-            fresh = [run.minimum(stored.clock) for run in stored.candidate_runs if run.ok]
-            if not fresh or (
-                stored.finding is Finding.PASS
-                and judge.surely_passes(entry.minima(stored.clock), fresh, self.policy)
-            ):
-                return stored.verdict(job.case.name, self.policy)
-
-        old = replace(
-            entry.applied_to(recorded or job),
-            executable=self.reference.executable,
-            kernel_dir=self.reference.kernel_dir,
-            kernel_path=entry.kernel_path,
-        )
         # An argument that only one side gets would move its heap.
-        job = replace(job, kernel_path=job.kernel_path or entry.kernel_path)
-        paired = compare_in_lockstep(old, job, entry.pace, self.policy, self.sample)
-        self.comparisons.append(paired)
-        verdict = paired.verdict(job.case.name, self.policy)
-        if paired.baseline_failed and paired.finding is not Finding.WRONG:
-            # A reference can stop working, as when a library that it loads is gone.
-            why = f"the reference no longer runs ({paired.failure().message})"
-            return self._without_reference(job).with_note(why)
-        if paired.judgement is None:
-            return verdict
-        return self._allow_for_machine(verdict, old, paired)
+        job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
+        new = probing.probe(job, entry.pace, self.sample)
+        if not new.result.ok:
+            return failure_of(new, Method.STORED)
+        if recorded is None and self._is_unchanged(new):
+            return self._judge_machine(new)
+        if lost := skipped_work.lost_output(entry.written, new.result):
+            return Verdict(job.case.name, Finding.WRONG, message=lost)
+        try:
+            reference = self.find_reference()
+        except NoReferenceError as why:
+            return self._by_stored(new, "no reference", str(why))
+        as_recorded = replace(entry.applied_to(recorded or job), kernel_path=entry.kernel_path)
+        old = probing.probe(reference.standing_in_for(as_recorded), sample=self.sample)
+        return self._against_reference(reference, old, new)
 
-    def _against_stored(self, job: Job, worth_another: Question = lambda *_: True) -> Comparison:
-        entry = self.baseline.entry
-        done = compare_with_stored(
-            entry.minima, job, entry.pace, self.policy, self.sample, worth_another
+    def _renewed(self, probe: Probe) -> tuple[list[str], list[str]]:
+        """The libraries in the system's folders that are newer than the baseline: those that a
+        package or the driver brought, and those that the user put there."""
+        ended = self.baseline.recording.ended
+        newer = [
+            p for p in probe.files.installed if os.path.exists(p) and os.path.getmtime(p) > ended
+        ]
+        own = [p for p in newer if not machine.is_packaged(p)]
+        own = [p for p in own if p not in driver_files.of_job(probe.job)]
+        return [path for path in newer if path not in own], own
+
+    def _is_unchanged(self, new: Probe) -> bool:
+        job, files = new.job, new.files
+        code = Code(job.case.workload, job.executable, job.kernel_dir, files)
+        seen_whole = files.followed and not files.gaps and not self._renewed(new)[1]
+        same_kernels = (job.kernel_path or "") == self.baseline.entry.kernel_path
+        if not (seen_whole and same_kernels and code.name == self.baseline.recording.reference):
+            return False
+        # This brings back a reference that was lost.
+        with contextlib.suppress(UsageError):
+            code.keep()
+        return True
+
+    def _causes(self, probe: Probe) -> list[str]:
+        updated = [os.path.basename(path) for path in self._renewed(probe)[0]]
+        changes = self.conditions.changes_since(self.baseline.recording.conditions)
+        return changes + [f"new {listed(updated)}"] * bool(updated)
+
+    def _drift_search(self, causes: list[str]) -> DriftSearch:
+        swing = 1 if causes else self.swing
+        return DriftSearch(self.baseline.entry, self.policy, swing, self.sample)
+
+    def _drift_note(self, subject: str, ratio: float, causes: list[str]) -> str:
+        unexplained = "no change of driver, clocks or load was seen"
+        return (
+            f"{subject} now takes {ratio:.2f}x its stored time: {', '.join(causes) or unexplained}"
+        )
+
+    def _judge_machine(self, new: Probe) -> Verdict:
+        """Code that has not changed cannot be slower."""
+        causes = self._causes(new)
+        self.comparisons.append(done := self._drift_search(causes).run(new.job, new.result))
+        verdict = done.verdict(new.job.case.name, self.policy)
+        if verdict.ratio is None:
+            return verdict
+        verdict = replace(verdict, unchanged=True, code_ratio=1.0, machine_ratio=verdict.ratio)
+        if verdict.verdict is Finding.DRIFT:
+            return verdict.with_note(self._drift_note("the same code", done.ratio, causes))
+        return verdict
+
+    def _by_stored(self, new: Probe, situation: str, remedy: str) -> Verdict:
+        entry, made = self.baseline.entry, self.baseline.recording
+        same_host = made.site == new.job.device.site
+        slack = comparison.HOST_SLACK_NS if same_host else comparison.FOREIGN_HOST_SLACK_NS
+        done = comparison.compare_with_stored(
+            entry.minima, new.job, entry.pace, self.policy, self.sample, new.result, slack
         )
         self.comparisons.append(done)
-        return done
-
-    def _changes(self) -> list[str]:
-        return self.conditions.changes_since(self.baseline.recording.conditions)
-
-    def _without_reference(self, job: Job) -> Verdict:
-        verdict = self._against_stored(job).verdict(job.case.name, self.policy)
+        verdict = done.verdict(new.job.case.name, self.policy)
+        verdict = skipped_work.doubting_speed_up(verdict, None, new, self.sample)
         if verdict.detectable is None:
             return verdict
-        note = f"no reference: stored numbers show slowdowns from {verdict.detectable:.0%}"
-        if verdict.verdict is Finding.SLOWER and self._changes():
-            note += f"; the machine has changed too ({', '.join(self._changes())})"
-        return verdict.with_note(note)
+        note = f"{situation}: stored numbers show slowdowns from {verdict.detectable:.0%}"
+        if verdict.verdict is Finding.SLOWER and (causes := self._causes(new)):
+            note += f"; the machine has changed too ({', '.join(causes)})"
+        unsure = verdict.verdict in (Finding.INCONCLUSIVE, Finding.SLOWER)
+        return verdict.with_note(f"{note}; {remedy}" if unsure else note)
 
-    def _allow_for_machine(self, verdict: Verdict, old: Job, paired: Comparison) -> Verdict:
+    def _against_reference(self, reference: Reference, old: Probe, new: Probe) -> Verdict:
+        remedy = "`baseline record` on code that you trust would settle it"
+        if not old.result.ok:
+            return self._by_stored(
+                new, f"the reference no longer runs ({old.result.message})", remedy
+            )
+        pair = PairCheck(self.policy, self.all_cores, self.sample)
+        verdict = pair.judge(old, new, self.baseline.entry.pace)
+        self.comparisons += pair.comparisons
+        paired = next(iter(pair.comparisons), None)
+        if paired and paired.baseline_failed and paired.finding is not Finding.WRONG:
+            why = paired.failure().message
+            return self._by_stored(new, f"the reference no longer runs ({why})", remedy)
+        if paired is None or verdict.ratio is None:
+            return verdict
+
+        strangers = reference.strangers(old.files, self.baseline.recording.ended)
+        strangers += self._renewed(old)[1]
+        doubts = [f"{listed(strangers)} could not be kept"] * bool(strangers) + list(old.files.gaps)
+        if old.files.followed and not doubts:
+            return self._allow_for_machine(verdict, old, paired)
+        if verdict.verdict is Finding.SLOWER:
+            return verdict
+        # Both sides may have run the new code, so their likeness shows nothing.
+        situation = f"the reference may not be the old code ({'; '.join(doubts) or UNFOLLOWED})"
+        stored = self._by_stored(new, situation, remedy)
+        if doubts or stored.verdict not in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE):
+            return stored
+        return verdict.with_note(UNFOLLOWED)
+
+    def _allow_for_machine(self, verdict: Verdict, old: Probe, paired: Comparison) -> Verdict:
         """Turns `pass` into `drift` if the reference has slowed down as well."""
-        entry = self.baseline.entry
-        clock = paired.clock if entry.minima(paired.clock) else entry.best_clock
-        if not all(result.samples(clock) for result in paired.baseline_runs):
-            clock = paired.clock
-        stored = entry.minima(clock) or entry.minima_ns
-        in_turns = statistics.median(result.minimum(clock) for result in paired.baseline_runs)
-        if not judge.all_slower(stored, [in_turns], self.policy):
+        causes = self._causes(old)
+        search = self._drift_search(causes)
+        if not search.suggests_drift(paired.baseline_runs):
             return verdict
         # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
-        alone = self._against_stored(old, judge.all_slower)
-        if alone.judgement is None or alone.finding is not Finding.SLOWER:
+        self.comparisons.append(alone := search.run(old.job))
+        if alone.finding is not Finding.DRIFT:
             return verdict
-        ratio = alone.judgement.ratio
-        causes = ", ".join(self._changes()) or "no change of driver, clocks or load was seen"
-        verdict = replace(verdict, machine_ratio=ratio).with_note(
-            f"the reference itself now takes {ratio:.2f}x its stored time: {causes}",
+        note = self._drift_note("the reference itself", alone.ratio, causes)
+        verdict = replace(verdict, machine_ratio=alone.ratio).with_note(note)
+        if verdict.verdict not in (Finding.PASS, Finding.FASTER):
+            return verdict
+        drifted = alone.verdict(verdict.case, self.policy)
+        return replace(
+            verdict,
+            verdict=Finding.DRIFT,
+            ratio=drifted.ratio,
+            interval=drifted.interval,
+            baseline_ns=drifted.baseline_ns,
+            code_ratio=verdict.ratio,
         )
-        code_is_fine = verdict.verdict in (Finding.PASS, Finding.FASTER)
-        return replace(verdict, verdict=Finding.DRIFT) if code_is_fine else verdict

@@ -7,21 +7,24 @@ from pathlib import Path
 from clperf.gate import reproduce
 from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
+from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.gate.verdict_report import judge_each
-from clperf.measure.comparison import compare_in_lockstep, find_pace
+from clperf.measure.probing import probe
 from clperf.measure.request import Request, Settings
 from clperf.measure.selection import gate_cases
 from clperf.model.cases import Case
 from clperf.model.devices import Device, describe_two, label_of
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
-from clperf.model.results import describe_setup
+from clperf.model.results import Outcome, describe_setup
+from clperf.model.units import listed
 from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Method, Verdict
 from clperf.programs import kinds
 from clperf.project import compare_operands
 from clperf.project.build import Build
 from clperf.stats.judge import Policy
 from clperf.store.known_failures import KnownFailures
+from clperf.store.references import Code
 from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
 
@@ -43,8 +46,8 @@ class _Side:
     device: Device
     label: str
 
-    def job(self, case: Case) -> Job:
-        return self.settings.job(self.build, self.device, case)
+    def job(self, case: Case, deadline: float) -> Job:
+        return replace(self.settings.job(self.build, self.device, case), deadline=deadline)
 
 
 @dataclass(frozen=True)
@@ -73,20 +76,36 @@ class _Match:
         smaller = a.device if a.device.type != "gpu" else b.device
         return list(dict.fromkeys(c for w in workloads for c in gate_cases(w, smaller, wanted)))
 
-    def _judge(self, case: Case, policy: Policy) -> Verdict:
-        a, b = self.a, self.b
+    def _judge(self, case: Case, policy: Policy, notes: list[str]) -> Verdict:
+        a, b, deadline = self.a, self.b, self.criteria.deadline()
         if not b.build.has(case):
             return Verdict(case.name, Finding.SKIPPED, message=ONLY_IN_A)
-        new = b.job(case)
         if not a.build.has(case):
-            return unjudged(new, ONLY_IN_B)
-        probe, pace = find_pace(new)
-        if not probe.ok:
-            outcome = Finding(probe.outcome)
-            return Verdict(case.name, outcome, method=Method.LOCKSTEP, message=probe.message)
-        if a.device.type != b.device.type:
-            pace = replace(pace, exchanges_memory=False)
-        return compare_in_lockstep(a.job(case), new, pace, policy).verdict(case.name, policy)
+            return unjudged(b.job(case, deadline), ONLY_IN_B)
+        new = probe(b.job(case, deadline))
+        if new.result.outcome in (Outcome.WRONG, Outcome.BROKEN):
+            return failure_of(new, Method.LOCKSTEP)
+        old = probe(a.job(case, deadline))
+        if old.result.ok and not new.result.ok and a.device.key == b.device.key:
+            message = f"A runs it, but B skips it: {new.result.message}"
+            return Verdict(case.name, Finding.BROKEN, method=Method.LOCKSTEP, message=message)
+        if not new.result.ok:
+            return failure_of(new, Method.LOCKSTEP)
+        if not old.result.ok:
+            return failure_of(old, Method.LOCKSTEP, "the baseline side: ")
+        codes = [
+            Code(case.workload, p.job.executable, p.job.kernel_dir, p.files) for p in (old, new)
+        ]
+        same_program = old.job.executable == new.job.executable
+        shared = sorted(set(codes[0].other_files) & set(codes[1].other_files))
+        if shared and not same_program:
+            notes.append(f"A and B both read {listed(shared)}, so no change there can show")
+        alike = codes[0].name == codes[1].name and old.files.followed
+        alike = alike and (a.device, a.operand.environment) == (b.device, b.operand.environment)
+        same_type = a.device.type == b.device.type
+        pace = new.pace if same_type else replace(new.pace, exchanges_memory=False)
+        all_cores = self.criteria.all_cores and same_type and not alike
+        return PairCheck(policy, all_cores).judge(old, new, pace)
 
     def _reproduce(self, case: Case) -> str:
         a, b, given = self.a, self.b, self.request.paths.workloads
@@ -111,8 +130,10 @@ class _Match:
 
         def judged(case: Case) -> Verdict:
             policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
-            return known.applied(self._judge(case, policy), b.device, setup)
+            return known.applied(self._judge(case, policy, notes), b.device, setup)
 
+        names = [case.name for case in cases]
+        notes += thresholds.notes_on_idle_rules(baselines, names, b.build.executables, b.device)
         if a.device != b.device:
             notes.append(describe_two(a.device, b.device))
         with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from clperf.measure.comparison import common_clock, find_pace
+from clperf.measure.comparison import common_clock
+from clperf.measure.probing import Probe, settled_probe
 from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
-from clperf.model.pace import Pace
 from clperf.model.results import Clock, Commit, Result
 from clperf.stats import judge
-from clperf.store import references
 from clperf.store.baselines import Baseline, Entry, Recording
+from clperf.store.references import Code
 from clperf.system.machine import Conditions
 
 DEFAULT_PROCESSES = 10
@@ -22,13 +22,23 @@ DEFAULT_PROCESSES = 10
 class Take:
     """The runs of one case."""
 
-    job: Job
-    pace: Pace
+    probe: Probe
     runs: list[Result] = field(default_factory=list)
     failure: Result | None = None
 
-    def baseline(self, commit: Commit, site: str, conditions: Conditions, date: str) -> Baseline:
-        """Also keeps a copy of the executable."""
+    @property
+    def job(self) -> Job:
+        return self.probe.job
+
+    def baseline(
+        self,
+        commit: Commit,
+        site: str,
+        conditions: Conditions,
+        date: str,
+        program: str | None = None,
+    ) -> Baseline:
+        """Also keeps the code, as a reference."""
         job, first = self.job, self.runs[0]
         recording = Recording(
             date,
@@ -37,8 +47,9 @@ class Take:
             first.compiler,
             site,
             conditions,
-            references.keep(job.case.workload, job.executable, job.kernel_dir),
+            Code(job.case.workload, job.executable, job.kernel_dir, self.probe.files).keep(),
             job.kernel_dir is not None,
+            program,
         )
         clock = common_clock(self.runs)
         minima = [run.minimum(clock) for run in self.runs]
@@ -46,7 +57,7 @@ class Take:
             minima_ns=[run.minimum(Clock.HOST) for run in self.runs],
             device_minima_ns=minima if clock is Clock.DEVICE else [],
             spread=round(judge.spread(minima), 4),
-            pace=self.pace,
+            pace=self.probe.pace,
             threads=job.threads,
             cold=job.cold,
             seed=job.seed,
@@ -54,6 +65,7 @@ class Take:
             tuning=first.tuning,
             recording=hashlib.sha256(repr(recording).encode()).hexdigest()[:8],
             verified=first.verified,
+            written=None if first.verified else self.probe.result.written,
         )
         return Baseline(entry, recording)
 
@@ -67,12 +79,12 @@ def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -
     takes = []
     for job in jobs:
         starting(job)
-        probe, pace = find_pace(job)
-        takes.append(Take(job, pace, failure=None if probe.ok else probe))
+        probe = settled_probe(job)
+        takes.append(Take(probe, failure=None if probe.result.ok else probe.result))
     for _ in range(processes):
         for each in (each for each in takes if each.failure is None):
             starting(each.job)
-            each.runs += in_lockstep([each.job], each.pace)
+            each.runs += in_lockstep([each.job], each.probe.pace)
             if not each.runs[-1].ok:
                 each.failure = each.runs[-1]
     return takes

@@ -23,6 +23,7 @@ def repeated_flags(request: Request, criteria: Criteria) -> dict[str, object]:
         "cold": settings.cold,
         "strict": criteria.strict,
         "fail-on-drift": criteria.fail_on_drift,
+        "no-all-cores": not criteria.all_cores,
     }
 
 

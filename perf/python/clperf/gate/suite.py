@@ -1,12 +1,15 @@
 """One device's cases and baselines, as `check` and `baseline` see them."""
 
 import contextlib
+import functools
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from clperf.gate import case_check, reproduce, verdict_report
+from clperf.gate import case_check, drift, lost_cases, reproduce, verdict_report
 from clperf.gate.criteria import Criteria
+from clperf.gate.rebuilding import ReferenceSource
 from clperf.measure.request import Request
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
 from clperf.model.cases import Case
@@ -18,7 +21,6 @@ from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.model.workloads import Workload
 from clperf.project.build import Build
 from clperf.stats.judge import Policy
-from clperf.store import references
 from clperf.store.baselines import Baseline, Store
 from clperf.store.known_failures import KnownFailures
 from clperf.store.thresholds import load_thresholds
@@ -50,13 +52,16 @@ class Suite:
         self.known = KnownFailures.load(self._folder)
         self.damaged: dict[str, str] = {}
         """Why a workload does not start, by its name."""
+        self.notes = request.paths.notes_on(build)
+        self._references = ReferenceSource(build, criteria.rebuilds, self.notes)
+        self._as_test = as_test
         wanted = request.wanted
         for workload in request.workloads(build, self.damaged):
             stored = self._load(workload)
             self.baselines |= stored
             gated = gate_cases(workload, device, wanted)
             own = for_ctest(workload, stored, wanted) if as_test else wanted
-            self.cases += with_recorded(workload, gated, stored, own)
+            self.cases += with_recorded(gated, stored, own)
         if not self.damaged:
             require_some(self.cases)
 
@@ -68,7 +73,17 @@ class Suite:
         return [cls(request, criteria, build, d, label_of(d, devices), as_test) for d in devices]
 
     def job(self, case: Case) -> Job:
-        return self._request.settings.job(self.build, self.device, case)
+        job = self._request.settings.job(self.build, self.device, case)
+        return replace(job, deadline=self._criteria.deadline())
+
+    def can_run(self, case: Case) -> bool:
+        return self._request.wanted.names_cases or not lost_cases.why_unrunnable(self.build, case)
+
+    def program_path(self, workload: str) -> str | None:
+        """See `Recording.program`."""
+        path = self.build.executables[workload]
+        given = self.build.is_given(workload)
+        return os.path.relpath(path, self._folder.resolve()) if given else None
 
     def recorded(self) -> list[tuple[Case, Baseline]]:
         return [(case, self.baselines[case]) for case in self.cases if case in self.baselines]
@@ -101,20 +116,64 @@ class Suite:
             with contextlib.suppress(ClperfError):
                 workload = self.build.workload(name)
                 cases = gate_cases(workload, self.device, Selection())
-                count += len(with_recorded(workload, cases, self._load(workload), Selection()))
+                count += len(with_recorded(cases, self._load(workload), Selection()))
         return max(count, len(self.cases))
 
+    def _answers_for_lost_workloads(self) -> bool:
+        """A narrowed run does not. Under CTest, the first test that has a baseline does."""
+        wanted, names = self._request.wanted, self._request.paths.workloads
+        if not self._as_test:
+            return not (names or wanted.names_cases or wanted.variants not in ([], ["all"]))
+        recorded = [name for name in self.build.executables if self.store.path(name).exists()]
+        first = (recorded or list(self.build.executables))[0]
+        if wanted.names_cases or list(map(self.build.find, names)) != [first] or self.damaged:
+            return False
+        gated = [v.name.lower() for v in self.build.workload(first).variants if v.gated]
+        return wanted.variants == gated[:1]
+
+    def unrun(self) -> Iterator[Verdict]:
+        """For workloads that do not start, or that have baselines and are gone."""
+        found = [Verdict(name, Finding.BROKEN, message=why) for name, why in self.damaged.items()]
+        if self._answers_for_lost_workloads():
+            stores = [self.store, self._host_store]
+            found += lost_cases.of_other_workloads(self.build, stores, self.notes)
+        return (replace(verdict, device=self.label) for verdict in found)
+
+    def notes_on_thresholds(self) -> list[str]:
+        names = [case.name for case in self.cases]
+        return self._thresholds.notes_on_idle_rules(
+            self._folder, names, self.build.executables, self.device
+        )
+
+    @functools.cached_property
+    def _swing_of_cpu(self) -> float:
+        """A CPU's moods reach every case, so all of its recordings bear witness."""
+        entries = []
+        for workload in self._host_store.workloads():
+            with contextlib.suppress(ClperfError):
+                entries += [baseline.entry for baseline in self._host_store.load(workload).values()]
+        return drift.usual_swing(entries)
+
     def _judge(self, case: Case, suite_size: int) -> Verdict:
-        if not self.build.has(case):
-            message = "it has a baseline, but this build no longer has the case"
-            return Verdict(case.name, Finding.SKIPPED, message=message)
+        if not self.can_run(case):
+            return lost_cases.lost(case.name, lost_cases.why_unrunnable(self.build, case))
         baseline = self.baselines.get(case)
         if baseline is None:
             why = "there is no baseline; `baseline record --missing` makes one"
             return case_check.unjudged(self.job(case), why)
-        policy = Policy(self._thresholds.lookup(case.name, self.device), suite_size)
-        reference = references.find(baseline.recording.reference, case.workload)
-        return case_check.Gate(baseline, reference, policy, self.conditions).check(self.job(case))
+        on_cpu = self.device.type == "cpu" or self.build.uses_host(case)
+        gate = case_check.Gate(
+            baseline,
+            lambda: self._references.get(case.workload, baseline.recording),
+            Policy(self._thresholds.lookup(case.name, self.device), suite_size),
+            self.conditions,
+            self._swing_of_cpu if on_cpu else drift.usual_swing([baseline.entry]),
+            self._criteria.all_cores,
+        )
+        verdict = gate.check(self.job(case))
+        if verdict.verdict is Finding.SKIPPED and not self._request.settings.kernel_path:
+            return lost_cases.lost(case.name, f"it is skipped now: {verdict.message}")
+        return verdict
 
     def _reproduce(self, case: Case) -> str:
         flags = reproduce.repeated_flags(self._request, self._criteria) | {
@@ -146,6 +205,9 @@ def check(suites: list[Suite], report: VerdictFile, *, as_test: bool) -> Iterato
         with suite.measuring():
             report.devices[suite.label] = suite.device
             report.notes.extend(suite.conditions.warnings())
-            for name, why in suite.damaged.items():
-                yield Verdict(name, Finding.BROKEN, message=why, device=suite.label)
-            yield from suite.verdicts(suite_size)
+            report.notes.extend(suite.notes_on_thresholds())
+            try:
+                yield from suite.unrun()
+                yield from suite.verdicts(suite_size)
+            finally:
+                report.notes.extend(suite.notes)

@@ -7,8 +7,10 @@ from dataclasses import replace
 from clperf.gate.criteria import Criteria
 from clperf.model.cases import Case
 from clperf.model.results import marked
-from clperf.model.verdicts import Verdict, VerdictFile
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.system.console import Progress
+
+NOT_REACHED = "it was not run: the time budget was spent; a larger --budget would settle it"
 
 
 def judge_each(
@@ -22,14 +24,16 @@ def judge_each(
         for case in cases:
             progress.working_on(case.name)
             began = time.monotonic()
-            verdict = judge(case)
+            if began < criteria.deadline():
+                verdict = judge(case)
+            else:
+                verdict = Verdict(case.name, Finding.INCONCLUSIVE, message=NOT_REACHED)
             progress.finished(f"{case.name}{marked(verdict.verified)}: {verdict.verdict}")
-            fails = verdict.verdict in criteria.failing and not verdict.known
             yield replace(
                 verdict,
                 device=device,
                 seconds=round(time.monotonic() - began, 3),
-                reproduce=reproduce(case) if fails else "",
+                reproduce=reproduce(case) if criteria.fails(verdict) else "",
             )
 
 

@@ -13,7 +13,7 @@ from clperf.manifests.model import Argument, Manifest, Role, Step, as_number, is
 from clperf.model.errors import UsageError
 from clperf.model.sizes import parse_sizes
 from clperf.model.tuning import TuningFile, Values
-from clperf.system import documents, toml_files
+from clperf.system import documents, files, toml_files
 
 MOST_ENTRIES = 256
 DEFAULT_SIZES = ["2^16", "2^20"]
@@ -181,6 +181,15 @@ def _tuning(path: Path) -> dict[str, Values]:
     return documents.load(TuningFile, path).entries
 
 
+def _include_folders(path: Path, top: dict[str, Any]) -> list[Path]:
+    """With those that `options` names, whose headers are as much a part of the kernel."""
+    flags = re.findall(r'(?:^|\s)-I\s*(?:"([^"]+)"|(\S+))', " ".join(_texts(top, "options")))
+    # The driver would look for a relative one in the current folder.
+    named = [home / "".join(flag) for flag in flags for home in (Path.cwd(), path.parent)]
+    folders = [path.parent / name for name in _texts(top, "include")] + named
+    return [files.as_seen_from(path, folder.resolve()) for folder in folders]
+
+
 def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Manifest:
     top = toml_files.fields(document, ["source"], _KEYS)
     name = _text(top, "name", re.sub(r"[^\w-]", "_", path.stem))
@@ -207,7 +216,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
         name,
         _text(top, "summary", f"a manifest for {source_name}"),
         source_name,
-        sources.expand(home / source_name, home, [folder / f for f in _texts(top, "include")]),
+        sources.expand(home / source_name, home, _include_folders(path, top)),
         " ".join(_texts(top, "options")),
         sizes,
         gpu_sizes,

@@ -1,11 +1,9 @@
 """Turns a case of a manifest into a plan for clperf_manifest, which measures and verifies it.
 
-perf/src/plan.hpp is the other end.
+perf/src/cli/plan.hpp is the other end.
 """
 
 import math
-import os
-import weakref
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +19,7 @@ from clperf.model.job import Job
 from clperf.model.results import UNVERIFIED, Result
 from clperf.model.tuning import tuning_path
 from clperf.system import machine
+from clperf.system.files import MemoryFile
 
 NOTE = f"{UNVERIFIED}: the manifest says verify = false"
 # The default rtol, in roundings of the output's type: a short formula, or one call of a function
@@ -31,21 +30,10 @@ HALF_ROUNDINGS = 4
 HOST_BYTES_A_SCALAR = 32
 
 
-class MemoryFile:
-    """A file that children can open, and that leaves nothing behind however we end."""
-
-    def __init__(self, contents: bytes | memoryview) -> None:
-        descriptor = os.memfd_create("clperf")
-        weakref.finalize(self, os.close, descriptor)
-        with open(descriptor, "wb", closefd=False) as file:
-            file.write(contents)
-        self.path = f"/proc/{os.getpid()}/fd/{descriptor}"
-
-    @classmethod
-    def of(cls, array: Array, kind: ClType) -> "MemoryFile":
-        if kind.lanes == 3:
-            array = np.pad(array.reshape(-1, 3), ((0, 0), (0, 1)))
-        return cls(np.ascontiguousarray(array).reshape(-1).data)
+def _file_of(array: Array, kind: ClType) -> MemoryFile:
+    if kind.lanes == 3:
+        array = np.pad(array.reshape(-1, 3), ((0, 0), (0, 1)))
+    return MemoryFile(np.ascontiguousarray(array).reshape(-1).data)
 
 
 _Data = dict[tuple[str, str], MemoryFile]
@@ -158,9 +146,9 @@ class Instance:
                 del _recent[next(iter(_recent))]
             found = {}
             for arg in (arg for arg in buffers if arg.init):
-                found[arg.name, "initial"] = MemoryFile.of(arrays.initial(arg), arg.cl_type)
+                found[arg.name, "initial"] = _file_of(arrays.initial(arg), arg.cl_type)
             for arg in (arg for arg in buffers if arg.is_output and manifest.verify):
-                found[arg.name, "expected"] = MemoryFile.of(arrays.expected(arg), arg.cl_type)
+                found[arg.name, "expected"] = _file_of(arrays.expected(arg), arg.cl_type)
         return _recent.setdefault(key, found)
 
     def _tolerance(self, text: str, default: float) -> float:

@@ -8,11 +8,13 @@ from clperf.measure import grouping
 from clperf.measure.selection import Selection, require_some, select
 from clperf.model.cases import Case
 from clperf.model.devices import Device
+from clperf.model.file_use import Tracing
 from clperf.model.job import Job
 from clperf.model.results import Commit
 from clperf.model.workloads import Workload
 from clperf.project.build import Build
 from clperf.project.project_paths import ProjectPaths
+from clperf.system.console import tell
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -39,6 +41,7 @@ class Settings:
             self.seed,
             environment=build.environment,
             tools=build.tools,
+            tracing=Tracing(build.redirects) if build.redirects else None,
             pairs_at_once=grouping.pairs_at_once(build.workload(case.workload), case, device),
         )
 
@@ -58,6 +61,8 @@ class Request:
     def workloads(self, build: Build, damaged: dict[str, str] | None = None) -> list[Workload]:
         """Refuses a selection that means nothing to them. See `Build.workloads` for `damaged`."""
         found = build.workloads(self.paths.workloads, damaged)
+        for note in self.paths.notes_on(build):
+            tell(f"note: {note}")
         if not damaged:
             self.wanted.validate(found)
         return found

@@ -3,14 +3,13 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.results import Result
 from clperf.model.sizes import parse_axis
-from clperf.model.workloads import Takes, Variant, Workload
+from clperf.model.workloads import Takes, Variant, Workload, spelt_as_in
 
 MOST_CASES = 20_000
 
@@ -46,11 +45,17 @@ class Selection:
         for name, values in self.settings.items():
             owners = [(w, p) for w in workloads for p in w.parameters if p.lower() == name]
             if all(w.rule(p).takes is Takes.CHOICE for w, p in owners):
-                _require(_words(values), name, (v for w, p in owners for v in w.parameters[p]))
+                known = [value for w, p in owners for value in w.parameters[p]]
+                _require((w.lower() for text in values for w in _split(text, known)), name, known)
 
 
 def _words(texts: Iterable[str]) -> list[str]:
     return [word for text in texts for word in text.lower().split()]
+
+
+def _split(text: str, known: list[str]) -> list[str]:
+    """A macro's value may have spaces in it."""
+    return [text] if spelt_as_in(known, text) else text.split()
 
 
 def _require(wanted: Iterable[str], what: str, known: Iterable[str]) -> None:
@@ -62,17 +67,19 @@ def _require(wanted: Iterable[str], what: str, known: Iterable[str]) -> None:
 
 
 def _pick(wanted: list[str], known: Iterable[str]) -> list[str]:
-    spelling = {name.lower(): name for name in known}
-    if "all" in wanted or not wanted:
-        return list(spelling.values())[: None if wanted else 1]
-    return [spelling[name] for name in dict.fromkeys(wanted) if name in spelling]
+    names = list(dict.fromkeys(known))
+    if not wanted or "all" in map(str.lower, wanted):
+        return names[: None if wanted else 1]
+    return list(dict.fromkeys(filter(None, (spelt_as_in(names, word) for word in wanted))))
 
 
 def _values(workload: Workload, name: str, wanted: Selection) -> list[str]:
-    typed = wanted.settings.get(name.lower(), ["all"] if workload.lists_cases else [])
+    typed, listed = wanted.settings.get(name.lower(), []), workload.parameters[name]
+    if not typed and workload.lists_cases:
+        return list(dict.fromkeys(listed))
     rule = workload.rule(name)
     if rule.takes is Takes.CHOICE or _words(typed) in ([], ["all"]):
-        return _pick(_words(typed), workload.parameters[name])
+        return _pick([w for text in typed for w in _split(text, listed)], listed)
     if rule.takes is Takes.FILE:
         return list(dict.fromkeys(typed))
     values = list(dict.fromkeys(map(str, parse_axis(name, " ".join(typed)))))
@@ -160,23 +167,13 @@ def gate_cases(workload: Workload, device: Device, wanted: Selection) -> list[Ca
     return sorted(cases, key=lambda case: list(largest).index(case.variant))
 
 
-def _stays_here(workload: Workload, case: Case) -> bool:
-    paths = [Path(v) for name, v in case.params if workload.rule(name).takes is Takes.FILE]
-    return all(path.resolve().is_relative_to(Path.cwd()) for path in paths)
-
-
-def with_recorded(
-    workload: Workload, cases: list[Case], recorded: Iterable[Case], wanted: Selection
-) -> list[Case]:
-    """A case that someone took a baseline of belongs to the suite from then on.
-
-    Not so one that names a file outside the current folder, which a baseline may not reach for.
-    """
+def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection) -> list[Case]:
+    """A case that someone took a baseline of belongs to the suite from then on."""
     if wanted.names_cases:
         return cases
     any_variant = not wanted.variants or "all" in wanted.variants
     more = [case for case in recorded if any_variant or case.variant.lower() in wanted.variants]
-    return list(dict.fromkeys(cases + [case for case in more if _stays_here(workload, case)]))
+    return list(dict.fromkeys(cases + more))
 
 
 def for_ctest(workload: Workload, recorded: Iterable[Case], wanted: Selection) -> Selection:

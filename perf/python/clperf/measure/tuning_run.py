@@ -5,8 +5,9 @@ from enum import StrEnum
 from pathlib import Path
 
 from clperf.measure import grouping
-from clperf.measure.comparison import find_pace
+from clperf.measure.probing import BRIEF
 from clperf.measure.request import Request
+from clperf.measure.runner import in_lockstep
 from clperf.measure.selection import Selection, gate_cases, select
 from clperf.measure.tuner import Search
 from clperf.model.cases import Case
@@ -97,7 +98,7 @@ def tune_device(
     for workload, case in ((w, case) for w in workloads for case in _cases(w, device, wanted)):
         kernels = _folder(request.settings.kernel_dir, build, workload.name)
         job = replace(request.settings.job(build, device, case), kernel_dir=kernels)
-        start, _ = find_pace(job)
+        (start,) = in_lockstep([job], BRIEF)
         if not start.ok:
             say(f"{start.outcome}: {case.name}: {start.message}")
             codes.append(start.outcome.exit_code)

@@ -36,3 +36,10 @@ class Case:
             for key, _, value in params
         )
         return cls(parts[0], parts[1], parts[2], int(parts[3]), plain)
+
+
+def identity_of(name: str) -> str:
+    """What two spellings of a case's name share. Letter case counts in its settings alone, since
+    `m` and `M` are two values to a compiler."""
+    parts = [re.sub(r"\s*=\s*", "=", part.strip(), count=1) for part in name.split("/")]
+    return "/".join([*map(str.lower, parts[:4]), *parts[4:]])

@@ -1,11 +1,14 @@
 """What to run."""
 
+import math
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
 from clperf.model.cases import Case
 from clperf.model.devices import Device
+from clperf.model.file_use import Tracing
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,16 @@ class Tools:
 
     manifest_runner: Path | None = None
     scatter_library: Path | None = None
+    tracer: Path | None = None
+
+
+class Proof(StrEnum):
+    """How the harness is to show that the timed runs did the work."""
+
+    FULL = "full"
+    NONE = "none"
+    BLANK_INPUTS = "blank-inputs"
+    """An experiment that spoils the case: do the outputs change if the inputs are zeroed?"""
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,10 @@ class Job:
     tools: Tools = Tools()
     pairs_at_once: int = 1
     """How many pairs of such processes a comparison may start together."""
+    proof: Proof = Proof.FULL
+    tracing: Tracing | None = None
+    deadline: float = math.inf
+    """By `time.monotonic`. A comparison starts no process after it."""
 
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))

@@ -51,6 +51,18 @@ class Clock(StrEnum):
     DEVICE = "device"
 
 
+# Other tools divide a loop's time by its count, which can give far less than a clock's tick.
+SHORTEST_NS, LONGEST_NS = 1e-6, 1e18
+
+
+def require_plausible(times: list[float]) -> None:
+    if min(times) <= 0:
+        raise ValueError("times must be above 0")
+    for time in (min(times), max(times)):
+        if not SHORTEST_NS <= time <= LONGEST_NS:
+            raise ValueError(f"no work takes {time:g} ns")
+
+
 @dataclass(frozen=True)
 class Summary:
     """Stands in for the samples where another tool kept only their mean."""
@@ -102,12 +114,18 @@ class Result:
     process_per_trial: bool = False
     known: str = ""
     """Why a failure is expected, if it is."""
+    written: dict[str, float] | None = None
+    """The share of each buffer that a run writes, by name. None unless the work was proven."""
+    blanked: bool | None = None
+    """True if the inputs were zeroed on request; the outcome is then `wrong` if that mattered."""
 
     def __post_init__(self) -> None:
         if self.ok and not (self.samples_ns or self.min_ns):
             raise ValueError("an ok result needs samples_ns or min_ns")
-        if self.ok and min(self.samples(Clock.HOST) + self.samples(Clock.DEVICE)) <= 0:
-            raise ValueError("times must be above 0")
+        if self.ok:
+            require_plausible(self.samples(Clock.HOST) + self.samples(Clock.DEVICE))
+        if not 0 <= min(self.bytes, self.items) <= max(self.bytes, self.items) < 2**63:
+            raise ValueError("bytes and items must be from 0 to 2^63 - 1")
 
     @classmethod
     def failed(cls, case: Case, outcome: Outcome, message: str) -> Self:

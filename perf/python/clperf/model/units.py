@@ -1,4 +1,4 @@
-"""Times as people read them."""
+"""Times and lists as people read them."""
 
 
 def duration(nanoseconds: float | None) -> str:
@@ -14,3 +14,7 @@ def significant(value: float) -> str:
     """At least three digits, and no exponent."""
     decimals = sum(value < limit for limit in (100, 10, 1, 0.1))
     return f"{value:.{decimals}f}"
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

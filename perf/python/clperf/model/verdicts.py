@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Self
 
 from clperf.model.devices import Device
-from clperf.model.results import Clock, Commit
+from clperf.model.results import Clock, Commit, Result
 
 ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
 
@@ -60,9 +60,32 @@ class Verdict:
     verified: bool = True
     known: str = ""
     """Why a failure is expected, if it is."""
+    unchanged: bool = False
+    """Whether every file of the code is as it was recorded, so that only the machine can differ."""
+    code_ratio: float | None = None
+    """New code over old, where `ratio` is the machine's: for `drift` and for unchanged code."""
+    host_ratio: float | None = None
+    device_ratio: float | None = None
+    all_cores_ratio: float | None = None
+
+    @property
+    def ratio_of_code(self) -> float | None:
+        return self.code_ratio or self.ratio
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether it says anything about the case, even if only within an interval."""
+        if self.verdict is Finding.INCONCLUSIVE:
+            return self.interval is not None
+        return self.verdict not in (Finding.NEW, Finding.SKIPPED)
 
     def with_note(self, note: str) -> Self:
         return replace(self, message="; ".join(filter(None, [note, self.message])))
+
+    def with_notes_of(self, result: Result) -> Self:
+        """Adds, at the end, the warnings that only this run gave."""
+        fresh = [warning for warning in result.warnings[-1:] if warning not in self.message]
+        return replace(self, message="; ".join(filter(None, [self.message, *fresh])))
 
     @property
     def severity(self) -> tuple[int, float]:
@@ -82,6 +105,7 @@ class VerdictFile:
     def merged(cls, parts: list[Self]) -> Self:
         verdicts = sorted((v for part in parts for v in part.verdicts), key=lambda v: v.severity)
         # Each part looked at the load anew; one note of a kind is enough.
-        notes = {re.sub(r"\d", "", note): note for part in parts for note in part.notes}
+        notes = {re.sub(r"\d+\.\d cores", "", note): note for part in parts for note in part.notes}
         devices = {label: device for part in parts for label, device in part.devices.items()}
-        return cls(verdicts, list(notes.values()), devices, parts[0].commit if parts else Commit())
+        commit = next((part.commit for part in parts if part.devices), Commit())
+        return cls(verdicts, list(notes.values()), devices, commit)

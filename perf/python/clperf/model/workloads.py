@@ -1,11 +1,18 @@
 """What a workload says of itself: its variants, types, parameters and sizes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.sizes import geometric
+
+
+def spelt_as_in(known: Collection[str], word: str) -> str | None:
+    """Letter case counts only where it tells two of the known names apart."""
+    others = (name for name in known if name.lower() == word.lower())
+    return word if word in known else next(others, None)
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class Workload:
         """In the workload's own letter case."""
 
         def own(word: str, known: list[str]) -> str:
-            return next((name for name in known if name.lower() == word.lower()), word)
+            return spelt_as_in(known, word) or word
 
         names = [own(name, list(self.parameters)) for name, _ in case.params]
         return Case(

@@ -137,7 +137,6 @@ class _Night:
             "CLPERF_COMMIT": commit,
             "CLPERF_INITIAL_CACHE": initial,
             "CLPERF_FAILED_STEP": self.failed_step,
-            "CLPERF_REBUILD_REFERENCES": ";".join(self._driver("baseline", "rebuild")),
             "CLPERF_TESTS": rf"^perf\.({names})\." if names else ".",
         }
         path = plan.work / "settings.cmake"
@@ -216,7 +215,7 @@ def run(plan: Plan) -> Path | None:
     code, problem = steps.run_steps(commit, folder)
     checked = VerdictFile.merged(Build.load_verdicts(steps.build))
     night = Night(time.time(), int(code), problem, checked)
-    if checked.verdicts:
+    if checked.devices:
         night = steps.measure_more(night, folder)
     # With no file from CTest there is nothing to attach notes to, and `problem` says why.
     with contextlib.suppress(ClperfError):

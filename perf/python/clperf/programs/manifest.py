@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots
-from clperf.manifests.plans import Instance, MemoryFile
+from clperf.manifests.plans import Instance
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
 from clperf.model.workloads import Workload
 from clperf.programs.program import Launch, Program, Side
 from clperf.programs.served import Served
 from clperf.system import documents
+from clperf.system.files import MemoryFile
 
 MOST_SIMULATED_WORK_ITEMS = 1024
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -10,10 +9,11 @@ from pathlib import Path
 
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.model.results import UNVERIFIED, Outcome, Result
+from clperf.model.results import LONGEST_NS, SHORTEST_NS, UNVERIFIED, Outcome, Result
 from clperf.model.workloads import SizePlan, Variant, Workload
 from clperf.programs.placement import shuffled_environment
 from clperf.programs.program import Program, Progression, Side
+from clperf.programs.tracing import traced
 from clperf.system import process
 
 TYPE = "any"
@@ -34,7 +34,7 @@ def parse_time(output: str) -> float:
     if not re.fullmatch(r"[\d.]+(e[-+]?\d+)?", found[0], re.IGNORECASE) or found[0].count(".") > 1:
         raise ClperfError(f'its time is "{found[0]}", which is not a number')
     nanoseconds = 1e6 * float("0" + found[0])
-    if not 0 < nanoseconds < 1e18:
+    if not SHORTEST_NS <= nanoseconds <= LONGEST_NS:
         raise ClperfError(f"its time is {found[0]} ms, which no work takes")
     return nanoseconds
 
@@ -56,7 +56,6 @@ class _WholeProcesses(Side):
         self.result: Result | None = None
         self.state: Progression | None = Progression.READY
         self._samples: list[float] = []
-        self._time_left = job.timeout
         self._threads = job.threads if job.device.type == "cpu" else 0
 
     def _environment(self) -> list[str]:
@@ -72,11 +71,13 @@ class _WholeProcesses(Side):
         return [*settings, *shuffled_environment(self.job)]
 
     def _run_once(self) -> float:
-        began = time.monotonic()
+        job = self.job
         with _pinned(self._threads):
-            command = [str(self.job.executable), str(self.job.case.size)]
-            done = process.run(command, max(self._time_left, 0.001), self._environment())
-        self._time_left -= time.monotonic() - began
+            command = [str(job.executable), str(job.case.size)]
+            try:
+                done = process.run(traced(job, command), job.timeout, self._environment())
+            except process.HungError:
+                raise ClperfError(f"it hung: no answer within {job.timeout:.3g} s") from None
         if done.code != 0:
             said = (done.stderr or done.stdout).strip()[-2000:]
             raise ClperfError(f"it {process.describe_exit(done.code)}{': ' * bool(said)}{said}")

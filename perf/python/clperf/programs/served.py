@@ -1,5 +1,6 @@
 """Our end of the --serve protocol."""
 
+import time
 from contextlib import ExitStack, closing
 
 from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
@@ -7,7 +8,11 @@ from clperf.model.job import Job
 from clperf.model.results import Outcome, Result, ResultFile
 from clperf.programs.placement import shuffled_environment
 from clperf.programs.program import Program, Progression, Side
+from clperf.programs.tracing import traced
 from clperf.system import documents, process
+
+# The answer to `end` follows the proof of work, which runs the work up to this many more times.
+MOST_RUNS_AT_END = 128
 
 
 class Served(Side):
@@ -17,10 +22,12 @@ class Served(Side):
         self.job = job
         self.result: Result | None = None
         self.state: Progression | None = None
+        self._longest_request = 0.0
         try:
             self._launch = resources.enter_context(program.launching(job))
-            command = [*self._launch.command, "--serve"]
-            talk = process.Conversation(command, job.timeout, shuffled_environment(job))
+            command = traced(job, [*self._launch.command, "--serve"])
+            environment = [*shuffled_environment(job), f"CLPERF_PROOF={job.proof}"]
+            talk = process.Conversation(command, job.timeout, environment)
         except UnfitError as error:
             self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))
         except UsageError:
@@ -34,11 +41,11 @@ class Served(Side):
         if self.result is None:
             self._talk.send(request)
 
-    def listen(self) -> None:
+    def listen(self, grace: float = 0) -> None:
         if self.result is not None:
             return
         try:
-            line = self._talk.receive()
+            line = self._talk.receive(grace)
             if line in tuple(Progression):
                 self.state = Progression(line)
                 return
@@ -48,11 +55,13 @@ class Served(Side):
         self._talk.close()
 
     def request(self, request: str) -> None:
+        began = time.monotonic()
         self.send(request)
         self.listen()
+        self._longest_request = max(self._longest_request, time.monotonic() - began)
 
     def finish(self) -> Result:
-        self.listen()
+        self.listen(grace=MOST_RUNS_AT_END * self._longest_request)
         return self.result or self._fail(f'it answered "{self.state}" where its result was due')
 
     def _fail(self, message: str) -> Result:

@@ -9,17 +9,18 @@ from pathlib import Path
 from clperf.model.cases import Case
 from clperf.model.devices import Device, DeviceList
 from clperf.model.errors import ClperfError, NoDeviceError, UsageError
+from clperf.model.file_use import Redirect
 from clperf.model.job import Tools
 from clperf.model.results import Commit
 from clperf.model.verdicts import VerdictFile
 from clperf.model.workloads import Workload
 from clperf.programs import kinds
 from clperf.programs.program import Program
-from clperf.project import git
+from clperf.project import cmake_cache, git
 from clperf.system import documents, files, process
 from clperf.system.home import OWN_BUILD
 
-MANIFEST_RUNNER, SCATTER_LIBRARY = "clperf_manifest", "libclperf_scatter.so"
+MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
 LISTING_TIMEOUT = 120.0
 
 
@@ -42,13 +43,15 @@ class Build:
         environment: tuple[str, ...] = (),
         given: Mapping[str, Path] | None = None,
         timeout: float = LISTING_TIMEOUT,
+        redirects: tuple[Redirect, ...] = (),
     ) -> None:
         """`given` holds manifests and programs, by the words that stand for them.
 
-        They join the folder's workloads under the name that the word's own file has.
+        They join the folder's workloads under the name that the word's own file has. `redirects`
+        keep a revision away from the files of the user's work tree and build.
         """
         self.folder = folder.absolute()
-        self.environment = environment
+        self.environment, self.redirects = environment, redirects
         self._timeout = min(timeout, LISTING_TIMEOUT)
         self.executables = self.executables_in(self.folder)
         self._workloads: dict[str, Workload] = {}
@@ -95,7 +98,7 @@ class Build:
 
     @functools.cached_property
     def tools(self) -> Tools:
-        return Tools(self.tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY))
+        return Tools(self.tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY), self.tool(TRACER))
 
     def program(self, name: str) -> Program:
         return kinds.program_at(self.executables[name])
@@ -105,9 +108,13 @@ class Build:
         known = {known.lower(): known for known in self.executables}
         return self._given.get(name) or known.get(name.strip().lower().removeprefix("perf_"))
 
+    def is_given(self, name: str) -> bool:
+        """Whether the workload was named by its path."""
+        return name in self._given.values()
+
     def word_for(self, name: str) -> str:
         """What names the workload on a command line, from any folder."""
-        return str(self.executables[name]) if name in self._given.values() else name
+        return str(self.executables[name]) if self.is_given(name) else name
 
     def _describe(self, name: str) -> Workload:
         program = self.program(name)
@@ -116,7 +123,7 @@ class Build:
         if (
             program.needs_build
             and workload.name not in (name, program.name())
-            and name not in self._given.values()
+            and not self.is_given(name)
         ):
             raise UsageError(f'perf_{name} calls itself "{workload.name}"; rename one of them')
         return replace(workload, name=name)
@@ -189,10 +196,7 @@ class Build:
 
     @functools.cached_property
     def cmake_cache(self) -> dict[str, str]:
-        path = self.folder / "CMakeCache.txt"
-        lines = files.read_text(path).splitlines() if path.exists() else []
-        entries = (line.partition("=") for line in lines if not line.startswith(("#", "//")))
-        return {name.partition(":")[0]: value for name, equals, value in entries if equals}
+        return {name: entry.value for name, entry in cmake_cache.read(self.folder).items()}
 
     @property
     def source(self) -> Path:

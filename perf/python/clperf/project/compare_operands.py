@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clperf.model.errors import UsageError
+from clperf.model.file_use import Redirect, Redirection
 from clperf.programs import kinds
-from clperf.project import git, revisions
+from clperf.project import cmake_cache, git, revisions
 from clperf.project.build import Build, names_file
 
 
@@ -25,16 +26,26 @@ class Source:
     ) -> Build:
         if self.commit and not any(map(names_file, workloads)):
             built = revisions.build_revision(project, self.commit, like, workloads)
-            return Build(built.folder, tuple(environment))
-        paths = {word: self._own(Path(word)) for word in workloads if names_file(word)}
-        return Build(self.build, tuple(environment), paths)
+            return Build(built.folder, tuple(environment), redirects=built.redirects)
+        paths, redirects = {}, () if self.commit else self._overlay_of_copy()
+        for word in filter(names_file, workloads):
+            paths[word] = Path(word)
+            if self.commit:
+                paths[word], overlays = revisions.file_at(Path(word), self.commit)
+                redirects = (*redirects, *overlays)
+            elif self.place:
+                paths[word] = self.place / word if self.place.is_dir() else self.place
+        return Build(self.build, tuple(environment), paths, redirects=redirects)
 
-    def _own(self, path: Path) -> Path:
-        if self.commit:
-            return revisions.file_at(path, self.commit)
-        if self.place is None:
-            return path
-        return self.place / path if self.place.is_dir() else self.place
+    def _overlay_of_copy(self) -> tuple[Redirect, ...]:
+        """The executables in a copy of a build folder still name the libraries of the original."""
+        made_in, here = (
+            cmake_cache.read(self.build).get("CMAKE_CACHEFILE_DIR"),
+            self.build.resolve(),
+        )
+        if made_in is None or Path(made_in.value).resolve() == here:
+            return ()
+        return (Redirect(Redirection.OVERLAY, made_in.value, str(here)),)
 
 
 def find(name: str, project: Path, own_build: Path, workloads: list[str]) -> Source:

@@ -1,5 +1,6 @@
 """Questions to a git repository, which is only read."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -42,6 +43,13 @@ def top_folder(source: Path) -> str:
 
 def place_in_repository(source: Path) -> str:
     return _ask(source, "rev-parse", "--show-prefix") or ""
+
+
+def work_tree_files(top: Path) -> list[Path]:
+    """All that git does not ignore."""
+    listings = (["--recurse-submodules"], ["--others", "--exclude-standard"])
+    names = "\0".join(_ask(top, "ls-files", "-z", *words) or "" for words in listings).split("\0")
+    return [top / name for name in dict.fromkeys(names) if name and os.path.lexists(top / name)]
 
 
 def describe(source: Path, commit: str) -> str:

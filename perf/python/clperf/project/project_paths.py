@@ -10,7 +10,7 @@ from clperf.model.devices import Device, label_of
 from clperf.project.build import LISTING_TIMEOUT, Build, names_file
 from clperf.store.history import History, opened
 from clperf.system import files, locks
-from clperf.system.home import OWN_BUILD
+from clperf.system.home import HOME, OWN_BUILD
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,17 @@ class ProjectPaths:
         locks.preload()
         given = {word: Path(word) for word in self.workloads if names_file(word)}
         return Build(self.build_folder(), (), given, self.listing_timeout)
+
+    def notes_on(self, build: Build) -> list[str]:
+        """In someone else's project, clperf's own workloads must not pass for theirs."""
+        by_default = self.build_dir is None and build.folder == OWN_BUILD.absolute()
+        by_name = not self.workloads or not all(map(names_file, self.workloads))
+        if not (by_default and by_name) or Path.cwd().is_relative_to(HOME):
+            return []
+        return [
+            "these are clperf's built-in workloads, since ./build has none; for your own, name a "
+            "manifest or a program, or give --build-dir"
+        ]
 
     def build_if_any(self) -> Build | None:
         """A --build-dir must hold workloads; the default need not."""

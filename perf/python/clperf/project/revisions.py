@@ -3,28 +3,15 @@
 import hashlib
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from clperf.model.errors import ClperfError, UsageError
-from clperf.project import git
+from clperf.model.file_use import Redirect, Redirection
+from clperf.project import cmake_options, git
 from clperf.project.build import Build
 from clperf.system import files, locks, process
+from clperf.system.console import tell
 
-# A revision is configured as the user's build was, or the compiler would be part of the comparison.
-INHERITED_PREFIXES = ("CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS")
-INHERITED = (
-    "CMAKE_BUILD_TYPE",
-    "CMAKE_CXX_COMPILER",
-    "CMAKE_CXX_COMPILER_LAUNCHER",
-    "CMAKE_CUDA_ARCHITECTURES",
-    "CMAKE_PREFIX_PATH",
-    "CMAKE_TOOLCHAIN_FILE",
-    "CLPERF_NATIVE_PEERS",
-    "CLPERF_PEERS",
-    "CLPERF_UNITY_BUILD",
-    "clperf_DIR",
-)
 FETCH_TIMEOUT = 3600
 
 
@@ -49,12 +36,8 @@ def fetch(checkout: Path, repository: str, branch: str) -> str:
     return commit
 
 
-def inherited_settings(like: Build | None) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in sorted(like.cmake_cache.items() if like else [])
-        if (name in INHERITED or name.startswith(INHERITED_PREFIXES)) and "-ADVANCED" not in name
-    }
+def _as_flags(settings: dict[str, str]) -> list[str]:
+    return [f"-D{name}={value}" for name, value in settings.items()]
 
 
 def _step(command: process.Command, commit: str) -> None:
@@ -70,7 +53,7 @@ def _home(source: Path, commit: str, settings: list[str]) -> Path:
         raise UsageError(f"the repository at {source} has no commit {commit}; fetch it first")
     configuration = "\0".join([git.place_in_repository(source), *settings])
     digest = hashlib.sha256(configuration.encode()).hexdigest()[:8]
-    return files.cache_folder() / "worktrees" / f"{commit[:16]}-{digest}"
+    return files.cache_folder().resolve() / "worktrees" / f"{commit[:16]}-{digest}"
 
 
 def _check_out(source: Path, commit: str, home: Path) -> Path:
@@ -83,35 +66,45 @@ def _check_out(source: Path, commit: str, home: Path) -> Path:
         _step(["git", "-C", tree, "checkout", "--detach", commit], commit)
         _step(["git", "-C", tree, "submodule", "update", "--init", "--recursive"], commit)
         whole.touch()
+    files.write_atomically(tree / files.COPY_MARK, os.fsencode(git.top_folder(source)))
     return tree / git.place_in_repository(source)
 
 
-def file_at(path: Path, commit: str) -> Path:
-    """The file as it was, among the rest of that commit. Nothing is built."""
+def _overlays(source: Path, home: Path, like: Build | None = None) -> tuple[Redirect, ...]:
+    """Old code may name a file by its path in the user's build or work tree."""
+    folders = {like.folder.resolve(): home / "build"} if like else {}
+    folders[Path(git.top_folder(source))] = home / "tree"
+    return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
+
+
+def file_at(path: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
+    """The file as it was, and what leads to the rest of that commit. Nothing is built."""
     folder = path.resolve().parent
     home = _home(folder, commit, ["sources"])
     with locks.holding(home / ".lock", f"another checkout of {commit[:12]}"):
         old = _check_out(folder, commit, home) / path.resolve().name
     if not old.exists():
         raise UsageError(f"commit {commit[:12]} has no {path}")
-    return old
+    return old, _overlays(folder, home)
 
 
 def build_revision(source: Path, commit: str, like: Build | None, workloads: list[str]) -> Build:
     """Builds `workloads`, or all of them, unless the cache has them already."""
-    settings = [f"-D{name}={value}" for name, value in inherited_settings(like).items()]
-    home = _home(source, commit, settings)
+    settings = cmake_options.of_build(like)
+    home = _home(source, commit, _as_flags(settings))
     build, configured = home / "build", home / "configured"
 
     with locks.holding(home / ".lock", f"another build of {commit[:12]}"):
         if not configured.exists():
-            print(f"building {commit[:12]} in {home}", file=sys.stderr, flush=True)
+            tell(f"building {commit[:12]} in {home}")
             shutil.rmtree(build, ignore_errors=True)
-            _step(["cmake", "-S", _check_out(source, commit, home), "-B", build, *settings], commit)
+            tree = _check_out(source, commit, home)
+            flags = _as_flags(cmake_options.moved(settings, git.top_folder(source), home / "tree"))
+            _step(["cmake", "-S", tree, "-B", build, *flags], commit)
             configured.touch()
         make = ["cmake", "--build", str(build), "--parallel", str(len(os.sched_getaffinity(0)))]
         targets = [f"perf_{name}" for name in workloads]
         # The revision may lack one of the targets; building everything then shows what it has.
         if not targets or process.run([*make, "--target", *targets]).code != 0:
             _step(make, commit)
-    return Build(build)
+    return Build(build, redirects=_overlays(source, home, like))

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.model.verdicts import Verdict, VerdictFile
+from clperf.model.errors import ClperfError, NoDeviceError
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters.verdicts import tally
 from clperf.system import documents
 from clperf.system.console import say
@@ -33,8 +35,8 @@ def tags(verdicts: list[Verdict], named: Sequence[str] = ()) -> Iterator[str]:
             yield _measurement(f"{name} time (ms)", verdict.time_ns / 1e6)
         if verdict.time_ns and verdict.bytes:
             yield _measurement(f"{name} bandwidth (GB/s)", verdict.bytes / verdict.time_ns)
-        if verdict.ratio:
-            yield _measurement(f"{name} ratio to baseline", verdict.ratio)
+        if verdict.ratio_of_code:
+            yield _measurement(f"{name} ratio to baseline", verdict.ratio_of_code)
     yield f"<CTestDetails>{tally(verdicts)}</CTestDetails>"
 
 
@@ -48,7 +50,26 @@ def defused(verdict: Verdict) -> Verdict:
     return replace(verdict, message=re.sub(r"<(?=/?(CTest|Dart))", "< ", verdict.message))
 
 
-def tell(report: VerdictFile, folder: Path, test: str, variants: Sequence[str]) -> None:
+@contextmanager
+def broken_until_told(folder: Path, test: str) -> Iterator[None]:
+    """A test that is killed cannot speak for itself, so `summary` is told the worst beforehand."""
+
+    def leave(why: str) -> None:
+        verdict = Verdict(f"perf.{test}", Finding.BROKEN, message=why)
+        documents.save(VerdictFile([verdict]), folder / f"{test}.json")
+
+    leave("the test ended without a verdict; it may have been killed or have timed out")
+    try:
+        yield
+    except NoDeviceError:
+        (folder / f"{test}.json").unlink()
+        raise
+    except ClperfError as error:
+        leave(str(error))
+        raise
+
+
+def tell_verdicts(report: VerdictFile, folder: Path, test: str, variants: Sequence[str]) -> None:
     """Prints a test's tags, and leaves its verdicts in `folder` for `summary`."""
     documents.save(report, folder / f"{test}.json")
     say("\n".join(tags(report.verdicts, variants)))

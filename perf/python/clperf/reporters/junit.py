@@ -1,24 +1,24 @@
 """Verdicts as JUnit XML: one test case for each."""
 
-from collections.abc import Collection
 from xml.etree import ElementTree
 
+from clperf.gate.criteria import Criteria
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.system.files import xml_text
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
 
 
-def _tag(verdict: Verdict, failing: Collection[Finding]) -> str:
+def _tag(verdict: Verdict, criteria: Criteria) -> str:
     if verdict.known:
         return "skipped"
-    if verdict.verdict in failing:
+    if criteria.fails(verdict):
         return "error" if verdict.verdict is Finding.BROKEN else "failure"
     return "skipped" if verdict.verdict in UNDECIDED else "system-out"
 
 
-def junit(report: VerdictFile, failing: Collection[Finding]) -> bytes:
-    tags = [_tag(verdict, failing) for verdict in report.verdicts]
+def junit(report: VerdictFile, criteria: Criteria) -> bytes:
+    tags = [_tag(verdict, criteria) for verdict in report.verdicts]
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root,

@@ -28,4 +28,4 @@ def publish(report: VerdictFile, to: ReportFiles, criteria: Criteria) -> None:
     if to.junit:
         from clperf.reporters.junit import junit
 
-        files.write_atomically(to.junit, junit(report, criteria.failing))
+        files.write_atomically(to.junit, junit(report, criteria))

@@ -27,7 +27,7 @@ def _cells(verdicts: list[Verdict]) -> list[list[str]]:
             duration(v.time_ns),
             f"{v.ratio:.3f}" if v.ratio else "",
             "{:.3f}-{:.3f}".format(*v.interval) if v.interval else "",
-            v.method if v.ratio else "",
+            ("same code" if v.unchanged else v.method) if v.ratio else "",
         ]
         for v in verdicts
     ]

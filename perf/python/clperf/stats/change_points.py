@@ -43,7 +43,9 @@ class Change:
 
 def _noise(logs: Array) -> float:
     """From neighbours' differences, which a change hardly touches, with the wild ones left out."""
-    gaps = np.abs(np.diff(logs))
+    # A ratio of exactly 1 stands for unchanged code, and was not measured.
+    measured = logs[logs != 0]
+    gaps = np.abs(np.diff(measured if len(measured) >= SHORTEST_LEVEL else logs))
     rough = 1.4826 * float(np.median(gaps))
     tame = gaps[gaps <= 3.5 * max(rough, LEAST_NOISE)]
     return max(math.sqrt(float(np.mean(tame**2)) / 2), LEAST_NOISE)

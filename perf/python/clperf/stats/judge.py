@@ -7,7 +7,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from clperf.model.verdicts import Finding
@@ -30,8 +30,8 @@ CASE_FALSE_ALARMS = 0.005
 SUITE_FALSE_ALARMS = 0.02
 # A slowdown of exactly the threshold may pass this often.
 MISSES = 0.10
-# Ten minima can understate the spread, so one run that ends a check early is held to less.
-SHORTCUT_MISSES = 0.002
+# The share of a case's false alarms that each of its two coarser tests may spend.
+SECOND_TEST_SHARE = 0.1
 
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
@@ -48,10 +48,20 @@ class Policy:
     threshold: float
     """The smallest slowdown that must be caught."""
     suite_size: int = 1
+    share: float = 1.0
+    """Of the case's false alarms, where it is put to several tests."""
 
     @property
     def false_alarms(self) -> float:
-        return min(CASE_FALSE_ALARMS, SUITE_FALSE_ALARMS / self.suite_size)
+        return self.share * min(CASE_FALSE_ALARMS, SUITE_FALSE_ALARMS / self.suite_size)
+
+    def main_test(self) -> Self:
+        return replace(self, share=self.share * (1 - 2 * SECOND_TEST_SHARE))
+
+    def second_test(self, least_threshold: float) -> Self:
+        """For the host's clock beside the device's, or all cores beside one."""
+        threshold = max(self.threshold, least_threshold)
+        return replace(self, threshold=threshold, share=self.share * SECOND_TEST_SHARE)
 
     @property
     def must_catch(self) -> float:
@@ -195,12 +205,6 @@ def stored_can_decide(stored: Sequence[float], policy: Policy) -> bool:
     return estimate.margin(MISSES / STORED_RUNS) + estimate.error < policy.must_catch
 
 
-def surely_passes(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> bool:
-    """Whether a pass on stored numbers is safe enough to spare the lockstep that is at hand."""
-    estimate = _against_stored(stored, fresh)
-    return estimate.finding(policy, policy.false_alarms, SHORTCUT_MISSES) is Finding.PASS
-
-
 def all_slower(stored: Sequence[float], fresh: Sequence[float], policy: Policy) -> bool:
     """Whether even the fastest run is slower. If not, no further run can make it `slower`."""
     fastest = _against_stored(stored, [min(fresh)])
@@ -266,7 +270,12 @@ def judge_files(
     shift = math.log(candidate.time) - math.log(baseline.time)
     fewest_trials = 3
     if min(baseline.trials, candidate.trials) < fewest_trials:
-        return Judgement(Finding.INCONCLUSIVE, _exp(shift), None, final=True)
+        # Nothing shows how noisy the machine was, so only what the noisiest could not do counts.
+        guess = _Estimate(shift, math.sqrt(2) * max(process_spread, SHARED_CPU_SPREAD), math.inf)
+        finding = guess.finding(policy, policy.false_alarms, MISSES)
+        if finding is Finding.INCONCLUSIVE:
+            return Judgement(finding, _exp(shift), None, True, guess.detectable(policy))
+        return guess.judgement(finding, True, guess.detectable(policy))
     error = math.sqrt(2) * max(process_spread, LEAST_SPREAD)
     estimate = _Estimate(shift, error, baseline.trials + candidate.trials - 2)
     finding = estimate.finding(policy, policy.false_alarms, MISSES)

@@ -2,16 +2,18 @@
 
 import re
 import statistics
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from clperf.model.cases import Case
+from clperf.model.cases import Case, identity_of
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Clock, marked
+from clperf.model.results import Clock, marked, require_plausible
 from clperf.model.units import duration
 from clperf.system import documents, files, locks
 from clperf.system.machine import Conditions
@@ -30,6 +32,16 @@ class Recording:
     reference: str
     """Names the copy of the executable in the cache."""
     kernel_dir: bool = False
+    program: str | None = None
+    """For a workload that was given by its path: that path, as seen from the baselines folder."""
+
+    @property
+    def ended(self) -> float:
+        """In seconds since 1970; 0 if the date cannot be read."""
+        try:
+            return datetime.fromisoformat(self.date).timestamp() + 1
+        except (ValueError, OverflowError):
+            return 0
 
     def __post_init__(self) -> None:
         # Both become parts of paths and command lines.
@@ -53,12 +65,13 @@ class Entry:
     tuning: dict[str, int]
     recording: str
     verified: bool = True
+    written: dict[str, float] | None = None
+    """For an unverified case, the share of each buffer that a run wrote."""
 
     def __post_init__(self) -> None:
         if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:
             raise ValueError("a spread needs at least two minima")
-        if min(self.minima_ns + self.device_minima_ns) <= 0:
-            raise ValueError("times must be above 0")
+        require_plausible(self.minima_ns + self.device_minima_ns)
         if self.kernel_path not in ("", "cpu", "gpu", "ptx") or min(self.threads, self.seed) < 0:
             raise ValueError("kernel_path must be cpu, gpu or ptx, and threads and seed at least 0")
 
@@ -85,7 +98,7 @@ class BaselineFile:
     cases: dict[str, Entry] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if len({name.lower().replace(" ", "") for name in self.cases}) < len(self.cases):
+        if len(set(map(identity_of, self.cases))) < len(self.cases):
             raise ValueError("two cases differ only in letter case or spaces")
         for name, entry in self.cases.items():
             if entry.recording not in self.recordings:
@@ -116,6 +129,14 @@ class Store:
             return cls.for_device(folder, device)
         return cls(folder, "cpu-host-" + files.slug(device.site), "host")
 
+    @classmethod
+    def all_in(cls, folder: Path) -> list[Self]:
+        """For every device that has baselines."""
+        return [cls(folder, path.name, "") for path in sorted(folder.glob("*/"))]
+
+    def workloads(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("[!.]*.json"))
+
     def path(self, workload: str) -> Path:
         return self.folder / f"{workload}.json"
 
@@ -134,14 +155,25 @@ class Store:
         except UsageError as error:
             raise UsageError(f"{self.path(workload)}: {error}") from None
 
-    def update(self, workload: str, changed: dict[Case, Baseline]) -> None:
-        """Replaces these cases and keeps the rest."""
+    def update(
+        self, workload: str, changed: dict[Case, Baseline], retired: Collection[Case] = ()
+    ) -> None:
+        """Replaces or removes these cases, and keeps the rest."""
         with locks.holding(self.folder / ".lock", f"another writer of {self.folder}"):
             files.remove_drafts(self.path(workload))
-            names = {case.name.lower() for case in changed}
-            kept = {c: b for c, b in self.load(workload).items() if c.name.lower() not in names}
+            names = {identity_of(case.name) for case in [*changed, *retired]}
+            kept = {
+                c: b for c, b in self.load(workload).items() if identity_of(c.name) not in names
+            }
             merged = sorted((kept | changed).items(), key=lambda item: item[0])
             recordings = {b.entry.recording: b.recording for _, b in merged}
             cases = {case.name: baseline.entry for case, baseline in merged}
-            whole = BaselineFile(self._device_name, dict(sorted(recordings.items())), cases)
-            documents.save(whole, self.path(workload))
+            whole = BaselineFile(
+                self._device_name or self._read(workload).device,
+                dict(sorted(recordings.items())),
+                cases,
+            )
+            if cases:
+                documents.save(whole, self.path(workload))
+            else:
+                self.path(workload).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.results import KNOWN, UNVERIFIED, Commit, ResultFile
-from clperf.model.verdicts import VerdictFile
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.system import files
 
 APPLICATION_ID, VERSION = 0x636C7066, 1
@@ -97,6 +97,11 @@ class _Entry(NamedTuple):
     details: Details
 
 
+def _is_settled(verdict: Verdict) -> bool:
+    """Unchanged code has a ratio of 1, however the machine's noise moved its time."""
+    return verdict.unchanged and verdict.verdict is Finding.PASS
+
+
 class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
@@ -140,7 +145,12 @@ class History:
                     _Entry(
                         v.case,
                         v.setup,
-                        (v.verdict, v.time_ns, v.ratio, v.baseline),
+                        (
+                            v.verdict,
+                            v.time_ns,
+                            v.code_ratio if _is_settled(v) else v.ratio,
+                            v.baseline,
+                        ),
                         Details(
                             low,
                             high,
@@ -153,7 +163,9 @@ class History:
                     )
                     for v in checked.verdicts
                     if v.device == label
-                    for low, high in [v.interval or (None, None)]
+                    for low, high in [
+                        (None, None) if _is_settled(v) or not v.interval else v.interval
+                    ]
                 ]
                 run = self._run(time, checked.commit, device, (copy_rates or {}).get(label))
                 self._add("check", label, device, run, entries)

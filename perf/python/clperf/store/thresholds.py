@@ -1,11 +1,15 @@
 """How large a slowdown matters, by workload and device: <baselines>/thresholds.toml."""
 
+import contextlib
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
+from clperf.store.baselines import Store
 from clperf.system import toml_files
 
 DEFAULT = 0.05
@@ -32,13 +36,27 @@ class Rule:
     device: str = "*"
     case: str = "*"
 
+    def matches_case(self, case: str) -> bool:
+        name = case.lower()
+        return fnmatchcase(name.split("/")[0], self.workload) and fnmatchcase(name, self.case)
+
     def matches(self, case: str, device: Device) -> bool:
         names = (device.key, device.name.lower(), device.type)
-        return (
-            fnmatchcase(case.lower().split("/")[0], self.workload)
-            and fnmatchcase(case.lower(), self.case)
-            and any(fnmatchcase(name, self.device) for name in names)
-        )
+        return self.matches_case(case) and any(fnmatchcase(name, self.device) for name in names)
+
+    def idle_part(
+        self, cases: Collection[str], workloads: Collection[str], devices: Collection[str]
+    ) -> str:
+        """The pattern that matches none of these, if there is one."""
+        if not any(fnmatchcase(name.lower(), self.workload) for name in workloads):
+            return f'workload = "{self.workload}"'
+        if self.case != "*" and not any(map(self.matches_case, cases)):
+            return f'case = "{self.case}"'
+        # A key is the device's name in other punctuation.
+        keys = [f"*{re.sub('[^a-z0-9*?]+', '-', self.device).strip('-')}", self.device]
+        if not any(fnmatchcase(name.lower(), key) for name in devices for key in keys):
+            return f'device = "{self.device}"'
+        return ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +67,26 @@ class Thresholds:
         """The last rule that matches wins."""
         matching = (rule.threshold for rule in reversed(self.rules) if rule.matches(case, device))
         return next(matching, DEFAULT)
+
+    def notes_on_idle_rules(
+        self, folder: Path, cases: Collection[str], workloads: Collection[str], device: Device
+    ) -> list[str]:
+        """A rule may be meant for another run or machine, so what has a baseline counts too."""
+        known, named = set(cases), set(workloads) | {case.split("/")[0] for case in cases}
+        devices = {device.key, device.name, "cpu", "gpu", "accelerator"}
+        if any(rule.idle_part(known, named, devices) for rule in self.rules):
+            for store in Store.all_in(folder):
+                devices.add(store.folder.name)
+                for workload in store.workloads():
+                    named.add(workload)
+                    with contextlib.suppress(UsageError):
+                        known |= {case.name for case in store.load(workload)}
+        return [
+            f"rule {number} of {folder / FILE_NAME} applies to nothing: {part} matches nothing "
+            "in this run or in the baselines"
+            for number, rule in enumerate(self.rules, start=1)
+            if cases and (part := rule.idle_part(known, named, devices))
+        ]
 
 
 def _parse_rule(fields: dict[str, str]) -> Rule:

@@ -4,6 +4,7 @@ import codecs
 import glob
 import os
 import re
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from pathlib import Path
 from clperf.model.errors import UsageError
 
 LARGEST_FILE = 256 << 20
+# At the top of a checkout in the cache. It holds the path of the work tree that this stands for.
+COPY_MARK = ".clperf-copy-of"
 
 
 def cache_folder() -> Path:
@@ -107,3 +110,25 @@ def write_atomically(path: Path, contents: str | bytes, mode: int | None = None)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+class MemoryFile:
+    """A file that children can open, and that leaves nothing behind however we end."""
+
+    def __init__(self, contents: bytes | memoryview = b"") -> None:
+        descriptor = os.memfd_create("clperf")
+        weakref.finalize(self, os.close, descriptor)
+        with open(descriptor, "wb", closefd=False) as file:
+            file.write(contents)
+        self.path = f"/proc/{os.getpid()}/fd/{descriptor}"
+
+
+def as_seen_from(place: Path, path: Path) -> Path:
+    """If `place` is in a checkout of a revision, a path into the user's work tree means the
+    checkout's file."""
+    for folder in place.parents:
+        if (folder / COPY_MARK).is_file():
+            original = os.fsdecode((folder / COPY_MARK).read_bytes())
+            if path.is_relative_to(original) and (folder / path.relative_to(original)).exists():
+                return folder / path.relative_to(original)
+    return path

@@ -1,5 +1,6 @@
 """Reads what can change a machine's speed, and says what did. It changes no setting."""
 
+import glob
 import os
 import shutil
 import time
@@ -37,6 +38,7 @@ class Conditions:
         return notes
 
     def changes_since(self, before: "Conditions") -> list[str]:
+        """Those that could have slowed it down."""
         labels = {
             "driver": "driver",
             "kernel": "OS kernel",
@@ -47,9 +49,18 @@ class Conditions:
         }
         pairs = ((label, getattr(before, key), getattr(self, key)) for key, label in labels.items())
         changes = [f"{label} {a or 'none'} -> {b or 'none'}" for label, a, b in pairs if a != b]
-        if abs(self.busy_cores - before.busy_cores) >= 0.5:
+        if self.busy_cores - before.busy_cores >= 0.5:
             changes.append(f"other load {before.busy_cores:.1f} -> {self.busy_cores:.1f} cores")
         return changes
+
+
+def is_packaged(path: str) -> bool:
+    """Whether the system's package manager installed the file. True if there is none to ask."""
+    # Packages list /lib where the loader says /usr/lib, and the reverse.
+    pattern = "*" + glob.escape(os.path.realpath(path).removeprefix("/usr"))
+    questions = (["dpkg-query", "--search", pattern], ["rpm", "--query", "--file", path])
+    asked = next((words for words in questions if shutil.which(words[0])), None)
+    return asked is None or process.run(asked).code == 0
 
 
 def _read(path: str) -> str:

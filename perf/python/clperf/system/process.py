@@ -102,7 +102,7 @@ def run(
 
 
 class Conversation:
-    """A child that is spoken to in lines. Waits for it count against one allowance of time."""
+    """A child that is spoken to in lines. It may take `timeout` over each answer."""
 
     LONGEST_LINE = 256 << 20
 
@@ -122,20 +122,19 @@ class Conversation:
         self._poll = select.poll()
         self._poll.register(self._from_child, select.POLLIN)
         self._pending = bytearray()
-        self._time_left = timeout
+        self._timeout = timeout
 
     def send(self, line: str) -> None:
         """A dead child shows at the next `receive`."""
         with contextlib.suppress(BrokenPipeError):
             self._to_child.write(line.encode() + b"\n")
 
-    def receive(self) -> str | None:
-        """None when the child has closed its output. Raises TimeoutError."""
+    def receive(self, grace: float = 0) -> str | None:
+        """None when the child has closed its output. Raises TimeoutError, `grace` seconds late."""
+        deadline = time.monotonic() + self._timeout + grace
         while b"\n" not in self._pending:
-            began = time.monotonic()
-            if not self._poll.poll(max(self._time_left, 0) * 1000):
+            if not self._poll.poll(min(max(deadline - time.monotonic(), 0), 1e6) * 1000):
                 raise TimeoutError
-            self._time_left -= time.monotonic() - began
             data = self._from_child.read(1 << 16)
             if not data or len(self._pending) > self.LONGEST_LINE:
                 return None
@@ -147,7 +146,7 @@ class Conversation:
         """Waits for the child to end. Raises TimeoutError."""
         if self.receive() is None:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return self._child.wait(max(self._time_left, 1))
+                return self._child.wait(max(self._timeout, 1))
         raise TimeoutError
 
     def error_output(self) -> str:

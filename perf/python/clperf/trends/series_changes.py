@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from clperf.model.verdicts import Finding
 from clperf.stats import change_points
 from clperf.store.history import Point, Series
 
@@ -80,7 +81,8 @@ def _describe(
 def find(series: Series, points: list[Point]) -> list[Trend]:
     """Ratios show small changes of the code through a machine's noise; times show the rest."""
     found = []
-    judged = (point for point in points if point.ratio)
+    # The ratio of a drift is the machine's.
+    judged = (point for point in points if point.ratio and point.verdict != Finding.DRIFT)
     # A new baseline sets the ratio back to 1, which is no change.
     for _, group in itertools.groupby(judged, lambda point: point.baseline):
         own = list(group)

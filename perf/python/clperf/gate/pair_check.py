@@ -1,0 +1,72 @@
+"""Judges new code against old code that is at hand. `check`, `compare` and `bisect` share it."""
+
+import os
+from dataclasses import dataclass, field, replace
+
+from clperf.gate import skipped_work
+from clperf.measure.comparison import Comparison, Sampler, compare_in_lockstep
+from clperf.measure.probing import Probe, in_like_conditions
+from clperf.measure.runner import in_lockstep
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.verdicts import Finding, Method, Verdict
+from clperf.stats.judge import Policy
+
+# Threads that share the cores with the rest of the machine are too noisy for a finer threshold.
+ALL_CORES_THRESHOLD = 0.3
+# Waking a sleeping thread takes up to this long, whatever the code.
+ALL_CORES_SLACK_NS = 20_000
+
+
+def failure_of(probe: Probe, method: Method, side: str = "") -> Verdict:
+    result = probe.result
+    finding = Finding(result.outcome)
+    return Verdict(probe.job.case.name, finding, method=method, message=side + result.message)
+
+
+@dataclass
+class PairCheck:
+    policy: Policy
+    all_cores: bool = True
+    """Whether to follow a comparison on pinned threads with one on every core."""
+    sample: Sampler = in_lockstep
+    comparisons: list[Comparison] = field(default_factory=list)
+    """Everything that `judge` has run, the main comparison first."""
+
+    def _compare(self, old: Job, new: Job, pace: Pace, policy: Policy) -> Verdict:
+        self.comparisons.append(compare_in_lockstep(old, new, pace, policy, self.sample))
+        return self.comparisons[-1].verdict(new.case.name, policy)
+
+    def judge(self, old: Probe, new: Probe, pace: Pace) -> Verdict:
+        """Both have run without a fault."""
+        if lost := skipped_work.lost_output(old.result.written, new.result):
+            return Verdict(new.job.case.name, Finding.WRONG, method=Method.LOCKSTEP, message=lost)
+        jobs = in_like_conditions(old, new)
+        verdict = self._compare(*jobs, pace, self.policy)
+        verdict = skipped_work.doubting_speed_up(verdict, jobs[0], new, self.sample)
+        verdict = verdict.with_notes_of(new.result)
+        pinned = 0 < new.result.threads < len(os.sched_getaffinity(0))
+        undecided = verdict.verdict is Finding.INCONCLUSIVE and self.comparisons[0].out_of_time
+        harmless = verdict.verdict in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE)
+        if not (self.all_cores and pinned and harmless) or undecided:
+            return verdict
+        return self._on_all_cores(verdict, *jobs, new)
+
+    def _on_all_cores(self, pinned: Verdict, old: Job, new: Job, probe: Probe) -> Verdict:
+        """One thread cannot see a loss of parallelism."""
+        least = max(ALL_CORES_THRESHOLD, ALL_CORES_SLACK_NS / (pinned.time_ns or 1))
+        pace = Pace.suiting(replace(probe.result, threads=0))
+        jobs = replace(old, threads=0), replace(new, threads=0)
+        free = self._compare(*jobs, pace, self.policy.second_test(least))
+        if self.comparisons[-1].baseline_failed:
+            return pinned.with_note(f"on all cores, {free.message}")
+        if free.verdict in (Finding.PASS, Finding.FASTER) or free.verdict is pinned.verdict:
+            return replace(pinned, all_cores_ratio=free.ratio)
+        if free.verdict is not Finding.SLOWER:
+            return replace(free, message=f"on all cores: {free.message}")
+        cores = len(os.sched_getaffinity(0))
+        message = (
+            f"it lost parallelism: it takes {free.ratio:.2f}x as long on all {cores} cores, and "
+            f"{pinned.ratio:.2f}x on {probe.result.threads}"
+        )
+        return replace(free, all_cores_ratio=free.ratio, message=message)

@@ -1,0 +1,108 @@
+"""The settings with which a revision is configured as the user's build was.
+
+They are the toolchain, and every option that the user set. An option that the user left alone is
+not among them, so a commit that changes its default shows in the comparison.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from clperf.project import cmake_cache, git
+from clperf.project.build import Build
+from clperf.system import files, process
+
+TOOLCHAIN_PREFIXES = ("CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS")
+TOOLCHAIN = (
+    "CMAKE_BUILD_TYPE",
+    "CMAKE_CXX_COMPILER",
+    "CMAKE_CXX_COMPILER_LAUNCHER",
+    "CMAKE_CUDA_ARCHITECTURES",
+    "CMAKE_PREFIX_PATH",
+    "CMAKE_TOOLCHAIN_FILE",
+    "CLPERF_NATIVE_PEERS",
+    "CLPERF_PEERS",
+    "CLPERF_UNITY_BUILD",
+    "clperf_DIR",
+)
+# These change no workload, and would only make a revision slower to build, or fail.
+LEFT_OUT = ("CLPERF_BUILD_TESTS", "CLPERF_WERROR", "CMAKE_MAKE_PROGRAM", "MAKECOMMAND", "SITE")
+# Configuring does not write to a file this large, so the copy of the work tree can link to it.
+LARGEST_COPIED = 1 << 20
+
+
+def _settable(folder: Path) -> dict[str, str]:
+    return {
+        name: entry.value
+        for name, entry in sorted(cmake_cache.read(folder).items())
+        if entry.type not in ("INTERNAL", "STATIC") and name not in LEFT_OUT
+    }
+
+
+def _configure_copy(
+    top: Path, paths: list[Path], like: Build, words: list[str], kept: Path
+) -> None:
+    """Configuring may write among the sources, and the user's are only read."""
+    with tempfile.TemporaryDirectory() as scratch:
+        tree, build = Path(scratch).resolve() / "tree", Path(scratch).resolve() / "build"
+        for path in paths:
+            copy = tree / path.relative_to(top)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_file() and path.stat().st_size <= LARGEST_COPIED:
+                shutil.copy(path, copy)
+            else:
+                copy.symlink_to(path)
+        source = tree / git.place_in_repository(like.source)
+        configured = process.run(["cmake", "-S", source, "-B", build, *words]).code == 0
+        text = files.read_text(build / cmake_cache.FILE_NAME) if configured else ""
+        text = text.replace(str(tree), str(top)).replace(str(build), str(like.folder.resolve()))
+        files.write_atomically(kept / cmake_cache.FILE_NAME, text)
+
+
+def _defaults(like: Build, toolchain: dict[str, str]) -> dict[str, str]:
+    """What a fresh build of the work tree would hold. Empty if that cannot be found out."""
+    if git.resolve(like.source, "HEAD") is None:
+        return {}
+    top = Path(git.top_folder(like.source))
+    paths = [p for p in git.work_tree_files(top) if not p.is_relative_to(like.folder.resolve())]
+    words = [f"-D{name}={value}" for name, value in toolchain.items()]
+    digest = hashlib.sha256(os.fsencode("\0".join([str(top), str(like.folder), *words])))
+    for path in paths:
+        if path.is_file() and (path.name == "CMakeLists.txt" or path.suffix == ".cmake"):
+            digest.update(path.read_bytes())
+    kept = files.cache_folder() / "cmake-defaults" / digest.hexdigest()[:16]
+    if not (kept / cmake_cache.FILE_NAME).exists():
+        _configure_copy(top, paths, like, words, kept)
+    return _settable(kept)
+
+
+def of_build(like: Build | None) -> dict[str, str]:
+    settings = _settable(like.folder) if like else {}
+    if like is None or not settings:
+        return {}
+    toolchain = {
+        name: value
+        for name, value in settings.items()
+        if name in TOOLCHAIN or name.startswith(TOOLCHAIN_PREFIXES)
+    }
+    defaults = _defaults(like, toolchain)
+    # Without the defaults, any entry may be the user's; but none in the build folder can be shared.
+    return toolchain | {
+        name: value
+        for name, value in settings.items()
+        if (defaults.get(name) != value if defaults else str(like.folder.resolve()) not in value)
+    }
+
+
+def moved(settings: dict[str, str], top: str, checkout: Path) -> dict[str, str]:
+    """A path into the work tree becomes the checkout's, where that has it."""
+
+    def in_checkout(found: re.Match[str]) -> str:
+        there = f"{checkout}{found[1]}"
+        return there if os.path.exists(there) else found[0]
+
+    path = re.compile(re.escape(top) + r"""((?:/[^;\s"']*)?)(?![^;\s"'])""")
+    return {name: path.sub(in_checkout, value) for name, value in settings.items()}
