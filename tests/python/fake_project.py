@@ -46,3 +46,8 @@ def commit(builds=True, **settings):
     git("add", "--all", "source", "CMakeLists.txt")
     git("commit", "--allow-empty", "-m", f"Set {settings}")
     return git("rev-parse", "HEAD")
+
+
+def build():
+    run("cmake", "-B", "build")
+    run("cmake", "--build", "build")

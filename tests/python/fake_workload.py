@@ -89,6 +89,7 @@ def serve():
                 os.abort()
             if len(samples) == 4 and fault == "hang":
                 time.sleep(600)
+            time.sleep(SETTINGS.get("seconds", 0))
             samples.append(round(base * (1 + jitter.random() / 1000)))
         print("settled" if len(samples) >= 6 else "done", flush=True)
 

@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import warm_driver
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 KERNELS = ROOT / "kernels"
@@ -13,15 +15,21 @@ FIXTURES = ROOT / "tests" / "fixtures"
 DRIVER = [sys.executable, str(ROOT / "perf.py")]
 
 
-def run(*words, code=0, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+def _checked(done, code):
     assert "Traceback" not in done.stderr, done.stderr
     assert code is None or done.returncode == code, done.stdout + done.stderr
     return done
 
 
-def perf(*words, **options):
-    return run(*DRIVER, *words, **options)
+def run(*words, code=0, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    return _checked(done, code)
+
+
+def perf(*words, code=0, **options):
+    if options.keys() <= {"cwd"} and warm_driver.suits():
+        return _checked(warm_driver.run(list(map(str, words)), **options), code)
+    return run(*DRIVER, *words, code=code, **options)
 
 
 def workload(name, *words, **options):
@@ -117,3 +125,15 @@ def scale(kernel=("", ""), manifest=("", ""), folder="."):
         assert old in text
         Path(folder, name).write_text(text.replace(old, new, 1))
     return Path(folder, "scale.toml")
+
+
+def script(path, *lines):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    Path(path).chmod(0o755)
+    return path
+
+
+def takes(milliseconds):
+    """The line of a script that prints a time, which SLOWNESS scales as a slower machine would."""
+    return f'echo "time: $((({milliseconds}) * ${{SLOWNESS:-1}})) ms"'

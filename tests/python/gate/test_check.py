@@ -54,11 +54,13 @@ class TestVerdicts:
 
     def test_a_wide_spread_goes_to_lockstep(self):
         recorded(spread=0.3)
+        fake_build(spread=0.3, edited=True)
         assert outline(verdicts("check")) == [("pass", "lockstep")]
 
     def test_without_a_reference_it_says_what_it_could_have_seen(self):
         recorded(spread=0.3)
         shutil.rmtree("cache")
+        fake_build(spread=0.3, edited=True)
         (verdict,) = verdicts("check")
         assert outline([verdict]) == [("inconclusive", "stored")]
         assert f"slowdowns from {verdict['detectable']:.0%}" in verdict["message"]

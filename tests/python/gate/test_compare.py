@@ -44,7 +44,7 @@ class TestBuilds:
     def test_no_side_runs_twice_in_a_row(self):
         fake_build("a", scale=0.01)
         perf("compare", "a", "a")
-        trials = [pid for pid, event in fake_events() if event == "trial"][3:]
+        trials = [pid for pid, event in fake_events() if event == "trial"][6:]
         assert len(trials) > 30
         assert all(first != second for first, second in itertools.pairwise(trials))
 
@@ -181,10 +181,10 @@ class TestFiles:
         files = self.results("a.json"), self.results("b.json", scale=1.2)
         assert findings(*files, "--process-spread", "20%") == {"fake": "inconclusive"}
 
-    def test_one_trial_is_too_few(self):
-        fake_build(scale=5)
+    def test_one_trial_is_too_few_for_a_small_change(self):
+        fake_build(scale=1.5)
         perf("run", "--trials", 1, "--json", "b.json")
-        assert findings(self.results("a.json"), "b.json") == {"fake": "inconclusive"}
+        assert findings(self.results("a.json"), "b.json", code=4) == {"fake": "inconclusive"}
 
     def test_a_result_file_of_schema_1_still_opens(self):
         path = FIXTURES / "schema-1" / "results.json"

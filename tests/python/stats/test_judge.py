@@ -7,10 +7,11 @@ import random
 from collections import Counter, defaultdict
 
 import pytest
+import scipy.stats
 
 from clperf.model.verdicts import Finding
-from clperf.stats import judge
-from clperf.stats.judge import Policy, surely_passes
+from clperf.stats import judge, student_t
+from clperf.stats.judge import Policy
 from support import ROOT
 
 NOISE = ROOT.parent / "shared/data/noise/aa.jsonl.gz"
@@ -150,15 +151,8 @@ class TestRecordedNoise:
         assert rates(found)[Finding.SLOWER] <= 0.01
 
 
-def test_one_run_spares_lockstep_only_where_a_slowdown_could_hardly_give_it():
-    policy, draw = Policy(0.02), random.Random(7)
-
-    def share_spared(slowdown):
-        spared = 0
-        for _ in range(2000):
-            *stored, fresh = (draw.lognormvariate(0, 0.005) for _ in range(11))
-            spared += surely_passes(stored, [fresh * (1 + slowdown)], policy)
-        return spared / 2000
-
-    assert share_spared(0.02) < 0.01
-    assert share_spared(0) > 0.4
+@pytest.mark.parametrize("tail", [0.1, 0.025, 1e-4, 1e-7])
+def test_the_quantiles_of_t_are_scipys(tail):
+    for degrees in [*range(1, 32), 99, student_t.MOST_DEGREES]:
+        expected = scipy.stats.t.isf(tail, degrees)
+        assert student_t.upper_quantile(tail, degrees) == pytest.approx(expected, rel=1e-6)

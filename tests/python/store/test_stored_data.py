@@ -256,7 +256,7 @@ class TestHostileBaselines:
             document["cases"] |= dict.fromkeys(names, *document["cases"].values())
 
         self.edit(add)
-        assert sorted(v["verdict"] for v in verdicts("check")) == ["pass"] + ["skipped"] * 3
+        assert [v["verdict"] for v in verdicts("check", code=4)] == ["broken"] * 3 + ["pass"]
         record()
         assert not Path("made").exists()
         assert list(Path("baselines").rglob("*.json")) == [FILE]
@@ -266,4 +266,6 @@ class TestHostileBaselines:
         Path("inside").mkdir()
         axes = ["--variant", "host", "--set", "d=2", "--set", "vector=../z.txt", "--sizes", 8]
         record("qmc", *axes, cwd="inside")
-        assert "z.txt" not in perf("check", "qmc", *axes[:2], cwd="inside", code=4).stdout
+        Path("z.txt").write_text("reading this would be an error")
+        shown = perf("check", "qmc", *axes[:2], cwd="inside", code=4).stdout
+        assert "its file is outside the project" in shown

@@ -25,9 +25,11 @@ def lost_output(before: dict[str, float] | None, now: Result) -> str:
     """What an unverified case no longer writes. Empty if there is nothing."""
     if now.verified or not before or not now.written:
         return ""
+    # An edit can rename or renumber the buffers, and another then takes over the output.
+    gained = [share for name, share in now.written.items() if share > 0 == before.get(name, 0)]
     for name, share in before.items():
-        # A buffer that is gone by that name counts only if nothing else is written either.
-        left = now.written.get(name, max(now.written.values()))
+        # One that is gone altogether counts only if nothing else is written either.
+        left = max([now.written.get(name, max(now.written.values())), *gained])
         if left < share - SHARE_SLACK or left == 0 < share:
             amounts = f"{left:.0%} of it is written, and {share:.0%} was"
             return f"it no longer writes its output {name}: {amounts}; {IF_MEANT}"

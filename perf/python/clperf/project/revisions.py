@@ -72,8 +72,11 @@ def _check_out(source: Path, commit: str, home: Path) -> Path:
 
 def _overlays(source: Path, home: Path, like: Build | None = None) -> tuple[Redirect, ...]:
     """Old code may name a file by its path in the user's build or work tree."""
-    folders = {like.folder.resolve(): home / "build"} if like else {}
-    folders[Path(git.top_folder(source))] = home / "tree"
+    top = Path(git.top_folder(source))
+    built_from = like.cmake_cache.get("CMAKE_HOME_DIRECTORY") if like else None
+    is_projects = like and built_from and Path(built_from).resolve().is_relative_to(top)
+    folders = {like.folder.resolve(): home / "build"} if like and is_projects else {}
+    folders[top] = home / "tree"
     return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from clperf.model.verdicts import Finding
+from clperf.stats import student_t
 
 # The numbers of process pairs after which lockstep may stop, and the share of each error rate that
 # it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.
@@ -94,12 +95,10 @@ class Judgement:
 class _Estimate:
     shift: float
     error: float
-    degrees: float
+    degrees: int
 
     def margin(self, tail: float) -> float:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.degrees, 1 - tail)) * self.error
+        return student_t.upper_quantile(tail, self.degrees) * self.error
 
     def finding(self, policy: Policy, false_alarms: float, misses: float) -> Finding:
         size = abs(self.shift)
@@ -271,7 +270,9 @@ def judge_files(
     fewest_trials = 3
     if min(baseline.trials, candidate.trials) < fewest_trials:
         # Nothing shows how noisy the machine was, so only what the noisiest could not do counts.
-        guess = _Estimate(shift, math.sqrt(2) * max(process_spread, SHARED_CPU_SPREAD), math.inf)
+        guess = _Estimate(
+            shift, math.sqrt(2) * max(process_spread, SHARED_CPU_SPREAD), student_t.MOST_DEGREES
+        )
         finding = guess.finding(policy, policy.false_alarms, MISSES)
         if finding is Finding.INCONCLUSIVE:
             return Judgement(finding, _exp(shift), None, True, guess.detectable(policy))

@@ -20,7 +20,7 @@ def load(path: Path) -> ResultFile:
     value = documents.parse_json(files.read_text(path), path)
     value = documents.folded(value) if isinstance(value, dict) else value
     if isinstance(value, dict) and isinstance(value.get("benchmarks"), list):
-        return (nvbench if "devices" in value else google_benchmark).read(value, path)
+        return (nvbench.read if "devices" in value else google_benchmark.read)(value, path)
     loaded = documents.decode(ResultFile, value, path)
     results = [replace(r, case=re.sub(r"\s*/\s*", "/", r.case.strip())) for r in loaded.results]
     for case, count in Counter(map(key_of, results)).items():

@@ -1,0 +1,192 @@
+"""Both clocks, all cores, drift, skipped work and the time budgets."""
+
+import itertools
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import fake_project
+from clperf.gate.drift import DriftSearch, usual_swing
+from clperf.gate.pair_check import PairCheck
+from clperf.measure.probing import Probe
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.file_use import FileUse
+from clperf.model.job import Job, Proof
+from clperf.model.pace import Pace
+from clperf.model.results import Outcome, Result
+from clperf.stats.judge import Policy
+from clperf.store.baselines import Entry
+from clperf.system.console import Progress
+from support import fake_build, perf, read_json, scale, verdicts, wait_for
+
+CASE = Case.parse("job/tuned/float/1")
+OLD, NEW = (
+    Job(Path(name), CASE, Device("d", "D", "p", "1", "cpu"), 60, threads=1) for name in "ab"
+)
+
+
+def timed(host_us, device_us=None, **fields):
+    device = device_us and [1e3 * device_us] * 6
+    return replace(Result.timed(CASE, [1e3 * host_us] * 6), device_samples_ns=device, **fields)
+
+
+def judged(behaviour, **options):
+    """`behaviour` gives the result of a job."""
+    probes = (Probe(job, behaviour(job), FileUse()) for job in (OLD, NEW))
+    check = PairCheck(Policy(0.05), sample=lambda jobs, _: list(map(behaviour, jobs)), **options)
+    return check.judge(*probes, Pace(6))
+
+
+def two(old, new):
+    return lambda job: old if job.executable == OLD.executable else new
+
+
+@pytest.mark.parametrize(
+    ("now", "finding", "clock", "said"),
+    [
+        ((90, 20), "slower", "host", "the time on the host grew"),
+        ((39, 30), "slower", "device", "the time on the device grew"),
+        ((80, 10), "slower", "host", "the time on the host grew"),
+        ((30, 20), "pass", "device", ""),
+        ((24, 15), "faster", "device", ""),
+    ],
+)
+def test_the_callers_wait_is_judged_beside_the_devices_time(now, finding, clock, said):
+    verdict = judged(two(timed(29, 20), timed(*now)))
+    assert (verdict.verdict, verdict.clock) == (finding, clock)
+    assert verdict.message.partition(":")[0] == said
+    assert (verdict.host_ratio, verdict.device_ratio) == pytest.approx((now[0] / 29, now[1] / 20))
+
+
+@pytest.mark.parametrize(("on_all_cores", "finding"), [(650, "slower"), (550, "pass")])
+def test_lost_parallelism_is_slower(monkeypatch, on_all_cores, finding):
+    def behaviour(job):
+        free = on_all_cores if job.executable == NEW.executable else 500
+        return timed(1000 if job.threads else free, threads=job.threads)
+
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    verdict = judged(behaviour)
+    assert (verdict.verdict, verdict.all_cores_ratio) == (
+        finding,
+        pytest.approx(on_all_cores / 500),
+    )
+    assert judged(behaviour, all_cores=False).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("old_reads", "new_reads", "finding"),
+    [(True, True, "faster"), (True, False, "wrong"), (False, False, "faster")],
+)
+def test_a_speed_up_that_no_longer_reads_its_inputs_is_wrong(old_reads, new_reads, finding):
+    def behaviour(job):
+        cost, reads = two((100, old_reads), (20, new_reads))(job)
+        if job.proof is Proof.BLANK_INPUTS:
+            outcome = Outcome.WRONG if reads else Outcome.SKIPPED
+            return replace(Result.failed(CASE, outcome, ""), blanked=True)
+        return timed(cost, written={"y": 1})
+
+    assert judged(behaviour).verdict == finding
+
+
+def test_a_vast_speed_up_with_nothing_to_show_for_it_is_broken():
+    assert judged(two(timed(100, written={}), timed(1, written={}))).verdict == "broken"
+
+
+@pytest.mark.parametrize(
+    ("written", "finding"),
+    [
+        ({"x": 0, "y": 0}, "wrong"),
+        ({"x": 0, "y": 0.5}, "wrong"),
+        ({"x": 0, "y": 1}, "pass"),
+        ({"x": 0, "renamed": 1}, "pass"),
+        ({"x": 1, "y": 0}, "pass"),
+    ],
+)
+def test_an_unverified_case_must_go_on_writing_its_output(written, finding):
+    old, new = (timed(50, verified=False, written=w) for w in ({"x": 0, "y": 1}, written))
+    assert judged(two(old, new)).verdict == finding
+
+
+def test_an_emptied_kernel_is_wrong_even_without_a_reference(on_cpu):
+    unverified = ("source =", "verify = false\nsource =")
+    scale(manifest=unverified)
+    words = ["scale.toml", "--sizes", 256]
+    perf("baseline", "record", *words, "--processes", 2)
+    shutil.rmtree("cache/references")
+    scale(("y[i] = 2 * x[i];", ""), unverified)
+    assert "no longer writes its output y" in verdicts("check", *words, code=3)[0]["message"]
+    perf("baseline", "accept", *words, code=3)
+
+
+class TestDrift:
+    MINIMA = (100, 101, 100, 102, 101, 100, 130, 101, 100, 101)
+    ENTRY = Entry([1e3 * t for t in MINIMA], [], 0.08, Pace(6), 1, False, 1, "", {}, "id")
+
+    def finding(self, times, swing):
+        runs = itertools.cycle(times)
+        search = DriftSearch(self.ENTRY, Policy(0.05), swing, lambda *_: [timed(next(runs))])
+        return search.run(OLD).finding
+
+    def test_what_the_machine_has_done_before_needs_a_named_cause(self):
+        assert self.finding([125], usual_swing([self.ENTRY])) == "pass"
+        assert self.finding([125], swing=1) == "drift"
+
+    def test_half_the_speed_is_found_however_wild_the_recording(self):
+        wild = replace(self.ENTRY, minima_ns=[1e5, 9e5])
+        assert self.finding([200], usual_swing([wild])) == "drift"
+
+    def test_one_usual_run_clears_the_machine(self):
+        assert self.finding([200, 200, 100], swing=1) == "pass"
+
+
+class TestBudgets:
+    def test_a_case_that_runs_out_is_inconclusive_and_says_what_would_settle_it(self):
+        fake_build("a")
+        fake_build("b", scale=2)
+        (verdict,) = verdicts("compare", "a", "b", "--case-budget", 0.001, code=4)
+        assert verdict["verdict"] == "inconclusive"
+        assert "--case-budget" in verdict["message"]
+
+    def test_a_run_that_judged_nothing_in_time_fails_even_under_ctest(self):
+        fake_build()
+        perf("baseline", "record", "--processes", 2)
+        (verdict,) = verdicts("check", "fake", "--ctest", "--budget", 0.001, code=4)
+        assert "it was not run" in verdict["message"]
+
+    def test_the_timeout_is_for_each_answer(self):
+        fake_build(seconds=0.1)
+        perf("run", "--trials", 25, "--timeout", 2)
+
+    def test_a_long_step_is_not_silent(self, monkeypatch, capsys):
+        monkeypatch.setattr(Progress, "SILENCE_SECONDS", 0.01)
+        with Progress(1) as progress:
+            progress.working_on("slow/case")
+            wait_for(lambda: "slow/case: still running" in capsys.readouterr().err)
+
+
+class TestRebuilding:
+    def lose_the_reference_and_slow_down(self):
+        fake_project.start()
+        fake_project.build()
+        perf("baseline", "record", "--processes", 4)
+        shutil.rmtree("cache")
+        fake_project.commit(scale=1.1)
+        fake_project.build()
+
+    def test_check_rebuilds_a_missing_reference_once_and_says_so(self):
+        self.lose_the_reference_and_slow_down()
+        assert verdicts("check", "--no-rebuild", code=1)[0]["method"] == "stored"
+        for notes in (1, 0):
+            assert verdicts("check", code=1)[0]["method"] == "lockstep"
+            assert sum("rebuilt" in n for n in read_json("verdicts.json")["notes"]) == notes
+
+    def test_a_commit_that_does_not_build_is_tried_once(self, monkeypatch):
+        self.lose_the_reference_and_slow_down()
+        monkeypatch.setenv("CMAKE_GENERATOR", "None such")
+        first, second = (perf("check", code=1) for _ in range(2))
+        assert ("rebuilding" in first.stderr, "rebuilding" in second.stderr) == (True, False)
+        assert "did not build" in second.stdout

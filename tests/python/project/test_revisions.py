@@ -1,0 +1,72 @@
+"""A revision is built with the user's options, and reads the files of its own commit."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fake_project import git
+from support import perf, run, script, takes, verdicts
+
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
+LISTS = """
+cmake_minimum_required(VERSION 3.25)
+project(job NONE)
+option(QUICK "" {default})
+set(EXTRA 0 CACHE STRING "")
+set(cost 10)
+if(QUICK)
+  set(cost {quick})
+endif()
+configure_file(job.in perf/perf_job @ONLY)
+"""
+
+
+def project(line, *options):
+    git("init")
+    script("job.in", line)
+    Path("CMakeLists.txt").write_text(LISTS.format(default="OFF", quick=1))
+    Path(".gitignore").write_text("/build\n/cache\n/locks\n")
+    git("add", "--all")
+    git("commit", "-m", "Start")
+    run("cmake", "-B", "build", *options)
+
+
+def ratio(a="HEAD", code=0):
+    return verdicts("compare", a, "build", "--sizes", 64, "--no-all-cores", code=code)[0]["ratio"]
+
+
+def test_the_options_that_the_user_set_reach_the_revision():
+    project(takes("@cost@ + @EXTRA@"), "-DQUICK=ON", "-DEXTRA=1")
+    Path("CMakeLists.txt").write_text(LISTS.format(default="OFF", quick=3))
+    run("cmake", "build")
+    assert ratio(code=1) == pytest.approx(2)
+
+
+def test_a_default_that_changes_shows():
+    project(takes("@cost@"))
+    Path("CMakeLists.txt").write_text(LISTS.format(default="ON", quick=30))
+    run("cmake", "--fresh", "-B", "build")
+    assert ratio(code=1) == pytest.approx(3)
+
+
+def test_a_file_that_is_read_from_the_work_tree_is_the_revisions():
+    Path("cost").write_text("10")
+    project(takes("$(cat cost)"))
+    Path("cost").write_text("20")
+    assert ratio(code=1) == pytest.approx(2)
+
+
+def test_a_copy_of_a_build_folder_uses_its_own_files():
+    project(takes("$(cat @CMAKE_BINARY_DIR@/cost)"))
+    Path("build/cost").write_text("10")
+    shutil.copytree("build", "earlier")
+    Path("build/cost").write_text("20")
+    assert ratio("earlier", code=1) == pytest.approx(2)
+
+
+def test_a_file_that_both_sides_read_is_pointed_out():
+    Path("cost").write_text("10")
+    programs = [script(name, takes("$(cat cost)")) for name in ("./a", "./b")]
+    assert "A and B both read" in perf("compare", *programs, "--sizes", 64).stdout
