@@ -117,9 +117,7 @@ def test_a_workload_that_leaves_the_project_leaves_the_build():
 
 
 def test_values_that_differ_in_letter_case_are_two_cases(on_cpu):
-    scale(
-        ("2 * x[i];", "2 * x[i]; int PICK;"), ("[defines]", '[defines]\nPICK = ["m", "M"]')
-    )
+    scale(("2 * x[i];", "2 * x[i]; int PICK;"), ("[defines]", '[defines]\nPICK = ["m", "M"]'))
     words = ["scale.toml", "--sizes", 256]
     perf("baseline", "record", *words, "--processes", 2)
     names = [f"scale/tuned/float/256/PICK={value}" for value in "Mm"]
