@@ -11,6 +11,7 @@ using namespace clperf;
 const variant_table<qmc::function> variants = {
     {{"tuned"}, qmc::on_device},
     {{"host", host_backend}, peers::host_qmc},
+    {peers::cufft.only("problem", {"fft"}), CLPERF_IF_CUFFT(peers::cufft_transform)},
 };
 
 template <typename Input, typename T = typename Input::value_type>

@@ -15,6 +15,7 @@ const variant_table<sort_function> variants = {
      CLPERF_IF_TBB(peers::tbb_sort)},
     {peers::vqsort.only("data", {"keys"}), CLPERF_IF_HIGHWAY(peers::vqsort_sort)},
     {peers::cub.only("type", {"uint", "ulong"}), CLPERF_IF_CUDA(peers::cub_sort)},
+    {peers::cub64.only("type", {"uint"}), CLPERF_IF_CUDA(peers::cub64_sort)},
 };
 
 // The key `fraction` / 2^64 of the way through the type's range; for floats, through [-2^31, 2^31].

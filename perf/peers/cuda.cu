@@ -15,12 +15,6 @@
 namespace clperf::peers {
 namespace {
 
-__global__ void touch_sectors(unsigned* ballast) {
-  if (ballast[(blockIdx.x * std::size_t{blockDim.x} + threadIdx.x) * 8] == 0) {
-    ballast[0] = 1;
-  }
-}
-
 template <typename T>
 struct scaled_sum {
   T alpha;
@@ -56,7 +50,7 @@ auto by_value(Function function) {
 #endif
 }
 
-// CUB is fastest with 32-bit offsets, and compiles twice as long with both kinds.
+// CUB chooses its kernels by the count's type. Only the sort of 32-bit keys gains by a wider one.
 int count_of(const any_buffer& buffer) {
   if (buffer.size() > std::numeric_limits<int>::max()) {
     throw unsupported("the cub variant takes at most 2^31 - 1 elements");
@@ -94,9 +88,8 @@ void bring_home(const any_buffer& home, const void* current) {
   }
 }
 
-template <typename Key, typename Value>
-work cub_sort_as(state& state, const any_buffer& keys, const any_buffer& values) {
-  const int n = count_of(keys);
+template <typename Key, typename Value, typename Count>
+work cub_sort_as(state& state, const any_buffer& keys, const any_buffer& values, Count n) {
   const any_buffer spare_keys = state.scratch(keys.type(), keys.size());
   const any_buffer spare_values = values ? state.scratch(values.type(), values.size()) : values;
   return with_storage(state, [=](void* storage, std::size_t& bytes) {
@@ -111,12 +104,6 @@ work cub_sort_as(state& state, const any_buffer& keys, const any_buffer& values)
 }
 
 }  // namespace
-
-void read_through_cache(void* address, std::size_t bytes) {
-  constexpr unsigned threads = 256;
-  touch_sectors<<<bytes / 32 / threads, threads>>>(static_cast<unsigned*>(address));
-  check_cuda(cudaGetLastError());
-}
 
 work thrust_copy(state& /*state*/, const any_buffer& from, const any_buffer& to) {
   return [=] {
@@ -173,13 +160,19 @@ work cub_scan(state& state, scan_kind kind, const any_buffer& x, const any_buffe
 
 work cub_sort(state& state, const any_buffer& keys, const any_buffer& values) {
   if (values) {
-    return with_type<std::uint32_t>(keys.type(), [&]<typename T>(T) {
-      return cub_sort_as<T, std::uint32_t>(state, keys, values);
+    return with_type<std::uint32_t, std::uint64_t>(keys.type(), [&]<typename T>(T) {
+      return cub_sort_as<T, std::uint32_t>(state, keys, values, count_of(keys));
     });
   }
   return with_type<std::uint32_t, std::uint64_t>(keys.type(), [&]<typename T>(T) {
-    return cub_sort_as<T, ::cub::NullType>(state, keys, values);
+    return cub_sort_as<T, ::cub::NullType>(state, keys, values, count_of(keys));
   });
+}
+
+work cub64_sort(state& state, const any_buffer& keys, const any_buffer& values) {
+  const auto n = static_cast<std::int64_t>(keys.size());
+  return values ? cub_sort_as<std::uint32_t, std::uint32_t>(state, keys, values, n)
+                : cub_sort_as<std::uint32_t, ::cub::NullType>(state, keys, values, n);
 }
 
 }  // namespace clperf::peers

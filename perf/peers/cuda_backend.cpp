@@ -7,9 +7,31 @@
 namespace clperf::peers {
 namespace {
 
+// An idle stream stamps an event at once, so the span to the next event would include the wait for
+// the first launch. OpenCL's span starts with the first command. A stream that is held until all
+// is enqueued gives CUDA the same.
+class stream_hold {
+ public:
+  stream_hold() { check_cuda(cudaHostAlloc(&word_, sizeof(int), cudaHostAllocMapped)); }
+  stream_hold(const stream_hold&) = delete;
+  stream_hold& operator=(const stream_hold&) = delete;
+  ~stream_hold() { cudaFreeHost(word_); }
+
+  void hold() {
+    *held() = 1;
+    occupy_stream(held());
+  }
+  void release() { *held() = 0; }
+
+ private:
+  volatile int* held() { return static_cast<volatile int*>(word_); }
+
+  void* word_ = nullptr;
+};
+
 class cuda_memory final : public memory {
  public:
-  explicit cuda_memory(std::size_t bytes) {
+  cuda_memory(std::size_t bytes, std::shared_ptr<stream_hold> stream) : stream_(std::move(stream)) {
     const cudaError_t status = cudaMalloc(&address_, bytes);
     if (status == cudaErrorMemoryAllocation) {
       throw unsupported("a buffer of " + std::to_string(bytes) + " bytes does not fit on the GPU");
@@ -38,11 +60,14 @@ class cuda_memory final : public memory {
  private:
   void* at(std::size_t offset) { return static_cast<std::byte*>(address_) + offset; }
 
-  static void transfer(void* to, const void* from, std::size_t bytes) {
+  void transfer(void* to, const void* from, std::size_t bytes) {
+    // Timed work may include a transfer, which waits for the stream.
+    stream_->release();
     check_cuda(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
     check_cuda(cudaStreamSynchronize(nullptr));
   }
 
+  std::shared_ptr<stream_hold> stream_;
   void* address_ = nullptr;
 };
 
@@ -65,6 +90,7 @@ class cuda final : public backend {
  public:
   explicit cuda(const device_info& device) : cache_bytes_(device.cache_bytes) {
     choose_card(device);
+    stream_ = std::make_shared<stream_hold>();
     check_cuda(cudaEventCreate(&began_));
     check_cuda(cudaEventCreate(&ended_));
   }
@@ -74,7 +100,7 @@ class cuda final : public backend {
   }
 
   std::shared_ptr<memory> allocate(std::size_t bytes) override {
-    return std::make_shared<cuda_memory>(bytes);
+    return std::make_shared<cuda_memory>(bytes, stream_);
   }
 
   std::uint64_t capacity() override {
@@ -94,8 +120,14 @@ class cuda final : public backend {
   }
 
   void wait() override { check_cuda(cudaStreamSynchronize(nullptr)); }
-  void begin() override { check_cuda(cudaEventRecord(began_)); }
-  void end() override { check_cuda(cudaEventRecord(ended_)); }
+  void begin() override {
+    stream_->hold();
+    check_cuda(cudaEventRecord(began_));
+  }
+  void end() override {
+    check_cuda(cudaEventRecord(ended_));
+    stream_->release();
+  }
 
   std::optional<nanoseconds> elapsed() override {
     float milliseconds = 0;
@@ -105,6 +137,7 @@ class cuda final : public backend {
 
  private:
   std::uint64_t cache_bytes_;
+  std::shared_ptr<stream_hold> stream_;
   cudaEvent_t began_ = nullptr;
   cudaEvent_t ended_ = nullptr;
   std::shared_ptr<memory> ballast_;

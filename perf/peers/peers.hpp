@@ -83,4 +83,12 @@ reduce_function cub_reduce;
 scan_function cub_scan;
 sort_function cub_sort;
 
+/// CUB with a 64-bit count, for which it has other kernels. Neither kind is always the faster.
+inline const variant cub64 = on_cuda("cub64");
+sort_function cub64_sort;
+
+inline const variant cufft =
+    optional("cufft", CLPERF_IF_CUFFT(cuda_backend), "cuFFT", CLPERF_HAS_CUFFT);
+qmc::function cufft_transform;
+
 }  // namespace clperf::peers
