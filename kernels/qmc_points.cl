@@ -29,15 +29,17 @@ INLINE uint net_bits(TABLE, uint i, uint j) {
   return bits;
 }
 
-INLINE T radical_inverse(uint i, uint base) {
+// The radical inverse of i, divided by `scale`.
+INLINE T scaled_inverse(uint i, uint base, ulong scale) {
   ulong reversed = 0;
-  ulong scale = 1;
   for (; i > 0; i /= base) {
     reversed = reversed * base + i % base;
     scale *= base;
   }
   return (T)reversed / (T)scale;
 }
+
+INLINE T radical_inverse(uint i, uint base) { return scaled_inverse(i, base, 1); }
 
 #define BY_DIVISION (LATTICE && LINEAR && LINEAR_SHIFT < 0)
 
@@ -102,13 +104,55 @@ KERNEL tuned(uint n, TABLE, global T* restrict y) {
 
 #else
 
+#define SPAN (ROWS * ITEMS)
+#define BATCH 8
+
+// An index is split at `block`, the first power of the base that covers SPAN. The digits above it
+// change at most once in a column, and those below are so few that a product divides them exactly.
+INLINE void write_halton(global T* column, uint first, uint left, uint base) {
+  uint block = base;
+  uint low_digits = 1;
+  for (; block < SPAN; block *= base) {
+    ++low_digits;
+  }
+  const uint reciprocal = UINT_MAX / base + 1;
+  const T weight = 1 / (T)block;
+  const uint start = first % block;
+  const T high = scaled_inverse(first / block, base, block);
+  const T next_high = start + SPAN > block ? scaled_inverse(first / block + 1, base, block) : 0;
+  for (uint batch = 0; batch < min(left, (uint)SPAN); batch += BATCH * ROWS) {
+    uint low[BATCH];
+    uint rest[BATCH];
+    uint quotients[BATCH];
+    FOR_EACH_OF(k, BATCH) {
+      const uint unwrapped = start + batch + k * ROWS;
+      rest[k] = low[k] = min(unwrapped, unwrapped - block);
+      quotients[k] = 0;
+    }
+#pragma unroll 1
+    for (uint digit = 1; digit < low_digits; ++digit) {
+      FOR_EACH_OF(k, BATCH) {
+        rest[k] = mul_hi(rest[k], reciprocal);
+        quotients[k] = quotients[k] * base + rest[k];
+      }
+    }
+    FOR_EACH_OF(k, BATCH) {
+      const uint row = batch + k * ROWS;
+      const uint reversed = low[k] * (block / base) - quotients[k] * (base * base - 1);
+      if (row < left) {
+        column[row * D] = (T)reversed * weight + (start + row < block ? high : next_high);
+      }
+    }
+  }
+}
+
 // A work-item writes one column of ITEMS rows that lie ROWS apart, so that its neighbours write the
 // neighbouring entries at any D. Both are powers of two: row k is then first ^ k ROWS, and the
 // compiler works out the second term.
 KERNEL tuned(uint n, TABLE, global T* restrict y) {
   const uint j = get_global_id(0) % D;
   const ulong slot = get_global_id(0) / D;
-  const ulong first = slot / ROWS * (ROWS * ITEMS) + slot % ROWS;
+  const ulong first = slot / ROWS * SPAN + slot % ROWS;
   if (first >= n) {
     return;
   }
@@ -117,8 +161,12 @@ KERNEL tuned(uint n, TABLE, global T* restrict y) {
   const uint start = NET ? net_bits(table, first, j) ^ shift : multiplier(first);
   const uint left = n - first;
   global T* column = y + first * D + j;
+  if (HALTON) {
+    write_halton(column, first, left, generator);
+    return;
+  }
   FOR_EACH_ITEM(k) {
-#if HALTON || BY_DIVISION
+#if BY_DIVISION
     const T value = entry(table, n, first + k * ROWS, j);
 #elif NET
     const T value = unit(start ^ net_bits(table, k * ROWS, j));

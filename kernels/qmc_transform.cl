@@ -1,22 +1,14 @@
 // The Walsh-Hadamard transform or, with FFT, the Fourier transform of each row of length D, by
 // radix-2 butterflies and without scaling. `twiddles` holds exp(-2 pi i k / D) for k < D / 2.
-// Traffic of `tuned`: each entry is read and written once.
+// Here are the plain schemes, and `tuned` for a CPU, which reads and writes each entry once.
 
-#include "qmc_bits.cl"
+#include "qmc_fourier.cl"
 
-typedef PASTE(T, 2) pair;
 #if FFT
 typedef pair number;
 #else
 typedef T number;
 #endif
-
-#define TWIDDLES global const pair* restrict twiddles
-
-// The column that goes to `column` before the first stage.
-INLINE uint source_of(uint column) {
-  return FFT ? (uint)((ulong)reverse_bits(column) * D >> 32) : column;
-}
 
 // Butterfly b of the stage that joins transforms of length `span`.
 #define BUTTERFLY(array, b, span)                          \
@@ -30,8 +22,7 @@ INLINE uint source_of(uint column) {
 
 INLINE number turned(number value, TWIDDLES, uint k) {
 #if FFT
-  const pair w = twiddles[k];
-  return (pair)(value.x * w.x - value.y * w.y, value.x * w.y + value.y * w.x);
+  return times(value, twiddles[k]);
 #else
   return value;
 #endif
@@ -89,28 +80,6 @@ KERNEL tuned(uint n, TWIDDLES, global const T* restrict x, global T* restrict y)
         y[(first + w) * D * PLANES + at] = held[at / PLANES][at % PLANES].part[w];
       }
     }
-  }
-}
-
-#else
-
-// A group transforms ITEMS entries, which are whole rows, in local memory.
-KERNEL tuned(uint n, TWIDDLES, global const number* restrict x, global number* restrict y) {
-  local number tile[ITEMS];
-  const ulong first = get_group_id(0) * ITEMS;
-  const uint held = min((ulong)ITEMS, (ulong)n * D - first);
-  for (uint at = get_local_id(0); at < held; at += WORK_GROUP) {
-    tile[at] = x[first + at / D * D + source_of(at % D)];
-  }
-  UNROLL for (uint span = 1; span < D; span *= 2) {
-    sync_group();
-    for (uint b = get_local_id(0); b < held / 2; b += WORK_GROUP) {
-      BUTTERFLY(tile, b, span);
-    }
-  }
-  sync_group();
-  for (uint at = get_local_id(0); at < held; at += WORK_GROUP) {
-    y[first + at] = tile[at];
   }
 }
 

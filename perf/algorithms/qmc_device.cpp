@@ -25,7 +25,9 @@ work_on points_on_device(state& state, const task& wanted) {
   if (!on_cpu && is_tuned) {
     state.use_tuning("qmc_" + state.parameter("problem") + "/" + wanted.type.name());
     tile.work_group = state.tunable("work_group", 256, {64, 128, 256, 512});
-    tile.items = state.tunable("items", 8, {1, 2, 4, 8, 16, 32});
+    // Halton's points take longer to start, so a work-item writes more of them.
+    tile.items = wanted.what == problem::halton ? state.tunable("items", 32, {16, 32, 64, 128, 256})
+                                                : state.tunable("items", 8, {1, 2, 4, 8, 16, 32});
   } else if (!on_cpu) {
     tile.items = 1;
   }
@@ -53,34 +55,57 @@ work_on points_on_device(state& state, const task& wanted) {
   };
 }
 
-work_on transform_on_device(state& state, const task& wanted) {
-  const bool on_cpu = state.path() == kernel_path::cpu;
-  constexpr std::size_t entries_a_cpu_lane = 1U << 12U;
-  tiling tile{.work_group = 256, .items = most_dimensions};
-  if (on_cpu) {
-    tile = {.width = 32 / wanted.type.bytes, .items = entries_a_cpu_lane / wanted.d};
+defines transform_defines(const state& state, const task& wanted, const tiling& tile) {
+  return tuned::kernel_defines(
+      state, wanted.type, tile, 0,
+      {{"D", std::to_string(wanted.d)}, {"FFT", as_flag(wanted.what == problem::fft)}});
+}
+
+work_on transform_in_tiles(state& state, const task& wanted) {
+  const bool is_fft = wanted.what == problem::fft;
+  state.use_tuning("qmc_" + state.parameter("problem") + "/" + wanted.type.name());
+  tiling tile{.work_group = state.tunable("work_group", 128, {32, 64, 128, 256}),
+              .width = is_fft ? 1 : std::min(16 / wanted.type.bytes, wanted.d),
+              .items = state.tunable("items", 8, {4, 8, 16, 32})};
+  const std::size_t entry_bytes = (is_fft ? 2 : 1) * wanted.type.bytes;
+  while (tile.size() > wanted.d && tile.size() * entry_bytes >= state.device().local_bytes) {
+    (tile.work_group > 1 ? tile.work_group : tile.items) /= 2;
   }
-  const defines macros = {{"D", std::to_string(wanted.d)},
-                          {"FFT", as_flag(wanted.what == problem::fft)}};
-  std::shared_ptr<program> source;
-  const kernel whole = tuned::build_fitted(state, tile, [&] {
-    source =
-        state.program("qmc_transform", tuned::kernel_defines(state, wanted.type, tile, 0, macros));
-    return source->kernel("tuned");
+  const kernel built = tuned::build_fitted(state, tile, [&] {
+    // A tile holds at least one row.
+    tile.items = std::max(tile.items, wanted.d / (tile.work_group * tile.width));
+    return state.program("qmc_transform_gpu", transform_defines(state, wanted, tile))
+        ->kernel("tuned");
   });
-  const auto n = static_cast<std::uint32_t>(wanted.n);
-  const std::size_t entries = wanted.n * wanted.d;
-  if (state.parameter("scheme") == "tuned") {
-    const std::size_t groups = divide_up(on_cpu ? wanted.n : entries, tile.width * tile.items);
-    return [=](const operands& on) { whole.launch(tile.groups(groups), n, on.table, on.x, on.y); };
-  }
-  return [=, &state, d = wanted.d, permute = source->kernel("by_entry"),
-          stage = source->kernel("stage")](const operands& on) {
-    permute.launch(plain_threads(state, entries), n, on.x, on.y);
-    for (std::uint32_t span = 1; span < d; span *= 2) {
-      stage.launch(plain_threads(state, entries / 2), n, span, on.table, on.y);
-    }
+  const launch_range range = tile.groups(divide_up(wanted.n * wanted.d, tile.size()));
+  return [=, n = static_cast<std::uint32_t>(wanted.n)](const operands& on) {
+    built.launch(range, n, on.table, on.x, on.y);
   };
+}
+
+work_on transform_on_device(state& state, const task& wanted) {
+  const bool is_tuned = state.parameter("scheme") == "tuned";
+  if (is_tuned && state.path() != kernel_path::cpu) {
+    return transform_in_tiles(state, wanted);
+  }
+  constexpr std::size_t entries_a_cpu_lane = 1U << 12U;
+  const tiling tile{.width = 32 / wanted.type.bytes, .items = entries_a_cpu_lane / wanted.d};
+  const auto source = state.program("qmc_transform", transform_defines(state, wanted, tile));
+  const auto n = static_cast<std::uint32_t>(wanted.n);
+  if (is_tuned) {
+    const launch_range range = tile.groups(divide_up(wanted.n, tile.size()));
+    return [=, whole = source->kernel("tuned")](const operands& on) {
+      whole.launch(range, n, on.table, on.x, on.y);
+    };
+  }
+  return
+      [=, &state, d = wanted.d, entries = wanted.n * wanted.d, permute = source->kernel("by_entry"),
+       stage = source->kernel("stage")](const operands& on) {
+        permute.launch(plain_threads(state, entries), n, on.x, on.y);
+        for (std::uint32_t span = 1; span < d; span *= 2) {
+          stage.launch(plain_threads(state, entries / 2), n, span, on.table, on.y);
+        }
+      };
 }
 
 }  // namespace
