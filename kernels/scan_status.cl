@@ -67,24 +67,33 @@ INLINE uint inspect(global status_word* status, uint tile, uint epoch, T* value)
 // Tests reverse the order, so that every predecessor is silent.
 INLINE uint tile_of(uint position, uint tiles) { return REVERSE ? tiles - 1 - position : position; }
 
+// Waits for `tile` to publish, or else sums it. Returns whether `*value` is its whole prefix.
+INLINE bool await_tile(global const T* x, uint tile_size, global status_word* status, uint tile,
+                       uint epoch, T* value) {
+  uint kind;
+  uint spins = 0;
+  do {
+    kind = inspect(status, tile, epoch, value);
+  } while (kind == SILENT && spins++ < SPINS);
+  if (kind == SILENT) {
+    T sum = 0;
+    for (uint i = 0; i < tile_size; ++i) {
+      sum += x[(ulong)tile * tile_size + i];
+    }
+    *value = sum;
+  }
+  return kind == PREFIX;
+}
+
 // The look-back by one work-item. Returns the sum of everything before `tile`.
 INLINE T chain_tile(global const T* x, uint tile_size, global status_word* status, uint tile,
                     uint epoch, T own_sum) {
   announce(status, tile, epoch, OWN_SUM, own_sum);
   T before = 0;
-  uint kind = SILENT;
-  for (uint other = tile; other > 0 && kind != PREFIX; --other) {
+  bool complete = false;
+  for (uint other = tile; other > 0 && !complete; --other) {
     T value;
-    uint spins = 0;
-    do {
-      kind = inspect(status, other - 1, epoch, &value);
-    } while (kind == SILENT && spins++ < SPINS);
-    if (kind == SILENT) {
-      value = 0;
-      for (uint i = 0; i < tile_size; ++i) {
-        value += x[(ulong)(other - 1) * tile_size + i];
-      }
-    }
+    complete = await_tile(x, tile_size, status, other - 1, epoch, &value);
     before += value;
   }
   announce(status, tile, epoch, PREFIX, before + own_sum);

@@ -12,7 +12,8 @@ tiling scan_tiling(state& state, element_type type) {
       return {.width = 8, .items = state.tunable("items", 2048, {512, 1024, 2048, 4096, 8192})};
     case kernel_path::gpu:
       return {.work_group = state.tunable("work_group", 256, {64, 128, 256}),
-              .items = state.tunable("items", 23, {7, 11, 15, 23, 31})};
+              .width = 16 / type.bytes,
+              .items = state.tunable("items", 15, {3, 7, 11, 15, 19, 23, 31})};
     case kernel_path::ptx:
       break;
   }
@@ -40,7 +41,9 @@ work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any
             ->kernel("scan");
       },
       [&] {
-        return path == kernel_path::gpu ? (tile.size() + tile.work_group + 1) * x.type().bytes : 0;
+        // A sum for each vector and each work-item, and under 128 for rows and the look-back.
+        const std::size_t sums = tile.work_group * (tile.items + 1) + 128;
+        return path == kernel_path::gpu ? sums * x.type().bytes : 0;
       });
 
   const std::uint64_t n = x.size();

@@ -28,11 +28,9 @@ class scanning : public on_each_path {
   template <typename T>
   void expect_right_at_boundaries(scan_kind kind, tuned::schedule order = {}) {
     scanned<T>({1}, kind, order);
-    const std::size_t width = GetParam() == kernel_path::cpu   ? 8
-                              : GetParam() == kernel_path::ptx ? 16 / sizeof(T)
-                                                               : 1;
+    const std::size_t width = GetParam() == kernel_path::cpu ? 8 : 16 / sizeof(T);
     auto sizes = sizes_around(tile_size(width));
-    // A warp looks back at 32 tiles at a time.
+    // A GPU looks back at 32 tiles at a time.
     sizes.push_back(35 * tile_size(width) + 1);
     for (const std::size_t n : sizes) {
       const auto x = to_vector(summable_input<T>(n, n));
