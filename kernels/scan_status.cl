@@ -6,32 +6,16 @@
 //
 // A status is a few words, each with a piece of the value and a tag; it is valid if all tags agree,
 // so it needs no fence. `epoch` alternates between launches, so it needs no clearing either.
+// The words go through atomics even on NVIDIA, where polling them by plain loads is slower.
 
-#include "between_groups.cl"
+#include "common.cl"
 
 #define SILENT 0
 #define OWN_SUM 1
 #define PREFIX 2
 
-#if PATH_PTX
-typedef ulong status_word;
-typedef uint piece;
-
-INLINE ulong observe_status(global ulong* word) {
-  ulong value;
-  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(word));
-  return value;
-}
-
-INLINE void publish_status(global ulong* word, ulong value) {
-  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(word), "l"(value));
-}
-#else
 typedef uint status_word;
 typedef ushort piece;
-#define observe_status observe
-#define publish_status publish
-#endif
 
 #define PIECES (sizeof(T) / sizeof(piece))
 #define PIECE_BITS (8 * sizeof(piece))
@@ -44,8 +28,8 @@ typedef union {
 INLINE void announce(global status_word* status, uint tile, uint epoch, uint kind, T value) {
   const split_value split = {value};
   UNROLL for (uint p = 0; p < PIECES; ++p) {
-    publish_status(status + (ulong)tile * PIECES + p,
-                   (status_word)(4 * epoch + kind) << PIECE_BITS | split.pieces[p]);
+    atomic_xchg(status + (ulong)tile * PIECES + p,
+                (4 * epoch + kind) << PIECE_BITS | split.pieces[p]);
   }
 }
 
@@ -55,7 +39,7 @@ INLINE uint inspect(global status_word* status, uint tile, uint epoch, T* value)
   uint common = ~0U;
   uint any = 0;
   UNROLL for (uint p = 0; p < PIECES; ++p) {
-    const status_word word = observe_status(status + (ulong)tile * PIECES + p);
+    const uint word = atomic_or(status + (ulong)tile * PIECES + p, 0);
     split.pieces[p] = (piece)word;
     common &= word >> PIECE_BITS;
     any |= word >> PIECE_BITS;

@@ -6,17 +6,6 @@
 
 #define WARP 32
 
-INLINE void sync_warp(void) { asm volatile("bar.warp.sync -1;" : : : "memory"); }
-
-// Bit i is lane i's `condition`.
-INLINE uint ballot(uint condition) {
-  uint lanes;
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
-               : "=r"(lanes)
-               : "r"(condition));
-  return lanes;
-}
-
 INLINE uint word_of_lane(uint word, uint lane) {
   asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(lane));
   return word;
@@ -37,14 +26,6 @@ INLINE T value_of_lane(T value, uint lane) {
   value_words moved = {value};
   UNROLL for (uint w = 0; w < sizeof(T) / 4; ++w) {
     moved.word[w] = word_of_lane(moved.word[w], lane);
-  }
-  return moved.value;
-}
-
-INLINE T value_from_below(T value, uint distance) {
-  value_words moved = {value};
-  UNROLL for (uint w = 0; w < sizeof(T) / 4; ++w) {
-    moved.word[w] = word_from_below(moved.word[w], distance);
   }
   return moved.value;
 }

@@ -7,19 +7,12 @@ namespace clperf::tuned {
 namespace {
 
 tiling scan_tiling(state& state, element_type type) {
-  switch (state.path()) {
-    case kernel_path::cpu:
-      return {.width = 8, .items = state.tunable("items", 2048, {512, 1024, 2048, 4096, 8192})};
-    case kernel_path::gpu:
-      return {.work_group = state.tunable("work_group", 256, {64, 128, 256}),
-              .width = 16 / type.bytes,
-              .items = state.tunable("items", 15, {3, 7, 11, 15, 19, 23, 31})};
-    case kernel_path::ptx:
-      break;
+  if (state.path() == kernel_path::cpu) {
+    return {.width = 8, .items = state.tunable("items", 2048, {512, 1024, 2048, 4096, 8192})};
   }
-  return {.work_group = state.tunable("work_group", 128, {64, 128, 256, 384, 512, 1024}),
+  return {.work_group = state.tunable("work_group", 256, {64, 128, 256}),
           .width = 16 / type.bytes,
-          .items = state.tunable("items", 16, {2, 4, 6, 8, 12, 16, 24, 32})};
+          .items = state.tunable("items", 19, {3, 7, 11, 15, 19, 21, 23, 31})};
 }
 
 }  // namespace
@@ -27,9 +20,7 @@ tiling scan_tiling(state& state, element_type type) {
 work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any_buffer& y,
                     schedule order) {
   const kernel_path path = state.path();
-  const char* file = path == kernel_path::cpu   ? "scan_cpu"
-                     : path == kernel_path::gpu ? "scan_gpu"
-                                                : "scan_ptx";
+  const char* file = path == kernel_path::cpu ? "scan_cpu" : "scan_gpu";
   state.use_tuning(tuning_entry(state, file, x));
   tiling tile = scan_tiling(state, x.type());
   const defines macros =
@@ -43,7 +34,7 @@ work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any
       [&] {
         // A sum for each vector and each work-item, and under 128 for rows and the look-back.
         const std::size_t sums = tile.work_group * (tile.items + 1) + 128;
-        return path == kernel_path::gpu ? sums * x.type().bytes : 0;
+        return path == kernel_path::cpu ? 0 : sums * x.type().bytes;
       });
 
   const std::uint64_t n = x.size();

@@ -30,7 +30,7 @@ class scanning : public on_each_path {
     scanned<T>({1}, kind, order);
     const std::size_t width = GetParam() == kernel_path::cpu ? 8 : 16 / sizeof(T);
     auto sizes = sizes_around(tile_size(width));
-    // A GPU looks back at 32 tiles at a time.
+    // A GPU looks back at 16 tiles at a time.
     sizes.push_back(35 * tile_size(width) + 1);
     for (const std::size_t n : sizes) {
       const auto x = to_vector(summable_input<T>(n, n));
