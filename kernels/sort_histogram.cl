@@ -7,11 +7,16 @@
 #define TILE (WORK_GROUP * ITEMS * WIDTH)
 #define COUNTERS (PASSES * DIGITS)
 #define ROW 16
+// A digit has a column for each pass in each of COPIES sets of counts.
+#define COLUMNS (PASSES * COPIES)
 
-INLINE void count_key(local uint* counts, T key) {
-  key = encode(key);
-  UNROLL for (uint pass = 0; pass < PASSES; ++pass) {
-    atomic_inc(counts + pass * DIGITS + digit_of(key, pass));
+// Each work-item starts at a pass of its own, so that COLUMNS neighbours never meet in a bank of
+// local memory, whatever their keys.
+INLINE void count_key(local uint (*columns)[COLUMNS], T key) {
+  const uint own = get_local_id(0) % COLUMNS;
+  const T turned = rotate(encode(key), (T)(8 * (PASSES - own % PASSES)));
+  FOR_EACH_OF(step, PASSES) {
+    atomic_inc(&columns[digit_of(turned, step)][own / PASSES * PASSES + (own + step) % PASSES]);
   }
 }
 
@@ -19,12 +24,13 @@ INLINE void count_key(local uint* counts, T key) {
 // to `set` and clears the other for the next sort.
 KERNEL histogram(ulong n, global const T* restrict keys, global uint* starts, uint set,
                  uint set_size) {
+  local uint columns[DIGITS][COLUMNS];
   local uint counts[COUNTERS];
   local uint row_sums[COUNTERS / ROW];
   const uint id = get_local_id(0);
 
-  for (uint i = id; i < COUNTERS; i += WORK_GROUP) {
-    counts[i] = 0;
+  for (uint i = id; i < DIGITS * COLUMNS; i += WORK_GROUP) {
+    columns[i / COLUMNS][i % COLUMNS] = 0;
   }
   sync_group();
 
@@ -34,13 +40,22 @@ KERNEL histogram(ulong n, global const T* restrict keys, global uint* starts, ui
     FOR_EACH_ITEM(k) { loaded[k] = LOAD(keys + tile * TILE, k * WORK_GROUP + id); }
     FOR_EACH_ITEM(k) {
       const vector_parts parts = {loaded[k]};
-      UNROLL for (uint w = 0; w < WIDTH; ++w) { count_key(counts, parts.part[w]); }
+      UNROLL for (uint w = 0; w < WIDTH; ++w) { count_key(columns, parts.part[w]); }
     }
   }
   if (tile == n / TILE) {
     for (ulong i = tile * TILE + id; i < n; i += WORK_GROUP) {
-      count_key(counts, keys[i]);
+      count_key(columns, keys[i]);
     }
+  }
+  sync_group();
+
+  for (uint i = id; i < COUNTERS; i += WORK_GROUP) {
+    const uint d = i / PASSES;
+    const uint pass = i % PASSES;
+    uint sum = 0;
+    FOR_EACH_OF(copy, COPIES) { sum += columns[d][(copy + d) % COPIES * PASSES + pass]; }
+    counts[pass * DIGITS + d] = sum;
   }
   sync_group();
 

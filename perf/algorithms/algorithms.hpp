@@ -53,6 +53,8 @@ work uniform_random(state& state, std::uint64_t key, const any_buffer& y);
 struct schedule {
   /// Starts the last tile first, and does not wait for predecessors.
   bool reversed = false;
+  /// Gives each work-item of the sort its own counters, so that its atomics are always in order.
+  bool lone_lanes = false;
   /// The most keys in one launch of a sort pass: what a status word can count.
   std::size_t portion = (std::size_t{1} << 30U) - 1;
 };

@@ -100,16 +100,26 @@ work sort_small(state& state, const sort_job& job) {
 
 // Returns a function that enqueues the histogram into one of the two sets of `starts`.
 auto histogram_launcher(state& state, const sort_job& job, const any_buffer& starts) {
-  tiling tile{.work_group = state.path() == kernel_path::ptx ? 512U : 256U,
+  const bool is_ptx = state.path() == kernel_path::ptx;
+  tiling tile{.work_group = is_ptx ? 1024U : 256U,
               .width = 16 / job.keys.type().bytes,
-              .items = 4};
+              .items = is_ptx ? 2U : 4U};
+  // As many copies of the counts as fill the banks of local memory, and fit beside their sum.
+  constexpr std::size_t banks = 32;
+  const std::size_t copy_bytes = job.passes() * digits * sizeof(uint32_t);
+  std::size_t copies = banks / job.passes();
+  while (copies > 1 && (copies + 2) * copy_bytes > state.device().local_bytes) {
+    copies /= 2;
+  }
   const kernel built = build_fitted(state, tile, [&] {
-    return job.build(state, "sort_histogram", tile, {})->kernel("histogram");
+    return job.build(state, "sort_histogram", tile, {{"COPIES", std::to_string(copies)}})
+        ->kernel("histogram");
   });
   const uint64_t n = job.keys.size();
+  const std::size_t resident = (is_ptx ? 2 : 4) * state.device().compute_units;
   // A group counts in 32 bits.
-  const std::size_t groups = std::min(divide_up(n, tile.size()),
-                                      std::max(4 * state.device().compute_units, (n >> 31U) + 1));
+  const std::size_t groups =
+      std::min(divide_up(n, tile.size()), std::max(resident, (n >> 31U) + 1));
   return [=, keys = job.keys](uint32_t set) {
     built.launch(tile.groups(groups), n, keys, starts, set,
                  static_cast<uint32_t>(starts.size() / 2));
@@ -121,18 +131,23 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
   const uint64_t n = job.keys.size();
   const bool wide = n > std::numeric_limits<uint32_t>::max();
   tiling tile{.work_group = is_ptx ? state.tunable("work_group", 256, {256, 320, 384, 512})
-                                   : state.tunable("work_group", 128, {64, 128, 256}),
-              .items = state.tunable("items", 24, {8, 12, 14, 16, 18, 20, 24, 28, 32, 36})};
+                                   : state.tunable("work_group", 256, {64, 128, 256}),
+              .items = state.tunable("items", 36, {8, 12, 14, 18, 20, 22, 28, 30, 36, 38})};
+  const std::size_t tuned_lanes = is_ptx ? 32 : state.tunable("lanes", 32, {8, 16, 32, 64});
+  const std::size_t lanes = order.lone_lanes ? 1 : tuned_lanes;
   const defines macros = look_back_defines(
       order, {{"INDEX", wide ? "ulong" : "uint"},
-              {"LOOK_AHEAD", std::to_string(state.tunable("look_ahead", 4, {1, 2, 4, 8, 16}))}});
+              {"MOST_LANES", std::to_string(lanes)},
+              {"MOST_SECTOR", std::to_string(state.tunable("sector", 8, {1, 4, 8}))},
+              {"LOOK_AHEAD", std::to_string(state.tunable("look_ahead", 1, {1, 2, 4, 8, 16}))}});
   const kernel sweep = build_fitted(
       state, tile,
       [&] { return job.build(state, "sort_onesweep", tile, macros)->kernel("onesweep"); },
       [&] {
-        const std::size_t teams = divide_up(tile.work_group, 32);
-        const std::size_t tables = teams * (is_ptx ? 1 : 2) + (wide ? 4 : 3);
-        return tile.size() * job.keys.type().bytes + (tables * digits + 32) * sizeof(uint32_t);
+        const std::size_t rounds = job.keys.type().bytes / sizeof(uint32_t);
+        const std::size_t staged = tile.work_group * divide_up(tile.items, rounds) * rounds;
+        const std::size_t tables = divide_up(tile.work_group, lanes) + (wide ? 2 : 1);
+        return (std::max(staged, 2 * digits) + tables * digits + 8) * sizeof(uint32_t);
       });
 
   const uint64_t portion = std::max<std::size_t>(1, order.portion / tile.size()) * tile.size();

@@ -97,6 +97,22 @@ TEST_P(sorting, carries_its_counts_from_portion_to_portion) {
   expect_sorted(awkward_keys<float>(100'003, 1), true, {.portion = 30'000});
 }
 
+// A CPU runs a team's atomics out of order, so in the other tests it ranks every tile twice.
+TEST_P(sorting, keeps_a_first_ranking_that_is_stable) {
+  if (GetParam() != kernel_path::gpu) {
+    GTEST_SKIP() << "only the portable path has teams of any size";
+  }
+  expect_sorted(awkward_keys<std::uint32_t>(40'009, 1), false, {.lone_lanes = true});
+  expect_sorted(awkward_keys<double>(40'009, 2), true, {.lone_lanes = true});
+}
+
+TEST_P(sorting, digits_that_fill_whole_tiles) {
+  const auto steps = generate(60'001, [](std::size_t i) -> std::uint32_t {
+    return i < 25'000 ? 0x01020304U : 0xFF00FF00U ^ static_cast<std::uint32_t>(i % 3 << 8U);
+  });
+  expect_sorted(to_vector(steps), false);
+}
+
 TEST_P(sorting, scratch_is_within_15_percent_of_the_input) {
   const auto keys = poisoned<std::uint32_t>(state(), 1U << 20U);
   tuned::sort(state(), keys, {});
