@@ -64,9 +64,11 @@ defines transform_defines(const state& state, const task& wanted, const tiling& 
 work_on transform_in_tiles(state& state, const task& wanted) {
   const bool is_fft = wanted.what == problem::fft;
   state.use_tuning("qmc_" + state.parameter("problem") + "/" + wanted.type.name());
-  tiling tile{.work_group = state.tunable("work_group", 128, {32, 64, 128, 256}),
+  // Fourier's stages also load twiddles, so it gains more by fewer exchanges.
+  const std::size_t work_group = is_fft && wanted.type.bytes == 8 ? 64 : 128;
+  tiling tile{.work_group = state.tunable("work_group", work_group, {32, 64, 128, 256}),
               .width = is_fft ? 1 : std::min(16 / wanted.type.bytes, wanted.d),
-              .items = state.tunable("items", 8, {4, 8, 16, 32})};
+              .items = state.tunable("items", is_fft ? 16 : 8, {4, 8, 16, 32})};
   const std::size_t entry_bytes = (is_fft ? 2 : 1) * wanted.type.bytes;
   while (tile.size() > wanted.d && tile.size() * entry_bytes >= state.device().local_bytes) {
     (tile.work_group > 1 ? tile.work_group : tile.items) /= 2;

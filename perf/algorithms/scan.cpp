@@ -12,7 +12,7 @@ tiling scan_tiling(state& state, element_type type) {
   }
   return {.work_group = state.tunable("work_group", 256, {64, 128, 256}),
           .width = 16 / type.bytes,
-          .items = state.tunable("items", 19, {3, 7, 11, 15, 19, 21, 23, 31})};
+          .items = state.tunable("items", type.bytes == 4 ? 15 : 19, {3, 7, 11, 15, 19, 23, 31})};
 }
 
 }  // namespace
