@@ -76,6 +76,12 @@ work_on transform_in_tiles(state& state, const task& wanted) {
   const kernel built = tuned::build_fitted(state, tile, [&] {
     // A tile holds at least one row.
     tile.items = std::max(tile.items, wanted.d / (tile.work_group * tile.width));
+    constexpr std::size_t most_items = 64;
+    if (tile.items > most_items) {
+      throw unsupported("a group of " + std::to_string(tile.work_group) +
+                        " work-items cannot hold a row of " + std::to_string(wanted.d) +
+                        "; use --set scheme=capped");
+    }
     return state.program("qmc_transform_gpu", transform_defines(state, wanted, tile))
         ->kernel("tuned");
   });

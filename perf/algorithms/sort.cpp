@@ -132,9 +132,10 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
   const bool wide = n > std::numeric_limits<uint32_t>::max();
   // The most keys for which two groups' registers still fit a compute unit.
   const std::size_t items = job.values && job.keys.type().bytes == 8 ? 30 : 36;
-  tiling tile{.work_group = is_ptx ? state.tunable("work_group", 256, {256, 320, 384, 512})
-                                   : state.tunable("work_group", 256, {64, 128, 256}),
-              .items = state.tunable("items", items, {8, 12, 14, 18, 20, 22, 28, 30, 36, 38})};
+  tiling tile{
+      .work_group = is_ptx ? state.tunable("work_group", 256, {256, 320, 384, 512})
+                           : state.tunable("work_group", 256, {64, 128, 256}),
+      .items = state.tunable("items", items, {8, 12, 14, 16, 18, 20, 24, 28, 30, 32, 36, 38})};
   const std::size_t tuned_lanes = is_ptx ? 32 : state.tunable("lanes", 32, {8, 16, 32, 64});
   const std::size_t lanes = order.lone_lanes ? 1 : tuned_lanes;
   const defines macros = look_back_defines(

@@ -10,7 +10,7 @@ from scipy.stats import qmc
 
 from clperf.model import Case
 from clperf.studies import python_peers
-from support import edited_kernel, perf, read_json, workload
+from support import BUILD, edited_kernel, perf, read_json, run, workload
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -46,6 +46,37 @@ def test_halton_is_scipys(way):
 def test_the_fourier_transform_is_numpys(way, d):
     found = computed(11, way, problem="fft", d=d).view(complex)
     assert np.allclose(found, np.fft.fft(np.load("input0.npy").view(complex).reshape(11, d)))
+
+
+@pytest.mark.parametrize(
+    ("problem", "d", "items"),
+    [("fft", 4, 8), ("fft", 64, 8), ("fft", 512, 16), ("fwht", 2, 8), ("fwht", 1024, 4)],
+)
+def test_a_gpus_tiles_hold_short_and_long_rows(problem, d, items):
+    way = [*GPU, "--type", "float", "--tune", f"items={items}"]
+    found = computed(5000 // d + 1, way, problem=problem, d=d)
+    given = np.load("input0.npy").reshape(found.shape)
+    if problem == "fft":
+        expected = np.fft.fft(given.astype(float).view(complex)).view(float)
+    else:
+        expected = given @ hadamard(d)
+    assert np.allclose(found, expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(("problem", "d"), [("fft", 128), ("fft", 16), ("fwht", 256)])
+def test_a_gpus_tiles_have_no_race(problem, d):
+    words = [9, 1, *GPU, "--set", f"problem={problem}", "--set", f"d={d}", "--budget", 0.001]
+    simulator = ["oclgrind", "--data-races", "--uniform-writes"]
+    done = run(*simulator, BUILD / "perf/perf_qmc", *words, "--device", "Oclgrind", "--sanitize")
+    assert "Oclgrind" in done.stdout
+    assert "race" not in done.stderr
+    assert "Invalid" not in done.stderr
+
+
+@pytest.mark.parametrize(("n", "d"), [(70_001, 1), (30_011, 5), (4001, 40)])
+def test_halton_carries_into_the_high_digits_on_a_gpu(n, d):
+    expected = qmc.Halton(d, scramble=False).random(n)
+    assert np.allclose(computed(n, GPU, problem="halton", d=d), expected, rtol=1e-14, atol=0)
 
 
 @pytest.mark.parametrize("way", [HOST, GPU, ["--set", "scheme=capped"]])

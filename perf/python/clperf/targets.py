@@ -54,6 +54,8 @@ def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:
         "scan": "scan/tuned/uint/{}/kind=inclusive",
         "sort keys": "sort/tuned/uint/{}/data=keys/distribution={}",
         "sort pairs": "sort/tuned/uint/{}/data=pairs/distribution={}",
+        "sort 64-bit keys": "sort/tuned/ulong/{}/data=keys/distribution={}",
+        "sort 64-bit pairs": "sort/tuned/ulong/{}/data=pairs/distribution={}",
         "generic reduce": "reduce/generic/float/{}/op=sum",
         "layout copy": "bandwidth/layout/float/{}/transfer=copy/access=copy/element=vec4",
     }.get(work, f"array/tuned/float/{{}}/op={work}")
@@ -75,6 +77,14 @@ def _distributions(size: int) -> list[Target]:
     ]
 
 
+def _transform(problem: str, type_name: str, d: int) -> Target:
+    """Of 2^26 entries. Nothing transforms rows faster than a copy moves them."""
+    ours = Case.parse(f"qmc/tuned/{type_name}/{2**26 // d}/problem={problem}/d={d}")
+    floats = 2**26 if type_name == "float" else 2**27
+    peer = replace(ours, variant="cufft") if problem == "fft" else _tuned("copy", floats)
+    return Target(f"{problem}, {d} {type_name}s", ours, [peer], 0.90)
+
+
 def _points_beside_writes(problem: str) -> Target:
     ours = Case.parse(f"qmc/tuned/double/{2**20}/problem={problem}/d=256")
     write = f"bandwidth/layout/float/{2**29}/transfer=copy/access=write/element="
@@ -93,13 +103,15 @@ def _host_points(problem: str, peer: str) -> Target:
 def gpu_targets() -> list[Target]:
     streaming = {"copy": "memcpy", "saxpy": "thrust", "transform": "thrust", "reduce": "cub"}
     sorts = ["sort keys", "sort pairs"]
+    either_count = ["cub", "cub64"]
     driver_copy = replace(_tuned("copy", 2**28), variant="driver")
     return [
         *(_against(work, 2**28, [peer], 0.98, headline=True) for work, peer in streaming.items()),
-        _against("scan", 2**28, ["cub"], 0.90, headline=True),
-        *(_against(work, 2**28, ["cub"], 0.85, headline=True) for work in sorts),
+        _against("scan", 2**28, ["cub"], 0.95, headline=True),
+        *(_against(work, 2**28, either_count, 0.90, headline=True) for work in sorts),
+        *(_against(f"sort 64-bit {data}", 2**28, ["cub"], 0.95) for data in ("keys", "pairs")),
         *(_against(work, 2**24, [peer], 0.90) for work, peer in streaming.items()),
-        *(_against(work, size, ["cub"], 0.65) for size in (2**24, 2**20) for work in sorts),
+        *(_against(work, size, either_count, 0.90) for size in (2**24, 2**20) for work in sorts),
         *(Target(work, _tuned(work, 2**28), [driver_copy], 0.97) for work in streaming),
         _against("sort keys", 2**28, ["boost"], 3),
         *_distributions(2**26),
@@ -109,7 +121,13 @@ def gpu_targets() -> list[Target]:
             for op in ("add", "add-scalar", "multiply", "multiply-scalar", "sum", "dot")
         ),
         *(_against("generic reduce", size, ["tuned"], 0.95) for size in (2**28, 2**24)),
-        *map(_points_beside_writes, ("lattice", "dnb2")),
+        *map(_points_beside_writes, ("lattice", "dnb2", "halton")),
+        *(
+            _transform(problem, type_name, d)
+            for problem in ("fft", "fwht")
+            for type_name in ("float", "double")
+            for d in (64, 1024)
+        ),
     ]
 
 
