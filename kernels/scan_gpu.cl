@@ -1,4 +1,4 @@
-// Single-pass prefix sum for any GPU. A tile stays in registers, as ITEMS coalesced vectors for each
+// Single-pass prefix sum for any GPU. A tile stays in registers, as ITEMS coalesced vectors a
 // work-item. Only the vectors' sums pass through local memory, where each work-item scans ITEMS
 // neighbours; an odd ITEMS avoids bank conflicts. The group looks back WINDOW tiles at a time.
 // Traffic: n reads and n writes. It assumes only barriers and 32-bit atomics.

@@ -7,7 +7,7 @@
 // NVIDIA. Nothing promises so: each tile checks its order, and if need be ranks its keys again.
 //
 // It assumes only barriers and 32-bit atomics, and on the PTX path that WORK_GROUP is at least
-// DIGITS. Other groups need not progress: after SPINS tries, a silent one's digits are counted again.
+// DIGITS. Other groups need not progress: after SPINS tries, a silent one's digits are recounted.
 
 #include "between_groups.cl"
 #include "sort_keys.cl"
@@ -190,8 +190,8 @@ INLINE void rank_by_marks(global const T* keys, uint valid, uint pass, local uin
   }
 }
 
-// A cache pays for each store that covers part of a sector. So in each step a team looks at a window
-// of LANES slots, and writes the sectors of SECTOR elements that start in the first STRIDE of them.
+// A cache pays for each store that covers part of a sector. So in each step a team looks at a
+// window of LANES slots, and writes the sectors of SECTOR elements that start in the first STRIDE.
 #define SECTOR (MOST_SECTOR < LANES ? MOST_SECTOR : 1)
 #define STRIDE (LANES - SECTOR + 1)
 #define STEPS ((STAGE + SECTOR - 1 + TEAMS * STRIDE - 1) / (TEAMS * STRIDE))
@@ -244,8 +244,8 @@ INLINE void write_values(local const uint* words, local const INDEX* shifts, uin
   }
 }
 
-// Sets `shifts` to what turns a slot into an index of the output. `starts[d]` is where the portion's
-// digit d goes, and the last tile works out the same for the next portion.
+// Sets `shifts` to what turns a slot into an index of the output. `starts[d]` is where the
+// portion's digit d goes, and the last tile works out the same for the next portion.
 INLINE void place_runs(global const T* keys, global uint* status, global uint2* starts, uint tile,
                        uint pass, const uint* total, const uint* tile_start, local INDEX* shifts) {
   FOR_EACH_DIGIT(j, d) {
