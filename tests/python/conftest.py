@@ -25,10 +25,11 @@ def private_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def on_cpu(private_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("CLPERF_DEVICE", "cpu")
-    # Measuring the copy bandwidth takes seconds, so the tests share one measurement.
-    for folder in (tmp_path / "cache", tmp_path.parent / "bandwidth"):
-        folder.mkdir(exist_ok=True)
-    (tmp_path / "cache/bandwidth").symlink_to(tmp_path.parent / "bandwidth")
+    # These take seconds to find out, and are the same for every test.
+    for name in ("bandwidth", "drivers"):
+        for folder in (tmp_path / "cache", tmp_path.parent / name):
+            folder.mkdir(exist_ok=True)
+        (tmp_path / "cache" / name).symlink_to(tmp_path.parent / name)
 
 
 @pytest.fixture

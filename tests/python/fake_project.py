@@ -1,5 +1,6 @@
 """A git repository with a CMake project whose workload is a fake, and whose tests are clperf's."""
 
+import sys
 from pathlib import Path
 
 from support import ROOT, fake_build, run
@@ -8,7 +9,7 @@ LISTS = f"""
 cmake_minimum_required(VERSION 3.25)
 project(fake NONE)
 include(CTest)
-find_package(Python3 REQUIRED)
+set(Python3_EXECUTABLE "{sys.executable}" CACHE FILEPATH "")
 set(CLPERF_DRIVER "${{Python3_EXECUTABLE}}" "{ROOT}/perf.py")
 set(name fake)
 set(target perf_fake)

@@ -16,8 +16,8 @@ from support import BUILD, ROOT, run, scale
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
-# Unoptimised, and through ccache, so that the several builds cost about one.
-QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
+# As scripts/test builds, so that most objects are in its cache already.
+QUICK = ["-DCLPERF_WERROR=ON", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
 PYTHON = f"-DPython3_EXECUTABLE={sys.executable}"
 
 

@@ -17,7 +17,7 @@ from clperf.model.errors import ClperfError, Exit
 from clperf.model.results import ResultFile
 from clperf.model.verdicts import Finding, VerdictFile
 from clperf.nightly import cdash
-from clperf.project import git, revisions
+from clperf.project import cmake_options, git, revisions
 from clperf.project.build import Build
 from clperf.system import documents, files, locks, process
 from clperf.system.console import say
@@ -121,6 +121,8 @@ class _Night:
         plan, initial = self.plan, self.plan.work / "initial-cache.cmake"
         # The checkout has no .venv of its own.
         cache = {"Python3_EXECUTABLE": sys.executable} | plan.cache
+        if self.own_checkout:
+            cache = cmake_options.moved(cache, str(plan.project.resolve()), self.source)
         lines = (
             f'set({name} {_cmake(value)} CACHE STRING "" FORCE)\n' for name, value in cache.items()
         )

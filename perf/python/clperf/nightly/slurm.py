@@ -72,7 +72,8 @@ def _submit(command: list[str], folder: Path, options: dict[str, str], minutes: 
         additional_parameters=options,
         setup=['export CLPERF_SITE="$SLURMD_NODENAME"', f"cd {shlex.quote(str(Path.cwd()))}"],
     )
-    return executor.submit(submitit.helpers.CommandFunction(command))
+    # The command is pickled, and the job could not import one of our own kinds of string.
+    return executor.submit(submitit.helpers.CommandFunction(list(map(str, command))))
 
 
 def _wait(jobs: dict[str, Any], minutes: int) -> set[str]:

@@ -198,6 +198,10 @@ class Build:
     def cmake_cache(self) -> dict[str, str]:
         return {name: entry.value for name, entry in cmake_cache.read(self.folder).items()}
 
+    def is_made_from(self, project: Path) -> bool:
+        home = self.cmake_cache.get("CMAKE_HOME_DIRECTORY")
+        return home is not None and Path(home).resolve() == project.resolve()
+
     @property
     def source(self) -> Path:
         """The project: a given manifest's folder, else what was built, else the current folder."""

@@ -79,7 +79,8 @@ def _defaults(like: Build, toolchain: dict[str, str]) -> dict[str, str]:
     return _settable(kept)
 
 
-def of_build(like: Build | None) -> dict[str, str]:
+def of_build(like: Build | None, project: Path) -> dict[str, str]:
+    """A build of another project, such as clperf's own, lends only its toolchain."""
     settings = _settable(like.folder) if like else {}
     if like is None or not settings:
         return {}
@@ -88,6 +89,8 @@ def of_build(like: Build | None) -> dict[str, str]:
         for name, value in settings.items()
         if name in TOOLCHAIN or name.startswith(TOOLCHAIN_PREFIXES)
     }
+    if not like.is_made_from(project):
+        return toolchain
     defaults = _defaults(like, toolchain)
     # Without the defaults, any entry may be the user's; but none in the build folder can be shared.
     return toolchain | {

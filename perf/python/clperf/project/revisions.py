@@ -72,11 +72,8 @@ def _check_out(source: Path, commit: str, home: Path) -> Path:
 
 def _overlays(source: Path, home: Path, like: Build | None = None) -> tuple[Redirect, ...]:
     """Old code may name a file by its path in the user's build or work tree."""
-    top = Path(git.top_folder(source))
-    built_from = like.cmake_cache.get("CMAKE_HOME_DIRECTORY") if like else None
-    is_projects = like and built_from and Path(built_from).resolve().is_relative_to(top)
-    folders = {like.folder.resolve(): home / "build"} if like and is_projects else {}
-    folders[top] = home / "tree"
+    folders = {like.folder.resolve(): home / "build"} if like and like.is_made_from(source) else {}
+    folders[Path(git.top_folder(source))] = home / "tree"
     return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
 
 
@@ -93,7 +90,7 @@ def file_at(path: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
 
 def build_revision(source: Path, commit: str, like: Build | None, workloads: list[str]) -> Build:
     """Builds `workloads`, or all of them, unless the cache has them already."""
-    settings = cmake_options.of_build(like)
+    settings = cmake_options.of_build(like, source)
     home = _home(source, commit, _as_flags(settings))
     build, configured = home / "build", home / "configured"
 
