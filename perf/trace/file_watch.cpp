@@ -47,7 +47,7 @@ std::uint64_t open_flags(const stopped_call& call, const path_argument& given) {
 }  // namespace
 
 file_watch::file_watch(const std::string& log_file, const std::string& rules_file)
-    : log_(log_file), redirects_(rules_file) {}
+    : log_(log_file, std::ios::app), redirects_(rules_file) {}
 
 void file_watch::note(const std::string& kind, const std::string& path) {
   if (const auto [entry, is_new] = logged_.insert(kind + '\0' + path + '\0'); is_new) {

@@ -69,6 +69,12 @@ def test_a_workload_that_was_recorded_by_its_path_is_only_mentioned():
     perf("check", code=4)
 
 
+def test_a_manifest_that_is_renamed_does_not_shed_its_baselines(on_cpu):
+    perf("baseline", "record", scale(), "--processes", 2)
+    found = findings("check", scale(manifest=('name = "scale"', 'name = "other"')), code=4)
+    assert found == {"scale": "broken", "other/tuned/float/4096": "new"}
+
+
 def test_retiring_takes_patterns_and_refuses_what_names_nothing():
     recorded("--device", "all", sizes=[1024, 2048])
     assert '"typo"' in perf("baseline", "retire", "fake", "typo", code=2).stderr

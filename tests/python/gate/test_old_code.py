@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, perf, read_json, run, scale, script, takes, verdicts
+from support import BUILD, FIXTURES, perf, read_json, run, scale, script, takes, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -141,6 +141,14 @@ class TestWhereTheReferenceIsInDoubt:
         assert outline(verdict) == ("slower", "stored", 2)
         assert f"{Path('cost').absolute()} could not be kept" in verdict["message"]
 
+    def test_a_file_that_the_old_code_finds_by_listing_a_folder_is_named(self):
+        Path("parts").mkdir()
+        Path("parts/a").write_text("10")
+        script("perf_job", takes("$(cat parts/*)"))
+        record()
+        Path("parts/b").write_text("+10")
+        assert "parts/b could not be kept" in check(code=1)["message"]
+
     def test_work_in_another_process_is_never_put_down_to_the_machine(self, monkeypatch):
         call = "import socket; socket.socket(socket.AF_UNIX).connect('server')"
         script("perf_job", f'{sys.executable} -IS -c "{call}"', takes(10))
@@ -185,3 +193,14 @@ def test_the_tracer_passes_on_how_its_command_ended():
     tracer = [BUILD / "perf/clperf_trace", os.devnull, os.devnull, "/bin/sh", "-c"]
     run(*tracer, "exit 7", code=7)
     run(*tracer, "kill -TERM $$", code=-15)
+
+
+def test_a_reference_with_the_files_json_of_schema_1_still_runs():
+    script("perf_job", takes("$(cat cost)"))
+    Path("cost").write_text("10")
+    record()
+    (folder,) = Path("cache/references").iterdir()
+    (folder / "root" / str(Path.cwd()).lstrip("/")).rename(folder / "root/work tree")
+    shutil.copy(FIXTURES / "schema-1/files.json", folder)
+    Path("cost").write_text("20")
+    assert outline(check(code=1)) == ("slower", "lockstep", 2)

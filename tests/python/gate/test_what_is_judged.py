@@ -139,6 +139,11 @@ class TestDrift:
         wild = replace(self.ENTRY, minima_ns=[1e5, 9e5])
         assert self.finding([200], usual_swing([wild])) == "drift"
 
+    def test_a_driver_that_only_launches_more_slowly_is_found(self):
+        entry = replace(self.ENTRY, minima_ns=[29e3, 30e3] * 5, device_minima_ns=[20e3] * 10)
+        found = DriftSearch(entry, Policy(0.05), 1, lambda *_: [timed(90, 20)]).run(OLD)
+        assert (found.finding, found.clock) == ("drift", "host")
+
     def test_one_usual_run_clears_the_machine(self):
         assert self.finding([200, 200, 100], swing=1) == "pass"
 

@@ -188,7 +188,7 @@ class Gate:
         """Turns `pass` into `drift` if the reference has slowed down as well."""
         causes = self._causes(old)
         search = self._drift_search(causes)
-        if not search.suggests_drift(paired.baseline_runs):
+        if not search.drifting_clock(paired.baseline_runs):
             return verdict
         # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
         self.comparisons.append(alone := search.run(old.job))
@@ -204,6 +204,8 @@ class Gate:
             verdict=Finding.DRIFT,
             ratio=drifted.ratio,
             interval=drifted.interval,
+            clock=drifted.clock,
+            time_ns=drifted.time_ns,
             baseline_ns=drifted.baseline_ns,
             code_ratio=verdict.ratio,
         )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from clperf.measure.comparison import Comparison, Sampler
+from clperf.measure.comparison import FOREIGN_HOST_SLACK_NS, Comparison, Sampler, host_policy
 from clperf.model.job import Job
 from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding, Method
@@ -31,29 +31,35 @@ class DriftSearch:
     """What counts as usual. It is 1 where there is a named cause, which needs no such margin."""
     sample: Sampler
 
-    def clock(self, runs: Sequence[Result]) -> Clock:
-        clock = self.entry.best_clock
-        return clock if all(run.samples(clock) for run in runs) else Clock.HOST
+    def _clocks(self, runs: Sequence[Result]) -> list[Clock]:
+        """The one that the case was recorded by comes first."""
+        clocks = dict.fromkeys([self.entry.best_clock, Clock.HOST])
+        return [clock for clock in clocks if all(run.samples(clock) for run in runs)]
 
-    def suggests_drift(self, runs: Sequence[Result]) -> bool:
-        """Whether even the fastest of these runs of the old code is unusually slow."""
-        clock = self.clock(runs)
-        stored, fresh = self.entry.minima(clock), [run.minimum(clock) for run in runs]
-        unusual = min(fresh) > self.swing * statistics.median(stored)
-        return unusual and judge.all_slower(stored, fresh, self.policy)
+    def drifting_clock(self, runs: Sequence[Result]) -> Clock | None:
+        """The clock, if any, by which even the fastest of these runs is unusually slow."""
+        for clock in self._clocks(runs):
+            stored, fresh = self.entry.minima(clock), [run.minimum(clock) for run in runs]
+            usual, policy = statistics.median(stored), self.policy
+            if clock is not self.entry.best_clock:
+                policy = host_policy(policy, usual, FOREIGN_HOST_SLACK_NS)
+            if min(fresh) > self.swing * usual and judge.all_slower(stored, fresh, policy):
+                return clock
+        return None
 
     def run(self, job: Job, first: Result | None = None) -> Comparison:
         """Runs the old code alone, as it was recorded. The finding is DRIFT, PASS or a failure."""
         done = Comparison(Method.STORED)
-        runs, drifted = done.candidate_runs, True
-        while drifted and len(runs) < judge.STORED_RUNS:
-            if len(runs) >= judge.STORED_RUNS_TO_FAIL and time.monotonic() > job.deadline:
-                break
+        runs = done.candidate_runs
+        while True:
             runs += [first] if first and not runs else self.sample([job], self.entry.pace)
             if not runs[-1].ok:
                 return done
-            drifted = self.suggests_drift(runs)
-        done.clock = self.clock(runs)
+            drifted = self.drifting_clock(runs)
+            hurried = len(runs) >= judge.STORED_RUNS_TO_FAIL and time.monotonic() > job.deadline
+            if not drifted or hurried or len(runs) == judge.STORED_RUNS:
+                break
+        done.clock = drifted or self._clocks(runs)[0]
         fresh = [run.minimum(done.clock) for run in runs]
         # Runs that a faster one has shown to be disturbed say nothing of the machine.
         telling = fresh if drifted else [min(fresh)]

@@ -32,16 +32,35 @@ def why_unrunnable(build: Build, case: Case) -> str:
     return ""
 
 
+def _absent_workloads(build: Build, stores: list[Store]) -> dict[str, Path | None]:
+    """Those with baselines, each with the file that it was recorded from if that is still there."""
+    found = {}
+    for store, name in (
+        (s, name) for s in stores for name in s.workloads() if not build.find(name)
+    ):
+        recorded = store.load(name).values()
+        paths = (store.folder.parent / p for b in recorded if (p := b.recording.program))
+        if recorded:
+            found[name] = next((path.resolve() for path in paths if path.exists()), None)
+    return found
+
+
 def of_other_workloads(build: Build, stores: list[Store], notes: list[str]) -> Iterator[Verdict]:
     """For a run of the whole build: one verdict for each recorded workload that it lacks."""
-    files = {name: store for store in stores for name in store.workloads()}
-    for name, store in ((name, store) for name, store in files.items() if not build.find(name)):
-        recorded = store.load(name).values()
-        paths = [store.folder.parent / p for b in recorded if (p := b.recording.program)]
-        if (path := next(filter(Path.exists, paths), None)) is not None:
-            notes.append(f"{name} has a baseline too; `check {path.resolve()}` judges it")
-        elif recorded:
-            yield lost(name, "this build has no such workload, and no path names it")
+    for name, path in _absent_workloads(build, stores).items():
+        if path is None:
+            yield lost(name, "this build has no such workload")
+        else:
+            notes.append(f"{name} has a baseline too; `check {path}` judges it")
+
+
+def of_renamed(build: Build, stores: list[Store]) -> Iterator[Verdict]:
+    """A manifest that takes a new name would leave its baselines behind, and be `new`."""
+    given = {path: name for name, path in build.executables.items() if build.is_given(name)}
+    if any(not any(store.path(name).exists() for store in stores) for name in given.values()):
+        for name, path in _absent_workloads(build, stores).items():
+            if path in given:
+                yield lost(name, f"its file now calls the workload {given[path]}")
 
 
 def _is_named(case: Case, word: str) -> bool:

@@ -134,8 +134,9 @@ class Suite:
     def unrun(self) -> Iterator[Verdict]:
         """For workloads that do not start, or that have baselines and are gone."""
         found = [Verdict(name, Finding.BROKEN, message=why) for name, why in self.damaged.items()]
+        stores = [self.store, self._host_store]
+        found += lost_cases.of_renamed(self.build, stores)
         if self._answers_for_lost_workloads():
-            stores = [self.store, self._host_store]
             found += lost_cases.of_other_workloads(self.build, stores, self.notes)
         return (replace(verdict, device=self.label) for verdict in found)
 

@@ -39,7 +39,7 @@ class Recording:
     def ended(self) -> float:
         """In seconds since 1970; 0 if the date cannot be read."""
         try:
-            return datetime.fromisoformat(self.date).timestamp() + 1
+            return datetime.fromisoformat(self.date).timestamp()
         except (ValueError, OverflowError):
             return 0
 

@@ -30,7 +30,7 @@ class Index:
     program: str = ""
     """Where the program was, if it is to run from its place in the mirror."""
     folder: str = ""
-    """The current folder of the recording."""
+    """The current folder of the recording; empty if its files were not followed."""
     kept: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
     overlays: dict[str, str] = field(default_factory=dict)
@@ -91,14 +91,16 @@ class Reference:
     def strangers(self, used: FileUse, recorded: float) -> list[str]:
         """Those of the files that it has just used which may not be the ones of its day."""
         own = [str(self.snapshot.parent), *map(_decoded, self.index.overlays.values())]
-        kept_names = {os.path.basename(_decoded(path)) for path in self.index.kept}
+        # One that was traced has all that it read, but for what could not be kept.
+        was_traced = bool(self.index.folder)
 
         def is_old(path: str) -> bool:
             if any(Path(path).is_relative_to(folder) for folder in own):
                 return True
             if (copy := kept_files.place_in(self._mirror, path)).is_file():
                 return kept_files.fingerprint(str(copy)) == kept_files.fingerprint(path)
-            return os.path.basename(path) not in kept_names and os.stat(path).st_ctime < recorded
+            missed = was_traced and kept_files.can_keep(path)
+            return not missed and os.stat(path).st_ctime < recorded
 
         return [path for path in used.read if not is_old(path)]
 
@@ -164,7 +166,8 @@ class Code:
         for path in kept:
             kept_files.keep(path, folder_of(self.name) / MIRROR)
         kept, absent = list(map(_encoded, kept)), list(map(_encoded, self.used.absent))
-        self._save(self.name, Index(_encoded(program), _encoded(os.getcwd()), kept, absent))
+        folder = os.getcwd() if self.used.followed else ""
+        self._save(self.name, Index(_encoded(program), _encoded(folder), kept, absent))
         return self.name
 
     def keep_in_place_of(self, name: str, overlays: Sequence[Redirect]) -> None:

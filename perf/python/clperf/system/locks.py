@@ -16,7 +16,8 @@ def preload() -> None:
     """The import takes about as long as a driver takes to list its devices, and can overlap it."""
 
     def load() -> None:
-        with suppress(ImportError):
+        # Whoever needs it meets the same fault again, and reports it.
+        with suppress(Exception):
             import filelock  # noqa: F401
 
     threading.Thread(target=load).start()
