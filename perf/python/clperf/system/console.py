@@ -37,6 +37,7 @@ class Progress:
         self._bar: rich.progress.Progress | None = None
         self._doing, self._stepped = "starting", time.monotonic()
         self._ended = threading.Event()
+        self._speaker = threading.Thread(target=self._break_silences, daemon=True)
 
     def _break_silences(self) -> None:
         spoke = time.monotonic()
@@ -67,11 +68,12 @@ class Progress:
             )
             self._task = self._bar.add_task("", total=self._steps)
             self._bar.start()
-        threading.Thread(target=self._break_silences, daemon=True).start()
+        self._speaker.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
+        self._speaker.join()
         if self._bar is not None:
             self._bar.stop()
 
