@@ -128,13 +128,23 @@ def _exp(value: float) -> float:
     return math.exp(min(value, 700))
 
 
+def _squares(values: Sequence[float]) -> float:
+    """About their mean. The statistics module works in fractions, which is ten times slower."""
+    mean = statistics.fmean(values)
+    return math.fsum((value - mean) ** 2 for value in values)
+
+
+def _deviation(values: Sequence[float]) -> float:
+    return math.sqrt(_squares(values) / (len(values) - 1))
+
+
 def _trimmed(values: Sequence[float]) -> _Estimate:
     """The trimmed mean, with Tukey and McLaughlin's standard error."""
     ordered, count = sorted(values), len(values)
     cut = int(TRIM * count) if count >= FEWEST_TRIMMED else 0
     kept = ordered[cut : count - cut]
     winsorised = [kept[0]] * cut + kept + [kept[-1]] * cut
-    squares = statistics.pvariance(winsorised) * count
+    squares = _squares(winsorised)
     error = math.sqrt(squares / (len(kept) * (len(kept) - 1)))
     return _Estimate(
         statistics.fmean(kept), max(error, LEAST_SPREAD / math.sqrt(count)), len(kept) - 1
@@ -175,7 +185,7 @@ def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
 
 def spread(times: Sequence[float]) -> float:
     """The standard deviation of the logarithms: about the relative standard deviation."""
-    return statistics.stdev(map(math.log, times))
+    return _deviation([math.log(time) for time in times])
 
 
 def _against_stored(stored: Sequence[float], fresh: Sequence[float]) -> _Estimate:
@@ -184,7 +194,7 @@ def _against_stored(stored: Sequence[float], fresh: Sequence[float]) -> _Estimat
     # One process in ten may have been disturbed from start to end.
     cut = len(logs) // 10
     logs = logs[: len(logs) - cut] + [logs[-cut - 1]] * cut
-    scatter = max(statistics.stdev(logs), LEAST_SPREAD)
+    scatter = max(_deviation(logs), LEAST_SPREAD)
     shift = statistics.median(map(math.log, fresh)) - statistics.median(logs)
     fresh_variance = spread(fresh) ** 2 / len(fresh) if len(fresh) > 1 else 0.0
     variance = max(scatter**2, fresh_variance) + scatter**2 / len(logs)
