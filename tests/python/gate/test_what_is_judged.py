@@ -77,6 +77,14 @@ def test_lost_parallelism_is_slower(monkeypatch, on_all_cores, finding):
     assert judged(behaviour, all_cores=False).verdict == "pass"
 
 
+def test_it_says_when_busy_cores_could_hide_lost_parallelism(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    messages = [
+        judged(lambda job: timed(900, threads=job.threads), busy_cores=n).message for n in (0, 1)
+    ]
+    assert ["cores busy" in message for message in messages] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("old_reads", "new_reads", "finding"),
     [(True, True, "faster"), (True, False, "wrong"), (False, False, "faster")],

@@ -160,7 +160,7 @@ class Gate:
             return self._by_stored(
                 new, f"the reference no longer runs ({old.result.message})", remedy
             )
-        pair = PairCheck(self.policy, self.all_cores, self.sample)
+        pair = PairCheck(self.policy, self.all_cores, self.sample, self.conditions.busy_cores)
         verdict = pair.judge(old, new, self.baseline.entry.pace)
         self.comparisons += pair.comparisons
         paired = next(iter(pair.comparisons), None)

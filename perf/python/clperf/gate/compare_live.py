@@ -76,7 +76,7 @@ class _Match:
         smaller = a.device if a.device.type != "gpu" else b.device
         return list(dict.fromkeys(c for w in workloads for c in gate_cases(w, smaller, wanted)))
 
-    def _judge(self, case: Case, policy: Policy, notes: list[str]) -> Verdict:
+    def _judge(self, case: Case, policy: Policy, notes: list[str], busy_cores: float) -> Verdict:
         a, b, deadline = self.a, self.b, self.criteria.deadline()
         if not b.build.has(case):
             return Verdict(case.name, Finding.SKIPPED, message=ONLY_IN_A)
@@ -105,7 +105,7 @@ class _Match:
         same_type = a.device.type == b.device.type
         pace = new.pace if same_type else replace(new.pace, exchanges_memory=False)
         all_cores = self.criteria.all_cores and same_type and not alike
-        return PairCheck(policy, all_cores).judge(old, new, pace)
+        return PairCheck(policy, all_cores, busy_cores=busy_cores).judge(old, new, pace)
 
     def _reproduce(self, case: Case) -> str:
         a, b, given = self.a, self.b, self.request.paths.workloads
@@ -130,14 +130,17 @@ class _Match:
 
         def judged(case: Case) -> Verdict:
             policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
-            return known.applied(self._judge(case, policy, notes), b.device, setup)
+            return known.applied(
+                self._judge(case, policy, notes, conditions.busy_cores), b.device, setup
+            )
 
         names = [case.name for case in cases]
         notes += thresholds.notes_on_idle_rules(baselines, names, b.build.executables, b.device)
         if a.device != b.device:
             notes.append(describe_two(a.device, b.device))
         with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
-            notes += machine.observe(b.device).warnings()
+            conditions = machine.observe(b.device)
+            notes += conditions.warnings()
             yield from judge_each(self.criteria, cases, b.label, judged, self._reproduce)
 
 

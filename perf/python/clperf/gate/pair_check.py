@@ -11,11 +11,13 @@ from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.verdicts import Finding, Method, Verdict
 from clperf.stats.judge import Policy
+from clperf.system import machine
 
 # Threads that share the cores with the rest of the machine are too noisy for a finer threshold.
 ALL_CORES_THRESHOLD = 0.3
 # Waking a sleeping thread takes up to this long, whatever the code.
 ALL_CORES_SLACK_NS = 20_000
+CORES_WERE_BUSY = "other programs kept the cores busy, so a loss of parallelism may not have shown"
 
 
 def failure_of(probe: Probe, method: Method, side: str = "") -> Verdict:
@@ -30,6 +32,8 @@ class PairCheck:
     all_cores: bool = True
     """Whether to follow a comparison on pinned threads with one on every core."""
     sample: Sampler = in_lockstep
+    busy_cores: float = 0.0
+    """What other programs were using when the run began."""
     comparisons: list[Comparison] = field(default_factory=list)
     """Everything that `judge` has run, the main comparison first."""
 
@@ -61,7 +65,9 @@ class PairCheck:
         if self.comparisons[-1].baseline_failed:
             return pinned.with_note(f"on all cores, {free.message}")
         if free.verdict in (Finding.PASS, Finding.FASTER) or free.verdict is pinned.verdict:
-            return replace(pinned, all_cores_ratio=free.ratio)
+            gained = (pinned.baseline_ns or 0) > (1 + ALL_CORES_THRESHOLD) * (free.baseline_ns or 0)
+            blind = not gained and self.busy_cores >= machine.BUSY_CORES
+            return replace(pinned, all_cores_ratio=free.ratio).with_note(CORES_WERE_BUSY * blind)
         if free.verdict is not Finding.SLOWER:
             return replace(free, message=f"on all cores: {free.message}")
         cores = len(os.sched_getaffinity(0))

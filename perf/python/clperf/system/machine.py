@@ -11,6 +11,9 @@ from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
 from clperf.system import process
 
+# Less load than this is within the error of a short look.
+BUSY_CORES = 0.5
+
 # NVML's clock event reasons that mean the card is being held back.
 THROTTLE_REASONS = {0x4: "power cap", 0x8: "slowdown", 0x20: "heat", 0x40: "heat", 0x80: "power"}
 
@@ -29,7 +32,7 @@ class Conditions:
 
     def warnings(self) -> list[str]:
         notes = []
-        if self.busy_cores >= 0.5:
+        if self.busy_cores >= BUSY_CORES:
             notes.append(f"other programs were using {self.busy_cores:.1f} cores")
         if self.governor not in ("", "performance"):
             notes.append(f"the CPU governor is {self.governor}, so its clock varies")
@@ -49,7 +52,7 @@ class Conditions:
         }
         pairs = ((label, getattr(before, key), getattr(self, key)) for key, label in labels.items())
         changes = [f"{label} {a or 'none'} -> {b or 'none'}" for label, a, b in pairs if a != b]
-        if self.busy_cores - before.busy_cores >= 0.5:
+        if self.busy_cores - before.busy_cores >= BUSY_CORES:
             changes.append(f"other load {before.busy_cores:.1f} -> {self.busy_cores:.1f} cores")
         return changes
 
