@@ -161,3 +161,12 @@ def test_an_exception_in_clperf_is_not_taken_for_slower():
     fake_build()
     failed = perf("check", code=4, env=os.environ | {"PYTHONPATH": "site"})
     assert "clperf itself failed: ZeroDivisionError: odd" in failed.stderr
+
+
+def test_with_no_build_and_no_name_it_takes_the_programs_that_were_recorded(on_cpu):
+    program = script("tools/perf_mine", takes(1))
+    perf("baseline", "record", program, "--processes", 2)
+    assert {case.split("/")[0] for case in findings("check")} == {"mine"}
+    Path(program).unlink()
+    advice = perf("check", code=4).stderr.split("`")[1]
+    assert "retired mine/" in perf(*shlex.split(advice)).stdout

@@ -1,12 +1,13 @@
 """A revision is built with the user's options, and reads the files of its own commit."""
 
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from fake_project import git
-from support import perf, run, script, takes, verdicts
+from support import perf, run, scale, script, takes, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -70,3 +71,22 @@ def test_a_file_that_both_sides_read_is_pointed_out():
     Path("cost").write_text("10")
     programs = [script(name, takes("$(cat cost)")) for name in ("./a", "./b")]
     assert "A and B both read" in perf("compare", *programs, "--sizes", 64).stdout
+
+
+def test_a_comparison_with_a_revision_is_reproduced_from_any_folder():
+    project(takes("@cost@"))
+    script("job.in", takes(20))
+    run("cmake", "build")
+    (verdict,) = verdicts("compare", "HEAD", "build", "--sizes", 64, code=1)
+    assert "1 slower" in run(*shlex.split(verdict["reproduce"]), code=1, cwd="/").stdout
+
+
+def test_a_manifest_that_was_committed_with_its_baseline_is_rebuilt():
+    git("init")
+    for edit in ("2 * x[i]", "x[i] * 2"):
+        scale(("2 * x[i]", edit))
+        perf("baseline", "record", "scale.toml", "--processes", 2)
+        git("add", "scale.*", "baselines")
+        git("commit", "-m", edit)
+    shutil.rmtree("cache/references")
+    assert git("rev-parse", "HEAD")[:10] in perf("baseline", "rebuild", "scale.toml").stdout

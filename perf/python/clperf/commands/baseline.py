@@ -47,6 +47,7 @@ def main(args: argparse.Namespace) -> Exit:
     if args.action == "retire":
         baseline_updates.retire(request, everywhere=args.everywhere)
         return Exit.FINE
+    request = request.with_recorded_programs()
     suites = Suite.for_each_device(request, options.criteria(args), request.paths.open_build())
     codes = [code for suite in suites for code in _act(args, suite)]
     for name, why in suites[0].damaged.items():

@@ -46,7 +46,7 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
 
 
 def _check(args: argparse.Namespace) -> VerdictFile:
-    request, criteria = options.request(args), options.criteria(args)
+    request, criteria = options.request(args).with_recorded_programs(), options.criteria(args)
     build = request.paths.open_build()
     report = VerdictFile([], commit=request.settings.commit(build))
     with request.paths.history_if(args.save) as store, criteria.needing_a_device():

@@ -21,6 +21,8 @@ from clperf.store.baselines import Store
 from clperf.system import files
 from clperf.system.console import Progress, say, tell
 
+UNCOMMITTED = "note: the build has uncommitted edits, so a fresh clone cannot rebuild its reference"
+
 
 def _notes_on_keeping(used: FileUse, workload: str) -> list[str]:
     gaps = used.gaps if used.followed else (UNFOLLOWED,)
@@ -45,6 +47,8 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
                 part = {c: b for c, b in made.items() if suite.store_for(c).folder == store.folder}
                 store.update(workload, part)
                 lines.append(f"recorded {len(part)} in {store.path(workload)}")
+            if made and suite.build.commit.dirty and suite.build.program(workload).needs_build:
+                lines.append(UNCOMMITTED)
             for each in takes:
                 case, failure = each.job.case, each.failure
                 if failure:
@@ -101,12 +105,12 @@ def rebuild(suite: Suite) -> list[Exit]:
     }
     codes = [Exit.FINE]
     for (workload, _), made in lost.items():
-        if not rebuilding.can_rebuild(made):
+        if not (commit := rebuilding.commit_of(suite.build, workload, made)):
             say(f"{workload}: {rebuilding.NO_COMMIT}")
             codes.append(Exit.BROKEN)
             continue
-        rebuilding.rebuild(suite.build, workload, made)
-        say(f"{workload}: rebuilt the reference from {made.commit[:10]}")
+        rebuilding.rebuild(suite.build, workload, commit, made.reference)
+        say(f"{workload}: rebuilt the reference from {commit[:10]}")
     if not lost:
         say("no reference is missing")
     return codes

@@ -148,11 +148,12 @@ class Gate:
         verdict = skipped_work.doubting_speed_up(verdict, None, new, self.sample)
         if verdict.detectable is None:
             return verdict
-        note = f"{situation}: stored numbers show slowdowns from {verdict.detectable:.0%}"
+        note = f"{situation}: the stored times can show slowdowns from {verdict.detectable:.0%}"
         if verdict.verdict is Finding.SLOWER and (causes := self._causes(new)):
             note += f"; the machine has changed too ({', '.join(causes)})"
         unsure = verdict.verdict in (Finding.INCONCLUSIVE, Finding.SLOWER)
-        return verdict.with_note(f"{note}; {remedy}" if unsure else note)
+        parts = [verdict.message, note, remedy * unsure]
+        return replace(verdict, message="; ".join(filter(None, parts)))
 
     def _against_reference(self, reference: Reference, old: Probe, new: Probe) -> Verdict:
         remedy = "`baseline record` on code that you trust would settle it"

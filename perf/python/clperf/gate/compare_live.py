@@ -1,5 +1,6 @@
 """Judges one build, revision or program against another, in lockstep."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,7 +22,7 @@ from clperf.model.units import listed
 from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Method, Verdict
 from clperf.programs import kinds
 from clperf.project import compare_operands
-from clperf.project.build import Build
+from clperf.project.build import Build, names_file
 from clperf.stats.judge import Policy
 from clperf.store.known_failures import KnownFailures
 from clperf.store.references import Code
@@ -119,7 +120,10 @@ class _Match:
             "env-a": a.operand.environment,
             "env-b": b.operand.environment,
         }
-        return reproduce.command_for(case, ["compare", *words], flags)
+        command = reproduce.command_for(case, ["compare", *words], flags)
+        # A revision is one of the current project, and a path is looked for in each side's folder.
+        from_here = any(map(names_file, given)) or not all(Path(name).exists() for name in names)
+        return f"env -C {shlex.quote(str(Path.cwd()))} {command}" if from_here else command
 
     def verdicts(self, baselines: Path, notes: list[str]) -> Iterator[Verdict]:
         a, b, cases, asked = self.a, self.b, self._cases(), self.request.settings

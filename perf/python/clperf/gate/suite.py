@@ -52,7 +52,7 @@ class Suite:
         self.known = KnownFailures.load(self._folder)
         self.damaged: dict[str, str] = {}
         """Why a workload does not start, by its name."""
-        self.notes = request.paths.notes_on(build)
+        self.notes = request.paths.notes()
         self._references = ReferenceSource(build, criteria.rebuilds, self.notes)
         self._as_test = as_test
         wanted = request.wanted
@@ -177,6 +177,8 @@ class Suite:
         return verdict
 
     def _reproduce(self, case: Case) -> str:
+        if not self.can_run(case):
+            return ""
         flags = reproduce.repeated_flags(self._request, self._criteria) | {
             "device": self.device.index,
             "build-dir": self.build.folder,

@@ -61,7 +61,7 @@ class Request:
     def workloads(self, build: Build, damaged: dict[str, str] | None = None) -> list[Workload]:
         """Refuses a selection that means nothing to them. See `Build.workloads` for `damaged`."""
         found = build.workloads(self.paths.workloads, damaged)
-        for note in self.paths.notes_on(build):
+        for note in self.paths.notes():
             tell(f"note: {note}")
         if not damaged:
             self.wanted.validate(found)
@@ -69,6 +69,9 @@ class Request:
 
     def cases(self, workloads: list[Workload], device: Device) -> list[Case]:
         return require_some([case for w in workloads for case in select(w, device, self.wanted)])
+
+    def with_recorded_programs(self) -> Self:
+        return replace(self, paths=self.paths.with_recorded_programs())
 
     def narrowed(self, settings: dict[str, list[str]]) -> Self:
         """As if these had been given with --set too."""

@@ -52,6 +52,12 @@ def work_tree_files(top: Path) -> list[Path]:
     return [top / name for name in dict.fromkeys(names) if name and os.path.lexists(top / name)]
 
 
+def first_to_mention(source: Path, text: str, after: str) -> str:
+    """The first commit since `after` that adds or removes the text; empty if there is none."""
+    commits = _ask(source, "log", "--reverse", "--format=%H", f"-S{text}", f"{after}..HEAD")
+    return (commits or "").partition("\n")[0]
+
+
 def describe(source: Path, commit: str) -> str:
     return _ask(source, "show", "--no-patch", "--format=%h %s", commit) or commit
 

@@ -3,14 +3,22 @@
 import contextlib
 import os
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from clperf.model.devices import Device, label_of
+from clperf.model.errors import ClperfError
 from clperf.project.build import LISTING_TIMEOUT, Build, names_file
+from clperf.store.baselines import Store
 from clperf.store.history import History, opened
 from clperf.system import files, locks
 from clperf.system.home import HOME, OWN_BUILD
+
+BUILT_IN = (
+    "these are clperf's built-in workloads, since ./build has none; for your own, name a manifest "
+    "or a program, or give --build-dir"
+)
 
 
 @dataclass(frozen=True)
@@ -34,16 +42,34 @@ class ProjectPaths:
         given = {word: Path(word) for word in self.workloads if names_file(word)}
         return Build(self.build_folder(), (), given, self.listing_timeout)
 
-    def notes_on(self, build: Build) -> list[str]:
-        """In someone else's project, clperf's own workloads must not pass for theirs."""
-        by_default = self.build_dir is None and build.folder == OWN_BUILD.absolute()
+    def _falls_back_on_built_ins(self) -> bool:
+        by_default = self.build_dir is None and self.build_folder() == OWN_BUILD
         by_name = not self.workloads or not all(map(names_file, self.workloads))
-        if not (by_default and by_name) or Path.cwd().is_relative_to(HOME):
-            return []
-        return [
-            "these are clperf's built-in workloads, since ./build has none; for your own, name a "
-            "manifest or a program, or give --build-dir"
-        ]
+        return by_default and by_name and not Path.cwd().is_relative_to(HOME)
+
+    def notes(self) -> list[str]:
+        """In someone else's project, clperf's own workloads must not pass for theirs."""
+        return [BUILT_IN] if self._falls_back_on_built_ins() else []
+
+    def with_recorded_programs(self) -> Self:
+        """In a project with no build, whose baselines were all recorded from files in it, naming
+        no workload means those files."""
+        if self.workloads or not self._falls_back_on_built_ins():
+            return self
+        folder, programs = self.baselines_folder(None), {}
+        for store, name in ((s, name) for s in Store.all_in(folder) for name in s.workloads()):
+            for baseline in store.load(name).values():
+                path = (folder / (baseline.recording.program or "/")).resolve()
+                if not path.is_relative_to(Path.cwd()):
+                    return self
+                programs[name] = path
+        for name in (name for name, path in programs.items() if not path.exists()):
+            raise ClperfError(
+                f"{name} has a baseline, but {programs[name]} is gone; if that is meant, run "
+                f"`baseline retire {name} --everywhere`"
+            )
+        paths = list(dict.fromkeys(map(str, programs.values())))
+        return replace(self, workloads=paths, baselines=folder) if paths else self
 
     def build_if_any(self) -> Build | None:
         """A --build-dir must hold workloads; the default need not."""

@@ -27,7 +27,11 @@ def load(path: Path) -> dict[str, Any]:
 
 def suggestion(word: str, known: Sequence[str]) -> str:
     close = difflib.get_close_matches(word, known, n=1)
-    return f'did you mean "{close[0]}"?' if close else f"choose from: {', '.join(known)}"
+    return (
+        f'did you mean "{close[0]}"?'
+        if close
+        else f"choose from: {', '.join(dict.fromkeys(known))}"
+    )
 
 
 def fields(table: object, required: Sequence[str], optional: Sequence[str]) -> dict[str, Any]:
