@@ -144,8 +144,9 @@ class TestDrift:
         assert self.finding([125], swing=1) == "drift"
 
     def test_half_the_speed_is_found_however_wild_the_recording(self):
-        wild = replace(self.ENTRY, minima_ns=[1e5, 9e5])
-        assert self.finding([200], usual_swing([wild])) == "drift"
+        wild = replace(self.ENTRY, minima_ns=[5e4, 1e5, 2e5])
+        search = DriftSearch(wild, Policy(0.05), usual_swing([wild]), lambda *_: [timed(200)])
+        assert search.run(OLD).finding == "drift"
 
     def test_a_driver_that_only_launches_more_slowly_is_found(self):
         entry = replace(self.ENTRY, minima_ns=[29e3, 30e3] * 5, device_minima_ns=[20e3] * 10)

@@ -13,8 +13,9 @@ from clperf.stats import judge
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Entry
 
-# However wild a recording was, a machine at half its speed must still be found.
-WIDEST_SWING = 1.6
+# However wild a recording was, a machine at half its speed must still be found. So its swings
+# count only up to the first factor, and beyond the second its spread excuses nothing.
+WIDEST_SWING, PLAIN_DRIFT = 1.6, 1.8
 
 
 def usual_swing(entries: Iterable[Entry]) -> float:
@@ -43,7 +44,9 @@ class DriftSearch:
             usual, policy = statistics.median(stored), self.policy
             if clock is not self.entry.best_clock:
                 policy = host_policy(policy, usual, FOREIGN_HOST_SLACK_NS)
-            if min(fresh) > self.swing * usual and judge.all_slower(stored, fresh, policy):
+            ratio = min(fresh) / usual
+            plain = ratio > max(PLAIN_DRIFT, 1 + policy.threshold)
+            if plain or (ratio > self.swing and judge.all_slower(stored, fresh, policy)):
                 return clock
         return None
 
