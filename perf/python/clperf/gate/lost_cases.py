@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clperf.model.cases import Case, identity_of
 from clperf.model.errors import UsageError
+from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Verdict
 from clperf.model.workloads import Takes
 from clperf.project.build import Build
@@ -16,6 +17,18 @@ from clperf.store.baselines import Store
 def lost(case: str, why: str) -> Verdict:
     advice = f"if that is meant, run `baseline retire {shlex.quote(case)}`"
     return Verdict(case, Finding.BROKEN, message=f"it has a baseline, but {why}; {advice}")
+
+
+def why_new(store: Store, case: Case) -> str:
+    """Baselines under another key may be this device's, from before its driver renamed it."""
+    remedy = "`baseline record --missing` makes one"
+    others = store.others_with(case.workload)
+    if not others or store.path(case.workload).exists():
+        return f"there is no baseline; {remedy}"
+    return (
+        f"there is no baseline for this device, only for {listed(others)}; {remedy}, or if the "
+        f"device was renamed, move its folder to {store.folder}"
+    )
 
 
 def why_unrunnable(build: Build, case: Case) -> str:

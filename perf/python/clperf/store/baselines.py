@@ -1,15 +1,17 @@
 """The stored baselines: <folder>/<device key>/<workload>.json."""
 
+import contextlib
 import re
+import shutil
 import statistics
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Self
 
 from clperf.model.cases import Case, identity_of
-from clperf.model.devices import Device
+from clperf.model.devices import Device, hardware_of
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.pace import Pace
@@ -112,15 +114,29 @@ class Baseline:
 
 
 class Store:
-    def __init__(self, folder: Path, key: str, device_name: str) -> None:
+    def __init__(self, folder: Path, key: str, device_name: str, former_key: str = "") -> None:
+        """The baselines under `former_key` serve until this store is first written, and are then
+        copied. Other devices may share them."""
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"the baselines folder {folder} is a file")
         self.folder = folder / key
         self._device_name = device_name
+        self._inherited = folder / former_key if former_key else None
 
     @classmethod
     def for_device(cls, folder: Path, device: Device) -> Self:
-        return cls(folder, device.key, device.name)
+        """A device that its driver has renamed keeps the folder that it had."""
+        own = cls(folder, device.key, device.name, device.former_key)
+        if own.workloads():
+            return own
+        earlier = [
+            (max((made.ended for made in stored.recordings.values()), default=0), key, name)
+            for store in cls.all_in(folder)
+            for stored in store._readable()
+            for key, name in [(store.folder.name, stored.device)]
+            if hardware_of(key, name) == device.hardware
+        ]
+        return cls(folder, *max(earlier)[1:]) if earlier else own
 
     @classmethod
     def for_host_of(cls, folder: Path, device: Device) -> Self:
@@ -134,16 +150,32 @@ class Store:
         """For every device that has baselines."""
         return [cls(folder, path.name, "") for path in sorted(folder.glob("*/"))]
 
+    @property
+    def _source(self) -> Path:
+        return self._inherited if self._inherited and not self.folder.exists() else self.folder
+
     def workloads(self) -> list[str]:
-        return sorted(path.stem for path in self.folder.glob("[!.]*.json"))
+        return sorted(path.stem for path in self._source.glob("[!.]*.json"))
 
     def path(self, workload: str) -> Path:
-        return self.folder / f"{workload}.json"
+        return self._source / f"{workload}.json"
 
     def _read(self, workload: str) -> BaselineFile:
         if not self.path(workload).exists():
             return BaselineFile(self._device_name)
         return documents.load(BaselineFile, self.path(workload))
+
+    def _readable(self) -> Iterator[BaselineFile]:
+        """Another device's damaged file need not stop this one."""
+        for workload in self.workloads():
+            with contextlib.suppress(UsageError):
+                yield self._read(workload)
+
+    def others_with(self, workload: str) -> list[str]:
+        """The keys of the other devices that have baselines of this workload."""
+        stores = self.all_in(self.folder.parent)
+        own = (self.folder, self._source)
+        return [s.folder.name for s in stores if s.folder not in own and s.path(workload).exists()]
 
     def load(self, workload: str) -> dict[Case, Baseline]:
         stored = self._read(workload)
@@ -155,10 +187,18 @@ class Store:
         except UsageError as error:
             raise UsageError(f"{self.path(workload)}: {error}") from None
 
+    def _copy_inherited(self) -> None:
+        if (source := self._source) != self.folder and source.is_dir():
+            with locks.holding(source / ".lock", f"another writer of {source}"):
+                if not self.folder.exists():
+                    with files.writing(self.folder):
+                        shutil.copytree(source, self.folder)
+
     def update(
         self, workload: str, changed: dict[Case, Baseline], retired: Collection[Case] = ()
     ) -> None:
         """Replaces or removes these cases, and keeps the rest."""
+        self._copy_inherited()
         with locks.holding(self.folder / ".lock", f"another writer of {self.folder}"):
             files.remove_drafts(self.path(workload))
             names = {identity_of(case.name) for case in [*changed, *retired]}

@@ -1,6 +1,7 @@
 """Reads what can change a machine's speed, and says what did. It changes no setting."""
 
 import glob
+import math
 import os
 import shutil
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
-from clperf.system import process
+from clperf.system import cgroups, process
 
 # Less load than this is within the error of a short look.
 BUSY_CORES = 0.5
@@ -29,6 +30,8 @@ class Conditions:
     cpu_max_mhz: int = 0
     gpu_clocks: str = ""
     throttling: str = ""
+    cpu_quota: float = 0.0
+    """The cores' worth of time that a cgroup allows, if that is fewer than there are."""
 
     def warnings(self) -> list[str]:
         notes = []
@@ -38,6 +41,11 @@ class Conditions:
             notes.append(f"the CPU governor is {self.governor}, so its clock varies")
         if self.throttling:
             notes.append(f"the GPU is throttled ({self.throttling})")
+        if self.cpu_quota:
+            notes.append(
+                f"a cgroup allows only {self.cpu_quota:g} cores' worth of time, and pauses work "
+                "that uses more"
+            )
         return notes
 
     def changes_since(self, before: "Conditions") -> list[str]:
@@ -47,6 +55,7 @@ class Conditions:
             "kernel": "OS kernel",
             "governor": "governor",
             "cpu_max_mhz": "CPU clock limit (MHz)",
+            "cpu_quota": "CPU quota (cores)",
             "gpu_clocks": "GPU clocks",
             "throttling": "GPU throttling",
         }
@@ -73,10 +82,19 @@ def _read(path: str) -> str:
         return ""
 
 
+def busy_ticks(stat: str, cores: set[int]) -> int:
+    """From the text of /proc/stat. Other jobs' cores, on a shared node, do not count."""
+    rows = {words[0]: words[1:9] for words in map(str.split, stat.splitlines()) if words}
+    # A sandbox may number its processors otherwise.
+    own = [rows[name] for core in cores if (name := f"cpu{core}") in rows] or [rows.get("cpu", [])]
+    idle = (3, 4)
+    return sum(int(ticks) for row in own for kind, ticks in enumerate(row) if kind not in idle)
+
+
 def _others_busy() -> tuple[float, float]:
     """Now, and the processor seconds of all but us and those of our children that have ended."""
-    ticks = [int(word) for word in _read("/proc/stat").split()[1:9]] or [0] * 8
-    busy = (sum(ticks) - ticks[3] - ticks[4]) / os.sysconf("SC_CLK_TCK")
+    ticks = busy_ticks(_read("/proc/stat"), os.sched_getaffinity(0))
+    busy = ticks / os.sysconf("SC_CLK_TCK")
     return time.monotonic(), busy - sum(os.times()[:4])
 
 
@@ -92,13 +110,14 @@ def _busy_cores() -> float:
     return round(max(after - before, 0) / (now - began), 1)
 
 
-def parse_nvidia_status(table: str, pci_bus: int) -> tuple[str, str]:
+def parse_nvidia_status(table: str, pci_bus: int, pci_domain: int = 0) -> tuple[str, str]:
     """The clock settings and throttling of one card, from the query in `_nvidia_status`."""
     for line in table.splitlines():
         try:
-            bus, core, memory, power, reasons = (word.strip() for word in line.split(","))
-            if int(bus, 16) == pci_bus:
-                active = {name for bit, name in THROTTLE_REASONS.items() if int(reasons, 16) & bit}
+            *address, core, memory, power, reasons = (word.strip() for word in line.split(","))
+            if [0, *(int(part, 16) for part in address)][-2:] == [pci_domain, pci_bus]:
+                mask = int(reasons, 16) if reasons.startswith("0x") else 0
+                active = {name for bit, name in THROTTLE_REASONS.items() if mask & bit}
                 return f"core up to {core}, memory {memory}, limit {power}", ", ".join(
                     sorted(active)
                 )
@@ -111,12 +130,16 @@ def _nvidia_status(device: Device) -> tuple[str, str]:
     tool = shutil.which("nvidia-smi")
     if device.pci_bus < 0 or tool is None:
         return "", ""
-    fields = "pci.bus,clocks.max.sm,clocks.mem,power.limit,clocks_throttle_reasons.active"
-    try:
-        finished = process.run([tool, f"--query-gpu={fields}", "--format=csv,noheader"], 20)
-    except ClperfError:
-        return "", ""
-    return parse_nvidia_status(finished.stdout, device.pci_bus)
+    # Drivers before 535 know only the second name, and later ones deprecate it.
+    for reasons in ("clocks_event_reasons", "clocks_throttle_reasons"):
+        fields = f"pci.domain,pci.bus,clocks.max.sm,clocks.mem,power.limit,{reasons}.active"
+        try:
+            finished = process.run([tool, f"--query-gpu={fields}", "--format=csv,noheader"], 20)
+        except ClperfError:
+            break
+        if finished.code == 0:
+            return parse_nvidia_status(finished.stdout, device.pci_bus, device.pci_domain)
+    return "", ""
 
 
 def observe(device: Device) -> Conditions:
@@ -132,6 +155,7 @@ def observe(device: Device) -> Conditions:
         cpu_max_mhz=int(kilohertz) // 1000 if kilohertz.isdecimal() else 0,
         gpu_clocks=clocks,
         throttling=throttling,
+        cpu_quota=quota if (quota := cgroups.cpu_quota()) < len(os.sched_getaffinity(0)) else 0.0,
     )
 
 
@@ -140,5 +164,9 @@ def available_memory() -> int:
     free = (
         int(words[words.index("MemAvailable:") + 1]) * 1024 if "MemAvailable:" in words else 2**63
     )
-    limit = _read("/sys/fs/cgroup/memory.max")
-    return min(free, int(limit)) if limit.isdecimal() else free
+    return int(min(free, cgroups.memory_left()))
+
+
+def usable_cores() -> int:
+    """How many processes can work at once, without being paused by a cgroup's quota."""
+    return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.cpu_quota()))
