@@ -1,7 +1,26 @@
-// Words that one work-group writes and another reads within a launch. OpenCL 1.2 makes only
-// atomic operations visible across groups.
+// Words that one work-group writes and another reads within a launch. OpenCL 1.2 makes each atomic
+// operation visible across groups, but in no order: AMD's GPUs may show a later one first. A word
+// must therefore vouch for itself, as the look-backs' do, unless ORDERS_GROUPS is set.
+// The host defines DEVICE_ATOMICS if the device has OpenCL 2.0's atomics at device scope.
 
 #include "common.cl"
+
+#define ORDERS_GROUPS (NVIDIA || DEVICE_ATOMICS)
+
+#if DEVICE_ATOMICS
+
+#define ATOMIC(word) ((volatile global atomic_uint*)(word))
+#define READ_WORD(word) \
+  atomic_load_explicit(ATOMIC(word), memory_order_relaxed, memory_scope_device)
+#define WRITE_WORD(word, value) \
+  atomic_store_explicit(ATOMIC(word), value, memory_order_relaxed, memory_scope_device)
+
+#else
+
+#define READ_WORD(word) atomic_or(word, 0)
+#define WRITE_WORD(word, value) atomic_xchg(word, value)
+
+#endif
 
 #if PATH_PTX
 
@@ -17,16 +36,30 @@ INLINE void publish(global uint* word, uint value) {
 
 #else
 
-INLINE uint observe(global uint* word) { return atomic_or(word, 0); }
-INLINE void publish(global uint* word, uint value) { atomic_xchg(word, value); }
+INLINE uint observe(global uint* word) { return READ_WORD(word); }
+INLINE void publish(global uint* word, uint value) { WRITE_WORD(word, value); }
 
 #endif
 
-// Orders this work-item's accesses for the whole device, where mem_fence need only for its group.
-INLINE void device_fence(void) {
+// A work-item counts its group in with `arrive`, which returns how many came before. After
+// `sync_arrival` and then `acquire`, its whole group sees all that those had published.
 #if NVIDIA
-  asm volatile("membar.gl;" : : : "memory");
-#else
-  mem_fence(CLK_GLOBAL_MEM_FENCE);
-#endif
+
+INLINE void acquire(void) { asm volatile("membar.gl;" : : : "memory"); }
+INLINE void sync_arrival(void) { sync_group(); }
+
+INLINE uint arrive(global uint* count) {
+  acquire();
+  return atomic_inc(count);
 }
+
+#elif DEVICE_ATOMICS
+
+INLINE void acquire(void) {}
+INLINE void sync_arrival(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+
+INLINE uint arrive(global uint* count) {
+  return atomic_fetch_add_explicit(ATOMIC(count), 1, memory_order_acq_rel, memory_scope_device);
+}
+
+#endif

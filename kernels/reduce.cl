@@ -1,4 +1,4 @@
-// Sum, minimum, maximum or dot product in one launch. Groups stride over tiles, and
+// Sum, minimum, maximum or dot product. Groups stride over tiles, and
 // reduce_groups.cl combines their results. Traffic: n reads of x, and for the dot product of y.
 
 #if OP_SUM

@@ -1,5 +1,6 @@
 // The end of a reduction. Each group combines its work-items' values and publishes the result;
 // whichever finishes last combines those, in a fixed order. No group waits for another.
+// Where groups cannot order their writes, a second launch, `finish_reduce`, combines the results.
 // The includer defines IDENTITY and COMBINE for T. WORK_GROUP is a power of two.
 
 #include "between_groups.cl"
@@ -45,6 +46,19 @@ INLINE T reduce_group(T value, local T* exchange) {
 }
 #endif
 
+// Work-item 0 gets the result.
+INLINE T reduce_partials(global uint* partials, uint groups, local T* exchange) {
+  T total = IDENTITY;
+  for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
+    partial other;
+    UNROLL for (uint w = 0; w < WORDS; ++w) {
+      other.word[w] = observe(partials + group * WORDS + w);
+    }
+    total = COMBINE(total, other.value);
+  }
+  return reduce_group(total, exchange);
+}
+
 // `shared` holds the count of finished groups, zero between launches, and then their results.
 INLINE void reduce_all_groups(T value, local T* exchange, local uint* is_last, global T* result,
                               global uint* shared) {
@@ -62,26 +76,32 @@ INLINE void reduce_all_groups(T value, local T* exchange, local uint* is_last, g
     UNROLL for (uint w = 0; w < WORDS; ++w) {
       publish(partials + get_group_id(0) * WORDS + w, own.word[w]);
     }
-    device_fence();
-    *is_last = atomic_inc(shared) == groups - 1;
+#if ORDERS_GROUPS
+    *is_last = arrive(shared) == groups - 1;
+#endif
   }
-  sync_group();
+#if ORDERS_GROUPS
+  sync_arrival();
   if (!*is_last) {
     return;
   }
 
-  device_fence();
-  T total = IDENTITY;
-  for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
-    partial other;
-    UNROLL for (uint w = 0; w < WORDS; ++w) {
-      other.word[w] = observe(partials + group * WORDS + w);
-    }
-    total = COMBINE(total, other.value);
-  }
-  total = reduce_group(total, exchange);
+  acquire();
+  const T total = reduce_partials(partials, groups, exchange);
   if (get_local_id(0) == 0) {
     *result = total;
     publish(shared, 0);
   }
+#endif
 }
+
+#if !ORDERS_GROUPS
+// One group, after a launch of several.
+KERNEL finish_reduce(uint groups, global T* result, global uint* shared) {
+  local T exchange[WORK_GROUP];
+  const T total = reduce_partials(shared + 1, groups, exchange);
+  if (get_local_id(0) == 0) {
+    *result = total;
+  }
+}
+#endif

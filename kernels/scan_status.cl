@@ -8,7 +8,7 @@
 // so it needs no fence. `epoch` alternates between launches, so it needs no clearing either.
 // The words go through atomics even on NVIDIA, where polling them by plain loads is slower.
 
-#include "common.cl"
+#include "between_groups.cl"
 
 #define SILENT 0
 #define OWN_SUM 1
@@ -28,8 +28,8 @@ typedef union {
 INLINE void announce(global status_word* status, uint tile, uint epoch, uint kind, T value) {
   const split_value split = {value};
   UNROLL for (uint p = 0; p < PIECES; ++p) {
-    atomic_xchg(status + (ulong)tile * PIECES + p,
-                (4 * epoch + kind) << PIECE_BITS | split.pieces[p]);
+    WRITE_WORD(status + (ulong)tile * PIECES + p,
+               (4 * epoch + kind) << PIECE_BITS | split.pieces[p]);
   }
 }
 
@@ -39,7 +39,7 @@ INLINE uint inspect(global status_word* status, uint tile, uint epoch, T* value)
   uint common = ~0U;
   uint any = 0;
   UNROLL for (uint p = 0; p < PIECES; ++p) {
-    const uint word = atomic_or(status + (ulong)tile * PIECES + p, 0);
+    const uint word = READ_WORD(status + (ulong)tile * PIECES + p);
     split.pieces[p] = (piece)word;
     common &= word >> PIECE_BITS;
     any |= word >> PIECE_BITS;

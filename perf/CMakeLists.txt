@@ -38,12 +38,14 @@ add_library(clperf_harness STATIC
   src/case/work_proof.cpp
   src/cli/run.cpp
   src/cli/serve.cpp
+  src/host/cgroups.cpp
   src/host/code_pages.cpp
   src/host/host_memory.cpp
   src/host/host_threads.cpp
   src/host/parallel.cpp
   src/host/shared_pages.cpp
   src/opencl/build_log.cpp
+  src/opencl/clock_probe.cpp
   src/opencl/device_discovery.cpp
   src/opencl/device_selection.cpp
   src/opencl/generic_reduce.cpp
@@ -101,7 +103,7 @@ if(CLPERF_BUILD_WORKLOADS OR CLPERF_BUILD_TESTS)
     algorithms/scan.cpp
     algorithms/sort.cpp
     algorithms/tiling.cpp)
-  target_include_directories(clperf_algorithms PUBLIC algorithms)
+  target_include_directories(clperf_algorithms PUBLIC algorithms PRIVATE src)
   target_link_libraries(clperf_algorithms PUBLIC clperf::harness)
   set_target_properties(clperf_algorithms PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
 endif()
@@ -111,7 +113,7 @@ endif()
 
 add_subdirectory(peers)
 
-set(workloads array bandwidth launch qmc reduce saxpy scan sort transform)
+set(workloads array bandwidth compiler launch qmc reduce saxpy scan sort transform)
 set(CLPERF_WORKLOADS ${workloads} PARENT_SCOPE)
 set(qmc_data ../data/qmc/joe_kuo.txt ../data/qmc/kuo_lattice.txt)
 foreach(workload IN LISTS workloads)
@@ -119,6 +121,11 @@ foreach(workload IN LISTS workloads)
     SOURCES perf_${workload}.cpp
     KERNELS "${kernels}" ${${workload}_data}
     BASELINES "${PROJECT_SOURCE_DIR}/baselines")
+  # These two can give a first verdict before any peer is compiled.
+  if(workload MATCHES "^(compiler|launch)$")
+    target_include_directories(perf_${workload} PRIVATE algorithms)
+    continue()
+  endif()
   target_link_libraries(perf_${workload} PRIVATE clperf_peers)
   # Loading a peer library that the workload does not call would slow every start.
   target_link_options(perf_${workload} PRIVATE LINKER:--as-needed)

@@ -1,7 +1,7 @@
-#include <cstdlib>
 #include <random>
 
 #include "clperf/clperf.hpp"
+#include "kernel_caches.hpp"
 
 namespace {
 
@@ -61,11 +61,9 @@ void overhead(state& state) {
   }
 }
 
-// Programs that are never built again would only fill the drivers' caches.
 void turn_off_caches(const settings& chosen) {
   if (chosen.at("cost") == "build") {
-    setenv("POCL_KERNEL_CACHE", "0", 1);
-    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    turn_off_kernel_caches();
   }
 }
 

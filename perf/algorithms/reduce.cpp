@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <optional>
 
 #include "algorithms.hpp"
 #include "clperf/generic_reduce.hpp"
 #include "clperf/opencl.hpp"
+#include "opencl/devices.hpp"
 #include "tiling.hpp"
 
 namespace clperf::tuned {
@@ -15,11 +17,17 @@ counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const
   tiling tile = streaming_tiling(state, x.type(), 256, 4);
   const std::size_t groups_per_unit =
       state.tunable("groups_per_unit", y ? 32 : 8, {2, 4, 8, 16, 32, 64});
+  const defines operation = {{"OP_SUM", as_flag(op == reduction::sum)},
+                             {"OP_MIN", as_flag(op == reduction::min)},
+                             {"OP_DOT", as_flag(static_cast<bool>(y))}};
+  std::optional<kernel> finish;
   const kernel built = build_fitted(state, tile, [&] {
-    return state.kernel("reduce", kernel_defines(state, x.type(), tile, 0,
-                                                 {{"OP_SUM", as_flag(op == reduction::sum)},
-                                                  {"OP_MIN", as_flag(op == reduction::min)},
-                                                  {"OP_DOT", as_flag(static_cast<bool>(y))}}));
+    const auto program = program_between_groups(
+        state, "reduce", kernel_defines(state, x.type(), tile, 0, operation));
+    if (!orders_groups(state.device())) {
+      finish = program->kernel("finish_reduce");
+    }
+    return program->kernel("reduce");
   });
   const std::size_t most_groups =
       std::min(divide_up(x.size(), tile.size()), groups_per_unit * state.device().compute_units);
@@ -28,6 +36,9 @@ counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const
   return [=](std::size_t n) {
     const std::size_t groups = std::min(divide_up(n, tile.size()), most_groups);
     built.launch(tile.groups(groups), std::uint64_t{n}, x, y ? y : x, result, shared);
+    if (finish && groups > 1) {
+      finish->launch(tile.groups(1), static_cast<std::uint32_t>(groups), result, shared);
+    }
   };
 }
 
@@ -49,6 +60,12 @@ counted_work generic(state& state, reduction op, const any_buffer& x, const any_
     steps.combine = op == reduction::min ? "return b < a ? b : a;" : "return b > a ? b : a;";
   }
   const generic_reduce built(context_of(state), device_of(state), steps, state.kernel_dir());
+  if (!orders_groups(state.device())) {
+    // No one event covers both of its launches.
+    return [=, queue = queue_of(state)](std::size_t n) {
+      built.enqueue(queue, mem_of(x), n, mem_of(result));
+    };
+  }
   return [=, &state](std::size_t n) {
     enqueue(state, [&](cl_command_queue queue, cl_event* event) {
       built.enqueue(queue, mem_of(x), n, mem_of(result), {}, event);

@@ -28,7 +28,8 @@ work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any
   const kernel built = build_fitted(
       state, tile,
       [&] {
-        return state.program(file, kernel_defines(state, x.type(), tile, 2 * x.bytes(), macros))
+        return program_between_groups(state, file,
+                                      kernel_defines(state, x.type(), tile, 2 * x.bytes(), macros))
             ->kernel("scan");
       },
       [&] {

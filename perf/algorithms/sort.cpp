@@ -38,8 +38,9 @@ struct sort_job {
                    {"SIGNED", keys.type().kind == family::signed_integer ? "1" : "0"},
                    {"FLOATING", keys.type().kind == family::floating_point ? "1" : "0"}});
     const element_type bits{family::unsigned_integer, keys.type().bytes};
-    return state.program(
-        file, kernel_defines(state, bits, tile, 2 * (keys.bytes() + values.bytes()), macros));
+    macros = kernel_defines(state, bits, tile, 2 * (keys.bytes() + values.bytes()), macros);
+    return file == "sort_onesweep" ? program_between_groups(state, file, macros)
+                                   : state.program(file, macros);
   }
 };
 

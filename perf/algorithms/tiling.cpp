@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "opencl/devices.hpp"
+#include "opencl/kernel_files.hpp"
+
 namespace clperf::tuned {
 
 defines kernel_defines(const state& state, element_type type, const tiling& tile, std::size_t bytes,
@@ -17,6 +20,13 @@ defines kernel_defines(const state& state, element_type type, const tiling& tile
                {"STREAM",
                 as_flag(state.path() == kernel_path::cpu && bytes >= state.device().cache_bytes)}});
   return more;
+}
+
+std::shared_ptr<program> program_between_groups(state& state, const std::string& file,
+                                                const defines& macros) {
+  const std::string name = file + ".cl";
+  return state.build(name, kernel_files(state.kernel_dir()).source(name),
+                     as_options(macros) + atomics_options(state.device()));
 }
 
 defines look_back_defines(schedule order, defines more) {

@@ -29,6 +29,10 @@ struct tiling {
 defines kernel_defines(const state& state, element_type type, const tiling& tile, std::size_t bytes,
                        defines more = {});
 
+/// As `state::program`, for a file that includes kernels/between_groups.cl.
+std::shared_ptr<program> program_between_groups(state& state, const std::string& file,
+                                                const defines& macros);
+
 /// What the look-back kernels expect, plus `more`.
 defines look_back_defines(schedule order, defines more);
 

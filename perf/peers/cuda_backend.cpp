@@ -73,11 +73,14 @@ class cuda_memory final : public memory {
 
 void choose_card(const device_info& device) {
   int cards = 0;
-  if (device.pci_bus && cudaGetDeviceCount(&cards) == cudaSuccess) {
+  if (device.nvidia_architecture > 0 && device.pci_bus &&
+      cudaGetDeviceCount(&cards) == cudaSuccess) {
     for (int card = 0; card < cards; ++card) {
       int bus = -1;
       check_cuda(cudaDeviceGetAttribute(&bus, cudaDevAttrPciBusId, card));
-      if (bus == *device.pci_bus) {
+      int domain = -1;
+      check_cuda(cudaDeviceGetAttribute(&domain, cudaDevAttrPciDomainId, card));
+      if (bus == *device.pci_bus && domain == device.pci_domain) {
         check_cuda(cudaSetDevice(card));
         return;
       }

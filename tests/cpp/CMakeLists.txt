@@ -11,6 +11,7 @@ add_executable(clperf_tests
   case/test_shared_rules.cpp
   case/test_verify.cpp
   case/test_work_proof.cpp
+  host/test_cgroups.cpp
   opencl/test_devices.cpp
   opencl/test_generic_reduce.cpp)
 target_include_directories(clperf_tests PRIVATE . "${PROJECT_SOURCE_DIR}/perf/src")

@@ -1,6 +1,7 @@
 // An OpenCL layer that makes a real driver misbehave. Name it in OPENCL_LAYERS, and list faults in
 // CLPERF_FAULTS as NAME or NAME=NUMBER. Faults of a launch strike only the kernel that
 // CLPERF_FAULTY_KERNEL names, if it is set, and start at its launch number NUMBER.
+// With or without faults, it holds the program to OpenCL's rules on the lifetimes of objects.
 #include <CL/cl_layer.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include <optional>
 #include <sstream>
 #include <string>
+
+#include "lifetimes.hpp"
 
 namespace {
 
@@ -52,10 +55,73 @@ cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl
   return driver->clGetDeviceIDs(platform, type, room, devices, count);
 }
 
+cl_int answer(const void* data, size_t bytes, size_t room, void* value, size_t* size) {
+  if (size != nullptr) {
+    *size = bytes;
+  }
+  if (value != nullptr && room < bytes) {
+    return CL_INVALID_VALUE;
+  }
+  if (value != nullptr) {
+    std::memcpy(value, data, bytes);
+  }
+  return CL_SUCCESS;
+}
+
+template <typename T>
+std::string bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+// What other hardware would answer. "laptop" makes the first device a GPU with many units in the
+// host's memory, and the others cards with few.
+std::optional<std::string> disguise(cl_device_id device, cl_device_info what) {
+  constexpr cl_device_info amd_board_name = 0x4038;
+  constexpr cl_device_info pci_bus_info = 0x410F;
+  static cl_device_id first = device;
+  const auto text = [](const std::string& words) { return words + '\0'; };
+  const auto board = fault("amd-board");
+  const auto domain = fault("pci-domain");
+  const bool laptop = fault("laptop").has_value();
+  const char* name = std::getenv("CLPERF_FAULTY_NAME");
+  if (what == CL_DEVICE_NAME && (name != nullptr || board)) {
+    return text(name != nullptr ? name : "gfx1100");
+  }
+  if (what == CL_DEVICE_TYPE && (board || laptop)) {
+    return bytes_of(cl_device_type{CL_DEVICE_TYPE_GPU});
+  }
+  if (what == CL_DEVICE_EXTENSIONS && (board || domain)) {
+    return text(board ? "cl_amd_device_attribute_query" : "cl_khr_pci_bus_info");
+  }
+  if (what == amd_board_name && board) {
+    return text("AMD Radeon RX " + std::to_string(*board));
+  }
+  if (what == pci_bus_info && domain) {
+    return bytes_of(std::array<cl_uint, 4>{static_cast<cl_uint>(*domain), 0x1B, 0, 0});
+  }
+  if (what == CL_DEVICE_HOST_UNIFIED_MEMORY && laptop) {
+    return bytes_of(static_cast<cl_bool>(device == first));
+  }
+  if (what == CL_DEVICE_MAX_COMPUTE_UNITS && laptop) {
+    return bytes_of(device == first ? 96U : 28U);
+  }
+  if (what == CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES && fault("no-device-atomics")) {
+    return bytes_of(
+        cl_bitfield{CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP});
+  }
+  if (what == CL_DEVICE_IMAGE_SUPPORT && fault("no-images")) {
+    return bytes_of(cl_bool{CL_FALSE});
+  }
+  return std::nullopt;
+}
+
 cl_int device_info(cl_device_id device, cl_device_info what, size_t room, void* value,
                    size_t* size) {
   if (fault("discovery-hangs")) {
     pause();
+  }
+  if (const auto made_up = disguise(device, what)) {
+    return answer(made_up->data(), made_up->size(), room, value, size);
   }
   const cl_int status = driver->clGetDeviceInfo(device, what, room, value, size);
   if (status != CL_SUCCESS || value == nullptr) {
@@ -144,11 +210,16 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
                                         wait_list, event);
 }
 
+// "fixed-duration" keeps the starts right, and has every command take NUMBER nanoseconds.
 cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room, void* value,
                       size_t* size) {
-  const cl_int status = driver->clGetEventProfilingInfo(event, what, room, value, size);
+  const auto duration = what == CL_PROFILING_COMMAND_END ? fault("fixed-duration") : std::nullopt;
+  const cl_int status = driver->clGetEventProfilingInfo(
+      event, duration ? CL_PROFILING_COMMAND_START : what, room, value, size);
   if (auto* time = static_cast<cl_ulong*>(value); time != nullptr && status == CL_SUCCESS) {
     *time = fault("zero-times") ? 0 : fault("backward-times") ? ~*time : *time;
+    *time = fault("stuck-clock") ? what - CL_PROFILING_COMMAND_QUEUED : *time;
+    *time = *time / fault("slow-clock").value_or(1) + duration.value_or(0);
   }
   return status;
 }
@@ -171,7 +242,11 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t /*param_value_size*/, voi
 
 cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
                    cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
-  driver = target_dispatch;
+  driver = with_lifetimes_checked(target_dispatch);
+  layer = *driver;
+  if (fault("no-leaks")) {
+    std::atexit(require_all_released);
+  }
   layer.clGetDeviceIDs = device_ids;
   layer.clGetDeviceInfo = device_info;
   layer.clGetKernelWorkGroupInfo = work_group_info;

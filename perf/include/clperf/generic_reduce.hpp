@@ -13,7 +13,8 @@
 
 namespace clperf {
 
-/// Computes combine(initialize(), transform(x[0], 0), transform(x[1], 1), ...) in one launch.
+/// Computes combine(initialize(), transform(x[0], 0), transform(x[1], 1), ...) in one launch, or
+/// in two on a device whose work-groups cannot order their writes.
 /// `combine` must be associative and commutative, and `initialize` its identity.
 class generic_reduce {
  public:

@@ -26,6 +26,8 @@ class device_clock {
   virtual void end() {}
   /// First command's start to last command's end, after `wait`. Empty without a device clock.
   virtual std::optional<nanoseconds> elapsed() { return std::nullopt; }
+  /// Times long work of its own by both clocks. Returns how they disagree, or nothing.
+  virtual std::string test_clock() { return {}; }
 };
 
 /// What `perf_timer::run` repeats, and for how long.
@@ -70,7 +72,8 @@ class perf_timer {
   static nanoseconds percentile_of(const std::vector<nanoseconds>& samples, double percent);
 
   [[nodiscard]] const std::vector<nanoseconds>& samples() const { return host_; }
-  /// One a trial, or none at all if the device clock is absent or contradicts the host's.
+  /// One a trial, or none at all if the device clock is absent, contradicts the host's, or has
+  /// not been shown to follow it.
   [[nodiscard]] std::vector<nanoseconds> device_samples() const;
   /// How the two clocks contradict each other; empty if they agree.
   [[nodiscard]] std::string clock_warning() const;
@@ -88,6 +91,7 @@ class perf_timer {
 
  private:
   [[nodiscard]] std::string device_clock_fault() const;
+  [[nodiscard]] bool trials_vouch_for_clock() const;
 
   device_clock* device_;
   host_clock now_;
@@ -95,6 +99,7 @@ class perf_timer {
   nanoseconds spent_ = 0;
   std::vector<nanoseconds> host_;
   std::vector<nanoseconds> on_device_;
+  mutable std::optional<std::string> clock_test_;
 };
 
 }  // namespace clperf

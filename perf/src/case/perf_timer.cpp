@@ -122,7 +122,19 @@ std::string perf_timer::device_clock_fault() const {
                          on_device_[i], host_[i]);
     }
   }
-  return {};
+  if (host_.empty() || trials_vouch_for_clock()) {
+    return {};
+  }
+  if (!clock_test_) {
+    clock_test_ = device_->test_clock();
+  }
+  return *clock_test_;
+}
+
+// In a short trial, a clock that is stuck or slow cannot be told from the cost of the launch.
+bool perf_timer::trials_vouch_for_clock() const {
+  const auto [shortest, longest] = std::ranges::minmax(on_device_);
+  return (shortest < longest || trials() == 1) && 2 * shortest >= least(host_);
 }
 
 std::vector<nanoseconds> perf_timer::device_samples() const {

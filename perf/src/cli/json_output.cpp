@@ -5,6 +5,7 @@
 
 #include "opencl/devices.hpp"
 #include "opencl/tuning.hpp"
+#include "support/text.hpp"
 
 namespace clperf {
 namespace {
@@ -38,7 +39,9 @@ json to_json(const device_info& device) {
           {"allocation_bytes", device.max_allocation_bytes},
           {"tuning_files", tuning_files(device, best_path(device))},
           {"fp64", device.fp64},
-          {"pci_bus", device.pci_bus.value_or(-1)}};
+          {"pci_bus", device.pci_bus.value_or(-1)},
+          {"pci_domain", device.pci_domain},
+          {"former_key", slug(device.amd_architecture)}};
 }
 
 json to_json(const size_plan& sizes) {

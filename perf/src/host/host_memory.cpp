@@ -11,6 +11,7 @@
 
 #include "clperf/backend.hpp"
 #include "clperf/parallel.hpp"
+#include "host/cgroups.hpp"
 #include "host/host.hpp"
 
 namespace clperf {
@@ -123,10 +124,7 @@ std::uint64_t available_host_bytes() {
       available = kibibytes * 1024;
     }
   }
-  if (std::uint64_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
-    available = std::min(available, limit);
-  }
-  return available;
+  return std::min(available, cgroup_memory_left());
 }
 
 std::size_t eviction_bytes(std::uint64_t cache_bytes) {

@@ -5,12 +5,14 @@
 #include <thread>
 #include <vector>
 
+#include "host/cgroups.hpp"
+
 namespace clperf {
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
   // Starting a thread costs about as much as this many elements.
   constexpr std::size_t smallest_range = std::size_t{1} << 17U;
-  static const std::size_t cores = std::max(1U, std::thread::hardware_concurrency());
+  static const std::size_t cores = usable_cores();
   const std::size_t ranges = std::clamp<std::size_t>(count / smallest_range, 1, cores);
 
   std::vector<std::exception_ptr> failures(ranges);

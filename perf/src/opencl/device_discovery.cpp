@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <boost/compute/device.hpp>
 #include <boost/compute/platform.hpp>
 #include <cstdlib>
@@ -18,6 +19,46 @@ namespace compute = boost::compute;
 constexpr cl_device_info nvidia_capability_major = 0x4000;
 constexpr cl_device_info nvidia_capability_minor = 0x4001;
 constexpr cl_device_info nvidia_pci_bus = 0x4008;
+constexpr cl_device_info nvidia_pci_domain = 0x400A;
+// From cl_amd_device_attribute_query, cl_khr_pci_bus_info and OpenCL 3.0.
+constexpr cl_device_info amd_board_name = 0x4038;
+constexpr cl_device_info khr_pci_bus_info = 0x410F;
+constexpr cl_device_info atomic_memory_capabilities = 0x1063;
+constexpr cl_bitfield atomic_order_acq_rel = 1U << 1U;
+constexpr cl_bitfield atomic_scope_device = 1U << 5U;
+
+// For what only some versions of a driver answer.
+template <typename T>
+std::optional<T> optional_info(const compute::device& device, cl_device_info what) {
+  T value{};
+  const cl_int status = clGetDeviceInfo(device.id(), what, sizeof(value), &value, nullptr);
+  return status == CL_SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+// AMD's driver names the architecture, which many cards share. It stays in the name, because many
+// integrated GPUs share the board's name "AMD Radeon Graphics".
+void name_amd_board(const compute::device& device, device_info& info) {
+  if (info.type != "gpu" || !device.supports_extension("cl_amd_device_attribute_query")) {
+    return;
+  }
+  const auto text = optional_info<std::array<char, 256>>(device, amd_board_name);
+  const std::string board = text ? trimmed({text->begin(), text->end()}) : "";
+  if (!board.empty() && board != info.name) {
+    info.amd_architecture = info.name;
+    // Settings follow a colon, as in "gfx90a:sramecc+:xnack-".
+    info.name = fmt::format("{} ({})", board, info.name.substr(0, info.name.find(':')));
+  }
+}
+
+std::string atomics_standard_of(const compute::device& device) {
+  if (!device.check_version(3, 0)) {
+    const auto language = device.get_info<std::string>(CL_DEVICE_OPENCL_C_VERSION);
+    return language.starts_with("OpenCL C 2.") ? "CL2.0" : "";
+  }
+  constexpr cl_bitfield needed = atomic_order_acq_rel | atomic_scope_device;
+  const auto offered = optional_info<cl_bitfield>(device, atomic_memory_capabilities);
+  return (offered.value_or(0) & needed) == needed ? "CL3.0" : "";
+}
 
 std::vector<cl_platform_id> platform_ids() {
   cl_uint count = 0;
@@ -58,6 +99,7 @@ device_info describe_device(void* id) {
   info.type = (device.type() & CL_DEVICE_TYPE_GPU) != 0   ? "gpu"
               : (device.type() & CL_DEVICE_TYPE_CPU) != 0 ? "cpu"
                                                           : "other";
+  name_amd_board(device, info);
   // A CPU's speed depends on the machine around it, so its key names the site.
   const std::string prefix = slug(info.name).starts_with("cpu-") ? "" : "cpu ";
   info.key = slug(info.type == "cpu" ? prefix + info.name + " " + site_name() : info.name);
@@ -74,7 +116,17 @@ device_info describe_device(void* id) {
     info.nvidia_architecture = 10 * device.get_info<cl_int>(nvidia_capability_major) +
                                device.get_info<cl_int>(nvidia_capability_minor);
     info.pci_bus = device.get_info<cl_int>(nvidia_pci_bus);
+    info.pci_domain = optional_info<cl_int>(device, nvidia_pci_domain).value_or(0);
+  } else if (device.supports_extension("cl_khr_pci_bus_info")) {
+    // The domain, bus, device and function.
+    if (const auto address = optional_info<std::array<cl_int, 4>>(device, khr_pci_bus_info)) {
+      info.pci_domain = (*address)[0];
+      info.pci_bus = (*address)[1];
+    }
   }
+  info.integrated = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY).value_or(0) != 0;
+  info.images = device.get_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != 0;
+  info.atomics_standard = atomics_standard_of(device);
   info.id = device.id();
   return info;
 }

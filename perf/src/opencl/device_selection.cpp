@@ -33,9 +33,11 @@ std::string describe(const device_list& devices) {
   return lines.empty() ? "none" : join(lines);
 }
 
+// Makers count compute units differently: an integrated GPU can have 96 beside a faster card's 28.
 const device_info& largest(const device_list& devices) {
   return **std::max_element(devices.begin(), devices.end(), [](const auto* a, const auto* b) {
-    return a->compute_units < b->compute_units;
+    return std::pair(a->type == "gpu" && !a->integrated, a->compute_units) <
+           std::pair(b->type == "gpu" && !b->integrated, b->compute_units);
   });
 }
 
@@ -58,7 +60,8 @@ const device_info& select_device(const std::vector<device_info>& devices,
 
   const bool by_type = wanted == "gpu" || wanted == "cpu";
   const auto found = by_type ? of_type(wanted) : matching(devices, [&](const device_info& device) {
-    return device.index == wanted || lower_case(device.name).find(wanted) != std::string::npos;
+    return device.index == wanted || lower_case(device.amd_architecture) == wanted ||
+           lower_case(device.name).find(wanted) != std::string::npos;
   });
   if (found.empty()) {
     const auto all = matching(devices, [](const device_info&) { return true; });
@@ -79,6 +82,16 @@ kernel_path best_path(const device_info& device) {
     return kernel_path::cpu;
   }
   return device.nvidia_architecture >= volta ? kernel_path::ptx : kernel_path::gpu;
+}
+
+bool orders_groups(const device_info& device) {
+  return device.nvidia_architecture > 0 || !device.atomics_standard.empty();
+}
+
+std::string atomics_options(const device_info& device) {
+  return device.nvidia_architecture > 0 || device.atomics_standard.empty()
+             ? ""
+             : " -DDEVICE_ATOMICS=1 -cl-std=" + device.atomics_standard;
 }
 
 std::string site_name() {

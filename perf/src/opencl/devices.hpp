@@ -22,6 +22,12 @@ const device_info& select_device(const std::vector<device_info>& devices,
 /// The fastest path that the device can run.
 kernel_path best_path(const device_info& device);
 
+/// Whether work-groups can order their accesses to memory for one another, within a launch.
+bool orders_groups(const device_info& device);
+
+/// The build options for a program that includes kernels/between_groups.cl.
+std::string atomics_options(const device_info& device);
+
 /// CLPERF_SITE, else the host name.
 std::string site_name();
 

@@ -6,6 +6,7 @@
 #include <bit>
 #include <boost/compute/buffer.hpp>
 #include <boost/compute/kernel.hpp>
+#include <utility>
 
 #include "opencl/devices.hpp"
 #include "opencl/kernel_files.hpp"
@@ -53,6 +54,7 @@ kernel void type_sizes(global uint* bytes) {{
 struct generic_reduce::implementation {
   compute::context context;
   compute::kernel kernel;
+  compute::kernel finish;  ///< Null where one launch is enough.
   compute::buffer shared;
   compute::event previous;
   compute::command_queue previous_queue;
@@ -102,8 +104,12 @@ struct generic_reduce::implementation {
                               {"PATH_CPU", on_cpu ? "1" : "0"},
                               {"PATH_PTX", in_warps ? "1" : "0"},
                               {"NVIDIA", nvidia ? "1" : "0"}};
-      kernel = build_program(context, device, "generic_reduce", source, as_options(macros))
-                   .create_kernel("generic_reduce");
+      const auto program = build_program(context, device, "generic_reduce", source,
+                                         as_options(macros) + atomics_options(info));
+      kernel = program.create_kernel("generic_reduce");
+      if (!orders_groups(info)) {
+        finish = program.create_kernel("finish_reduce");
+      }
       limit = kernel.get_work_group_info<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE);
       // NVIDIA's driver reports 256 for any kernel, and fits the registers to the required size.
     } while (!nvidia && work_group > std::max<std::size_t>(limit, 1));
@@ -155,6 +161,13 @@ void generic_reduce::enqueue(cl_command_queue queue, cl_mem input, std::size_t c
       clEnqueueNDRangeKernel(queue, own.kernel.get(), 1, nullptr, &global, &own.work_group,
                              after.size(), after.empty() ? nullptr : after.data(), &launched.get()),
       "launching generic_reduce");
+  if (own.finish.get() != nullptr && groups > 1) {
+    own.finish.set_args(static_cast<cl_uint>(groups), result, own.shared.get());
+    const compute::event first = std::exchange(launched, {});
+    check_status(clEnqueueNDRangeKernel(queue, own.finish.get(), 1, nullptr, &own.work_group,
+                                        &own.work_group, 1, &first.get(), &launched.get()),
+                 "launching finish_reduce");
+  }
   own.previous = launched;
   own.previous_queue = compute::command_queue(queue);
   if (done != nullptr) {
@@ -175,9 +188,9 @@ std::function<void(void*)> generic_reduce::start(cl_command_queue queue, cl_mem 
   enqueue(queue, input, count, result.get(), wait_list);
   clFlush(queue);
   // The read waits for the caller, so a future that is dropped leaves nothing writing to the host.
-  return [=, own = built_->previous_queue, reduced = built_->previous](void* to) mutable {
-    own.enqueue_read_buffer(result, 0, bytes, to, reduced);
-  };
+  // It may outlive this object and the caller's context.
+  return [=, context = built_->context, own = built_->previous_queue, reduced = built_->previous](
+             void* to) mutable { own.enqueue_read_buffer(result, 0, bytes, to, reduced); };
 }
 
 }  // namespace clperf

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/host.hpp"
+#include "opencl/clock_probe.hpp"
 #include "opencl/opencl_program.hpp"
 #include "opencl/opencl_queue.hpp"
 
@@ -117,6 +118,7 @@ class opencl_device final : public opencl {
   void begin() override { queue_->begin(); }
   void end() override { queue_->end(); }
   std::optional<nanoseconds> elapsed() override { return queue_->elapsed(); }
+  std::string test_clock() override { return probe_clock(queue_->raw()); }
 
   std::uint64_t capacity() override {
     return on_host() ? std::min(device_.global_bytes, available_host_bytes())

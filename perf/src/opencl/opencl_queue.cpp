@@ -14,7 +14,7 @@ void check_status(cl_int status, const std::string& action) {
 }
 
 timed_queue::timed_queue(const compute::device& device)
-    : queue_(compute::context(device), device, compute::command_queue::enable_profiling) {}
+    : context_(device), queue_(context_, device, compute::command_queue::enable_profiling) {}
 
 void timed_queue::begin() {
   first_ = markers_ ? queue_.enqueue_marker() : compute::event();

@@ -34,6 +34,8 @@ class timed_queue {
  private:
   cl_event* next_event();
 
+  // A queue need not keep its context usable, and on Intel's CPU runtime it does not.
+  boost::compute::context context_;
   boost::compute::command_queue queue_;
   boost::compute::event first_;
   boost::compute::event last_;

@@ -16,7 +16,9 @@ std::vector<std::string> tuning_files(const device_info& device, kernel_path pat
     return {type};
   }
   const std::string vendor = slug(device.vendor);
-  return {slug(device.name), vendor.substr(0, vendor.find('-')) + "-" + type, type};
+  // Tuning suits an architecture, so AMD's cards share theirs.
+  const std::string& name = device.amd_architecture.empty() ? device.name : device.amd_architecture;
+  return {slug(name), vendor.substr(0, vendor.find('-')) + "-" + type, type};
 }
 
 tuning_record load_tuning(const kernel_files& files, const std::vector<std::string>& names,

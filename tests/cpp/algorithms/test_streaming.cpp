@@ -117,14 +117,22 @@ TEST_P(streaming, extremes_are_found_on_each_side_of_a_boundary_and_pass_over_na
   }
 }
 
+// The input changes from run to run, or a result left by the run before would pass.
 TEST_P(streaming, the_last_group_of_a_reduction_sees_every_other) {
-  const auto x = to_vector(summable_input<float>(3'000'017, 1));
+  constexpr std::size_t n = 3'000'017;
+  std::vector<std::pair<buffer<float>, double>> inputs;
+  for (const std::uint64_t seed : {1, 2, 3}) {
+    const auto terms = to_vector(summable_input<float>(n, seed));
+    inputs.emplace_back(state().upload(terms), std::accumulate(terms.begin(), terms.end(), 0.0));
+  }
+  const auto x = poisoned<float>(state(), n);
   const auto result = poisoned<float>(state(), 1);
-  const counted_work run = tuned::reduce(state(), reduction::sum, state().upload(x), result);
-  const double expected = std::accumulate(x.begin(), x.end(), 0.0);
+  const counted_work run = tuned::reduce(state(), reduction::sum, x, result);
   for (int repeat = 0; repeat < race_repeats(); ++repeat) {
+    const auto& [input, expected] = inputs[repeat % inputs.size()];
+    x.storage().copy(input.storage(), x.bytes());
     result.set(0, infinity);
-    run(x.size());
+    run(n);
     ASSERT_EQ(result.get(0), expected) << "repeat " << repeat;
   }
 }

@@ -15,6 +15,11 @@ class timer_test : public testing::Test, public device_clock {
   void end() override { span = queued; }
   std::optional<nanoseconds> elapsed() override { return reported.value_or(span); }
 
+  std::string test_clock() override {
+    ++clock_tests;
+    return clock_fault;
+  }
+
   void trial(nanoseconds length) {
     timer.start();
     queued = length;
@@ -25,6 +30,8 @@ class timer_test : public testing::Test, public device_clock {
   nanoseconds queued = 0;
   nanoseconds span = 0;
   std::optional<nanoseconds> reported;
+  std::string clock_fault;
+  int clock_tests = 0;
   perf_timer timer{this, [this] { return now; }};
 };
 
@@ -100,6 +107,35 @@ TEST_F(timer_test, drops_device_times_that_are_zero_backwards_or_too_long) {
     EXPECT_TRUE(timer.device_samples().empty()) << claimed;
     EXPECT_NE(timer.clock_warning().find(std::to_string(claimed)), std::string::npos);
   }
+}
+
+TEST_F(timer_test, trusts_a_clock_that_moves_with_most_of_each_trial) {
+  clock_fault = "stuck";
+  trial(ms);
+  trial(2 * ms);
+  EXPECT_EQ(timer.device_samples(), (times{ms, 2 * ms}));
+  EXPECT_EQ(clock_tests, 0);
+}
+
+TEST_F(timer_test, tests_a_clock_that_stands_still_or_sees_little) {
+  clock_fault = "stuck";
+  for (const times& claims : {times{900, 900}, times{100, 110}, times{1}}) {
+    timer.clear();
+    for (const nanoseconds claimed : claims) {
+      reported = claimed;
+      trial(1000);
+    }
+    EXPECT_EQ(timer.device_samples(), times{}) << claims[0];
+    EXPECT_EQ(timer.clock_warning(), "stuck; device times are left out");
+  }
+  EXPECT_EQ(clock_tests, 1);
+}
+
+TEST_F(timer_test, keeps_the_times_of_a_short_trial_once_the_clock_has_passed) {
+  reported = 100;
+  trial(1000);
+  EXPECT_EQ(timer.device_samples(), times{100});
+  EXPECT_EQ(clock_tests, 1);
 }
 
 TEST_F(timer_test, warns_when_the_device_clock_misses_most_of_the_work) {

@@ -13,7 +13,7 @@ import pytest
 
 import fake_project
 from clperf.store import history
-from support import DRIVER, fake_build, perf, read_json, run, wait_for
+from support import DRIVER, fake_build, perf, read_json, run, script, wait_for
 
 CONFIGURATION = """
 ClusterName=test
@@ -136,3 +136,47 @@ def test_nightly_compares_within_the_job_and_reports_from_here():
     assert read_json("out.json")["verdicts"][0]["method"] == "lockstep"
     assert saved() == [("node1", ["new", "slower"])]
     assert "fake-0 on node1" in Path("site/index.html").read_text()
+
+
+def test_a_job_in_a_hidden_partition_is_free_of_the_job_that_submits_it(monkeypatch):
+    real = fake_build("real")
+    report = f"env > {Path('seen').absolute()}; scontrol show job $SLURM_JOB_ID >> seen"
+    script(
+        "build/perf/perf_fake",
+        "# clperf-harness-protocol",
+        f'case "$*" in *--serve*) {report};; esac',
+        f'exec {real.absolute()} "$@"',
+    )
+    enclosing = {
+        "SLURM_JOB_ID": "999",
+        "SLURM_NTASKS": "64",
+        "SLURM_MEM_PER_CPU": "100000",
+        "SRUN_CPUS_PER_TASK": "64",
+        "CUDA_VISIBLE_DEVICES": "7",
+        "SBATCH_PARTITION": "absent",
+        "SQUEUE_PARTITION": "first",
+    }
+    for name, value in enclosing.items():
+        monkeypatch.setenv(name, value)
+    run("scontrol", "update", "PartitionName=second", "Hidden=YES")
+    try:
+        perf("run", "--slurm", "--nodes", "node1", "--partitions", "second")
+    finally:
+        run("scontrol", "update", "PartitionName=second", "Hidden=NO")
+    assert saved() == [("node1", ["ok"])]
+    assert "CUDA_VISIBLE_DEVICES" not in Path("seen").read_text()
+    assert "Partition=second" in Path("seen").read_text()
+    (submitted,) = Path("build/slurm").glob("*/node1/*_submission.sh")
+    assert "#SBATCH --mem=0\n" in submitted.read_text()
+
+
+def test_a_drained_node_is_lost_at_once():
+    fake_build()
+    run("scontrol", "update", "NodeName=node1", "State=DRAIN", "Reason=bad fan")
+    try:
+        for words in ([], ["--partitions", "first"]):
+            said = perf("run", "--slurm", *words, code=4).stdout
+            assert "no job was submitted: node1 is drain" in said
+            assert "(bad fan)" in said
+    finally:
+        run("scontrol", "update", "NodeName=node1", "State=RESUME")
