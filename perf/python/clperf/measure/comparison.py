@@ -9,6 +9,7 @@ from typing import Protocol
 
 from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
+from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method, Verdict
@@ -104,7 +105,8 @@ class Comparison:
         if self.judgement is None:
             side = "the baseline side: " if self.baseline_failed else ""
             message = side + self.failure().message
-            return Verdict(case, self.finding, method=self.method, message=message)
+            checked = self.failure().checked
+            return Verdict(case, self.finding, method=self.method, message=message, checked=checked)
         clock = self.deciding_clock
         minima = [result.minimum(clock) for result in self.candidate_runs]
         now = statistics.median(minima)
@@ -124,7 +126,7 @@ class Comparison:
             minima_ns=minima,
             processes=len(self.candidate_runs),
             detectable=self.judgement.detectable,
-            verified=all(run.verified for run in self.candidate_runs),
+            checked=max((run.checked for run in self.candidate_runs), key=list(Checked).index),
             host_ratio=self.ratios.get(Clock.HOST),
             device_ratio=self.ratios.get(Clock.DEVICE),
         ).with_note(self._what_grew() or self._what_would_settle_it())

@@ -53,6 +53,10 @@ class Job:
     tracing: Tracing | None = None
     deadline: float = math.inf
     """By `time.monotonic`. A comparison starts no process after it."""
+    leaves_outputs_in: Path | None = None
+    """A folder for the outputs that are to match a reference's, each named by its number."""
+    expected_outputs: Path | None = None
+    """Such a folder, whose files the outputs must match."""
 
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))

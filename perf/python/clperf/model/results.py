@@ -7,6 +7,7 @@ from typing import Self
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import Exit
+from clperf.model.outputs import Checked, Output, settle_check
 from clperf.model.units import duration
 
 
@@ -118,8 +119,12 @@ class Result:
     """The share of each buffer that a run writes, by name. None unless the work was proven."""
     blanked: bool | None = None
     """True if the inputs were zeroed on request; the outcome is then `wrong` if that mattered."""
+    checked: Checked = Checked.HOST
+    outputs: list[Output] = field(default_factory=list)
+    """Those that are to match the reference's."""
 
     def __post_init__(self) -> None:
+        settle_check(self, ran=self.outcome in (Outcome.OK, Outcome.WRONG))
         if self.ok and not (self.samples_ns or self.min_ns):
             raise ValueError("an ok result needs samples_ns or min_ns")
         if self.ok:

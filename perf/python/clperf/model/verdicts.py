@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
+from clperf.model.causes import Cause
 from clperf.model.devices import Device
+from clperf.model.outputs import Checked, settle_check
 from clperf.model.results import Clock, Commit, Result
 
 ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
@@ -67,6 +69,16 @@ class Verdict:
     host_ratio: float | None = None
     device_ratio: float | None = None
     all_cores_ratio: float | None = None
+    checked: Checked = Checked.HOST
+    causes: list[Cause] = field(default_factory=list)
+    """Likeliest first, for `slower`, `faster` and `drift`."""
+
+    def __post_init__(self) -> None:
+        timed = self.time_ns is not None or self.ratio is not None
+        settle_check(self, ran=timed or self.verdict is Finding.WRONG)
+
+    def checked_by(self, checked: Checked) -> Self:
+        return replace(self, checked=checked, verified=checked is not Checked.NONE)
 
     @property
     def ratio_of_code(self) -> float | None:

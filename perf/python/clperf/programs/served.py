@@ -26,7 +26,12 @@ class Served(Side):
         try:
             self._launch = resources.enter_context(program.launching(job))
             command = traced(job, [*self._launch.command, "--serve"])
-            environment = [*shuffled_environment(job), f"CLPERF_PROOF={job.proof}"]
+            environment = [
+                *shuffled_environment(job),
+                f"CLPERF_PROOF={job.proof}",
+                f"CLPERF_LEAVE_OUTPUTS={job.leaves_outputs_in or ''}",
+                f"CLPERF_EXPECTED_OUTPUTS={job.expected_outputs or ''}",
+            ]
             talk = process.Conversation(command, job.timeout, environment)
         except UnfitError as error:
             self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))

@@ -18,6 +18,8 @@ if typing.TYPE_CHECKING:
     import cattrs
 
 SCHEMA = 1
+# Fields of a cause, where null says that nothing could be measured.
+ALWAYS_WRITTEN = {"before", "after", "share"}
 
 Record = TypeVar("Record")
 
@@ -52,6 +54,10 @@ def _text(value: Any, _: type) -> str:
     _expect(isinstance(value, str), value, "a string")
     _expect(not re.search("[\ud800-\udfff]", value), value, "valid Unicode")
     return str(value)
+
+
+def _number_or_text(value: Any, kind: type) -> Any:
+    return value if value is None else (_text if isinstance(value, str) else _number)(value, kind)
 
 
 def _flag(value: Any, _: type) -> bool:
@@ -94,6 +100,7 @@ def _converter() -> "cattrs.Converter":
     hooks: dict[type, Any] = {float: _number, int: _whole, str: _text, bool: _flag}
     for kind, hook in hooks.items():
         converter.register_structure_hook(kind, hook)
+    converter.register_structure_hook(float | str | None, _number_or_text)
     converter.register_structure_hook(StrEnum, _member)
     register = converter.register_structure_hook_factory
     register(_is_a(list), checked(list_structure_factory, list, list))
@@ -163,7 +170,11 @@ def dumps(record: Any, *, keep_null: bool = False) -> str:
     """Indented for diffs, with each list of numbers on one line."""
 
     def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {name: value for name, value in pairs if keep_null or value is not None}
+        return {
+            name: value
+            for name, value in pairs
+            if keep_null or value is not None or name in ALWAYS_WRITTEN
+        }
 
     document = {"schema": SCHEMA, **dataclasses.asdict(record, dict_factory=fields)}
     text = json.dumps(document, indent=1, allow_nan=False)

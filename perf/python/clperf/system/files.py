@@ -40,7 +40,7 @@ def refuse_conflict(text: str, source: object) -> None:
         raise UsageError(f"{source}: line {line}: unresolved merge conflict")
 
 
-def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
+def read_text(path: Path, limit: int = LARGEST_FILE, errors: str = "strict") -> str:
     """UTF-8, or UTF-16 with a byte order mark, as PowerShell redirects to."""
     try:
         with path.open("rb") as file:
@@ -52,7 +52,7 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
         raise UsageError(f"{path} is over the limit of {limit >> 20} MiB")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode("utf-16" if wide else "utf-8-sig", errors)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: byte {error.start} is not UTF-8 text") from None
 
