@@ -29,6 +29,8 @@ add_library(clperf_harness STATIC
   src/case/case_run.cpp
   src/case/parameter.cpp
   src/case/perf_timer.cpp
+  src/case/reference_outputs.cpp
+  src/case/scalars.cpp
   src/case/state.cpp
   src/case/state_buffers.cpp
   src/case/state_kernels.cpp
@@ -48,6 +50,7 @@ add_library(clperf_harness STATIC
   src/opencl/device_selection.cpp
   src/opencl/generic_reduce.cpp
   src/opencl/guard_zones.cpp
+  src/opencl/images.cpp
   src/opencl/kernel_files.cpp
   src/opencl/opencl.cpp
   src/opencl/opencl_program.cpp
@@ -69,7 +72,8 @@ target_link_libraries(clperf_harness
   PUBLIC OpenCL::OpenCL
   PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt Threads::Threads)
 
-add_executable(clperf_manifest manifest/contents.cpp manifest/main.cpp manifest/signature.cpp)
+add_executable(clperf_manifest manifest/arguments.cpp manifest/contents.cpp manifest/fences.cpp
+  manifest/main.cpp manifest/signature.cpp)
 target_include_directories(clperf_manifest PRIVATE src)
 target_link_libraries(clperf_manifest PRIVATE clperf::harness fmt::fmt)
 set_target_properties(clperf_manifest PROPERTIES

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <fstream>
 
+#include "case/scalars.hpp"
 #include "clperf/verify.hpp"
 
 namespace clperf {
@@ -19,30 +21,39 @@ void read_part(const std::string& path, std::size_t offset, void* to, std::size_
   }
 }
 
-double from_half(std::uint16_t bits) {
-  const int exponent = bits >> 10U & 31U;
-  const int fraction = bits & 1023U;
-  const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                      : exponent == 0 ? std::ldexp(fraction, -24)
-                                      : std::ldexp(1024 + fraction, exponent - 25);
-  return bits >> 15U != 0 ? -size : size;
+std::string place(const planned_buffer& planned, std::size_t scalar) {
+  const std::size_t stored = planned.element_bytes / planned.type.bytes;
+  const std::size_t part = scalar % stored;
+  for (const output_field& field : planned.fields) {
+    if (!field.name.empty() && part - field.offset < field.lanes * field.type.bytes) {
+      return fmt::format("{}[{}]{}", planned.name, scalar / stored, field.name);
+    }
+  }
+  return fmt::format("{}[{}]{}", planned.name, scalar / stored,
+                     stored > 1 ? fmt::format(".s{:x}", part) : "");
 }
 
-std::string place(const planned_buffer& planned, std::size_t scalar) {
-  const std::size_t stored = std::bit_ceil(planned.lanes);
-  return fmt::format("{}[{}]{}", planned.name, scalar / stored,
-                     stored > 1 ? fmt::format(".s{:x}", scalar % stored) : "");
+// For each scalar of an element, whether a field holds it.
+std::vector<bool> without_padding(const planned_buffer& planned) {
+  std::vector<bool> held(planned.element_bytes / planned.type.bytes);
+  for (const output_field& field : planned.fields) {
+    std::fill_n(held.begin() + static_cast<std::ptrdiff_t>(field.offset / planned.type.bytes),
+                field.lanes * field.type.bytes / planned.type.bytes, true);
+  }
+  return held;
 }
 
 // Calls `visit(index, found, filed)` for each scalar but padding, with that of the file at `path`.
 template <typename Found, typename Filed, typename Visit>
 void beside_file(const planned_buffer& planned, const any_buffer& buffer, const std::string& path,
                  const Visit& visit) {
+  const std::vector<bool> held = without_padding(planned);
+  const bool padded = std::ranges::count(held, false) > 0;
   buffer.read_ranges([&](const void* elements, std::size_t begin, std::size_t end) {
     std::vector<Filed> filed(end - begin);
     read_part(path, begin * sizeof(Filed), filed.data(), filed.size() * sizeof(Filed));
     for (std::size_t i = begin; i < end; ++i) {
-      if (planned.lanes != 3 || i % 4 != 3) {
+      if (!padded || held[i % held.size()]) {
         visit(i, static_cast<const Found*>(elements)[i - begin], filed[i - begin]);
       }
     }
@@ -51,10 +62,17 @@ void beside_file(const planned_buffer& planned, const any_buffer& buffer, const 
 
 template <typename T>
 void check_floats(const planned_buffer& planned, const any_buffer& buffer) {
+  const double rtol = planned.allowed.relative.value_or(default_rtol(planned.type));
+  const double atol = planned.allowed.absolute.value_or(underflow_error(planned.type));
   beside_file<T, double>(planned, buffer, planned.expected, [&](auto i, T found, double expected) {
-    const double value = std::is_integral_v<T> ? from_half(found) : found;
-    const double allowed = planned.atol + planned.rtol * std::abs(expected);
-    if ((std::isfinite(expected) && std::abs(value - expected) <= allowed) || value == expected) {
+    const double value = std::is_integral_v<T>
+                             ? read_scalar(reinterpret_cast<const std::byte*>(&found), planned.type)
+                             : found;
+    const double allowed = atol + rtol * std::abs(expected);
+    // The host's wider type does not overflow where the kernel's does.
+    const bool overflowed = std::is_same_v<T, float> && value == static_cast<float>(expected);
+    if ((std::isfinite(expected) && std::abs(value - expected) <= allowed) || value == expected ||
+        overflowed) {
       return;
     }
     const char* hint = std::isnan(value) ? "; it was not written, or comes from outside a buffer"
@@ -89,7 +107,9 @@ void check_output(const planned_buffer& planned, const any_buffer& buffer) {
   }
   with_integer(planned.type, [&]<typename T>(T) {
     beside_file<T, T>(planned, buffer, planned.expected, [&](auto i, T found, T expected) {
-      if (found != expected) {
+      // Only an image's channels are rounded to integers.
+      if (found != expected && (!planned.image || std::abs(static_cast<double>(found) - expected) >
+                                                      planned.allowed.absolute.value_or(0))) {
         throw wrong_result(place(planned, i) + ": got " + detail::show(found) + ", expected " +
                            detail::show(expected));
       }

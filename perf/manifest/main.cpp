@@ -1,48 +1,74 @@
 // clperf_manifest PLAN [the arguments of any perf_* executable]: measures a case of a manifest.
 #include <fmt/core.h>
 
-#include <map>
+#include <algorithm>
 #include <random>
 #include <string_view>
+#include <utility>
 
+#include "arguments.hpp"
+#include "case/reference_outputs.hpp"
 #include "clperf/clperf.hpp"
 #include "contents.hpp"
+#include "fences.hpp"
 #include "signature.hpp"
 
 namespace {
 
 using namespace clperf;
-using buffer_map = std::map<std::string, any_buffer>;
 
-any_buffer make_buffer(state& state, const planned_buffer& planned) {
-  any_buffer made = state.guarded(planned.name, planned.type, planned.scalars);
-  if (planned.initial.empty()) {
-    state.poison_before_last_trial(made);
-  } else if (planned.restored) {
-    const any_buffer original = state.temporary(planned.type, planned.scalars);
-    load_initial(planned, original);
-    state.before_each_trial([=] { made.storage().copy(original.storage(), made.bytes()); });
-  } else {
-    load_initial(planned, made);
-  }
-  return made;
+struct case_buffers {
+  buffer_map used;
+  buffer_map originals;  ///< Of those that are restored.
+};
+
+bool has_fences(const state& state, const plan& planned) {
+  return !planned.overruns.empty() && state.device().type == "cpu";
 }
 
-void set_arguments(const kernel& built, const planned_step& step, const buffer_map& buffers) {
-  for (unsigned i = 0; i < step.arguments.size(); ++i) {
-    const planned_argument& given = step.arguments[i];
-    const void* handle = given.kind == "buffer" ? buffers.at(given.name).handle() : nullptr;
-    try {
-      if (given.kind == "buffer") {
-        built.untyped().set_argument(i, static_cast<const void*>(&handle), sizeof(handle));
-      } else if (given.kind == "local") {
-        built.untyped().set_argument(i, nullptr, given.local_bytes);
-      } else {
-        built.untyped().set_argument(i, given.value.data(), given.value.size());
-      }
-    } catch (const std::runtime_error& error) {
-      throw usage_error(fmt::format(R"(argument "{}" is {} = "{}", and {})", given.name, given.kind,
-                                    given.type, error.what()));
+case_buffers make_buffers(state& state, const plan& whole) {
+  case_buffers buffers;
+  for (const planned_buffer& planned : whole.buffers) {
+    const any_buffer made = planned.image ? state.image(planned.name, *planned.image)
+                            : has_fences(state, whole)
+                                ? fenced(state, planned, whole.overruns, buffers.used.size())
+                                : state.guarded(planned.name, planned.type, planned.scalars);
+    buffers.used[planned.name] = made;
+    if (planned.initial.empty()) {
+      state.poison_before_last_trial(made);
+    } else if (planned.restored) {
+      const any_buffer original = state.temporary(planned.type, planned.scalars);
+      load_initial(planned, original);
+      buffers.originals[planned.name] = original;
+      state.before_each_trial([=] { made.storage().copy(original.storage(), made.bytes()); });
+    } else {
+      load_initial(planned, made);
+    }
+  }
+  return buffers;
+}
+
+void check_against_formula(const planned_buffer& planned, const any_buffer& result) {
+  try {
+    check_output(planned, result);
+  } catch (const wrong_result&) {
+    if (!planned.if_wrong.empty()) {
+      save_output({planned.name, result, planned.element_bytes, planned.fields}, planned.if_wrong);
+    }
+    throw;
+  }
+}
+
+void verify_buffers(state& state, const plan& planned, case_buffers& buffers) {
+  for (const planned_buffer& each : planned.buffers) {
+    const any_buffer& result = buffers.used.at(each.ends_in);
+    if (!each.expected.empty()) {
+      state.verify([&] { check_against_formula(each, result); });
+    } else if (each.matches_reference) {
+      state.verify_against_reference({each.name, result, each.element_bytes, each.fields,
+                                      each.allowed, each.picture, buffers.originals[each.ends_in]});
+    } else if (!each.initial.empty() && !each.restored) {
+      check_unchanged(each, result);
     }
   }
 }
@@ -53,37 +79,39 @@ void run_plan(state& state, const plan& planned) {
   }
   const auto source =
       state.build(planned.source_name, planned.source, "-cl-kernel-arg-info " + planned.options);
+  if (!planned.signatures.empty()) {
+    write_signatures(*source, state.device(), planned.signatures);
+  }
+  // Each has a kernel object of its own, so that no argument is set while the clock runs.
   std::vector<std::pair<kernel, launch_range>> launches;
   for (const planned_step& step : planned.steps) {
-    launches.emplace_back(source->kernel(step.kernel), launch_range::of(step.global, step.local));
-    check_signature(step, launches.back().first.untyped().parameters());
+    auto& [built, range] = launches.emplace_back(source->kernel(step.kernel),
+                                                 launch_range::of(step.global, step.local));
+    std::ranges::copy(step.offset, range.offset.begin());
+    check_signature(step, built.untyped().parameters());
   }
-  buffer_map buffers;
-  for (const planned_buffer& each : planned.buffers) {
-    buffers[each.name] = make_buffer(state, each);
-  }
+  case_buffers buffers = make_buffers(state, planned);
+  argument_setter setter(state, buffers.used);
   for (std::size_t i = 0; i < launches.size(); ++i) {
-    set_arguments(launches[i].first, planned.steps[i], buffers);
+    setter.set_all(launches[i].first, planned.steps[i]);
   }
 
   state.moves_bytes(planned.bytes);
   state.handles_items(planned.items);
+  bool unarmed = has_fences(state, planned);
   state.measure([&] {
-    for (const auto& [built, range] : launches) {
-      built.untyped().enqueue(range);
+    if (std::exchange(unarmed, false)) {
+      arm_fences();
+    }
+    for (const std::size_t i : planned.order) {
+      launches[i].first.untyped().enqueue(launches[i].second);
     }
   });
 
-  if (!planned.verify) {
+  if (planned.verify) {
+    verify_buffers(state, planned, buffers);
+  } else {
     state.leave_unverified();
-    return;
-  }
-  for (const planned_buffer& each : planned.buffers) {
-    if (!each.expected.empty()) {
-      state.verify([&] { check_output(each, buffers.at(each.name)); });
-    } else if (!each.initial.empty() && !each.restored) {
-      check_unchanged(each, buffers.at(each.name));
-    }
   }
 }
 

@@ -27,6 +27,8 @@ struct launch_range {
   unsigned dimensions = 1;
   std::array<std::size_t, 3> global;
   std::array<std::size_t, 3> local;
+  /// The id of the first work-item.
+  std::array<std::size_t, 3> offset{};
 };
 
 /// The argument for a parameter in local memory.
@@ -50,6 +52,8 @@ class kernel {
     virtual std::size_t max_work_group() = 0;
     /// Names and types need the build option -cl-kernel-arg-info.
     virtual std::vector<kernel_parameter> parameters() = 0;
+    /// The `cl_kernel`.
+    virtual void* handle() { return nullptr; }
   };
 
   explicit kernel(std::shared_ptr<implementation> built) : built_(std::move(built)) {}
@@ -90,6 +94,7 @@ class program {
  public:
   virtual ~program() = default;
   virtual clperf::kernel kernel(const std::string& name) = 0;
+  virtual std::vector<std::string> kernel_names() { return {}; }
 };
 
 }  // namespace clperf

@@ -11,12 +11,14 @@
 #include "clperf/input.hpp"
 #include "clperf/kernel.hpp"
 #include "clperf/perf_timer.hpp"
+#include "clperf/reference_output.hpp"
 #include "clperf/verify.hpp"
 #include "clperf/verify_sort.hpp"
 
 namespace clperf {
 
 struct case_run;
+struct image_format;
 
 /// Host memory for one end of a transfer. Pinned memory is the driver's, and is page-locked.
 enum class host_memory { pageable, pinned };
@@ -81,6 +83,9 @@ class state {
   any_buffer temporary_on_host(element_type type, std::size_t count);
   /// An OpenCL buffer between two guard zones. A write to either makes the case `wrong`.
   any_buffer guarded(const std::string& name, element_type type, std::size_t count);
+  /// An OpenCL image, which the host reads and writes like a buffer of its channels, row by row.
+  /// clperf/image.hpp has the format. Throws `unsupported` if the device lacks it.
+  any_buffer image(const std::string& name, const image_format& format);
   void poison_before_last_trial(const any_buffer& output);
 
   // OpenCL.
@@ -143,6 +148,16 @@ class state {
     begin_verifying(nullptr);
     check();
   }
+
+  /// For an output with no formula: it must match what the baseline's code, or side A of a
+  /// comparison, makes of the same inputs. A run that has neither is marked unverified.
+  template <typename T>
+  void verify_against_reference(const std::string& name, const buffer<T>& output,
+                                const closeness& allowed = {}) {
+    verify_against_reference({name, output, sizeof(T), {{"", type_of<T>}}, allowed});
+  }
+  /// The same for vectors, structs and images.
+  void verify_against_reference(reference_output output);
 
   /// Stands in for `verify` where there is no answer to check. Every report then says so.
   void leave_unverified();

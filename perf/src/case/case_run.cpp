@@ -40,6 +40,34 @@ void require_support(const options& chosen, const device_info& device) {
   }
 }
 
+// An output with no formula counts only if it was compared, and holds something.
+void settle_outputs(case_run& run) {
+  record& result = run.result;
+  std::vector<std::string> uncompared;
+  for (const output_record& each : result.outputs) {
+    if (!each.blank.empty()) {
+      result.warnings.push_back(
+          fmt::format("{} is {}, so it checks nothing", each.name, each.blank));
+    } else if (each.compared) {
+      result.checked_by_reference = true;
+    } else {
+      uncompared.push_back(each.name);
+    }
+  }
+  if (!run.mismatch.empty()) {
+    result.checked_by_reference = true;
+    throw wrong_result(run.mismatch);
+  }
+  if (!uncompared.empty()) {
+    result.message = fmt::format("no reference was there to compare {} with", join(uncompared));
+  }
+  if (!run.verified_on_host && !result.checked_by_reference) {
+    result.verified = false;
+    result.message =
+        "unverified: " + (uncompared.empty() ? result.warnings.back() : result.message);
+  }
+}
+
 void run_and_verify(const workload& description, case_run& run) {
   state workload_state(run);
   run.capacity = run.backend->capacity();
@@ -64,6 +92,7 @@ void run_and_verify(const workload& description, case_run& run) {
     throw std::logic_error(run.measured_at == 0 ? "the workload never called measure"
                                                 : "the workload never called verify");
   }
+  settle_outputs(run);
   run.result.verify_time = perf_timer::steady_now() - run.measured_at;
 }
 

@@ -33,6 +33,10 @@ struct case_run {
   trial_plan plan{};
   nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.
   bool verified = false;
+  bool verified_on_host = false;
+  std::map<const memory*, any_buffer> originals{};  ///< Of the buffers that are restored.
+  /// How the first output differs from the reference's. It waits until all have been looked at.
+  std::string mismatch{};
 
   /// Throws std::logic_error if the variant runs elsewhere.
   [[nodiscard]] clperf::opencl& opencl() const;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "clperf/element_type.hpp"
 #include "clperf/perf_timer.hpp"
 
 namespace clperf {
@@ -23,6 +24,17 @@ struct tuning_record {
   std::map<std::string, std::size_t> values;
   std::map<std::string, std::vector<std::size_t>> candidates;
   std::vector<std::string> files;  ///< Where the entry was looked for, most specific first.
+};
+
+/// An output that is to match the reference's.
+struct output_record {
+  std::string name;
+  std::string form;  ///< Outputs of one form can be compared.
+  bool exact;
+  std::string blank;                 ///< Why it checks nothing, if it does not.
+  std::vector<std::size_t> picture;  ///< For an image: its height, width and channels.
+  element_type scalar;
+  bool compared = false;
 };
 
 /// What became of one case. Times are reported only if the outcome is `ok`.
@@ -41,6 +53,8 @@ struct record {
   std::vector<nanoseconds> device_samples;
   std::vector<std::size_t> sample_sizes;  ///< Empty unless each trial had a size of its own.
   bool verified = true;
+  bool checked_by_reference = false;
+  std::vector<output_record> outputs;
   /// The share of each buffer that a run writes, by name; empty unless the work was proven.
   std::optional<std::map<std::string, double>> written;
   bool blanked = false;  ///< Whether the inputs were zeroed on request.

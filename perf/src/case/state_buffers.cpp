@@ -41,6 +41,7 @@ any_buffer state::allocate(element_type type, std::size_t count) {
 any_buffer state::restored_copy(const any_buffer& original) {
   any_buffer copy = allocate(original.type(), original.size());
   before_each_trial([=] { copy.storage().copy(original.storage(), original.bytes()); });
+  run_->originals[&copy.storage()] = original;
   return copy;
 }
 
@@ -77,6 +78,12 @@ any_buffer state::guarded(const std::string& name, element_type type, std::size_
   const guarded_buffer made = allocate_guarded(run_->opencl(), name, type, count);
   run_->guard_checks.push_back(made.check);
   return watched(*run_, made.inside, type, count, name);
+}
+
+any_buffer state::image(const std::string& name, const image_format& format) {
+  reserve(*run_, format.scalar, format.scalars());
+  return watched(*run_, run_->opencl().allocate_image(format), format.scalar, format.scalars(),
+                 name);
 }
 
 void state::poison_before_last_trial(const any_buffer& output) { run_->proof.add_output(output); }

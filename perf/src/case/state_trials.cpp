@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <iostream>
 
 #include "case/case_run.hpp"
+#include "case/reference_outputs.hpp"
 #include "cli/serve.hpp"
 #include "host/code_pages.hpp"
 #include "host/host.hpp"
@@ -173,7 +175,27 @@ void state::leave_unverified() {
 void state::begin_verifying(const any_buffer* output) {
   require_measured(*run_, "verify");
   run_->proof.require_fresh(output);
-  run_->verified = true;
+  run_->verified = run_->verified_on_host = true;
+}
+
+void state::verify_against_reference(reference_output output) {
+  case_run& run = *run_;
+  require_measured(run, "verify");
+  run.proof.require_fresh(&output.buffer);
+  run.verified = true;
+  if (!output.original) {
+    output.original = run.originals[&output.buffer.storage()];
+  }
+  const std::string number = std::to_string(run.result.outputs.size());
+  output_record& found = run.result.outputs.emplace_back(describe_output(output));
+  if (!run.chosen.leave_outputs.empty()) {
+    save_output(output, run.chosen.leave_outputs + "/" + number);
+  }
+  const std::string expected = run.chosen.expected_outputs + "/" + number;
+  found.compared = !run.chosen.expected_outputs.empty() && std::filesystem::exists(expected);
+  if (found.compared && run.mismatch.empty()) {
+    run.mismatch = difference_from(output, expected);
+  }
 }
 
 }  // namespace clperf

@@ -35,7 +35,14 @@ bool is_far_longer(nanoseconds time, nanoseconds than) {
 }
 
 void fill_whole(const any_buffer& buffer, std::uint32_t word) {
-  buffer.storage().fill(word, std::max<std::size_t>(4, (buffer.bytes() + 3) / 4 * 4));
+  const std::size_t rest = buffer.bytes() % sizeof(word);
+  const std::size_t in_words = buffer.bytes() - rest;
+  if (in_words > 0) {
+    buffer.storage().fill(word, in_words);
+  }
+  if (rest > 0) {
+    buffer.storage().write(in_words, &word, rest);
+  }
 }
 
 std::vector<std::byte> contents_of(const any_buffer& buffer) {

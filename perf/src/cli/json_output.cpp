@@ -41,6 +41,16 @@ json to_json(const device_info& device) {
           {"pci_bus", device.pci_bus.value_or(-1)}};
 }
 
+json to_json(const output_record& output) {
+  return {{"name", output.name},
+          {"form", output.form},
+          {"exact", output.exact},
+          {"blank", output.blank},
+          {"picture", output.picture},
+          {"scalar",
+           "uif"[static_cast<int>(output.scalar.kind)] + std::to_string(output.scalar.bytes)}};
+}
+
 json to_json(const size_plan& sizes) {
   return {{"gate", sizes.gate}, {"sweep_start", sizes.sweep_start}, {"sweep_end", sizes.sweep_end}};
 }
@@ -82,6 +92,14 @@ std::string result_json(const device_info& device, const record& result) {
                    {"verified", result.verified},
                    {"build_ns", result.build_time},
                    {"verify_ns", result.verify_time}});
+  }
+  if (result.outcome == outcome::ok || result.checked_by_reference) {
+    fields["checked"] = !result.verified              ? "none"
+                        : result.checked_by_reference ? "reference"
+                                                      : "host";
+  }
+  for (const output_record& each : result.outputs) {
+    fields["outputs"].push_back(to_json(each));
   }
   if (result.written) {
     fields["written"] = *result.written;

@@ -100,11 +100,18 @@ proof_request choose_proof() {
       ->second;
 }
 
+std::string variable(const char* name) {
+  const char* given = std::getenv(name);
+  return given != nullptr ? given : "";
+}
+
 }  // namespace
 
 std::optional<options> parse_options(const workload& description, int argc,
                                      const char* const* argv) {
   options chosen;
+  chosen.leave_outputs = variable("CLPERF_LEAVE_OUTPUTS");
+  chosen.expected_outputs = variable("CLPERF_EXPECTED_OUTPUTS");
   std::string size;
   std::string trials;
   std::string batch = "1";

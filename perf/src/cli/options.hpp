@@ -32,6 +32,9 @@ struct options {
   std::string json_file;
   std::string samples_file;
   std::string dump_folder;
+  /// Folders of outputs that are to match a reference's, each in a file named by its number.
+  std::string leave_outputs;
+  std::string expected_outputs;
   bool sanitize = false;
   bool cold = false;
   bool serve = false;

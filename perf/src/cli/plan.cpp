@@ -14,13 +14,45 @@ element_type type_from(const std::string& code) {
 }
 
 planned_step step_from(const nlohmann::json& from) {
-  planned_step step{
-      from.at("kernel"), from.at("global"), from.at("local"), from.at("lists_arguments"), {}};
+  planned_step step{from.at("kernel"), from.at("global"),          from.at("local"),
+                    from.at("offset"), from.at("lists_arguments"), {}};
   for (const auto& each : from.at("arguments")) {
-    step.arguments.push_back({each.at("name"), each.at("kind"), each.at("type"), each.at("value"),
-                              each.at("local_bytes")});
+    step.arguments.push_back(
+        {each.at("name"), each.at("kind"), each.at("type"), each.value("buffer", ""),
+         each.value("value", std::vector<std::uint32_t>()), each.value("bytes", std::size_t{0}),
+         each.value("start", std::size_t{0})});
   }
   return step;
+}
+
+std::optional<double> number_if_any(const nlohmann::json& from) {
+  return from.is_null() ? std::nullopt : std::optional(from.get<double>());
+}
+
+planned_buffer buffer_from(const nlohmann::json& from) {
+  planned_buffer made{from.at("name"),
+                      type_from(from.at("type")),
+                      from.at("scalars"),
+                      from.at("element_bytes"),
+                      {},
+                      {},
+                      from.at("picture"),
+                      from.at("initial"),
+                      from.at("expected"),
+                      from.at("if_wrong"),
+                      from.at("restored"),
+                      from.at("matches_reference"),
+                      from.at("ends_in"),
+                      {number_if_any(from.at("rtol")), number_if_any(from.at("atol"))}};
+  for (const auto& each : from.at("fields")) {
+    made.fields.push_back(
+        {each.at("name"), type_from(each.at("type")), each.at("offset"), each.at("lanes")});
+  }
+  if (const auto& image = from.at("image"); !image.is_null()) {
+    made.image = {image.at("kind"),   image.at("order"), image.at("channel"),
+                  image.at("region"), made.type,         made.fields.at(0).lanes};
+  }
+  return made;
 }
 
 }  // namespace
@@ -36,14 +68,15 @@ plan load_plan(const std::string& path) {
               from.at("options"),
               {},
               {},
+              from.at("order"),
               from.at("bytes"),
               from.at("items"),
               from.at("needs_fp64"),
-              from.at("verify")};
+              from.at("verify"),
+              from.value("signatures", ""),
+              from.value("overruns", "")};
     for (const auto& each : from.at("buffers")) {
-      made.buffers.push_back({each.at("name"), type_from(each.at("type")), each.at("scalars"),
-                              each.at("lanes"), each.at("initial"), each.at("expected"),
-                              each.at("restored"), each.at("rtol"), each.at("atol")});
+      made.buffers.push_back(buffer_from(each));
     }
     for (const auto& each : from.at("steps")) {
       made.steps.push_back(step_from(each));

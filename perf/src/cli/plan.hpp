@@ -3,39 +3,54 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "clperf/element_type.hpp"
+#include "clperf/image.hpp"
+#include "clperf/reference_output.hpp"
 
 namespace clperf {
 
+/// A buffer or an image.
 struct planned_buffer {
   std::string name;
-  element_type type;
+  element_type type;  ///< Bytes, for structs.
   std::size_t scalars;
-  std::size_t lanes;  ///< Of a vector type. With 3, every fourth scalar is padding.
+  std::size_t element_bytes;
+  std::vector<output_field> fields;
+  std::optional<image_format> image;
+  std::vector<std::size_t> picture;
   /// Files of raw data, or empty. Expected floating-point values are doubles.
   std::string initial;
   std::string expected;
+  std::string if_wrong;  ///< A file that gets an image which is not as expected.
   bool restored;
-  double rtol;
-  double atol;
+  bool matches_reference;
+  /// The buffer that has this one's role when the last swap is over.
+  std::string ends_in;
+  closeness allowed;
 };
 
 struct planned_argument {
   std::string name;
-  std::string kind;  ///< "buffer", "scalar" or "local"
+  std::string kind;  ///< "buffer", "image", "sampler", "scalar" or "local"
   std::string type;
-  std::vector<std::uint8_t> value;
-  std::size_t local_bytes;
+  /// The buffer or image to pass; empty for a null pointer.
+  std::string buffer;
+  /// A scalar's bytes; for a sampler, whether it is normalised, its addressing and its filter.
+  std::vector<std::uint32_t> value;
+  /// Of local memory, or of a sub-buffer that begins at `start`.
+  std::size_t bytes;
+  std::size_t start;
 };
 
 struct planned_step {
   std::string kernel;
   std::vector<std::size_t> global;
   std::vector<std::size_t> local;
+  std::vector<std::size_t> offset;
   bool lists_arguments;
   std::vector<planned_argument> arguments;
 };
@@ -48,11 +63,15 @@ struct plan {
   std::string source;
   std::string options;
   std::vector<planned_buffer> buffers;
-  std::vector<planned_step> steps;
+  std::vector<planned_step> steps;  ///< Each different launch once.
+  std::vector<std::size_t> order;   ///< Indices into `steps`.
   std::uint64_t bytes;
   std::uint64_t items;
   bool needs_fp64;
   bool verify;
+  /// For `init`: files that get the kernels' signatures, and how far each buffer was overrun.
+  std::string signatures;
+  std::string overruns;
 };
 
 /// Throws `usage_error`.

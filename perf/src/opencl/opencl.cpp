@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/host.hpp"
+#include "opencl/images.hpp"
 #include "opencl/opencl_program.hpp"
 #include "opencl/opencl_queue.hpp"
 
@@ -149,6 +150,11 @@ class opencl_device final : public opencl {
       const auto mapped = std::make_shared<mapped_buffer>(queue_, bytes);
       return memory_at(mapped->address(), mapped);
     });
+  }
+
+  std::shared_ptr<memory> allocate_image(const image_format& format) override {
+    return if_it_fits(format.scalars() * format.scalar.bytes,
+                      [&] { return make_image(queue_, format, on_host()); });
   }
 
   void evict_cache() override {

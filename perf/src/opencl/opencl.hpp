@@ -4,6 +4,7 @@
 #include <string>
 
 #include "clperf/backend.hpp"
+#include "clperf/image.hpp"
 #include "clperf/kernel.hpp"
 
 namespace clperf {
@@ -15,6 +16,7 @@ class opencl : public backend {
   virtual std::shared_ptr<program> build(const std::string& name, const std::string& source,
                                          const std::string& options) = 0;
   virtual std::shared_ptr<memory> allocate_pinned(std::size_t bytes) = 0;
+  virtual std::shared_ptr<memory> allocate_image(const image_format& format) = 0;
   /// At most one side is host memory.
   virtual void enqueue_copy(memory& from, memory& to, std::size_t bytes) = 0;
   /// Hands out the queue. Commands can then come from anywhere, so spans are timed by markers.

@@ -1,9 +1,10 @@
 #include "opencl/opencl_program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/compute/kernel.hpp>
+#include <sstream>
 
 #include "opencl/build_log.hpp"
 #include "support/text.hpp"
@@ -13,6 +14,15 @@ namespace {
 
 namespace compute = boost::compute;
 
+std::vector<std::string> kernels_in(const compute::program& program) {
+  std::istringstream listed(trimmed(program.get_info<std::string>(CL_PROGRAM_KERNEL_NAMES)));
+  std::vector<std::string> names;
+  for (std::string name; std::getline(listed, name, ';');) {
+    names.push_back(name);
+  }
+  return names;
+}
+
 class built_kernel final : public kernel::implementation {
  public:
   built_kernel(std::shared_ptr<timed_queue> queue, const compute::program& program,
@@ -21,11 +31,9 @@ class built_kernel final : public kernel::implementation {
     cl_int status = CL_SUCCESS;
     cl_kernel created = clCreateKernel(program.get(), name.c_str(), &status);
     if (status == CL_INVALID_KERNEL_NAME) {
-      std::string names = trimmed(program.get_info<std::string>(CL_PROGRAM_KERNEL_NAMES));
-      std::replace(names.begin(), names.end(), ';', ' ');
-      if ((" " + names + " ").find(" " + name + " ") == std::string::npos) {
-        throw std::runtime_error(
-            fmt::format("there is no kernel \"{}\"; the source has: {}", name, names));
+      if (const auto names = kernels_in(program); std::ranges::count(names, name) == 0) {
+        throw std::runtime_error(fmt::format("there is no kernel \"{}\"; the source has: {}", name,
+                                             fmt::join(names, " ")));
       }
     }
     check_status(status, "finding kernel " + name);
@@ -44,9 +52,11 @@ class built_kernel final : public kernel::implementation {
       launched_ = true;
     }
     queue_->enqueue(launching_, [&](cl_command_queue queue, cl_event* event) {
+      const bool shifted = range.offset != decltype(range.offset){};
       const cl_int status = clEnqueueNDRangeKernel(
-          queue, kernel_.get(), range.dimensions, nullptr, range.global.data(),
-          range.local[0] == 0 ? nullptr : range.local.data(), 0, nullptr, event);
+          queue, kernel_.get(), range.dimensions, shifted ? range.offset.data() : nullptr,
+          range.global.data(), range.local[0] == 0 ? nullptr : range.local.data(), 0, nullptr,
+          event);
       // Only a refusal tells: NVIDIA's driver launches groups above the limit that it reports.
       if (status != CL_SUCCESS) {
         require_work_group(range.local[0] * range.local[1] * range.local[2]);
@@ -77,6 +87,8 @@ class built_kernel final : public kernel::implementation {
     }
     return found;
   }
+
+  void* handle() override { return kernel_.get(); }
 
  private:
   void require_work_group(std::size_t items) {
@@ -113,6 +125,7 @@ class built_program final : public program {
   clperf::kernel kernel(const std::string& name) override {
     return clperf::kernel(std::make_shared<built_kernel>(queue_, program_, name));
   }
+  std::vector<std::string> kernel_names() override { return kernels_in(program_); }
 
  private:
   std::shared_ptr<timed_queue> queue_;

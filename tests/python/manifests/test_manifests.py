@@ -240,43 +240,6 @@ def test_tune_keeps_the_fastest_candidate_that_is_right():
     assert Path(result["tuning_source"]).exists()
 
 
-class TestInit:
-    def test_the_readmes_path(self):
-        shutil.copy(ROOT / "examples/scale/scale.cl", ".")
-        perf("init", "scale.cl")
-        assert "expect" in perf("run", "scale.toml", code=2).stderr
-        drafted = Path("scale.toml").read_text()
-        Path("scale.toml").write_text(drafted.replace('# expect = "..."', 'expect = "factor * x"'))
-        assert [result["outcome"] for result in measured("scale.toml")] == ["ok", "ok"]
-        assert "--force" in perf("init", "scale.cl", code=2).stderr
-
-    def test_reads_a_signature_as_people_write_it(self):
-        Path("two.cl").write_text("""typedef unsigned int word;
-        // kernel void commented(int a) {}
-        kernel void other() {}
-        __kernel __attribute__((reqd_work_group_size(8, 8, 1))) void
-        blend(__global word *restrict data, __constant float4* weights, __local word* held,
-            const unsigned int width) {
-          data[get_global_id(1) * width + get_global_id(0)] += STEP;
-        }""")
-        assert "other, blend" in perf("init", "two.cl", code=2).stderr
-        perf("init", "two.cl", "--kernel", "blend")
-        drafted = Path("blend.toml").read_text()
-        Path("blend.toml").write_text(drafted.replace('# expect = "..."', 'expect = "data + STEP"'))
-        assert measured("blend.toml", "--sizes", 16)[0]["case"] == "blend/tuned/uint/16"
-
-    def test_a_buffer_that_a_helper_writes_may_be_the_output(self):
-        Path("k.cl").write_text("""void put(float value, global float* to) { *to = value; }
-        kernel void k(global float* x, global float* y) {
-          const size_t i = get_global_id(0);
-          put(3 * x[i], y + i);
-        }""")
-        perf("init", "k.cl")
-        drafted = Path("k.toml").read_text()
-        Path("k.toml").write_text(drafted.replace('# expect = "..."', 'expect = "3 * x"'))
-        assert measured("k.toml", "--sizes", 16)[0]["outcome"] == "ok"
-
-
 class TestExamples:
     def test_the_matrix_product_is_tuned_and_right(self):
         shutil.copytree(ROOT / "examples/matmul", "matmul")

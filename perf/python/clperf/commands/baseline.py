@@ -26,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--missing", action="store_true", help="record only cases that have none")
     parser.add_argument(
+        "--outputs", action="store_true", help="accept outputs that differ from the reference's too"
+    )
+    parser.add_argument(
         "--everywhere", action="store_true", help="retire on every device that has a baseline"
     )
 
@@ -35,7 +38,7 @@ def _act(args: argparse.Namespace, suite: Suite) -> list[Exit]:
         case "record":
             return baseline_updates.record(suite, args.processes, only_missing=args.missing)
         case "accept":
-            return baseline_updates.accept(suite, args.processes)
+            return baseline_updates.accept(suite, args.processes, outputs=args.outputs)
         case "rebuild":
             return baseline_updates.rebuild(suite)
     baseline_listing.show(suite)

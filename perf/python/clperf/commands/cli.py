@@ -18,6 +18,7 @@ COMMANDS = {
     "init": "draft a manifest for a kernel",
     "run": "measure workloads, and print or plot the times",
     "baseline": "record, show, accept, rebuild or retire baselines",
+    "cache": "show the cache, or prune what no baseline names",
     "check": "judge workloads against their baselines",
     "summary": "print the verdicts of the last `ctest -L perf`",
     "compare": "judge B against A: builds, git revisions, manifests or result files",

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -138,9 +139,10 @@ def selection(args: argparse.Namespace) -> Selection:
         name, _, values = setting.partition("=")
         if not _names([values]):
             raise UsageError(f'--set takes name=value or name=value,value..., not "{setting}"')
-        chosen.setdefault(name.strip().lower(), []).extend(
-            filter(None, map(str.strip, values.split(",")))
-        )
+        # A comma in brackets, or after a backslash, is part of a value.
+        words = re.findall(r"(?:\\,|\([^()]*\)|\{[^{}]*\}|[^,])+", values)
+        plain = (word.replace("\\,", ",").strip() for word in words)
+        chosen.setdefault(name.strip().lower(), []).extend(filter(None, plain))
     sizes = parse_sizes(args.sizes) if args.sizes else []
     return Selection(_names(args.variant), _names(args.type), chosen, sizes, args.sizes == [])
 

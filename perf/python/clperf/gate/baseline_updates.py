@@ -4,19 +4,20 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.gate import lost_cases, rebuilding, recorder
+from clperf.gate import lost_cases, oracle, rebuilding, recorder
 from clperf.gate.case_check import UNFOLLOWED
 from clperf.gate.suite import Suite
 from clperf.measure.request import Request
+from clperf.measure.runner import in_lockstep
 from clperf.measure.selection import Selection
 from clperf.model.errors import Exit, UsageError
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job
 from clperf.model.results import Outcome
-from clperf.model.verdicts import Finding
+from clperf.model.verdicts import Finding, Verdict
 from clperf.programs import kinds
 from clperf.project.build import names_file
-from clperf.store import references
+from clperf.store import cache, references
 from clperf.store.baselines import Store
 from clperf.system import files
 from clperf.system.console import Progress, say, tell
@@ -27,6 +28,21 @@ UNCOMMITTED = "note: the build has uncommitted edits, so a fresh clone cannot re
 def _notes_on_keeping(used: FileUse, workload: str) -> list[str]:
     gaps = used.gaps if used.followed else (UNFOLLOWED,)
     return [f"note: the reference of {workload} is not whole: {gap}" for gap in gaps]
+
+
+def _notes_on_outputs(suite: Suite, take: recorder.Take) -> list[str]:
+    """Before the take replaces the old baseline."""
+    case, old = take.job.case, suite.baselines.get(take.job.case)
+    blank = [output for output in take.probe.result.outputs if output.blank]
+    notes = [f"note: {case.name}: {o.name} is {o.blank}, so it checks nothing" for o in blank]
+    recorded = (old and old.entry.outputs) or []
+    if [each.digest for each in recorded] != [each.digest for each in take.outputs]:
+        found = oracle.against_recorded(recorded, take.probe, take.probe.pace, in_lockstep)
+        if isinstance(found, Verdict):
+            notes.append(
+                f"{case.name}: the output has changed, and is the new truth: {found.message}"
+            )
+    return notes
 
 
 def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
@@ -42,10 +58,13 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
             where = (suite.build.commit, suite.device.site, suite.conditions, recorder.now())
             program = suite.program_path(workload)
             made = {t.job.case: t.baseline(*where, program) for t in takes if t.failure is None}
+            lines += [n for t in takes if t.failure is None for n in _notes_on_outputs(suite, t)]
             suite.baselines |= made
             for store in {s.folder: s for s in map(suite.store_for, made)}.values():
                 part = {c: b for c, b in made.items() if suite.store_for(c).folder == store.folder}
+                cache.note_owner(store, workload)
                 store.update(workload, part)
+                cache.note_owner(store, workload)
                 lines.append(f"recorded {len(part)} in {store.path(workload)}")
             if made and suite.build.commit.dirty and suite.build.program(workload).needs_build:
                 lines.append(UNCOMMITTED)
@@ -76,19 +95,22 @@ def record(suite: Suite, processes: int, *, only_missing: bool) -> list[Exit]:
         return _store(suite, [suite.job(case) for case in cases], processes)
 
 
-def accept(suite: Suite, processes: int) -> list[Exit]:
+def accept(suite: Suite, processes: int, *, outputs: bool = False) -> list[Exit]:
     """A case that passes keeps its old baseline, so that small steps still add up against it."""
     codes, jobs = [], []
     with suite.measuring():
         for case, verdict in zip(suite.cases, list(suite.verdicts(len(suite.cases))), strict=True):
-            if verdict.verdict in (Finding.WRONG, Finding.BROKEN, Finding.SKIPPED):
+            failed = verdict.verdict in (Finding.WRONG, Finding.BROKEN, Finding.SKIPPED)
+            if failed and not (outputs and oracle.is_mismatch(verdict)):
                 say(f"{verdict.verdict}, not accepted: {case.name}: {verdict.message}")
                 codes.append(Exit.FINE if verdict.known else Outcome(verdict.verdict).exit_code)
             elif verdict.verdict is Finding.PASS:
                 codes.append(Exit.FINE)
             else:
                 ratio = f" ({verdict.ratio:.3f}x)" if verdict.ratio else ""
-                say(f"accepting {verdict.verdict}{ratio}: {case.name}")
+                say(
+                    f"accepting {'a new output' if failed else verdict.verdict}{ratio}: {case.name}"
+                )
                 old = suite.baselines.get(case)
                 jobs.append(old.entry.applied_to(suite.job(case)) if old else suite.job(case))
         if not jobs:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from clperf.gate import skipped_work
+from clperf.gate import oracle, skipped_work
 from clperf.gate.drift import DriftSearch
 from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure import comparison, probing
@@ -68,6 +68,18 @@ class Gate:
     def check(self, job: Job, recorded: Job | None = None) -> Verdict:
         """`recorded` is the job that the baseline stands for, if that is not `job`. An audit gives
         it, and `job` then counts as changed whatever its files are."""
+        if recorded and recorded.case != job.case:
+            self.baseline = replace(self.baseline, entry=replace(self.baseline.entry, outputs=None))
+        verdict = self._check(job, recorded)
+        if oracle.is_mismatch(verdict):
+            return replace(verdict, message=f"{verdict.message}; {oracle.IF_MEANT}")
+        return verdict
+
+    def _against_recorded(self, new: Probe) -> Probe | Verdict:
+        entry = self.baseline.entry
+        return oracle.against_recorded(entry.outputs or [], new, entry.pace, self.sample)
+
+    def _check(self, job: Job, recorded: Job | None) -> Verdict:
         entry = self.baseline.entry
         # An argument that only one side gets would move its heap.
         job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
@@ -126,7 +138,12 @@ class Gate:
 
     def _judge_machine(self, new: Probe) -> Verdict:
         """Code that has not changed cannot be slower."""
-        causes = self._causes(new)
+        causes, compared = self._causes(new), self._against_recorded(new)
+        if isinstance(compared, Verdict):
+            changes = f" ({', '.join(causes)})" if causes else ""
+            note = f"the code is as it was recorded, but its answer is not{changes}"
+            return replace(compared, unchanged=True).with_note(note)
+        new = compared
         self.comparisons.append(done := self._drift_search(causes).run(new.job, new.result))
         verdict = done.verdict(new.job.case.name, self.policy)
         if verdict.ratio is None:
@@ -138,6 +155,9 @@ class Gate:
 
     def _by_stored(self, new: Probe, situation: str, remedy: str) -> Verdict:
         entry, made = self.baseline.entry, self.baseline.recording
+        if isinstance(compared := self._against_recorded(new), Verdict):
+            return compared.with_note(situation)
+        new = compared
         same_host = made.site == new.job.device.site
         slack = comparison.HOST_SLACK_NS if same_host else comparison.FOREIGN_HOST_SLACK_NS
         done = comparison.compare_with_stored(
@@ -192,7 +212,7 @@ class Gate:
         if not search.drifting_clock(paired.baseline_runs):
             return verdict
         # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
-        self.comparisons.append(alone := search.run(old.job))
+        self.comparisons.append(alone := search.run(oracle.against_itself(old).job))
         if alone.finding is not Finding.DRIFT:
             return verdict
         note = self._drift_note("the reference itself", alone.ratio, causes)

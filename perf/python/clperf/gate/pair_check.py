@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field, replace
 
-from clperf.gate import skipped_work
+from clperf.gate import oracle, skipped_work
 from clperf.measure.comparison import Comparison, Sampler, compare_in_lockstep
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.runner import in_lockstep
@@ -43,6 +43,10 @@ class PairCheck:
 
     def judge(self, old: Probe, new: Probe, pace: Pace) -> Verdict:
         """Both have run without a fault."""
+        compared = oracle.against_old(old, new, self.sample)
+        if isinstance(compared, Verdict):
+            return compared
+        old, new = oracle.against_itself(old), compared
         if lost := skipped_work.lost_output(old.result.written, new.result):
             return Verdict(new.job.case.name, Finding.WRONG, method=Method.LOCKSTEP, message=lost)
         jobs = in_like_conditions(old, new)

@@ -2,15 +2,18 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from clperf.gate import oracle
 from clperf.measure.comparison import common_clock
 from clperf.measure.probing import Probe, settled_probe
 from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
+from clperf.model.outputs import RecordedOutput
 from clperf.model.results import Clock, Commit, Result
 from clperf.stats import judge
+from clperf.store import kept_files
 from clperf.store.baselines import Baseline, Entry, Recording
 from clperf.store.references import Code
 from clperf.system.machine import Conditions
@@ -25,6 +28,13 @@ class Take:
     probe: Probe
     runs: list[Result] = field(default_factory=list)
     failure: Result | None = None
+    outputs: list[RecordedOutput] = field(default_factory=list)
+
+    def fail(self, run: Result) -> None:
+        unsteady = oracle.is_mismatch(run)
+        self.failure = (
+            replace(run, message=oracle.UNSTEADY.format(run.message)) if unsteady else run
+        )
 
     @property
     def job(self) -> Job:
@@ -38,8 +48,10 @@ class Take:
         date: str,
         program: str | None = None,
     ) -> Baseline:
-        """Also keeps the code, as a reference."""
+        """Also keeps the code, as a reference, and its outputs."""
         job, first = self.job, self.runs[0]
+        for file in self.probe.output_files:
+            kept_files.keep_output(file)
         recording = Recording(
             date,
             commit.commit,
@@ -66,6 +78,7 @@ class Take:
             recording=hashlib.sha256(repr(recording).encode()).hexdigest()[:8],
             verified=first.verified,
             written=None if first.verified else self.probe.result.written,
+            outputs=self.outputs or None,
         )
         return Baseline(entry, recording)
 
@@ -80,11 +93,16 @@ def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -
     for job in jobs:
         starting(job)
         probe = settled_probe(job)
-        takes.append(Take(probe, failure=None if probe.result.ok else probe.result))
+        takes.append(fresh := Take(oracle.against_itself(probe)))
+        found = oracle.steady_outputs(fresh.probe, in_lockstep) if probe.result.ok else probe.result
+        if isinstance(found, Result):
+            fresh.fail(found)
+        else:
+            fresh.outputs = found
     for _ in range(processes):
         for each in (each for each in takes if each.failure is None):
             starting(each.job)
             each.runs += in_lockstep([each.job], each.probe.pace)
             if not each.runs[-1].ok:
-                each.failure = each.runs[-1]
+                each.fail(each.runs[-1])
     return takes

@@ -31,7 +31,9 @@ def command_for(case: Case, words: list[str], flags: dict[str, object]) -> str:
     """A shell command that does `words`, which name the workload, for this case alone."""
     command = [*process.own_command(), *words]
     command += ["--variant", case.variant, "--type", case.type, "--sizes", str(case.size)]
-    command += [word for setting in case.settings for word in ("--set", setting)]
+    command += [
+        word for setting in case.settings for word in ("--set", setting.replace(",", "\\,"))
+    ]
     return shlex.join(command + as_words(flags))
 
 

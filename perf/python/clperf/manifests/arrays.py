@@ -1,28 +1,28 @@
 """What a case's buffers start with and should end with, worked out on the host."""
 
 import contextlib
-import inspect
 import math
-import runpy
-import sys
-import traceback
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf.manifests import expressions
-from clperf.manifests.cl_types import ClType
-from clperf.manifests.loading import PATTERNS, at
-from clperf.manifests.model import Argument, is_npy
+from clperf.manifests import expressions, functions, images
+from clperf.manifests.arguments import PATTERNS
+from clperf.manifests.cl_types import ClType, Struct
+from clperf.manifests.keys import at
+from clperf.manifests.model import Argument, Role, is_file
 from clperf.model.errors import UsageError
-from clperf.system.toml_files import suggestion
+from clperf.system.files import MemoryFile
 
 Array = NDArray[Any]
+
+# A formula that goes element by element is worked out for this many at a time.
+BLOCK = 1 << 20
 
 
 def _load_npy(path: Path) -> Array:
@@ -35,43 +35,6 @@ def _load_npy(path: Path) -> Array:
     if not isinstance(array, np.ndarray):
         raise UsageError(f"{path} is not a whole .npy file of numbers")
     return array
-
-
-def _call(file: Path, name: str, offered: dict[str, Any]) -> Any:
-    """Gives the function those values that its parameters name."""
-    if not file.is_file():
-        raise UsageError(f"there is no {file}")
-    before, compiles = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(file.parent))
-    sys.dont_write_bytecode = True
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            function: Callable[..., Any] | None = runpy.run_path(str(file)).get(name)
-            if not callable(function):
-                raise UsageError(f"{file} has no function {name}")
-            given: dict[str, Any] = {}
-            for word, parameter in inspect.signature(function).parameters.items():
-                if parameter.kind is parameter.VAR_KEYWORD:
-                    given |= offered
-                elif word in offered:
-                    given[word] = offered[word]
-                elif parameter.default is parameter.empty:
-                    raise UsageError(f"{name} asks for {word}; {suggestion(word, [*offered])}")
-            own = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in given.items()}
-            return function(**own)
-    except (UsageError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
-        line = f", line {frames[-1].lineno}" if frames else ""
-        raise UsageError(f"{file}{line}: {type(error).__name__}: {error}") from None
-    finally:
-        sys.path.remove(str(file.parent))
-        sys.dont_write_bytecode = compiles
-        # The other side of a comparison has neighbours of the same names.
-        for module in sys.modules.keys() - before:
-            if Path(getattr(sys.modules[module], "__file__", None) or "/").parent == file.parent:
-                del sys.modules[module]
 
 
 def _fitted(value: Any, shape: tuple[int, ...], *, spread: bool) -> Array:
@@ -97,6 +60,27 @@ def _as_stored(array: Array, kind: ClType) -> Array:
         return array.astype(kind.dtype, copy=False)
 
 
+def _scale_of(arg: Argument) -> int | None:
+    return images.full_scale(arg.channel) if arg.role is Role.IMAGE else None
+
+
+def _converted(array: Array, arg: Argument) -> Array:
+    """Fractions that go into a normalised channel mean what a kernel would read from it."""
+    if (scale := _scale_of(arg)) and array.dtype.kind == "f":
+        lowest = -1 if arg.cl_type.dtype.kind == "i" else 0
+        array = np.rint(np.clip(np.nan_to_num(array), lowest, 1) * scale)
+    return _as_stored(array, arg.cl_type)
+
+
+def _filed(blocks: Iterable[Array], lanes: int) -> MemoryFile:
+    file = MemoryFile()
+    with open(file.path, "ab") as stream:
+        for block in blocks:
+            padded = np.pad(block.reshape(-1, 3), ((0, 0), (0, 1))) if lanes == 3 else block
+            stream.write(np.ascontiguousarray(padded).reshape(-1).data)
+    return file
+
+
 @dataclass
 class Arrays:
     folder: Path
@@ -104,16 +88,15 @@ class Arrays:
     shapes: dict[str, tuple[int, ...]]
     size: int
     seed: int
-    _known: dict[str, tuple[Array, ClType]] = field(default_factory=dict)
+    _known: dict[str, tuple[Array, Argument]] = field(default_factory=dict)
 
     def _shape(self, arg: Argument) -> tuple[int, ...]:
         lanes = arg.cl_type.lanes
         return self.shapes[arg.name] + ((lanes,) if lanes > 1 else ())
 
-    def _random(self, arg: Argument) -> Array:
-        kind, shape = arg.cl_type, self._shape(arg)
-        draw = np.random.default_rng([self.seed, zlib.crc32(arg.name.encode())])
-        if not kind.is_float and arg.init == "random":
+    def _random(self, arg: Argument, shape: tuple[int, ...], draw: np.random.Generator) -> Array:
+        kind = arg.cl_type
+        if not kind.is_float and arg.init == "random" and not _scale_of(arg):
             limits = np.iinfo(kind.dtype)
             return draw.integers(limits.min, limits.max, shape, kind.dtype, endpoint=True)
         # Drawn in the buffer's own precision, so that none rounds up to 1.
@@ -121,54 +104,122 @@ class Arrays:
             return draw.integers(0, 2048, shape) / 2048
         return draw.random(shape, np.float32) if kind.scalar == "float" else draw.random(shape)
 
-    def _pattern(self, name: str, arg: Argument) -> expressions.Value:
-        shape = self._shape(arg)
+    def _position(self, name: str, arg: Argument, shape: tuple[int, ...], first: int) -> Array:
+        """For the rows from `first` on."""
         if name in ("row", "column"):
             axis = min(int(name == "column"), len(self.shapes[arg.name]) - 1)
-            return np.indices(shape, sparse=True)[axis]
-        if name in ("i", "iota"):
-            return np.arange(math.prod(shape)).reshape(shape)
-        return self._random(arg) if name == "random" else 0
+            return np.indices(shape, sparse=True)[axis] + first * (axis == 0)
+        return np.arange(math.prod(shape)).reshape(shape) + first * math.prod(shape[1:])
 
-    def _precise(self, name: str) -> Array:
-        array, kind = self._known[name]
-        return array.astype(kind.precise, copy=False)
+    def _precise(self, name: str, rows: slice = slice(None)) -> Array:
+        array, arg = self._known[name]
+        scale = _scale_of(arg)
+        return array[rows] / scale if scale else array[rows].astype(arg.cl_type.precise, copy=False)
 
-    def _contents(self, text: str, arg: Argument) -> Array:
+    def _picture(self, path: Path, arg: Argument) -> Array:
+        shape, kind = self.shapes[arg.name], arg.cl_type
+        if len(shape) < 2 or kind.lanes > 4:
+            raise UsageError("a picture needs a shape of rows and columns, and up to four lanes")
+        channels = (
+            images.ORDERS[arg.order][1] if arg.order else ["L", "LA", "RGB", "RGBA"][kind.lanes - 1]
+        )
+        pixels = images.read_picture(path, math.prod(shape[:-1]), shape[-1], channels)
+        fractions = kind.is_float or _scale_of(arg)
+        return (pixels / np.iinfo(pixels.dtype).max if fractions else pixels).reshape(
+            self._shape(arg)
+        )
+
+    def _path(self, text: str) -> Path:
+        return self.folder / text.replace("{n}", str(self.size))
+
+    def _contents(self, text: str, arg: Argument) -> Iterator[Array]:
+        """In blocks of rows."""
         shape = self._shape(arg)
-        if is_npy(text):
-            path = self.folder / text.replace("{n}", str(self.size))
-            array = _load_npy(path)
+        step = max(BLOCK // math.prod(shape[1:]), 1)
+        if is_file(text):
+            path = self._path(text)
+            array = _load_npy(path) if path.suffix.lower() == ".npy" else self._picture(path, arg)
             with at(path):
-                return _fitted(array, shape, spread=False)
+                array = _fitted(array, shape, spread=False)
+            yield from (array[first : first + step] for first in range(0, shape[0], step))
+            return
         names = expressions.names_in(text)
-        own = self.variables | {name: self._precise(name) for name in names & self._known.keys()}
-        patterns = {name: self._pattern(name, arg) for name in (names - own.keys()) & {*PATTERNS}}
-        value = expressions.evaluate(text, own | patterns, math.prod(shape))
-        return _fitted(value, shape, spread=True)
+        arrays = names & self._known.keys()
+        patterns = (names - arrays - self.variables.keys()) & {*PATTERNS}
+        vectors = any(np.ndim(self.variables.get(name, 0)) >= len(shape) for name in names)
+        alike = all(self._known[name][0].shape == shape for name in arrays) and not vectors
+        step = step if alike and expressions.goes_by_element(text) else shape[0]
+        draw = np.random.default_rng([self.seed, zlib.crc32(arg.name.encode())])
+        for first in range(0, shape[0], step):
+            part = (min(step, shape[0] - first), *shape[1:])
+            rows = slice(first, first + step) if alike else slice(None)
+            own = self.variables | {name: self._precise(name, rows) for name in arrays}
+            own |= {
+                name: self._position(name, arg, part, first) for name in patterns & {*PATTERNS[2:]}
+            }
+            own |= {"zeros": 0} if "zeros" in patterns else {}
+            own |= {"random": self._random(arg, part, draw)} if "random" in patterns else {}
+            value = _fitted(expressions.evaluate(text, own, math.prod(part)), part, spread=True)
+            yield value.astype(np.float64) if _scale_of(arg) else value
 
-    def initial(self, arg: Argument) -> Array:
+    def _structs(self, arg: Argument, struct: Struct) -> Array:
+        """Their bytes. A field's values depend on its name, and not on where it lies."""
+        shape = (*self.shapes[arg.name], struct.bytes)
+        if is_file(arg.init):
+            array = np.ascontiguousarray(_load_npy(self._path(arg.init))).view(np.uint8)
+            if array.size != math.prod(shape):
+                sizes = f"{array.size} bytes, and the buffer has {math.prod(shape)}"
+                raise UsageError(f"{self._path(arg.init)} holds {sizes}")
+            return array
+        elements = np.zeros(shape, np.uint8)
+        for each in struct.fields:
+            texts, view = (
+                each.entry_in(arg.fields) or [arg.init or "zeros"],
+                struct.view(elements, each),
+            )
+            for lane, text in enumerate(texts):
+                target = view if len(texts) == 1 and each.lanes > 1 else view[..., lane]
+                name = f"{arg.name}.{each.path}.{lane}"
+                part = replace(arg, name=name, type=each.scalar, struct=None, init=text)
+                blocks = replace(self, shapes={name: target.shape})._contents(text, part)
+                target[...] = np.concatenate([_as_stored(block, each.cl_type) for block in blocks])
+        return elements
+
+    def _remember(self, arg: Argument, file: MemoryFile, dtype: np.dtype[Any]) -> None:
+        lanes = arg.cl_type.lanes
+        stored = (*self._shape(arg)[:-1], 4) if lanes == 3 else self._shape(arg)
+        array = np.asarray(np.memmap(file.path, dtype, "r", shape=stored))
+        self._known.setdefault(arg.name, (array[..., :3] if lanes == 3 else array, arg))
+
+    def initial(self, arg: Argument) -> MemoryFile:
         """In the buffer's type."""
         with at(f'argument "{arg.name}": init'):
-            array = _as_stored(self._contents(arg.init, arg), arg.cl_type)
-        self._known[arg.name] = array, arg.cl_type
-        return array
+            if arg.struct:
+                return _filed([self._structs(arg, arg.struct)], 1)
+            blocks = (_converted(block, arg) for block in self._contents(arg.init, arg))
+            file = _filed(blocks, arg.cl_type.lanes)
+        self._remember(arg, file, arg.cl_type.dtype)
+        return file
 
-    def expected(self, arg: Argument) -> Array:
+    def _called(self, arg: Argument) -> Array:
+        file, _, name = arg.reference.rpartition(":")
+        inputs = {word: self._precise(word) for word in self._known}
+        # NumPy's libraries have no routines for long double.
+        inputs |= {
+            k: v.astype(np.float64, copy=False) for k, v in inputs.items() if v.dtype.kind == "f"
+        }
+        value = functions.call(self.folder / file.strip(), name.strip(), self.variables | inputs)
+        return _fitted(value, self._shape(arg), spread=False)
+
+    def expected(self, arg: Argument) -> MemoryFile:
         """As doubles, or in the buffer's integer type. Call `initial` for all inputs first."""
-        with at(f'argument "{arg.name}": {"expect" if arg.expect else "reference"}'):
-            if arg.expect:
-                array = self._contents(arg.expect, arg)
-            else:
-                file, _, name = arg.reference.rpartition(":")
-                # NumPy's libraries have no routines for long double.
-                inputs = {
-                    word: values.astype(np.float64 if kind.is_float else kind.precise, copy=False)
-                    for word, (values, kind) in self._known.items()
-                }
-                value = _call(self.folder / file.strip(), name.strip(), self.variables | inputs)
-                array = _fitted(value, self._shape(arg), spread=False)
         kind = arg.cl_type
-        array = array.astype(np.float64, copy=False) if kind.is_float else _as_stored(array, kind)
-        self._known.setdefault(arg.name, (array, kind))
-        return array
+        dtype = np.dtype(np.float64) if kind.is_float else kind.dtype
+        with at(f'argument "{arg.name}": {"expect" if arg.expect else "reference"}'):
+            blocks = self._contents(arg.expect, arg) if arg.expect else iter([self._called(arg)])
+            typed = (
+                b.astype(dtype, copy=False) if kind.is_float else _converted(b, arg) for b in blocks
+            )
+            file = _filed(typed, kind.lanes)
+        self._remember(arg, file, dtype)
+        return file

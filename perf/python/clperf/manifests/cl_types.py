@@ -1,10 +1,12 @@
-"""OpenCL C's scalar and vector types, and their twins in NumPy."""
+"""OpenCL C's scalar and vector types and its structs, and their twins in NumPy."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clperf.model.errors import UsageError
 
@@ -13,6 +15,8 @@ CODES = {
     **{"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"},
     **{"half": "f2", "float": "f4", "double": "f8"},
 }
+
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,46 @@ class ClType:
     @property
     def bytes(self) -> int:
         return self.stored_lanes * self.dtype.itemsize
+
+
+def is_built_in(name: str) -> bool:
+    try:
+        ClType.parse(name)
+    except UsageError:
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class Field:
+    """Scalars in a row, somewhere in a struct."""
+
+    path: str
+    """Such as "corners[2].weight"."""
+    scalar: str
+    offset: int
+    lanes: int
+
+    @property
+    def cl_type(self) -> ClType:
+        return ClType(self.scalar, 1)
+
+    def entry_in(self, table: Mapping[str, Entry]) -> Entry | None:
+        """That of the closest key. One for an array or an inner struct covers all that it holds."""
+        keys = [key for key in table if self.is_covered_by(key)]
+        return table[max(keys, key=len)] if keys else None
+
+    def is_covered_by(self, key: str) -> bool:
+        paths = (self.path, re.sub(r"\[\d+\]", "", self.path))
+        return any(re.match(rf"{re.escape(key)}($|[.\[])", path) for path in paths)
+
+
+@dataclass(frozen=True)
+class Struct:
+    bytes: int
+    fields: list[Field]
+
+    def view(self, elements: NDArray[np.uint8], field: Field) -> NDArray[Any]:
+        """One field of the structs whose bytes are the last axis of `elements`."""
+        dtype = field.cl_type.dtype
+        return elements[..., field.offset : field.offset + field.lanes * dtype.itemsize].view(dtype)

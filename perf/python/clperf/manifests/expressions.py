@@ -2,8 +2,10 @@
 
 import ast
 import functools
+import keyword
 import math
 import operator
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,12 @@ MOST_BITS = 256
 # An intermediate array may be this many times the largest that the expression was given or fills.
 MOST_GROWTH = 4
 MOST_PRODUCTS = 2**40
+# Signals wait for NumPy to return, so a product goes in parts of this many terms: the first for the
+# types that BLAS has, the second for integers.
+BLAS_TERMS, PLAIN_TERMS = 2**33, 2**26
+# C has names that Python keeps for itself, such as `in` and `lambda`.
+_KEYWORD = re.compile(rf"\b({'|'.join(keyword.kwlist)})\b")
+_ESCAPE = "_keyword_"
 
 Value = Any
 """A Python number, or a NumPy array."""
@@ -86,6 +94,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Value], tuple[int, ...]]] = {
     "roll": (np.roll, (2, 3)),
     "reshape": (lambda array, *shape: np.reshape(array, shape), (2, 3, 4)),
 }
+_ON_WHOLE_ARRAYS = {"sort", "transpose", "sum", "cumsum", "amin", "amax", "roll", "reshape"}
 CONSTANTS = {"pi": math.pi}
 
 
@@ -133,7 +142,10 @@ def _parse(text: str) -> tuple[ast.expr, frozenset[str]]:
         raise UsageError(f"an expression is over the limit of {LONGEST} characters")
     try:
         # ^ is a power, as in sizes, and must bind like one.
-        tree = ast.parse(" ".join(text.split()).replace("^", "**"), mode="eval").body
+        plain = _KEYWORD.sub(rf"{_ESCAPE}\1", " ".join(text.split()).replace("^", "**"))
+        tree = ast.parse(plain, mode="eval").body
+        for name in (node for node in ast.walk(tree) if isinstance(node, ast.Name)):
+            name.id = name.id.removeprefix(_ESCAPE)
         return tree, frozenset(_names_in(tree))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise UsageError(f'"{text}" is not an expression') from None
@@ -143,6 +155,15 @@ def _parse(text: str) -> tuple[ast.expr, frozenset[str]]:
 
 def names_in(text: str) -> frozenset[str]:
     return _parse(text)[1]
+
+
+def goes_by_element(text: str) -> bool:
+    """Whether each element of its value depends only on the same elements of its arrays."""
+    return not any(
+        isinstance(node, ast.Subscript | ast.MatMult)
+        or (isinstance(node, ast.Name) and node.id in _ON_WHOLE_ARRAYS)
+        for node in ast.walk(_parse(text)[0])
+    )
 
 
 def check(text: str, known: list[str]) -> None:
@@ -171,7 +192,14 @@ class _Evaluation:
         self._require_room(math.prod(left.shape[:-1]) * columns)
         if left.size * columns > MOST_PRODUCTS:
             raise ValueError("its matrix product is over the limit of 2^40 terms")
-        return left @ right
+        terms = PLAIN_TERMS
+        if "f" in (left.dtype.kind, right.dtype.kind) and right.ndim == left.ndim == 2:
+            left, right = (side.astype(np.float64, copy=False) for side in (left, right))
+            terms = BLAS_TERMS
+        if left.ndim == 1:
+            return left @ right
+        rows = max(terms // max(right.size, 1), 1)
+        return np.concatenate([left[i : i + rows] @ right for i in range(0, len(left), rows)])
 
     def _subscript(self, node: ast.Subscript) -> Value:
         def index(part: ast.expr) -> Value:

@@ -2,13 +2,17 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 
-from clperf.manifests import expressions
-from clperf.manifests.cl_types import ClType
+from clperf.manifests import expressions, images
+from clperf.manifests.cl_types import CODES, ClType, Struct, is_built_in
+from clperf.manifests.keys import at
+from clperf.model.errors import UsageError
 from clperf.model.workloads import SizePlan, Variant, Workload
 
 
@@ -16,10 +20,12 @@ class Role(StrEnum):
     BUFFER = "buffer"
     SCALAR = "scalar"
     LOCAL = "local"
+    IMAGE = "image"
+    SAMPLER = "sampler"
 
 
-def is_npy(text: str) -> bool:
-    return text.lower().endswith(".npy")
+def is_file(text: str) -> bool:
+    return text.lower().endswith((".npy", ".png"))
 
 
 @dataclass(frozen=True)
@@ -36,18 +42,65 @@ class Argument:
     rtol: str
     atol: str
     in_place: bool
+    output: bool = False
+    """Whether it must match the reference's."""
+    fields: dict[str, list[str]] = field(default_factory=dict)
+    """A struct's `value` or `init`, by the paths of its fields."""
+    raw: str = ""
+    """A scalar's bytes, in hexadecimal."""
+    order: str = ""
+    channel: str = ""
+    filter: str = ""
+    normalized: bool = False
+    within: str = ""
+    """The buffer that it is a part of, from the byte `start`."""
+    start: str = ""
+    struct: Struct | None = None
+    """See `Manifest.resolved`."""
 
     @property
     def cl_type(self) -> ClType:
-        return ClType.parse(self.type)
+        """A struct counts as bytes."""
+        if self.role is Role.IMAGE:
+            return images.pixel_type(self.order, self.channel)
+        return ClType("uchar", 1) if self.struct or self.raw else ClType.parse(self.type)
 
     @property
-    def is_output(self) -> bool:
+    def element_bytes(self) -> int:
+        return self.struct.bytes if self.struct else self.cl_type.bytes
+
+    @property
+    def has_memory(self) -> bool:
+        """Not so for a null pointer, or a part of another buffer."""
+        return self.role in (Role.BUFFER, Role.IMAGE) and self.shape != ["0"] and not self.within
+
+    @property
+    def has_init(self) -> bool:
+        return bool(self.init or self.fields)
+
+    @property
+    def has_formula(self) -> bool:
         return bool(self.expect or self.reference)
 
     @property
-    def is_restored(self) -> bool:
-        return bool(self.init) and (self.in_place or self.is_output)
+    def is_output(self) -> bool:
+        return self.has_formula or self.output
+
+    @property
+    def is_number(self) -> bool:
+        """Whether expressions can use it as a scalar."""
+        return self.role is Role.SCALAR and bool(self.value) and not self.struct
+
+
+@dataclass(frozen=True)
+class Loop:
+    number: int
+    """Tells it from another with the same settings."""
+    repeat: str
+    index: str
+    """The name of its counter, if it has one."""
+    swap: list[list[str]]
+    """Between two passes, each buffer of a list takes the place of the one before it."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +110,9 @@ class Step:
     local_size: list[str]
     args: list[str] | None = None
     """None stands for all, in order."""
+    offset: list[str] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    """Those that it lies in, the outermost first."""
 
 
 def as_number(text: str) -> int | float | None:
@@ -93,12 +149,57 @@ class Manifest:
         first = {name: str(values[0]) for name, values in (self.axes | self.tune).items()}
         return self.defines | first | params | {name: str(value) for name, value in tuned.items()}
 
-    def variables(self, size: int, macros: dict[str, str]) -> dict[str, expressions.Value]:
-        """n, the defines that are numbers, and the scalar arguments as the kernel gets them."""
+    def text(self, macros: dict[str, str]) -> str:
+        """What is compiled."""
+        defined = "".join(f"#define {name} {value}\n" for name, value in macros.items())
+        return f'#line 1 "defines"\n{defined}{self.source}'
+
+    def _resolved(self, arg: Argument, macros: dict[str, str]) -> Argument:
+        if arg.role in (Role.IMAGE, Role.SAMPLER) or arg.raw or is_built_in(arg.type):
+            return arg
+        # It takes a while to load, and most manifests do not need it.
+        from clperf.manifests import declarations
+
+        meaning = declarations.meaning_of(arg.type, self.text(macros), self.options)
+        if meaning and meaning.struct:
+            return replace(arg, struct=meaning.struct)
+        if meaning and meaning.plain:
+            constants = {name: str(value) for name, value in meaning.constants}
+            value = [constants.get(text, text) for text in arg.value]
+            return replace(arg, type=meaning.plain.name, value=value)
+        raise UsageError(
+            f'"{arg.type}" is not one of {", ".join(CODES)}, or a vector of one, or a struct, enum '
+            f"or typedef of {self.source_name}"
+        )
+
+    def resolved(self, macros: dict[str, str]) -> Self:
+        """With what the source's own types stand for, which can depend on the macros."""
+        args = []
+        for arg in self.args:
+            with at(f'argument "{arg.name}"'):
+                args.append(self._resolved(arg, macros))
+        return replace(self, args=args)
+
+    @property
+    def loops(self) -> list[Loop]:
+        return list({loop.number: loop for step in self.steps for loop in step.loops}.values())
+
+    def is_restored(self, arg: Argument) -> bool:
+        swapped = any(arg.name in names for loop in self.loops for names in loop.swap)
+        return arg.has_init and (arg.in_place or arg.is_output or swapped)
+
+    def variables(
+        self, size: int, macros: dict[str, str], counters: Mapping[str, int] | None = None
+    ) -> dict[str, expressions.Value]:
+        """n, the defines that are numbers, the loops' counters, which are 0 unless given, and the
+        scalar arguments as the kernel gets them."""
         numbers = {name: as_number(text) for name, text in macros.items()}
         known = {"n": size} | {name: v for name, v in numbers.items() if v is not None}
         found: dict[str, expressions.Value] = dict(known)
-        for arg in (arg for arg in self.args if arg.role is Role.SCALAR):
+        found |= {
+            loop.index: (counters or {}).get(loop.index, 0) for loop in self.loops if loop.index
+        }
+        for arg in (arg for arg in self.args if arg.is_number):
             kind = arg.cl_type
             if kind.is_float:
                 with np.errstate(all="ignore"):
@@ -113,16 +214,17 @@ class Manifest:
         return {
             arg.name: tuple(expressions.whole(text, variables) for text in arg.shape)
             for arg in self.args
-            if arg.shape
+            if arg.shape and arg.shape != ["0"]
         }
 
     @property
     def buffers(self) -> list[Argument]:
-        return [arg for arg in self.args if arg.role is Role.BUFFER]
+        """With the images."""
+        return [arg for arg in self.args if arg.has_memory]
 
     @property
     def reads_files(self) -> bool:
-        return any(is_npy(arg.init) or is_npy(arg.expect) for arg in self.args)
+        return any(is_file(arg.init) or is_file(arg.expect) for arg in self.args)
 
     @property
     def type(self) -> ClType:
@@ -132,13 +234,14 @@ class Manifest:
 
     def as_workload(self) -> Workload:
         largest = max(self.sizes + self.gpu_sizes)
-        shapes = self.shapes(self.variables(largest, self.macros({}, {})))
-        total = sum(math.prod(shapes[arg.name]) * arg.cl_type.bytes for arg in self.buffers)
-        width = self.type.dtype.itemsize
+        known = self.resolved(self.macros({}, {}))
+        shapes = known.shapes(known.variables(largest, self.macros({}, {})))
+        total = sum(math.prod(shapes[arg.name]) * arg.element_bytes for arg in known.buffers)
+        width = known.type.dtype.itemsize
         return Workload(
             self.name,
             self.summary,
-            {self.type.scalar: width},
+            {known.type.scalar: width},
             [Variant("tuned")],
             self.axes,
             [],

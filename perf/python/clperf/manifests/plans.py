@@ -3,17 +3,21 @@
 perf/src/cli/plan.hpp is the other end.
 """
 
+import json
 import math
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clperf.manifests import expressions, loading
-from clperf.manifests.arrays import Array, Arrays
-from clperf.manifests.cl_types import CODES, ClType
-from clperf.manifests.model import Argument, Manifest, Role, Step, is_npy
+from clperf.manifests import expressions, images, loading, pictures
+from clperf.manifests.arrays import Arrays
+from clperf.manifests.cl_types import CODES, ClType, Field
+from clperf.manifests.model import Argument, Loop, Manifest, Role, Step, is_file
+from clperf.manifests.sequences import Launch, Unrolling
 from clperf.model.errors import UnfitError, UsageError
 from clperf.model.job import Job
 from clperf.model.results import UNVERIFIED, Result
@@ -22,26 +26,56 @@ from clperf.system import machine
 from clperf.system.files import MemoryFile
 
 NOTE = f"{UNVERIFIED}: the manifest says verify = false"
-# The default rtol, in roundings of the output's type: a short formula, or one call of a function
-# as inexact as OpenCL allows, which is 16 units in the last place.
-ROUNDINGS = 32
-HALF_ROUNDINGS = 4
 # An output's expected values, an expression's operands in double precision, and its temporaries.
 HOST_BYTES_A_SCALAR = 32
+# A device may round to either neighbour when it writes a normalised channel.
+NORMALISED_LEVELS = 1
 
-
-def _file_of(array: Array, kind: ClType) -> MemoryFile:
-    if kind.lanes == 3:
-        array = np.pad(array.reshape(-1, 3), ((0, 0), (0, 1)))
-    return MemoryFile(np.ascontiguousarray(array).reshape(-1).data)
-
-
+Variables = dict[str, expressions.Value]
 _Data = dict[tuple[str, str], MemoryFile]
-"""By the buffer's name, and "initial" or "expected"."""
+"""By the buffer's name, and "initial", "expected" or "if_wrong"."""
 
 # Every process of a comparison needs its side's data again.
 _recent: dict[str, _Data] = {}
 SIDES = 2
+
+
+def _bytes_of(values: list[Any], kind: ClType, lanes: int, name: str) -> bytes:
+    if not kind.is_float and not all(
+        np.iinfo(kind.dtype).min <= lane <= np.iinfo(kind.dtype).max for lane in values
+    ):
+        raise UsageError(f'argument "{name}": {values[0]} does not fit in {kind.name}')
+    return np.resize(np.array(values, dtype=object).astype(kind.dtype), lanes).tobytes()
+
+
+def _scalar_bytes(arg: Argument, variables: Variables) -> bytes:
+    if arg.raw:
+        return bytes.fromhex(arg.raw)
+    if arg.struct is None:
+        values = list(np.ravel(np.array(variables[arg.name], dtype=object)))
+        return _bytes_of(values, arg.cl_type, arg.cl_type.stored_lanes, arg.name)
+    whole = bytearray(arg.struct.bytes)
+    for field in arg.struct.fields:
+        kind = field.cl_type
+        values = [
+            expressions.evaluate(text, variables)
+            if kind.is_float
+            else expressions.whole(text, variables, -(2**63))
+            for text in field.entry_in(arg.fields) or []
+        ]
+        part = _bytes_of(values, kind, field.lanes, f"{arg.name}.{field.path}")
+        whole[field.offset : field.offset + len(part)] = part
+    return bytes(whole)
+
+
+def _layout_checks(args: list[Argument]) -> str:
+    """Keeps a source from building if the device lays out a struct otherwise than libclang."""
+    sizes = {arg.type: arg.struct.bytes for arg in args if arg.struct}
+    return "".join(
+        f'#line 1 "the size of {name} on the host"\n'
+        f"typedef char clperf_same_size_{i}[sizeof({name}) == {size} ? 1 : -1];\n"
+        for i, (name, size) in enumerate(sizes.items())
+    )
 
 
 @dataclass(frozen=True)
@@ -53,7 +87,7 @@ class Instance:
     tuning: dict[str, int]
     tuning_source: str
     macros: dict[str, str]
-    variables: dict[str, expressions.Value]
+    variables: Variables
     shapes: dict[str, tuple[int, ...]]
 
     @classmethod
@@ -67,12 +101,17 @@ class Instance:
         }
         source = "--tune" if job.tune else str(tuning_path(Path(), stored))
         macros = manifest.macros(dict(job.case.params), tuning)
+        manifest = manifest.resolved(macros)
         variables = manifest.variables(job.case.size, macros)
         source = source if given else "default"
         return cls(manifest, job, tuning, source, macros, variables, manifest.shapes(variables))
 
     def _bytes(self, arg: Argument) -> int:
-        return math.prod(self.shapes[arg.name]) * arg.cl_type.bytes
+        return math.prod(self.shapes[arg.name]) * arg.element_bytes
+
+    def _touched_bytes(self) -> int:
+        manifest = self.manifest
+        return sum(self._bytes(arg) * (1 + manifest.is_restored(arg)) for arg in manifest.buffers)
 
     def require_room(self) -> None:
         device, buffers = self.job.device, self.manifest.buffers
@@ -82,19 +121,22 @@ class Instance:
                 raise UnfitError(
                     f"{arg.name} does not fit: {self._bytes(arg)} bytes is over {limit}"
                 )
-        needed = sum(self._bytes(arg) * (1 + arg.is_restored) for arg in buffers)
-        scalars = sum(self._bytes(arg) // arg.cl_type.dtype.itemsize for arg in buffers)
+        needed = self._touched_bytes()
+        on_host = sum(self._bytes(arg) for arg in buffers if arg.has_init)
+        if any(arg.has_formula for arg in buffers):
+            scalars = sum(self._bytes(arg) // arg.cl_type.dtype.itemsize for arg in buffers)
+            on_host = HOST_BYTES_A_SCALAR * scalars
         for place, amount, room in (
             ("device", needed, device.memory_bytes),
-            ("host", HOST_BYTES_A_SCALAR * scalars, machine.available_memory()),
+            ("host", on_host, machine.available_memory()),
         ):
             if amount > room:
                 sizes = f"it needs {amount} bytes, and there are {room}"
                 raise UnfitError(f"the case does not fit on the {place}: {sizes}")
 
-    def ranges(self, step: Step) -> tuple[list[int], list[int]]:
+    def ranges(self, step: Step, variables: Variables | None = None) -> tuple[list[int], list[int]]:
         whole, group = (
-            [expressions.whole(text, self.variables) for text in texts]
+            [expressions.whole(text, variables or self.variables) for text in texts]
             for texts in (step.global_size, step.local_size)
         )
         if math.prod(whole) >= 2**63:
@@ -107,35 +149,62 @@ class Instance:
                 )
         return whole, group
 
-    def _scalar_bytes(self, arg: Argument) -> list[int]:
-        kind, value = arg.cl_type, np.ravel(np.array(self.variables[arg.name], dtype=object))
-        if not kind.is_float and not all(
-            np.iinfo(kind.dtype).min <= lane <= np.iinfo(kind.dtype).max for lane in value
-        ):
-            raise UsageError(f'argument "{arg.name}": {value[0]} does not fit in {kind.name}')
-        return list(np.resize(value.astype(kind.dtype), kind.stored_lanes).tobytes())
+    def _argument(self, arg: Argument, launch: Launch, variables: Variables) -> dict[str, Any]:
+        fields: dict[str, Any] = {"name": arg.name, "kind": arg.role, "type": arg.type}
+        if arg.role is Role.SCALAR:
+            return fields | {"value": list(_scalar_bytes(arg, variables))}
+        if arg.role is Role.SAMPLER:
+            modes = [images.ADDRESSING[arg.type], images.FILTERS[arg.filter]]
+            return fields | {"value": [int(arg.normalized), *modes]}
+        if arg.role is Role.LOCAL or arg.within:
+            count = math.prod(expressions.whole(text, variables) for text in arg.shape)
+            fields["bytes"] = min(count * arg.element_bytes, 2**40)
+            fields["start"] = min(expressions.whole(arg.start or "0", variables, 0), 2**40)
+        name = arg.name if arg.has_memory else arg.within
+        return fields | {"buffer": launch.roles.get(name, name)}
 
-    def _step(self, step: Step) -> dict[str, Any]:
+    def _variables_at(self, counters: dict[str, int]) -> Variables:
+        if not any(counters):
+            return self.variables
+        return self.manifest.variables(self.job.case.size, self.macros, counters)
+
+    def _step(self, launch: Launch) -> dict[str, Any]:
+        step, variables = launch.step, self._variables_at(launch.counters)
         named = {arg.name: arg for arg in self.manifest.args}
-        arguments = [
-            {
-                "name": arg.name,
-                "kind": arg.role,
-                "type": arg.type,
-                "value": self._scalar_bytes(arg) if arg.role is Role.SCALAR else [],
-                "local_bytes": min(self._bytes(arg), 2**40) if arg.role is Role.LOCAL else 0,
-            }
-            for arg in (named[name] for name in (named if step.args is None else step.args))
+        passed = (named[name] for name in (named if step.args is None else step.args))
+        whole, group = self.ranges(step, variables)
+        return {
+            "kernel": step.kernel,
+            "global": whole,
+            "local": group,
+            "offset": [min(expressions.whole(text, variables, 0), 2**62) for text in step.offset],
+            "lists_arguments": step.args is not None,
+            "arguments": [self._argument(arg, launch, variables) for arg in passed],
+        }
+
+    def _sequence(self) -> tuple[list[dict[str, Any]], list[int], dict[str, str]]:
+        """Each different launch, their order, and the buffers' roles at the end."""
+
+        def passes(loop: Loop, counters: dict[str, int]) -> int:
+            for names in (names for names in loop.swap if len({self.shapes[n] for n in names}) > 1):
+                raise UsageError(f"{' and '.join(names)} are swapped, and differ in shape")
+            return expressions.whole(loop.repeat, self._variables_at(counters), 0)
+
+        unrolling = Unrolling(passes)
+        numbers: dict[str, int] = {}
+        order = [
+            numbers.setdefault(json.dumps(self._step(launch)), len(numbers))
+            for launch in unrolling.launches(self.manifest.steps, {})
         ]
-        whole, group = self.ranges(step)
-        fields = {"kernel": step.kernel, "global": whole, "local": group}
-        return fields | {"lists_arguments": step.args is not None, "arguments": arguments}
+        if not order:
+            raise UsageError("its loops launch nothing")
+        return list(map(json.loads, numbers)), order, unrolling.roles
 
     def data(self) -> _Data:
         manifest, folder = self.manifest, self.job.executable.resolve().parent
         buffers = manifest.buffers
-        texts = [t for arg in buffers for t in (arg.init, arg.expect) if t and not is_npy(t)]
-        used = {name for text in texts for name in expressions.names_in(text)}
+        texts = [t for arg in buffers for t in sum(arg.fields.values(), [arg.init, arg.expect])]
+        used = {name for t in texts if t and not is_file(t) for name in expressions.names_in(t)}
         # Tuning changes no answer, so its candidates can share their data.
         variables = {k: v for k, v in self.variables.items() if k in used or k not in manifest.tune}
         arrays = Arrays(folder, variables, self.shapes, self.job.case.size, self.job.seed)
@@ -145,33 +214,64 @@ class Instance:
             while len(_recent) >= SIDES:
                 del _recent[next(iter(_recent))]
             found = {}
-            for arg in (arg for arg in buffers if arg.init):
-                found[arg.name, "initial"] = _file_of(arrays.initial(arg), arg.cl_type)
-            for arg in (arg for arg in buffers if arg.is_output and manifest.verify):
-                found[arg.name, "expected"] = _file_of(arrays.expected(arg), arg.cl_type)
+            for arg in (arg for arg in buffers if arg.has_init):
+                found[arg.name, "initial"] = arrays.initial(arg)
+            for arg in (arg for arg in buffers if arg.has_formula and manifest.verify):
+                found[arg.name, "expected"] = arrays.expected(arg)
         return _recent.setdefault(key, found)
 
-    def _tolerance(self, text: str, default: float) -> float:
-        value = expressions.evaluate(text, self.variables) if text else default
+    def _tolerance(self, text: str) -> float | None:
+        if not text:
+            return None
+        value = expressions.evaluate(text, self.variables)
         if isinstance(value, np.ndarray) or not 0 <= value < math.inf:
             raise UsageError(f'the tolerance "{text}" is not a finite number from 0 up')
         return float(value)
 
-    def _buffer(self, arg: Argument, data: _Data) -> dict[str, Any]:
-        kind = arg.cl_type
-        roundoff = float(np.finfo(kind.dtype).eps) / 2 if kind.is_float else 0
-        roundings = HALF_ROUNDINGS if kind.scalar == "half" else ROUNDINGS
-        paths = {part: file.path for (name, part), file in data.items() if name == arg.name}
+    def _closeness(self, arg: Argument) -> dict[str, float | None]:
+        """None stands for the runner's default."""
+        rtol, atol = self._tolerance(arg.rtol), self._tolerance(arg.atol)
+        if arg.role is Role.IMAGE and (scale := images.full_scale(arg.channel)):
+            return {"rtol": None, "atol": NORMALISED_LEVELS if atol is None else atol * scale}
+        scalars = [field.cl_type for field in arg.struct.fields] if arg.struct else [arg.cl_type]
+        inexact = any(kind.is_float for kind in scalars)
+        return {"rtol": rtol if inexact else None, "atol": atol if inexact else None}
+
+    def _image(self, arg: Argument) -> dict[str, Any]:
         return {
+            "kind": images.KINDS[arg.type][0],
+            "order": images.ORDERS[arg.order][0],
+            "channel": images.CHANNELS[arg.channel][0],
+            "region": [*reversed(self.shapes[arg.name]), 1, 1][:3],
+        }
+
+    def _buffer(self, arg: Argument, data: _Data, roles: dict[str, str]) -> dict[str, Any]:
+        kind, is_image = arg.cl_type, arg.role is Role.IMAGE
+        paths = {part: file.path for (name, part), file in data.items() if name == arg.name}
+        fields = arg.struct.fields if arg.struct else [Field("", kind.scalar, 0, kind.lanes)]
+        return self._closeness(arg) | {
             "name": arg.name,
             "type": CODES[kind.scalar],
             "scalars": self._bytes(arg) // kind.dtype.itemsize,
-            "lanes": kind.lanes,
+            "element_bytes": arg.element_bytes,
+            # In the order of their names, so that a struct can be rearranged.
+            "fields": [
+                {
+                    "name": f.path and f".{f.path}",
+                    "type": CODES[f.scalar],
+                    "offset": f.offset,
+                    "lanes": f.lanes,
+                }
+                for f in sorted(fields, key=lambda field: field.path)
+            ],
+            "image": self._image(arg) if is_image else None,
+            "picture": self.shapes[arg.name] if is_image else [],
             "initial": paths.get("initial", ""),
             "expected": paths.get("expected", ""),
-            "restored": arg.is_restored,
-            "rtol": self._tolerance(arg.rtol, roundings * roundoff),
-            "atol": self._tolerance(arg.atol, 0),
+            "if_wrong": paths.get("if_wrong", ""),
+            "restored": self.manifest.is_restored(arg),
+            "matches_reference": arg.output,
+            "ends_in": roles.get(arg.name, arg.name),
         }
 
     def _amount(self, text: str) -> int:
@@ -180,29 +280,40 @@ class Instance:
     def plan(self) -> tuple[dict[str, Any], _Data]:
         manifest, case = self.manifest, self.job.case
         self.require_room()
-        steps = [self._step(step) for step in manifest.steps]
-        data = self.data()
-        touched = sum(self._bytes(arg) * (1 + arg.is_restored) for arg in manifest.buffers)
-        macros = "".join(f"#define {name} {value}\n" for name, value in self.macros.items())
+        steps, order, roles = self._sequence()
+        pictured = [a for a in manifest.buffers if a.role is Role.IMAGE and a.has_formula]
+        data = self.data() | {(arg.name, "if_wrong"): MemoryFile() for arg in pictured}
         return {
             "name": case.workload,
             "type": CODES.get(case.type, "f4"),
             "parameters": case.params,
             "source_name": manifest.source_name,
-            "source": f'#line 1 "defines"\n{macros}{manifest.source}',
+            "source": manifest.text(self.macros) + _layout_checks(manifest.args),
             "options": manifest.options,
-            "buffers": [self._buffer(arg, data) for arg in manifest.buffers],
+            "buffers": [self._buffer(arg, data, roles) for arg in manifest.buffers],
             "steps": steps,
-            "bytes": self._amount(manifest.bytes) if manifest.bytes else touched,
+            "order": order,
+            "bytes": self._amount(manifest.bytes) if manifest.bytes else self._touched_bytes(),
             "items": self._amount(manifest.items),
-            "needs_fp64": any(arg.cl_type.scalar == "double" for arg in manifest.args),
+            "needs_fp64": any(arg.type.startswith("double") for arg in manifest.args),
             "verify": manifest.verify,
         }, data
 
-    def complete(self, result: Result) -> Result:
+    def _pictures(self, data: _Data) -> Iterator[str]:
+        for arg in self.manifest.buffers:
+            if (file := data.get((arg.name, "if_wrong"))) and os.path.getsize(file.path):
+                kind = arg.cl_type
+                shape = (-1, self.shapes[arg.name][-1], kind.lanes)
+                wider = np.float64 if kind.is_float else kind.dtype
+                expected = np.memmap(data[arg.name, "expected"].path, wider, "r").reshape(shape)
+                found = np.memmap(file.path, kind.dtype, "r").reshape(shape)
+                yield pictures.draw_difference(expected, found, f"{self.job.case.name} {arg.name}")
+
+    def complete(self, data: _Data, result: Result) -> Result:
+        message = "; ".join([result.message, *self._pictures(data)])
         return replace(
             result,
-            message=NOTE if result.ok and not result.verified else result.message,
+            message=NOTE if result.ok and not self.manifest.verify else message,
             tuning_entry=self.manifest.name if self.tuning else "",
             tuning_source=self.tuning_source if self.tuning else "",
             tuning_files=self.job.device.tuning_files,

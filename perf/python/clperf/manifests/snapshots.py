@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clperf.manifests import loading
-from clperf.manifests.model import Manifest, is_npy
+from clperf.manifests.model import Manifest, is_file
 
 
 def freeze(path: Path, kernel_dir: Path | None) -> tuple[Manifest, dict[str, Path]]:
@@ -23,7 +23,7 @@ def freeze(path: Path, kernel_dir: Path | None) -> tuple[Manifest, dict[str, Pat
 
     def array(text: str) -> str:
         pattern = glob.escape(Path(text).name).replace("{n}", "*")
-        return kept(text, pattern) if is_npy(text) else text
+        return kept(text, pattern) if is_file(text) else text
 
     def function(text: str) -> str:
         # It may import its neighbours.

@@ -25,7 +25,8 @@ def without_comments(text: str) -> str:
 
 
 def read(path: Path) -> str:
-    return re.sub(r"\r\n?", "\n", files.read_text(path, LARGEST))
+    """A byte that is not UTF-8 becomes an escape, which in a string means the same byte."""
+    return re.sub(r"\r\n?", "\n", files.read_text(path, LARGEST, "backslashreplace"))
 
 
 @dataclass

@@ -2,9 +2,15 @@
 
 import os
 import re
+import shutil
 import stat
+import tempfile
 import time
-from dataclasses import dataclass, replace
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
 
 from clperf.measure.comparison import Sampler
 from clperf.measure.runner import in_lockstep
@@ -23,12 +29,38 @@ _SYSTEM = re.compile(r"/(usr/(?!local/|src/|home/)|(lib\w*|s?bin|etc|(var/)?run|
 _CODE = re.compile(r"\.(so(\.[\d.]+)?|cl)$")
 
 
+class OutputFolder:
+    """Where a run leaves the outputs that are to match a reference's. It goes with this object."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="clperf-outputs-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def file(self, number: int) -> Path:
+        return self.path / str(number)
+
+
 @dataclass(frozen=True)
 class Probe:
     job: Job
     """For the runs that follow, which need neither a proof nor, mostly, the tracer."""
     result: Result
     files: FileUse
+    folder: OutputFolder = field(default_factory=OutputFolder)
+
+    @property
+    def output_files(self) -> list[Path]:
+        return [self.folder.file(number) for number in range(len(self.result.outputs))]
+
+    def expecting(self, files: Sequence[Path | None]) -> Self:
+        """Every later run of its job compares each output with one of these."""
+        if not any(files):
+            return self
+        folder = Path(tempfile.mkdtemp(dir=self.folder.path))
+        for number, file in enumerate(files):
+            if file:
+                (folder / str(number)).symlink_to(file)
+        return replace(self, job=replace(self.job, expected_outputs=folder))
 
     @property
     def pace(self) -> Pace:
@@ -49,9 +81,12 @@ def _is_untouched_since(path: str, began_ns: int) -> bool:
 def _sorted_out(job: Job, log: Log, began_ns: int) -> FileUse:
     """Leaves out what belongs to the system, the driver or clperf, and what the run made."""
     tools = {os.path.realpath(path) for path in vars(job.tools).values() if path}
+    own = f"{job.leaves_outputs_in}/"
 
     def users(paths: set[str]) -> set[str]:
-        outside = driver_files.outside_kernel_caches(job, paths)
+        outside = driver_files.outside_kernel_caches(
+            job, {p for p in paths if not p.startswith(own)}
+        )
         return {p for p in outside if not _SYSTEM.match(p) and os.path.realpath(p) not in tools}
 
     updated = {path for path in log["update"] if not _is_untouched_since(path, began_ns)}
@@ -79,10 +114,12 @@ def _traced(job: Job, pace: Pace, sample: Sampler) -> Probe:
     # The times that files are stamped with lag behind the clock by up to a tick.
     log, began_ns = MemoryFile(), time.time_ns() - 10_000_000
     tracing = replace(job.tracing or Tracing(), log=log.path)
-    (result,) = sample([replace(job, tracing=tracing)], pace)
-    files = _sorted_out(job, read_log(log.path), began_ns)
+    folder = OutputFolder()
+    first = replace(job, tracing=tracing, leaves_outputs_in=folder.path)
+    (result,) = sample([first], pace)
+    files = _sorted_out(first, read_log(log.path), began_ns)
     later = replace(job, proof=Proof.NONE, tracing=job.tracing if files.redirected else None)
-    return Probe(later, result, files)
+    return Probe(later, result, files, folder)
 
 
 def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = in_lockstep) -> Probe:
@@ -94,11 +131,11 @@ def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = in_lockstep) -> Probe:
         return first
     # A few programs cannot run under a tracer, such as those that trace themselves. One that only
     # crashes now and then must not pass for one of those.
-    plain = replace(job, tracing=None)
-    (result,) = sample([plain], pace)
+    plain, folder = replace(job, tracing=None), OutputFolder()
+    (result,) = sample([replace(plain, leaves_outputs_in=folder.path)], pace)
     if not result.ok or _traced(job, pace, sample).result.ok:
         return first
-    return Probe(replace(plain, proof=Proof.NONE), result, FileUse())
+    return Probe(replace(plain, proof=Proof.NONE), result, FileUse(), folder)
 
 
 def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = in_lockstep) -> Probe:

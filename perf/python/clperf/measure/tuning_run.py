@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from clperf.measure import grouping
-from clperf.measure.probing import BRIEF
+from clperf.measure.probing import BRIEF, OutputFolder
 from clperf.measure.request import Request
 from clperf.measure.runner import in_lockstep
 from clperf.measure.selection import Selection, gate_cases, select
@@ -98,7 +98,10 @@ def tune_device(
     for workload, case in ((w, case) for w in workloads for case in _cases(w, device, wanted)):
         kernels = _folder(request.settings.kernel_dir, build, workload.name)
         job = replace(request.settings.job(build, device, case), kernel_dir=kernels)
-        (start,) = in_lockstep([job], BRIEF)
+        # For outputs with no formula, the values in force are the oracle.
+        folder = OutputFolder()
+        (start,) = in_lockstep([replace(job, leaves_outputs_in=folder.path)], BRIEF)
+        job = replace(job, expected_outputs=folder.path)
         if not start.ok:
             say(f"{start.outcome}: {case.name}: {start.message}")
             codes.append(start.outcome.exit_code)

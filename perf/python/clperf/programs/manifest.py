@@ -1,6 +1,7 @@
 """A kernel that a TOML manifest describes, or the snapshot of one. clperf_manifest runs it."""
 
 import contextlib
+import functools
 import json
 import math
 from collections.abc import Iterator, Sequence
@@ -56,7 +57,7 @@ class ManifestProgram(Program):
         loading.load(self.path, job.kernel_dir)
         try:
             instance = Instance.of(job)
-            plan, _data = instance.plan()
+            plan, data = instance.plan()
         except UsageError as error:
             # A candidate that the manifest's own sizes rule out is only a bad candidate. And a
             # reference that has stopped working must not stop the new code from being judged.
@@ -65,7 +66,8 @@ class ManifestProgram(Program):
             raise UsageError(f"{self.path}: at n = {job.case.size}: {error}") from None
         file = MemoryFile(json.dumps(plan).encode())
         arguments = replace(job, tune=(), kernel_dir=None).arguments()
-        yield Launch([str(job.tools.manifest_runner), file.path, *arguments], instance.complete)
+        command = [str(job.tools.manifest_runner), file.path, *arguments]
+        yield Launch(command, functools.partial(instance.complete, data))
 
     def start(self, job: Job, resources: ExitStack) -> Side:
         return Served(self, job, resources)

@@ -44,6 +44,8 @@ class Build:
         given: Mapping[str, Path] | None = None,
         timeout: float = LISTING_TIMEOUT,
         redirects: tuple[Redirect, ...] = (),
+        *,
+        may_be_empty: bool = False,
     ) -> None:
         """`given` holds manifests and programs, by the words that stand for them.
 
@@ -58,7 +60,7 @@ class Build:
         self._given: dict[str, str] = {}
         for word, path in (given or {}).items():
             self._add(word, path)
-        if not self.executables and not self._given:
+        if not (self.executables or may_be_empty):
             raise UsageError(
                 f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
                 "scripts/quickstart, or name another folder with --build-dir"

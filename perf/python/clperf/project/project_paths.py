@@ -42,6 +42,10 @@ class ProjectPaths:
         given = {word: Path(word) for word in self.workloads if names_file(word)}
         return Build(self.build_folder(), (), given, self.listing_timeout)
 
+    def open_tools(self) -> Build:
+        """For a command that needs devices and clperf's helpers, but no workload."""
+        return Build(self.build_folder(), timeout=self.listing_timeout, may_be_empty=True)
+
     def _falls_back_on_built_ins(self) -> bool:
         by_default = self.build_dir is None and self.build_folder() == OWN_BUILD
         by_name = not self.workloads or not all(map(names_file, self.workloads))

@@ -3,13 +3,24 @@
 import re
 from collections import Counter
 
+from clperf.model.outputs import Checked
 from clperf.model.results import marked
 from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters import terminal
 from clperf.system.console import say
 
-HEADINGS = ["verdict", "case", "device", ">baseline", ">now", ">ratio", ">95% interval", "method"]
+HEADINGS = [
+    "verdict",
+    "case",
+    "device",
+    ">baseline",
+    ">now",
+    ">ratio",
+    ">95% interval",
+    "method",
+    "checked",
+]
 
 
 def _finding(verdict: Verdict) -> str:
@@ -18,6 +29,7 @@ def _finding(verdict: Verdict) -> str:
 
 def _cells(verdicts: list[Verdict]) -> list[list[str]]:
     several_devices = len({verdict.device for verdict in verdicts}) > 1
+    any_oracle = any(verdict.checked is Checked.REFERENCE for verdict in verdicts)
     return [
         [
             _finding(v),
@@ -28,6 +40,7 @@ def _cells(verdicts: list[Verdict]) -> list[list[str]]:
             f"{v.ratio:.3f}" if v.ratio else "",
             "{:.3f}-{:.3f}".format(*v.interval) if v.interval else "",
             ("same code" if v.unchanged else v.method) if v.ratio else "",
+            v.checked if any_oracle else "",
         ]
         for v in verdicts
     ]
@@ -37,7 +50,10 @@ def tally(verdicts: list[Verdict]) -> str:
     counts = Counter(map(_finding, sorted(verdicts, key=lambda verdict: verdict.severity)))
     unverified = sum(not verdict.verified for verdict in verdicts)
     parts = ", ".join(f"{count} {finding}" for finding, count in counts.items())
-    return f"{parts} ({unverified} unverified)" if unverified else parts
+    by_reference = sum(verdict.checked is Checked.REFERENCE for verdict in verdicts)
+    checks = {"checked against the reference": by_reference, "unverified": unverified}
+    said = ", ".join(f"{count} {how}" for how, count in checks.items() if count)
+    return f"{parts} ({said})" if said else parts
 
 
 def _remarks(verdicts: list[Verdict]) -> list[tuple[str, str, str]]:

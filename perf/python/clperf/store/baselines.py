@@ -12,6 +12,7 @@ from clperf.model.cases import Case, identity_of
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
+from clperf.model.outputs import RecordedOutput
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, marked, require_plausible
 from clperf.model.units import duration
@@ -67,6 +68,8 @@ class Entry:
     verified: bool = True
     written: dict[str, float] | None = None
     """For an unverified case, the share of each buffer that a run wrote."""
+    outputs: list[RecordedOutput] | None = None
+    """Those that have no formula."""
 
     def __post_init__(self) -> None:
         if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:

@@ -1,4 +1,4 @@
-"""The user's files that a reference reads, kept by content and laid out as they were."""
+"""What references and baselines need of files, kept in the cache once for each content."""
 
 import contextlib
 import functools
@@ -28,6 +28,11 @@ def fingerprint(path: str) -> str:
         return _digest(path, (found.st_ino, found.st_size, found.st_ctime_ns))
     except OSError as error:
         return f"unreadable: {error.strerror}"
+
+
+def digest_of(path: Path) -> str:
+    found = path.stat()
+    return _digest(str(path), (found.st_ino, found.st_size, found.st_ctime_ns))
 
 
 def can_keep(path: str) -> bool:
@@ -62,3 +67,33 @@ def keep(path: str, mirror: Path) -> None:
             real.hardlink_to(_stored(path))
         with contextlib.suppress(FileExistsError):
             named.symlink_to(os.path.relpath(real, named.parent))
+
+
+def keep_contents(data: bytes, place: Path) -> None:
+    stored = files.cache_folder() / "objects" / hashlib.sha256(data).hexdigest()
+    if not stored.exists():
+        files.write_atomically(stored, data, 0o444)
+    with files.writing(place):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        draft = place.with_name(f".{place.name}.{os.getpid()}.tmp")
+        draft.hardlink_to(stored)
+        draft.replace(place)
+        # Renaming one link over another to the same file leaves both.
+        draft.unlink(missing_ok=True)
+
+
+def _output(digest: str) -> Path:
+    return files.cache_folder() / "outputs" / digest
+
+
+def find_output(digest: str) -> Path | None:
+    return _output(digest) if _output(digest).is_file() else None
+
+
+def keep_output(path: Path) -> None:
+    stored = _output(digest_of(path))
+    with files.writing(stored):
+        if not stored.exists():
+            stored.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, draft := stored.with_suffix(f".{os.getpid()}"))
+            draft.replace(stored)

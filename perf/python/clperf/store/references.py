@@ -152,8 +152,10 @@ class Code:
         """The program comes last, so a folder that has it is whole."""
         documents.save(index, folder_of(name) / INDEX)
         for path, data in self._snapshot.items():
-            mode = 0o755 if path == f"perf_{self.workload}" else None
-            files.write_atomically(folder_of(name) / path, data, mode)
+            if path == f"perf_{self.workload}":
+                files.write_atomically(folder_of(name) / path, data, 0o755)
+            else:
+                kept_files.keep_contents(data, folder_of(name) / path)
 
     def keep(self) -> str:
         """Returns the reference's name."""

@@ -1,0 +1,158 @@
+"""The values that a draft may have: a first guess, and the changes to try after each failure."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from clperf.drafting.hints import Hints
+from clperf.drafting.signatures import Kernel
+from clperf.manifests.cl_types import ClType
+
+# By the number of dimensions. The first is where the search runs.
+SIZES = {1: [1024, 2**13, 2**16, 2**20], 2: [64, 256, 1024], 3: [16, 32, 96]}
+TINY_SIZES = {1: 64, 2: 16, 3: 8}
+GROUP_SIDES = {1: [64, 256, 32, 128, 16], 2: [16, 8], 3: [4, 8]}
+# All differ, so that a kernel which confuses two of them gives another answer.
+FRACTIONS = [0.5, 0.75, 0.25, 1.5, 0.625, 1.25, 0.375, 2.5]
+
+
+class Failure(Enum):
+    CRASHES = auto()
+    TOO_LARGE = auto()
+    """In time or in memory."""
+    UNDERRUNS = auto()
+    BLANK = auto()
+    UNSTEADY = auto()
+
+
+class Use(Enum):
+    """What a whole number seems to be, by a pattern for the words of its name."""
+
+    OFFSET = r"off|offs|\w*offset|ofs|start|begin|first|base|pad\w*|origin|min|lo|low|[xyz]0"
+    PITCH = r"\w*(pitch|stride|step)|linesize|ld[a-z]?"
+    UNIT = r"inc[a-z]?|dilation|batch\w*|groups|scale|factor|flags?|mode|use|is|has|shift"
+    SMALL = (
+        r"radius|n?iter\w*|n?steps|loops?|repeats?|rounds|ksize|kernel|filter|mask|window|n?channels?"
+        r"|cn|n?bins|n?dims?|n?features|n?clusters|stage|pass|level|order|bits?|seed|log\w*"
+    )
+    SIZE = r".*"
+
+
+def use_of(name: str) -> Use:
+    words = re.findall(r"[a-z]+\d*", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) or [""]
+    return next(use for use in Use if any(re.fullmatch(use.value, word) for word in words))
+
+
+@dataclass(frozen=True)
+class Guess:
+    dimensions: int
+    size: int
+    group: tuple[int, ...]
+    """Empty leaves it to the driver."""
+    numbers: tuple[tuple[Use | str, str], ...]
+    """The values of whole scalars, by their use or their name. A later entry wins."""
+    float_scale: float = 1
+    floats: str = "random"
+    integers: str = "random * 100"
+    offset: int = 0
+    rtol: str = ""
+
+    def with_numbers(self, value: str, *keys: Use | str) -> "Guess":
+        kept = tuple(entry for entry in self.numbers if entry[0] not in keys)
+        return replace(self, numbers=kept + tuple((key, value) for key in keys))
+
+    def value_of(self, name: str, kind: ClType, position: int) -> str:
+        if kind.is_float:
+            slight = re.search(r"(?i)^d_?t$|eps|soft|delta", name)
+            return (
+                f"{(0.01 if slight else FRACTIONS[position % len(FRACTIONS)]) * self.float_scale:g}"
+            )
+        # In a manifest, a scalar called n is the size.
+        values = dict(self.numbers)
+        value = "n" if name == "n" else values.get(name, values[use_of(name)])
+        narrow = {1: 100, 2: 2**14}.get(kind.dtype.itemsize)
+        return f"min({value}, {narrow})" if narrow and "n" in value else value
+
+    def contents_of(self, kind: ClType) -> str:
+        if kind.is_float:
+            return self.floats
+        is_data = kind.dtype.itemsize == 1 and self.integers == Guess.integers
+        return "random" if is_data else self.integers
+
+
+def _groups(kernel: Kernel, hints: Hints, dimensions: int) -> list[tuple[int, ...]]:
+    if kernel.required_group:
+        return [tuple(kernel.required_group[:dimensions])]
+    if not hints.uses_groups:
+        return [()]
+    sides = dict.fromkeys([*hints.group_sides, *GROUP_SIDES[dimensions]])
+    most = min(kernel.largest_group, 256 if not hints.group_sides else 1024)
+    return [(side,) * dimensions for side in sides if side**dimensions <= most] or [
+        (1,) * dimensions
+    ]
+
+
+def first_guess(kernel: Kernel, hints: Hints) -> Guess:
+    dimensions = hints.dimensions
+    # Where pixels are addressed through bytes, a row's pitch is in bytes too.
+    in_bytes = any(p.role == "buffer" and p.type == "uchar" for p in kernel.parameters)
+    pitch = "1" if dimensions == 1 else "4 * n" if in_bytes else "n"
+    numbers = {Use.OFFSET: "0", Use.PITCH: pitch, Use.UNIT: "1", Use.SMALL: "3", Use.SIZE: "n"}
+    group = _groups(kernel, hints, dimensions)[0]
+    return Guess(dimensions, SIZES[dimensions][0], group, tuple(numbers.items()))
+
+
+def _whole_names(kernel: Kernel) -> list[str]:
+    names = []
+    for each in (p for p in kernel.parameters if p.role == "scalar"):
+        fields = each.meaning.struct.fields if each.meaning.struct else []
+        names += [each.name] * each.is_whole_number + [
+            f.path for f in fields if not f.cl_type.is_float
+        ]
+    return names
+
+
+def changes(guess: Guess, failure: Failure, kernel: Kernel, hints: Hints) -> Iterator[Guess]:
+    """Likeliest first. Some may change nothing that this kernel has."""
+    numbers = guess.with_numbers
+    groups = [replace(guess, group=g) for g in _groups(kernel, hints, guess.dimensions)[:4]]
+    tiny = replace(guess, size=TINY_SIZES[guess.dimensions])
+    ordered, flags = replace(guess, integers="iota"), replace(guess, integers="random * 2")
+    match failure:
+        case Failure.TOO_LARGE:
+            yield from (tiny, numbers("4", Use.SIZE), numbers("1", *Use), ordered, flags)
+        case Failure.CRASHES:
+            yield from (*groups, numbers("4", Use.SIZE), tiny, flags, numbers("1", *Use), ordered)
+        case Failure.UNDERRUNS:
+            yield replace(guess, offset=1)
+            yield from (
+                numbers("1", Use.OFFSET),
+                numbers("0", Use.SMALL),
+                numbers("4 * n", Use.OFFSET),
+            )
+            yield from (
+                replace(guess, offset=16),
+                replace(guess, integers="1 + random * 8"),
+                *groups,
+            )
+            yield from (numbers("1", Use.SMALL, Use.SIZE), ordered, numbers("n", *Use))
+        case Failure.BLANK:
+            yield from (numbers("n", Use.SMALL, Use.PITCH), numbers("4", Use.SIZE), ordered, flags)
+            yield from (
+                replace(guess, floats="2 * random - 1"),
+                replace(guess, floats="1 + 100 * random"),
+            )
+            yield from (replace(guess, float_scale=0.01), replace(guess, float_scale=100))
+            yield from (replace(guess, floats="1 + random / 8"), replace(guess, integers="random"))
+            yield from (numbers("1", *Use), numbers("n", *Use), *groups)
+        case Failure.UNSTEADY:
+            yield from (ordered, *groups, numbers("n", Use.PITCH), numbers("16 * n", Use.PITCH))
+            yield from (
+                replace(guess, rtol="1e-3"),
+                numbers("1", Use.SMALL),
+                numbers("4", Use.SIZE),
+            )
+            yield from (numbers("n", *Use), numbers("1", *Use))
+    for value in ("0", "1", "n", "4"):
+        yield from (numbers(value, name) for name in _whole_names(kernel))

@@ -1,0 +1,157 @@
+"""Makes the old code the oracle for outputs that have no formula.
+
+The programs compare, in every timed process. This module gives them the files to compare with.
+"""
+
+import filecmp
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from clperf.measure.comparison import Sampler
+from clperf.measure.probing import BRIEF, OutputFolder, Probe
+from clperf.model.outputs import Checked, Output, RecordedOutput
+from clperf.model.pace import Pace
+from clperf.model.results import Outcome, Result
+from clperf.model.verdicts import Finding, Method, Verdict
+from clperf.store import kept_files
+
+RUNS_ON_ALL_CORES = 2
+
+IF_MEANT = "if the change is meant, `baseline accept --outputs` takes it"
+UNSTEADY = (
+    "the output differs from run to run: {}; if that is rounding, as with atomic sums of floats, "
+    "give it a larger rtol or atol; otherwise look for a race or an unset value with `sanitize`; "
+    "if its order is arbitrary, check another output in its place"
+)
+
+
+def is_mismatch(found: Result | Verdict) -> bool:
+    state = found.outcome if isinstance(found, Result) else found.verdict
+    return state == "wrong" and found.checked is Checked.REFERENCE
+
+
+def _counterparts(new: Sequence[Output], old: Sequence[Output]) -> list[int | None]:
+    """For each new output, the number of the old. Those that were renamed pair up in order."""
+    numbers = {output.name: number for number, output in enumerate(old)}
+    spare = (numbers[name] for name in numbers if all(name != output.name for output in new))
+    return [numbers[each.name] if each.name in numbers else next(spare, None) for each in new]
+
+
+def _wrong(new: Probe, method: Method, message: str) -> Verdict:
+    return Verdict(
+        new.job.case.name, Finding.WRONG, method=method, message=message, checked=Checked.REFERENCE
+    )
+
+
+def _reshaped(new: Sequence[Output], old: Sequence[Output]) -> str:
+    for output, number in zip(new, _counterparts(new, old), strict=True):
+        if number is not None and output.form != old[number].form:
+            return (
+                f"{output.name} holds {output.form}, and the reference's holds {old[number].form}"
+            )
+    return ""
+
+
+def _pictures(new: Probe, files: Sequence[Path | None]) -> list[str]:
+    said = []
+    for output, own, old in zip(new.result.outputs, new.output_files, files, strict=True):
+        if output.picture and old and not filecmp.cmp(own, old, shallow=False):
+            # NumPy takes longer to import than all the rest.
+            import numpy as np
+
+            from clperf.manifests import pictures
+
+            expected, found = (
+                np.memmap(p, output.scalar, "r").reshape(output.picture) for p in (old, own)
+            )
+            said.append(
+                pictures.draw_difference(expected, found, f"{new.job.case.name} {output.name}")
+            )
+    return said
+
+
+def _compared(
+    new: Probe, files: Sequence[Path | None], method: Method, pace: Pace, sample: Sampler
+) -> Probe | Verdict:
+    if not any(files):
+        return new
+    expecting = new.expecting(files)
+    (result,) = sample([expecting.job], pace)
+    if result.ok:
+        return replace(expecting, result=replace(result, written=new.result.written))
+    if is_mismatch(result):
+        return _wrong(new, method, "; ".join([result.message, *_pictures(new, files)]))
+    return Verdict(
+        new.job.case.name, Finding(result.outcome), method=method, message=result.message
+    )
+
+
+def against_itself(probe: Probe) -> Probe:
+    return probe.expecting(probe.output_files)
+
+
+def against_old(old: Probe, new: Probe, sample: Sampler) -> Probe | Verdict:
+    """`new`, ready for the runs that follow, or the verdict that ends the case."""
+    # An audit slows a case by making it larger.
+    if old.job.case != new.job.case:
+        return against_itself(new)
+    if problem := _reshaped(new.result.outputs, old.result.outputs):
+        return _wrong(new, Method.LOCKSTEP, problem)
+    numbers = _counterparts(new.result.outputs, old.result.outputs)
+    files = [None if number is None else old.output_files[number] for number in numbers]
+    found = _compared(new, files, Method.LOCKSTEP, BRIEF, sample)
+    if isinstance(found, Verdict) and is_mismatch(found):
+        (again,) = sample([against_itself(old).job], BRIEF)
+        if is_mismatch(again):
+            message = "on the baseline side, " + UNSTEADY.format(again.message)
+            return replace(found, verdict=Finding.BROKEN, message=message)
+    return found
+
+
+def against_recorded(
+    recorded: Sequence[RecordedOutput], new: Probe, pace: Pace, sample: Sampler
+) -> Probe | Verdict:
+    """The same, by a baseline's digests and the cache's copies of its outputs."""
+    olds = [each.output for each in recorded]
+    if problem := _reshaped(new.result.outputs, olds):
+        return _wrong(new, Method.STORED, problem)
+    files: list[Path | None] = []
+    for output, own, number in zip(
+        new.result.outputs, new.output_files, _counterparts(new.result.outputs, olds), strict=True
+    ):
+        if number is None:
+            files.append(None)
+            continue
+        old = recorded[number]
+        same = kept_files.digest_of(own) == old.digest
+        files.append(own if same else kept_files.find_output(old.digest))
+        if files[-1] is None and old.repeats:
+            lost = f"{output.name} is not what was recorded, and the cache has no copy of that"
+            if output.exact:
+                return _wrong(new, Method.STORED, f"{lost} to show where they differ")
+            remedy = "`baseline record` on code that you trust would settle it"
+            message = f"{lost} to show whether it is within the tolerance; {remedy}"
+            return Verdict(new.job.case.name, Finding.BROKEN, message=message)
+    return _compared(new, files, Method.STORED, pace, sample)
+
+
+def steady_outputs(probe: Probe, sample: Sampler) -> list[RecordedOutput] | Result:
+    """What a baseline is to hold, or the run that failed. `probe` expects its own outputs.
+
+    A race can stay hidden on the one thread that is timed, so these runs have every core.
+    """
+    repeats = [True] * len(probe.result.outputs)
+    for _ in range(RUNS_ON_ALL_CORES if repeats else 0):
+        folder = OutputFolder()
+        (run,) = sample([replace(probe.job, threads=0, leaves_outputs_in=folder.path)], BRIEF)
+        if run.outcome is not Outcome.OK:
+            return run
+        for number, own in enumerate(probe.output_files):
+            repeats[number] &= filecmp.cmp(own, folder.file(number), shallow=False)
+    return [
+        RecordedOutput(output, kept_files.digest_of(file), steady)
+        for output, file, steady in zip(
+            probe.result.outputs, probe.output_files, repeats, strict=True
+        )
+    ]
