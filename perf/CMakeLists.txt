@@ -9,6 +9,8 @@ find_package(Threads REQUIRED)
 option(CLPERF_UNITY_BUILD "Compile each of clperf's libraries as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
+# From version 12 on, fmt/core.h declares fmt::format only on request.
+add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 
 # Nothing in these is timed, and optimising CLI11 and nlohmann/json would double their cost.

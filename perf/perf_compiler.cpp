@@ -4,7 +4,7 @@
 #include <random>
 
 #include "clperf/clperf.hpp"
-#include "clperf/opencl.hpp"
+#include "clperf/image.hpp"
 #include "kernel_caches.hpp"
 
 namespace {
@@ -13,12 +13,14 @@ using namespace clperf;
 using std::size_t;
 using std::uint32_t;
 
+constexpr size_t largest_group = 64;
+
 // One kernel of compiler.cl, over the case's size rounded up to whole groups.
 class plain_kernel {
  public:
   plain_kernel(state& state, const std::string& macro, const std::string& name)
       : state_(state),
-        group_(std::bit_floor(std::min<size_t>(64, state.device().max_work_group))),
+        group_(std::bit_floor(std::min(largest_group, state.device().max_work_group))),
         kernel_(state.program("compiler", {{macro, "1"}, {"GROUP", std::to_string(group_)}})
                     ->kernel(name)) {}
 
@@ -34,8 +36,7 @@ class plain_kernel {
     return y;
   }
 
-  template <typename Input>
-  void measure(const Input& x, const any_buffer& y, size_t bytes) const {
+  void measure(const any_buffer& x, const any_buffer& y, size_t bytes) const {
     state_.moves_bytes(bytes);
     state_.handles_items(items());
     state_.measure([=, *this] { kernel_.launch({items(), group_}, x, y); });
@@ -136,36 +137,15 @@ void maths(state& state) {
 }
 
 void images(state& state) {
-  if (!state.device().images) {
-    throw unsupported(state.device().name + " has no images");
-  }
-  const plain_kernel plain(state, "IMAGES", "images");
   // Near square, since every device allows 2048 pixels each way and few allow many more.
-  const auto width = static_cast<size_t>(std::ceil(std::sqrt(plain.items())));
-  const size_t height = (plain.items() + width - 1) / width;
-  const auto drawn = state.random<uint32_t>(width * height);
-  std::vector<uint32_t> pixels(drawn.size());
-  for (size_t i = 0; i < pixels.size(); ++i) {
-    pixels[i] = drawn[i];
-  }
-  const cl_image_format format{CL_RGBA, CL_UNORM_INT8};
-  cl_image_desc shape{};
-  shape.image_type = CL_MEM_OBJECT_IMAGE2D;
-  shape.image_width = width;
-  shape.image_height = height;
-  cl_int status = CL_SUCCESS;
-  const struct {
-    cl_mem handle;
-  } image{clCreateImage(context_of(state), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format, &shape,
-                        pixels.data(), &status)};
-  if (status == CL_INVALID_IMAGE_SIZE) {
-    throw unsupported("the device has no image " + std::to_string(width) + " pixels wide");
-  }
-  if (status != CL_SUCCESS) {
-    throw std::runtime_error("creating an image failed with OpenCL error " +
-                             std::to_string(status));
-  }
-  const std::shared_ptr<_cl_mem> owner(image.handle, clReleaseMemObject);
+  const size_t width = std::bit_ceil(static_cast<size_t>(std::sqrt(state.size())));
+  const size_t height = (state.size() + largest_group + width - 1) / width;
+  const auto pixels = state.random<uint32_t>(width * height);
+  const any_buffer image = state.image(
+      "the image",
+      {.channel = CL_UNORM_INT8, .region = {width, height, 1}, .scalar = type_of<std::uint8_t>});
+  buffer<uint32_t>(image.as(type_of<uint32_t>, pixels.size())).write(pixels);
+  const plain_kernel plain(state, "IMAGES", "images");
   const auto y = state.output<float>(plain.items());
   plain.measure(image, y, 2 * y.bytes());
 

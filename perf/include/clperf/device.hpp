@@ -27,7 +27,6 @@ struct device_info {
   void* id = nullptr;  ///< The `cl_device_id`.
   int pci_domain = 0;
   bool integrated = false;  ///< Whether it shares the host's memory.
-  bool images = false;
   /// What AMD's driver calls the device, such as "gfx1100"; empty on other drivers.
   std::string amd_architecture{};
   /// The -cl-std whose atomics can order memory across the whole device; empty if there is none.

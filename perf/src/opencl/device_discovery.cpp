@@ -125,7 +125,6 @@ device_info describe_device(void* id) {
     }
   }
   info.integrated = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY).value_or(0) != 0;
-  info.images = device.get_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != 0;
   info.atomics_standard = atomics_standard_of(device);
   info.id = device.id();
   return info;
