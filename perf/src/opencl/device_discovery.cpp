@@ -107,7 +107,8 @@ device_info describe_device(void* id) {
   info.max_work_group =
       std::min(device.max_work_group_size(),
                device.get_info<std::vector<std::size_t>>(CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0));
-  info.local_bytes = device.local_memory_size();
+  // Mesa 22.3 counts a kernel's local arrays twice.
+  info.local_bytes = device.local_memory_size() / (is_llvmpipe(info) ? 2 : 1);
   info.global_bytes = device.global_memory_size();
   info.max_allocation_bytes = device.max_memory_alloc_size();
   info.cache_bytes = device.get_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);

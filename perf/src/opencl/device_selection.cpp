@@ -75,10 +75,13 @@ const device_info& select_device(const std::vector<device_info>& devices,
   return largest(found);
 }
 
+bool is_llvmpipe(const device_info& device) { return device.name.starts_with("llvmpipe"); }
+
 kernel_path best_path(const device_info& device) {
   // Volta brought the memory model and the synchronising warp instructions that the PTX path uses.
   constexpr int volta = 70;
-  if (device.type == "cpu") {
+  // llvmpipe runs work-items in vector lanes, as a GPU does, and cuts a long loop short.
+  if (device.type == "cpu" && !is_llvmpipe(device)) {
     return kernel_path::cpu;
   }
   return device.nvidia_architecture >= volta ? kernel_path::ptx : kernel_path::gpu;

@@ -19,6 +19,9 @@ std::vector<device_info> find_devices();
 const device_info& select_device(const std::vector<device_info>& devices,
                                  const std::string& selector);
 
+/// Mesa's emulation of a GPU on the processor.
+bool is_llvmpipe(const device_info& device);
+
 /// The fastest path that the device can run.
 kernel_path best_path(const device_info& device);
 
