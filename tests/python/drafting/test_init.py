@@ -58,14 +58,13 @@ def test_a_buffer_that_a_helper_writes_may_be_the_output():
 
 
 def test_it_finds_extents_an_offset_and_what_is_written():
-    draft, _ = (
-        drafted("""#define ENTRY(name) void kernel name(global float* x, global float* y, global int* sum)
+    draft, _ = drafted("""#define ENTRY(name) void kernel name(global float* x, \\
+      global float* y, global int* sum)
     ENTRY(k) {
       size_t i = get_global_id(0);
       y[i] = x[i - 1] + x[3 * i];
       sum[i] += i;
     }""")
-    )
     assert draft["offset"] == 1
     assert draft["x"] == {"name": "x", "buffer": "float", "count": "4 * n", "init": "random"}
     assert draft["y"]["output"]

@@ -59,7 +59,7 @@ def test_a_png_goes_through_a_sampler_and_a_wrong_image_leaves_a_picture():
     image = 'image = "image2d", shape = [5, 7], channel = "CL_UNORM_INT8"'
     path = manifest(
         kernel,
-        "sizes = [1]\nglobal = [7, 5]\n[defines]\nFAULT = [0, -0.5]",
+        "sizes = [1]\nglobal = [7, 5]\n[defines]\nFAULT = [0, -1]",
         f'name = "a", {image}, init = "in.png"',
         f'name = "b", {image}, expect = "roll(a, -1, 1)"',
         'name = "s", sampler = "repeat", normalized = true',
@@ -122,7 +122,8 @@ def test_loops_count_swap_and_shift(passes):
     digits = int("".join(str(k + 1) for k in range(passes)))
     path = manifest(
         kernel,
-        f'sizes = [8]\nglobal = "n - 2"\noffset = 2\nrepeat = {passes}\nindex = "t"\nswap = ["a", "b"]',
+        f'sizes = [8]\nglobal = "n - 2"\noffset = 2\nrepeat = {passes}\n'
+        'index = "t"\nswap = ["a", "b"]',
         'name = "a", buffer = "int", count = "n", init = "zeros"',
         f'name = "b", buffer = "int", count = "n", init = "zeros", expect = "{digits} * (i >= 2)"',
         'name = "digit", scalar = "int", value = "t + 1"',
@@ -133,8 +134,9 @@ def test_loops_count_swap_and_shift(passes):
 def test_loops_nest_and_their_counters_size_the_launches():
     path = manifest(
         "kernel void k(global int* y) { y[get_global_id(0)] += 1; }",
-        'sizes = [3]\n[[steps]]\nrepeat = "n"\nindex = "p"\n[[steps.steps]]\nrepeat = "p"\nindex = "q"\nglobal = "q + 1"',
-        'name = "y", buffer = "int", count = "n", init = "zeros", expect = "3 * (i == 0) + (i == 1)"',
+        'sizes = [3]\n[[steps]]\nrepeat = "n"\nindex = "p"\n'
+        '[[steps.steps]]\nrepeat = "p"\nindex = "q"\nglobal = "q + 1"',
+        'name = "y", buffer = "int", count = "n", init = "zeros", expect = "max(3 - 2 * i, 0)"',
     )
     assert measured(path)[0]["outcome"] == "ok"
 
@@ -149,7 +151,8 @@ def test_odd_bytes_parts_null_pointers_keywords_and_latin1():
         'name = "lambda", scalar = "uchar", value = 7',
         'name = "y", buffer = "uchar", count = "n", expect = "in[1024:] + lambda"',
     )
-    kernel = """/* \xb5m */ kernel void k(global const uchar* x, global int* none, uchar add, global uchar* y) {
+    kernel = """/* \xb5m */ kernel void k(global const uchar* x, global int* none,
+    uchar add, global uchar* y) {
       size_t i = get_global_id(0);
       if (!none && i < LIMIT) y[i] = x[i] + add;
     }"""
@@ -163,7 +166,8 @@ def test_a_quoted_folder_and_results_that_underflow():
     Path("my headers").mkdir()
     Path("my headers/tiny.h").write_text("#define TINY 1e-25f")
     path = manifest(
-        '#include "tiny.h"\nkernel void k(global float* y, float x) { y[get_global_id(0)] = x * TINY; }',
+        '#include "tiny.h"\n'
+        "kernel void k(global float* y, float x) { y[get_global_id(0)] = x * TINY; }",
         """sizes = [4]\nglobal = "n"\noptions = '-I"my headers"'""",
         'name = "y", buffer = "float", count = "n", expect = "x * 1e-25"',
         'name = "x", scalar = "float", value = 1e-25',
@@ -175,7 +179,8 @@ def test_a_formula_gives_the_same_in_blocks(monkeypatch):
     path = manifest(
         "",
         "global = 1",
-        'name = "y", buffer = "float2", shape = [9, 5], init = "random + 10 * row + i * column", output = true',
+        'name = "y", buffer = "float2", shape = [9, 5], '
+        'init = "random + 10 * row + i * column", output = true',
     )
     (arg,) = loading.load(Path(path)).args
 

@@ -21,7 +21,7 @@ from clperf.programs.kinds import program_at
 from clperf.system import documents, process
 from clperf.system.files import MemoryFile
 
-BUILD_SECONDS = 120.0
+BUILD_SECONDS, TRIALS = 120.0, "2"
 # What the runner leaves in its result file until it has a result.
 UNFINISHED = "the process ended without a result"
 NEVER_ENDS = "it did not end"
@@ -59,7 +59,8 @@ class Bench:
         if self.tools.manifest_runner is None:
             raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
         file, answer = MemoryFile(json.dumps(plan).encode()), MemoryFile()
-        command = [self.tools.manifest_runner, file.path, *job.arguments(), "--trials", "2"]
+        size, *flags = job.arguments()
+        command = [str(self.tools.manifest_runner), file.path, size, TRIALS, *flags]
         settings = [f"CLPERF_PROOF={Proof.NONE}", f"CLPERF_LEAVE_OUTPUTS={leaves}"]
         try:
             done = process.run(

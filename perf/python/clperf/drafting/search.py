@@ -207,7 +207,7 @@ class Search:
         if fallback:
             return fallback
         furthest = max(setbacks, key=lambda setback: setback.failure is Failure.UNSTEADY)
-        parts = {
+        parts: dict[str, Part] = {
             name: part for name, part in furthest.draft.parts.items() if part is not Part.UNCHECKED
         }
         return replace(furthest, draft=replace(furthest.draft, parts=parts))

@@ -9,7 +9,7 @@ from clperf.drafting.bench import Bench
 from clperf.manifests import declarations, sources
 from clperf.manifests.cl_types import CODES, ClType
 from clperf.manifests.declarations import Meaning
-from clperf.model.errors import UsageError
+from clperf.model.errors import ClperfError, UsageError
 
 MOST_BUILDS = 8
 SHOWN_LOG_LINES = 12
@@ -154,6 +154,8 @@ def find_kernel(bench: Bench, source: Source, name: str | None) -> tuple[Source,
         result, listing = bench.listing(source.path.name, source.text(), source.flags)
         if result.ok:
             return source, _chosen(listing, source, name)
+        if "does not build" not in result.message:
+            raise ClperfError(f"{source.path} could not be built: {result.message}")
         if "file not found" in result.message:
             break
         fresh = {k: v for k, v in _guesses(result.message).items() if k not in source.guessed}

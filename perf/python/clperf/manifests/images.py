@@ -69,4 +69,4 @@ def read_picture(path: Path, rows: int, columns: int, channels: str) -> NDArray[
         reason = getattr(error, "strerror", None) or "it is not a whole PNG file"
         raise UsageError(f"cannot read {path}: {reason}") from None
     pixels = np.stack([planes[channel] for channel in channels], axis=-1)
-    return pixels[np.arange(rows)[:, None] % pixels.shape[0], np.arange(columns) % pixels.shape[1]]
+    return pixels.take(range(rows), 0, mode="wrap").take(range(columns), 1, mode="wrap")

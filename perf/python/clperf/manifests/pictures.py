@@ -14,7 +14,7 @@ LONGEST_SIDE, GAP = 1024, 8
 
 def _as_colours(pixels: NDArray[Any], lowest: float, highest: float) -> NDArray[Any]:
     channels = pixels[..., :3] if pixels.shape[-1] >= 3 else np.repeat(pixels[..., :1], 3, axis=-1)
-    return np.clip(np.nan_to_num((channels - lowest) / (highest - lowest or 1)), 0, 1)
+    return np.asarray(np.nan_to_num((channels - lowest) / (highest - lowest or 1))).clip(0, 1)
 
 
 def _errors(expected: NDArray[Any], found: NDArray[Any], step: int) -> NDArray[Any]:

@@ -52,7 +52,7 @@ def _whole(value: Any, _: type) -> int:
 
 def _text(value: Any, _: type) -> str:
     _expect(isinstance(value, str), value, "a string")
-    _expect(not re.search("[\ud800-\udfff]", value), value, "valid Unicode")
+    _expect(not re.search("[\ud800-\udc7f\udd00-\udfff]", value), value, "valid Unicode")
     return str(value)
 
 
