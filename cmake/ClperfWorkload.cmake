@@ -101,7 +101,7 @@ function(_clperf_prepare_build)
       -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DescribeBuild.cmake"
     VERBATIM)
   if(TARGET clperf_manifest)
-    add_dependencies(clperf_build_info clperf_manifest clperf_scatter clperf_trace)
+    add_dependencies(clperf_build_info clperf_layer clperf_manifest clperf_scatter clperf_trace)
   endif()
 endfunction()
 

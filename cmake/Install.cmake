@@ -10,7 +10,7 @@ else()
 endif()
 
 list(TRANSFORM CLPERF_WORKLOADS PREPEND perf_ OUTPUT_VARIABLE programs)
-install(TARGETS clperf_manifest clperf_scatter clperf_trace ${programs}
+install(TARGETS clperf_layer clperf_manifest clperf_scatter clperf_trace ${programs}
   DESTINATION "${home}/build/perf")
 install(DIRECTORY cmake DESTINATION "${home}"
   PATTERN Install.cmake EXCLUDE PATTERN clperfConfig.cmake.in EXCLUDE)

@@ -85,6 +85,8 @@ target_link_options(clperf_scatter PRIVATE LINKER:--as-needed)
 set_target_properties(clperf_scatter PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
 
+add_subdirectory(layer)
+
 add_executable(clperf_trace trace/file_watch.cpp trace/main.cpp trace/redirects.cpp
   trace/stopped_call.cpp trace/system_calls.cpp)
 target_compile_features(clperf_trace PRIVATE cxx_std_20)

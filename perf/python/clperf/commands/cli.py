@@ -26,6 +26,7 @@ COMMANDS = {
     "bisect": "find the commit that made a case slower",
     "report": "write the history as a static site",
     "audit": "measure how often verdicts are right on this machine",
+    "capture": "turn one launch of an application into a manifest",
     "tune": "search for the fastest tuning values and store them",
     "sanitize": "look for races, overruns and uninitialised reads under Oclgrind",
     "table": "compare memory layouts, or array operations with NumPy",

@@ -16,7 +16,7 @@ PAGE_BYTES = 4096
 
 
 @functools.cache
-def _preloadable(library: Path) -> str:
+def preloadable(library: Path) -> str:
     """LD_PRELOAD has no way to hold a path with a space or a colon."""
     return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
 
@@ -30,7 +30,7 @@ def shuffled_environment(job: Job) -> list[str]:
     inherited = os.environ | dict(setting.split("=", 1) for setting in job.environment)
     return [
         *settings,
-        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {_preloadable(library)}",
+        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {preloadable(library)}",
         # AddressSanitizer would refuse to start behind a preloaded library.
         f"ASAN_OPTIONS=verify_asan_link_order=0:{inherited.get('ASAN_OPTIONS', '')}",
     ]

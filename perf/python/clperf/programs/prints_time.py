@@ -9,8 +9,10 @@ from pathlib import Path
 
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
+from clperf.model.profiles import Profile, Scope
 from clperf.model.results import LONGEST_NS, SHORTEST_NS, UNVERIFIED, Outcome, Result
 from clperf.model.workloads import SizePlan, Variant, Workload
+from clperf.programs import profiling
 from clperf.programs.placement import shuffled_environment
 from clperf.programs.program import Program, Progression, Side
 from clperf.programs.tracing import traced
@@ -122,3 +124,6 @@ class TimePrinter(Program):
 
     def start(self, job: Job, resources: ExitStack) -> Side:
         return _WholeProcesses(job)
+
+    def profile(self, job: Job, scope: Scope = Scope.BODY) -> Profile:
+        return profiling.of_process(self.start, job)

@@ -14,8 +14,10 @@ from typing import Protocol
 from clperf.model.devices import DeviceList
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
+from clperf.model.profiles import Profile, Scope
 from clperf.model.results import Result
 from clperf.model.workloads import Workload
+from clperf.programs import profiling
 
 
 class Progression(StrEnum):
@@ -76,6 +78,14 @@ class Program(Protocol):
     def start(self, job: Job, resources: ExitStack) -> Side:
         """The side ends when `resources` closes."""
         ...
+
+    def profile(self, job: Job, scope: Scope = Scope.BODY) -> Profile:
+        """Runs the case under the layer, apart from any judged trial. Raises ClperfError.
+
+        The profile has the nearest scope that the program can give. This body suits a side whose
+        process outlives its trials.
+        """
+        return profiling.of_trial(self.start, job, scope)
 
     def code_files(self, kernel_dir: Path | None) -> dict[str, Path]:
         """The files that are known to make up its code, by their names in a snapshot."""

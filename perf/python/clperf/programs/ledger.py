@@ -1,0 +1,183 @@
+"""Our end of the layer's ledger and journal, which all the processes of one run write."""
+
+import json
+import mmap
+import os
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from clperf.model.profiles import (
+    CallKind,
+    Calls,
+    Geometry,
+    KernelCode,
+    KernelProfile,
+    Profile,
+    Scope,
+    Span,
+)
+from clperf.system.files import MemoryFile
+
+Entry = dict[str, Any]
+
+
+class Word(IntEnum):
+    """The ledger's head. perf/layer/ledger.hpp has the same layout, and says what each is."""
+
+    MOST_SPANS = 0
+    DETAILED = 1
+    BODIES_ONLY = 2
+    TURN_ENDS_AT = 3
+    KERNEL_ROWS = 4
+    SPANS = 5
+    INSIDE_NS = 6
+    PAUSED_NS = 7
+    UNFINISHED = 8
+    WAITS_ENDED = 9
+    BODIES = 10
+    BODY_NS = 11
+    LAUNCHES_SEEN = 12
+
+
+MOST_ROWS = 1 << 18
+_RECORD = struct.Struct("6Q")
+_FIRST_ROW = 8 * len(Word)
+_FIRST_SPAN = _FIRST_ROW + MOST_ROWS * _RECORD.size
+_TOLD = ("local_bytes", "private_bytes", "largest_group", "group_multiple")
+
+
+class _Row(NamedTuple):
+    calls: int = 0
+    bytes: int = 0
+    host_ns: int = 0
+    device_ns: int = 0
+    timed: int = 0
+    blocking: int = 0
+
+    @classmethod
+    def total(cls, rows: Iterable[Self]) -> Self:
+        return cls(*map(sum, zip(*rows, strict=True)))
+
+
+def as_bytes(text: str) -> bytes:
+    """The journal holds each byte as one character."""
+    return text.encode("latin-1")
+
+
+def as_text(text: str) -> str:
+    return as_bytes(text).decode(errors="replace")
+
+
+def _grouped(used: list[tuple[Entry, _Row]], *keys: str) -> list[tuple[list[Entry], _Row]]:
+    """By the values of `keys`, the group with the most device time first."""
+    groups = defaultdict(list)
+    for entry, row in used:
+        groups[repr([entry.get(key) for key in keys])].append((entry, row))
+    totals = [([e for e, _ in g], _Row.total(row for _, row in g)) for g in groups.values()]
+    return sorted(totals, key=lambda group: -group[1].device_ns)
+
+
+def _code(entry: Entry, program: Entry, launches: int) -> KernelCode:
+    units = program.get("units", [])
+    options = dict.fromkeys([*(unit["options"] for unit in units), program.get("options", "")])
+    texts = [
+        text for unit in units for text in [*(h["text"] for h in unit["headers"]), unit["source"]]
+    ]
+    return KernelCode(
+        launches,
+        as_text(" ".join(filter(None, options))).strip(),
+        as_text("\n".join(texts)),
+        as_text(program.get("log", "")).strip(),
+        as_text(program.get("assembly", "")),
+        *(entry.get(name) for name in _TOLD),
+    )
+
+
+def _kernel(used: list[tuple[Entry, _Row]], programs: dict[int, Entry]) -> KernelProfile:
+    total = _Row.total(row for _, row in used)
+    geometries = [
+        Geometry(first.get("global", []), first.get("local", []), row.calls, row.device_ns)
+        for (first, *_), row in _grouped(used, "global", "local")
+    ]
+    codes = [
+        _code(first, programs.get(first["of_program"], {}), row.calls)
+        for (first, *_), row in _grouped(used, "of_program")
+    ]
+    untimed = max(total.calls - total.timed, 0)
+    return KernelProfile(total.calls, total.device_ns, total.host_ns, geometries, codes, untimed)
+
+
+class Ledger:
+    """Its pages exist only once they are written."""
+
+    def __init__(self, *, detailed: bool = False, most_spans: int = 0) -> None:
+        self._file, self._journal = MemoryFile(), MemoryFile()
+        with open(self._file.path, "r+b") as file:
+            file.truncate(_FIRST_SPAN + most_spans * _RECORD.size)
+            self._memory = mmap.mmap(file.fileno(), 0)
+        self.head = memoryview(self._memory)[:_FIRST_ROW].cast("Q")
+        self.head[Word.DETAILED], self.head[Word.MOST_SPANS] = detailed, most_spans
+
+    @property
+    def environment(self) -> list[str]:
+        return [f"CLPERF_LEDGER={self._file.path}", f"CLPERF_JOURNAL={self._journal.path}"]
+
+    @property
+    def was_opened(self) -> bool:
+        """Whether the layer has announced itself."""
+        return os.path.getsize(self._journal.path) > 0
+
+    def entries(self, key: str) -> list[Entry]:
+        """Those that have this field. A line that a killed process left unfinished is none."""
+        lines = Path(self._journal.path).read_bytes().split(b"\n")[:-1]
+        mark = f'"{key}":'.encode()
+        return [entry for line in lines if mark in line and key in (entry := json.loads(line))]
+
+    def _rows(self) -> list[_Row]:
+        count = min(len(CallKind) + self.head[Word.KERNEL_ROWS], MOST_ROWS)
+        data = self._memory[_FIRST_ROW : _FIRST_ROW + count * _RECORD.size]
+        return [_Row(*fields) for fields in _RECORD.iter_unpack(data)]
+
+    def clear(self) -> None:
+        """Forgets the counts so far. The program must be standing still."""
+        size = len(self._rows()) * _RECORD.size
+        self._memory[_FIRST_ROW : _FIRST_ROW + size] = bytes(size)
+        for word in (Word.INSIDE_NS, Word.BODIES, Word.BODY_NS):
+            self.head[word] = 0
+
+    def profile(self, scope: Scope, total_ns: float, watched_ns: float | None = None) -> Profile:
+        """`watched_ns` is the time in which calls were counted, if that is not `total_ns`."""
+        rows, named = self._rows(), defaultdict(list)
+        programs = {entry["program"]: entry for entry in self.entries("program")}
+        used = [(e, rows[e["row"]]) for e in self.entries("row") if rows[e["row"]].calls]
+        for entry, row in used:
+            named[as_text(entry["kernel"])].append((entry, row))
+        kernels = {name: _kernel(own, programs) for name, own in named.items()}
+        kinds = dict(zip(CallKind, rows, strict=False))
+        kinds[CallKind.LAUNCH] = _Row.total([rows[0], *(row for _, row in used)])
+        return Profile(
+            scope,
+            total_ns,
+            max((watched_ns or total_ns) - self.head[Word.INSIDE_NS], 0),
+            dict(sorted(kernels.items(), key=lambda item: -item[1].device_ns)),
+            {k: Calls(r.calls, r.bytes, r.host_ns, r.device_ns, r.blocking) for k, r in kinds.items()},
+            sorted({as_text(entry["device"]).strip() for entry, _ in used}),
+            len(self.entries("process")),
+        )
+
+    @property
+    def lost_spans(self) -> int:
+        return max(self.head[Word.SPANS] - self.head[Word.MOST_SPANS], 0)
+
+    def spans(self) -> Iterator[Span]:
+        names = dict(enumerate(map(str, CallKind)))
+        names |= {entry["row"]: as_text(entry["kernel"]) for entry in self.entries("row")}
+        size = (self.head[Word.SPANS] - self.lost_spans) * _RECORD.size
+        records = _RECORD.iter_unpack(self._memory[_FIRST_SPAN : _FIRST_SPAN + size])
+        for row, process, track, on_device, start, duration in records:
+            name = names[row] if on_device or row < len(CallKind) else f"launch {names[row]}"
+            yield Span(name, process, track, bool(on_device), start, duration)

@@ -1,0 +1,74 @@
+"""Takes the profile of a side, by starting it under the layer."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job, Proof
+from clperf.model.profiles import Profile, Scope
+from clperf.model.results import Result
+from clperf.programs import layer
+from clperf.programs.ledger import Ledger, Word
+
+if TYPE_CHECKING:
+    from clperf.programs.program import Side
+
+Start = Callable[[Job, ExitStack], "Side"]
+
+# The fastest of these gives the profile, since a disturbance only ever adds time.
+MOST_TRIALS, TRIALS_NS, PROCESSES = 15, 300_000_000, 2
+
+
+def _under_layer(job: Job, ledger: Ledger) -> Job:
+    settings = layer.environment(ledger, job.tools, job.environment)
+    return replace(job, environment=tuple(settings), proof=Proof.NONE)
+
+
+def require_seen(result: Result, ledger: Ledger) -> None:
+    if not result.ok:
+        raise ClperfError(f"cannot profile {result.case}: it is {result.outcome}: {result.message}")
+    if not ledger.was_opened:
+        raise ClperfError(f"cannot profile {result.case}: {layer.UNSEEN}")
+
+
+def of_trial(start: Start, job: Job, scope: Scope) -> Profile:
+    ledger = Ledger(detailed=True)
+    ledger.head[Word.BODIES_ONLY] = scope is Scope.BODY
+    profiles: list[Profile] = []
+    with ExitStack() as resources:
+        side = start(_under_layer(job, ledger), resources)
+        side.listen()
+        # The warm-up has shown whether this harness marks its bodies.
+        marked = ledger.head[Word.BODIES_ONLY] = scope is Scope.BODY and ledger.head[Word.BODIES] > 0
+        ends = time.monotonic_ns() + TRIALS_NS
+        while len(profiles) < 2 or (len(profiles) < MOST_TRIALS and time.monotonic_ns() < ends):
+            ledger.clear()
+            began = time.monotonic_ns()
+            side.request("trial")
+            watched = ledger.head[Word.BODY_NS] if marked else time.monotonic_ns() - began
+            profiles.append(ledger.profile(Scope.BODY if marked else Scope.TRIAL, watched))
+        side.send("end")
+        require_seen(result := side.finish(), ledger)
+    # A body returns once its work is enqueued; the harness's own time includes the wait for it.
+    timed = [
+        replace(profile, total_ns=sample) if marked else profile
+        for profile, sample in zip(profiles, result.samples_ns or [], strict=False)
+    ]
+    return min(timed or profiles, key=lambda profile: profile.total_ns)
+
+
+def of_process(start: Start, job: Job) -> Profile:
+    """For a side that starts a process for each trial."""
+    profiles = []
+    for _ in range(PROCESSES):
+        ledger = Ledger(detailed=True)
+        with ExitStack() as resources:
+            side = start(_under_layer(job, ledger), resources)
+            began = time.monotonic_ns()
+            side.request("trial")
+            profiles.append(ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began))
+            require_seen(side.finish(), ledger)
+    return min(profiles, key=lambda profile: profile.total_ns)
