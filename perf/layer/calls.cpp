@@ -134,7 +134,8 @@ cl_int platform_info(cl_platform_id platform, cl_platform_info what, std::size_t
 }
 
 void hook_transfers(cl_icd_dispatch& table) {
-#define CLPERF_TRANSFER(name, row, ...) table.name = transfer<&calls::name, row, layout{__VA_ARGS__}>
+#define CLPERF_TRANSFER(name, row, ...) \
+  table.name = transfer<&calls::name, row, layout{__VA_ARGS__}>
   CLPERF_TRANSFER(clEnqueueReadBuffer, reads, .extent = 3, .blocking = 1);
   CLPERF_TRANSFER(clEnqueueWriteBuffer, writes, .extent = 3, .blocking = 1);
   CLPERF_TRANSFER(clEnqueueReadBufferRect, reads, .extent = 4, .blocking = 1);

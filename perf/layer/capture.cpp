@@ -62,7 +62,8 @@ memory describe_memory(cl_mem object, std::size_t index, json& entry) {
   memory found{object, index, size_of(CL_MEM_SIZE, object), {}};
   cl_mem whole = object;
   std::size_t offset = 0;
-  while (auto* outer = info<cl_mem>(driver.clGetMemObjectInfo, whole, CL_MEM_ASSOCIATED_MEMOBJECT)) {
+  while (auto* outer =
+             info<cl_mem>(driver.clGetMemObjectInfo, whole, CL_MEM_ASSOCIATED_MEMOBJECT)) {
     offset += size_of(CL_MEM_OFFSET, whole);
     whole = outer;
   }
@@ -108,9 +109,9 @@ json describe_argument(cl_kernel kernel, cl_uint index, const argument& given,
     const auto setting = [&](cl_sampler_info what) {
       return info<cl_uint>(driver.clGetSamplerInfo, sampler, what);
     };
-    entry.add("sampler", std::array{setting(CL_SAMPLER_NORMALIZED_COORDS),
-                                    setting(CL_SAMPLER_ADDRESSING_MODE),
-                                    setting(CL_SAMPLER_FILTER_MODE)});
+    entry.add("sampler",
+              std::array{setting(CL_SAMPLER_NORMALIZED_COORDS), setting(CL_SAMPLER_ADDRESSING_MODE),
+                         setting(CL_SAMPLER_FILTER_MODE)});
   } else if (auto* object = handle_in<cl_mem>(given);
              object != nullptr && is_memory && (qualifiers & CL_KERNEL_ARG_TYPE_PIPE) == 0) {
     memories.push_back(describe_memory(object, index, entry));

@@ -39,6 +39,18 @@ bool read_time(cl_event event, cl_profiling_info moment, cl_ulong& time) {
   return driver.clGetEventProfilingInfo(event, moment, sizeof(time), &time, nullptr) == CL_SUCCESS;
 }
 
+// Holds the program up for as long as it says that the kernel took longer.
+std::uint64_t planted_delay(std::uint64_t row, std::uint64_t took) {
+  const std::uint64_t millionths = book->rows[row].slowed_by;
+  if (millionths == 0) {
+    return 0;
+  }
+  const std::uint64_t delay = took * millionths / 1'000'000;
+  for (const std::uint64_t until = now() + delay; now() < until;) {
+  }
+  return delay;
+}
+
 // False if it is not done yet.
 bool settle(const command& each) {
   if (info<cl_int>(driver.clGetEventInfo, each.event, CL_EVENT_COMMAND_EXECUTION_STATUS) >
@@ -50,6 +62,7 @@ bool settle(const command& each) {
   cl_ulong end = 0;
   if (each.counts && read_time(each.event, CL_PROFILING_COMMAND_START, start) &&
       read_time(each.event, CL_PROFILING_COMMAND_END, end) && start <= end) {
+    end += planted_delay(each.row, end - start);
     add(book->rows[each.row].device_ns, end - start);
     add(book->rows[each.row].timed, 1);
     // The device's clock has an origin of its own; the two meet where the command was enqueued.

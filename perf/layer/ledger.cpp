@@ -36,7 +36,8 @@ std::int64_t work_of_other_threads() {
 
 bool append(const std::string& path, std::string_view bytes) {
   const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  const bool whole = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size())) == std::ssize(bytes);
+  const bool whole =
+      TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size())) == std::ssize(bytes);
   close(file);
   return whole;
 }

@@ -28,6 +28,7 @@ enum row_number : std::uint64_t {
 
 struct row {
   counter calls, bytes, host_ns, device_ns, timed, blocking;
+  counter slowed_by;  ///< In millionths, for an audit.
 };
 
 /// One bar of a trace, by the host's monotonic clock.
@@ -38,7 +39,7 @@ struct span {
 /// A file that clperf and all the processes of a program map, so that the counts outlive a crash
 /// or `_exit`, and can be read at any time. programs/ledger.py has the same layout.
 struct ledger {
-  static constexpr std::uint64_t most_rows = 1U << 18U;
+  static constexpr std::uint64_t most_rows = 1U << 16U;
 
   // Set by clperf.
   counter most_spans;

@@ -2,6 +2,7 @@
 #include "programs.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -104,8 +105,16 @@ void describe_once(const origin& made, cl_kernel kernel, cl_device_id device) {
   auto* program = info<cl_program>(driver.clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
   tell(made.described()
            .add("program", made.hash)
-           .add("log", text_info(driver.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG))
+           .add("log",
+                text_info(driver.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG))
            .add("assembly", assembly_of(program, device)));
+}
+
+// An audit asks for it with CLPERF_SLOWED=KERNEL=MILLIONTHS.
+std::uint64_t planted_slowdown(const std::string& kernel) {
+  const std::string asked = or_empty(std::getenv("CLPERF_SLOWED"));
+  const bool is_named = asked.starts_with(kernel + '=');
+  return is_named ? std::strtoull(&asked[kernel.size() + 1], nullptr, 10) : 0;
 }
 
 std::uint64_t new_kernel_row(const launch& call, const kernel_facts& facts, bool with_geometry) {
@@ -130,7 +139,9 @@ std::uint64_t new_kernel_row(const launch& call, const kernel_facts& facts, bool
   ask("group_multiple", CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, std::size_t{});
   ask("local_bytes", CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{});
   ask("private_bytes", CL_KERNEL_PRIVATE_MEM_SIZE, cl_ulong{});
-  return new_row(entry);
+  const std::uint64_t row = new_row(entry);
+  book->rows[row].slowed_by = planted_slowdown(facts.name);
+  return row;
 }
 
 // No options and empty ones are not the same to every driver.
@@ -254,8 +265,10 @@ json origin::described() const {
   std::vector<json> listed;
   listed.reserve(units.size());
   for (const unit& each : units) {
-    listed.push_back(
-        json().add("source", each.source).add("options", each.options).add("headers", each.headers));
+    listed.push_back(json()
+                         .add("source", each.source)
+                         .add("options", each.options)
+                         .add("headers", each.headers));
   }
   return json().add("units", listed).add("options", options).add("whole", whole);
 }
@@ -270,7 +283,8 @@ std::uint64_t row_of(const launch& call) {
   const known_kernel& kernel = known(call.kernel, lock);
   tally& counts = *kernel.counts;
   for (const geometry& each : counts.geometries) {
-    if (std::ranges::equal(each.global, call.global) && std::ranges::equal(each.local, call.local)) {
+    if (std::ranges::equal(each.global, call.global) &&
+        std::ranges::equal(each.local, call.local)) {
       return each.row;
     }
   }

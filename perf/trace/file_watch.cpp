@@ -46,8 +46,8 @@ std::uint64_t open_flags(const stopped_call& call, const path_argument& given) {
 
 }  // namespace
 
-file_watch::file_watch(const std::string& log_file, const std::string& rules_file)
-    : log_(log_file, std::ios::app), redirects_(rules_file) {}
+file_watch::file_watch(const std::string& log_file, const std::vector<rule>& rules)
+    : log_(log_file, std::ios::app), redirects_(rules), private_(rules) {}
 
 void file_watch::note(const std::string& kind, const std::string& path) {
   if (const auto [entry, is_new] = logged_.insert(kind + '\0' + path + '\0'); is_new) {
@@ -79,16 +79,31 @@ void file_watch::inspect_path(stopped_call& call, const path_argument& given) {
 
   const std::uint64_t flags = open_flags(call, given);
   const bool updates = (flags & O_ACCMODE) == O_RDWR && (flags & (O_TRUNC | O_APPEND)) == 0;
-  const bool writes = given.use == use::write || ((flags & O_ACCMODE) != O_RDONLY && !updates);
-  const std::string target = writes ? redirects_.for_writing(path) : redirects_.for_reading(path);
+  const bool changes = given.use == use::write || given.use == use::alter ||
+                       given.use == use::remove || given.use == use::move_away;
+  const bool writes = changes || ((flags & O_ACCMODE) != O_RDONLY && !updates);
+  const bool may_write = writes || updates || (flags & O_CREAT) != 0;
+  const std::string named = private_.as_program_sees(path);
+  const std::string live = redirects_.outside_mirror(named);
+  if (may_write && private_.takes(live)) {
+    lead_to(call, given, path, to_write_privately(named, given.use, flags));
+    return;
+  }
+  if (const auto own = private_.changed(live)) {
+    lead_to(call, given, path, *own);
+    return;
+  }
+  if (may_write && private_.takes("/")) {
+    // The folders that lead to a shared one may have been made in the program's own place.
+    std::error_code ignored;
+    std::filesystem::create_directories(std::filesystem::path(live).parent_path(), ignored);
+  }
+
+  const std::string target = writes ? redirects_.for_writing(named) : to_read(named, flags);
   if (updates && given.use == use::open && redirects_.is_copy(target)) {
     call.replace(given.path + 1, flags & ~std::uint64_t{O_ACCMODE});
   }
-  if (target != path && call.replace(given.path, target)) {
-    note("moved", path);
-  } else if (target != path) {
-    note("unseen", "it could not be given the kept copy of " + path);
-  }
+  lead_to(call, given, path, target);
 
   struct stat found {};
   const bool exists = stat(target.c_str(), &found) == 0;
@@ -99,6 +114,65 @@ void file_watch::inspect_path(stopped_call& call, const path_argument& given) {
   } else if (S_ISREG(found.st_mode)) {
     note(updates ? "update" : "read", target);
   }
+}
+
+void file_watch::lead_to(stopped_call& call, const path_argument& given, const std::string& path,
+                         const std::string& target) {
+  if (target == path) {
+    return;
+  }
+  if (call.replace(given.path, target)) {
+    note("moved", path);
+    return;
+  }
+  note("unseen", "it could not be given the kept copy of " + path);
+  if (private_.as_program_sees(target) != target) {
+    // A call that fails is better than one that writes the user's file.
+    call.replace(given.path, std::uint64_t{0});
+  }
+}
+
+std::string file_watch::to_read(const std::string& path, std::uint64_t flags) {
+  std::string seen = redirects_.for_reading(path);
+  return (flags & O_DIRECTORY) == 0
+             ? seen
+             : private_.listing(redirects_.outside_mirror(path), seen).value_or(seen);
+}
+
+std::string file_watch::to_write_privately(const std::string& named, use how, std::uint64_t flags) {
+  namespace fs = std::filesystem;
+  const bool opens = how == use::open || how == use::open_how;
+  const bool removes = how == use::remove || how == use::move_away;
+  std::string live = redirects_.outside_mirror(named);
+  const fs::path folder = private_.past_own_links(fs::path(live).parent_path());
+  live = folder / fs::path(live).filename();
+  live = opens || how == use::alter ? private_.past_own_links(live) : live;
+
+  std::error_code ignored;
+  std::string seen = redirects_.for_reading(live);
+  const bool is_first = !private_.changed(live);
+  if (is_first && opens && fs::is_other(seen, ignored)) {
+    return seen;
+  }
+  if (how == use::move_away && is_first && fs::is_directory(seen, ignored)) {
+    for (const auto& entry : fs::directory_iterator(seen, ignored)) {
+      to_write_privately(live / entry.path().filename(), use::move_away, 0);
+    }
+  }
+  const bool keeps = opens ? (flags & O_TRUNC) == 0 : how == use::alter || how == use::move_away;
+  if (is_first && !fs::exists(seen, ignored)) {
+    note("absent", seen);
+  } else if (is_first && keeps && fs::is_regular_file(seen, ignored)) {
+    note("read", seen);
+  }
+  const std::string parent = fs::path(live).parent_path();
+  const bool has_folder = fs::is_directory(redirects_.for_reading(parent), ignored);
+  std::string place = private_.for_writing(live, seen, has_folder, keeps);
+  if (removes) {
+    private_.hide(live);
+  }
+  note("private", live);
+  return place;
 }
 
 void file_watch::inspect_socket(const stopped_call& call, const path_argument& given) {

@@ -1,6 +1,6 @@
 // clperf_trace LOG RULES COMMAND...: runs a command, logs the files that it and its children use,
 // and redirects them by the rules. It needs no privilege. Where the system forbids tracing, the
-// command runs all the same and the log stays empty.
+// command runs all the same and the log stays empty, unless its writing was to be kept private.
 #include <fcntl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -22,7 +22,7 @@ constexpr int exit_broken = 4;
 // As PTRACE_O_TRACESYSGOOD marks the end of a system call.
 constexpr int end_of_call = SIGTRAP | 0x80;
 
-pid_t start(char** command) {
+pid_t start(char** command, bool must_trace) {
   int gate[2];
   const pid_t child = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
   if (child < 0) {
@@ -33,8 +33,14 @@ pid_t start(char** command) {
   if (child == 0) {
     close(gate[1]);
     // With no tracer, every call that should stop would fail instead.
-    if (read(gate[0], &attached, sizeof(attached)) > 0 && attached) {
-      stop_at_paths();
+    const bool traced =
+        read(gate[0], &attached, sizeof(attached)) > 0 && attached && stop_at_paths();
+    if (must_trace && !traced) {
+      std::fputs(
+          "this system forbids tracing (ptrace), which keeps an application from writing "
+          "your files\n",
+          stderr);
+      _exit(exit_broken);
     }
     execv(command[0], command);
     std::fprintf(stderr, "broken: cannot start %s: %s\n", command[0], std::strerror(errno));
@@ -123,11 +129,12 @@ int main(int argc, char** argv) {
     std::fputs("usage: clperf_trace LOG RULES COMMAND...\n", stderr);
     return 2;
   }
-  const pid_t child = start(argv + 3);
+  const std::vector<rule> rules = read_rules(argv[2]);
+  const pid_t child = start(argv + 3, private_files(rules).takes("/"));
   // Whoever talks to the command must see these close when the command closes them.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
-  file_watch watch(argv[1], argv[2]);
+  file_watch watch(argv[1], rules);
   const int status = tracer(watch).follow(child);
   if (WIFSIGNALED(status)) {
     std::signal(WTERMSIG(status), SIG_DFL);

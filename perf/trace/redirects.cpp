@@ -10,10 +10,6 @@ namespace {
 
 constexpr const char* nowhere = "/proc/self/absent";
 
-bool is_within(const std::string& path, const std::string& folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
 mode_t kind_of(const std::string& path) {
   struct stat found {};
   return stat(path.c_str(), &found) == 0 ? found.st_mode & S_IFMT : 0;
@@ -21,15 +17,27 @@ mode_t kind_of(const std::string& path) {
 
 }  // namespace
 
-redirects::redirects(const std::string& rules_file) {
-  std::ifstream file(rules_file);
-  std::string kind;
-  std::string path;
-  std::string copy;
-  while (getline(getline(getline(file, kind, '\0'), path, '\0'), copy, '\0')) {
+bool is_within(const std::string& path, const std::string& folder) {
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+std::vector<rule> read_rules(const std::string& file) {
+  std::ifstream fields(file);
+  std::vector<rule> rules;
+  for (rule each;
+       getline(getline(getline(fields, each.kind, '\0'), each.path, '\0'), each.copy, '\0');) {
+    rules.push_back(each);
+  }
+  return rules;
+}
+
+redirects::redirects(const std::vector<rule>& rules) {
+  for (const auto& [kind, path, copy] : rules) {
     if (kind == "absent") {
       absent_.insert(path);
-    } else {
+    } else if (kind == "origin") {
+      origins_.push_back({path, copy});
+    } else if (kind == "overlay" || kind == "mirror") {
       overlays_.push_back({path, copy});
       mirror_ = kind == "mirror" ? copy : mirror_;
     }
@@ -49,6 +57,11 @@ std::string redirects::for_reading(const std::string& path) const {
   std::string live = outside_mirror(path);
   if (written_.contains(live)) {
     return live;
+  }
+  for (const auto& [folder, copy] : origins_) {
+    if (is_within(path, copy) && kind_of(path) == 0) {
+      live = folder + path.substr(copy.size());
+    }
   }
   if (is_copy(path) && (live == path || kind_of(path) != 0)) {
     return path;

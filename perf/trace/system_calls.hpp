@@ -5,7 +5,18 @@
 namespace clperf::trace {
 
 /// What a system call does with the path that it is given.
-enum class use { open, open_how, look, read_link, write, connect, bind };
+enum class use {
+  open,
+  open_how,
+  look,
+  read_link,  ///< Or asks something else of it.
+  write,      ///< Makes or replaces it.
+  alter,      ///< Changes a part of it, or its attributes.
+  remove,
+  move_away,
+  connect,
+  bind
+};
 
 /// Where a system call has a path, by the numbers of its arguments.
 struct path_argument {

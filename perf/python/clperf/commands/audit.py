@@ -1,6 +1,7 @@
 """Measures what this machine can resolve. It records a baseline of its own, then sends unchanged
 work, and work that is really slower, through the same code as `check`. A workload is audited in its
-default variant and size."""
+default variant and size. In an application, each of the kernels that can fail the gate is slowed in
+turn, or the one that --set kernel=NAME names."""
 
 import argparse
 

@@ -1,16 +1,19 @@
 """Measures workloads. Variants of a case take turns, trial by trial, so that they meet the same
-noise. With --device all, JSON and plots go to one file for each device."""
+noise. With --device all, JSON and plots go to one file for each device.
+
+`run -- COMMAND [ARG...]` runs any OpenCL program once, and prints where its time went."""
 
 import argparse
 import time
 from pathlib import Path
 
-from clperf.commands import options, slurm_options, values
+from clperf.commands import foreign_command, options, slurm_options, values
+from clperf.measure import command_profile
 from clperf.measure.sweep import Sweep
-from clperf.model.errors import Exit
+from clperf.model.errors import Exit, UsageError
 from clperf.model.results import ResultFile
 from clperf.nightly import slurm, slurm_sweep
-from clperf.reporters import percentiles
+from clperf.reporters import percentiles, profiles
 from clperf.reporters import results as result_reports
 from clperf.system import documents, files
 from clperf.system.console import say
@@ -26,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--samples", type=values.output_file, metavar="FILE", help="write each trial as size,ns")
     options.add_history(parser, optional=True)
     slurm_options.add(parser)
+    meaning = "for a COMMAND: write a timeline that ui.perfetto.dev opens"
+    add("--trace", type=values.output_file, metavar="FILE", help=meaning)
+    foreign_command.add(parser)
 
 
 def _report(args: argparse.Namespace, runs: list[ResultFile]) -> None:
@@ -59,7 +65,26 @@ def _measure(sweep: Sweep, where: slurm.Placement | None) -> list[str]:
     return [f"broken: {name}: {why}" for name, why in damaged.items()]
 
 
+def _profile(args: argparse.Namespace) -> Exit:
+    foreign_command.refuse_other_options(args, "json", "trace")
+    run = command_profile.profile_command(args.foreign_command, traced=bool(args.trace))
+    if run.ledger.was_opened:
+        if args.json:
+            documents.save(run.profile, args.json)
+        if args.trace:
+            profiles.write_trace(run.ledger.spans(), args.trace)
+        profiles.show(run.profile)
+        if run.ledger.lost_spans:
+            say(f"note: the trace ends after {command_profile.MOST_SPANS} calls and commands")
+    run.require_success(args.foreign_command[0])
+    return Exit.FINE
+
+
 def main(args: argparse.Namespace) -> Exit:
+    if args.foreign_command:
+        return _profile(args)
+    if args.trace:
+        raise UsageError("--trace is for a program: run --trace FILE -- COMMAND [ARG...]")
     request, where = options.request(args), slurm_options.placement(args)
     sweep = Sweep(request, request.paths.open_build(), args.trials)
     # A cluster's results are of little use unless they are brought together.
@@ -68,11 +93,13 @@ def main(args: argparse.Namespace) -> Exit:
             problems = _measure(sweep, where)
         finally:
             # After an interruption too, so that finished cases are kept.
-            if sweep.finished_runs:
-                _report(args, sweep.finished_runs)
-            for run in sweep.finished_runs:
-                if store:
-                    store.add_results(run, run.time or time.time())
+            try:
+                for run in sweep.finished_runs:
+                    if store:
+                        store.add_results(run, run.time or time.time())
+            finally:
+                if sweep.finished_runs:
+                    _report(args, sweep.finished_runs)
     for line in problems:
         say(line)
     return Exit.worst([Exit.BROKEN] * len(problems) + sweep.exit_codes)

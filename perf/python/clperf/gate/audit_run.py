@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clperf.gate import auditor, recorder
+from clperf.gate.application_audit import ApplicationSubject
 from clperf.gate.auditor import Row, Subject, Trial
 from clperf.gate.criteria import Criteria
 from clperf.gate.drift import usual_swing
 from clperf.measure.request import Request
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
@@ -52,22 +54,31 @@ class Audit:
         self.request.wanted.validate(workloads)
         return self.request.cases(workloads, self.device)
 
-    def _subjects(self, cases: list[Case]) -> Iterator[Subject]:
+    def _subjects(self, cases: list[Case]) -> Iterator[Subject | ApplicationSubject]:
         build, device, conditions = self.build, self.device, machine.observe(self.device)
         self.notes += conditions.warnings()
         with Progress(len(cases)) as progress:
-            jobs = [self.request.settings.job(build, device, case) for case in cases]
-            for take in recorder.take(
+            jobs = [self.request.settings.job(build, device, parts.whole_of(c)) for c in cases]
+            takes = recorder.take(
                 jobs, recorder.DEFAULT_PROCESSES, lambda job: progress.working_on(job.case.name)
-            ):
-                case, failure = take.job.case, take.failure
-                if failure:
-                    why = f"{failure.outcome}: {failure.message}"
-                    raise ClperfError(f"cannot audit {case.name}: {why}")
-                baseline = take.baseline(build.commit, device.site, conditions, recorder.now())
+            )
+            for failure in filter(None, (take.failure for take in takes)):
+                raise ClperfError(
+                    f"cannot audit {failure.case}: {failure.outcome}: {failure.message}"
+                )
+            where = build.commit, device.site, conditions, recorder.now()
+            baselines = {take.job.case: take.baseline(*where) for take in takes}
+            wholes = (take for take in takes if not parts.part_of(take.job.case))
+            for case, take in zip(cases, wholes, strict=True):
+                baseline = baselines[take.job.case]
                 kept = references.find(baseline.recording.reference, case.workload)
                 reference, swing = None if self.stored_only else kept, usual_swing([baseline.entry])
-                yield Subject(take.job, baseline, take.runs, reference, swing)
+                if build.workload(case.workload).has_kernel_cases:
+                    yield ApplicationSubject(
+                        take.job, parts.part_of(case), baselines, reference, swing
+                    )
+                else:
+                    yield Subject(take.job, baseline, take.runs, reference, swing)
                 progress.finished(f"{case.name}: recorded, spread {baseline.entry.spread:.1%}")
 
     def run(self, verdicts: int, slowdowns: list[float] | None) -> None:

@@ -1,15 +1,16 @@
 """Judges one build, revision or program against another, in lockstep."""
 
+import functools
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.gate import reproduce
+from clperf.gate import kernel_cases, reproduce
 from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
 from clperf.gate.pair_check import PairCheck, failure_of
-from clperf.gate.verdict_report import judge_each
+from clperf.measure.comparison import Sampler
 from clperf.measure.probing import probe
 from clperf.measure.request import Request, Settings
 from clperf.measure.selection import gate_cases
@@ -28,6 +29,28 @@ from clperf.store.known_failures import KnownFailures
 from clperf.store.references import Code
 from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
+
+UNBUILT = (
+    "both sides ran {} from the work tree, so their likeness shows nothing; say how a revision "
+    'is built, as in build = ["make"] in the manifest'
+)
+
+
+def _built_in_work_tree(paths: list[str], builds: list[Build]) -> list[str]:
+    """The compiled files among these that a revision lacks. Installed packages are no one's code."""
+    trees = [rule.path for build in builds for rule in build.redirects]
+
+    def is_compiled(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(4) == b"\x7fELF"
+
+    return [
+        path
+        for path in paths
+        if any(map(Path(path).resolve().is_relative_to, trees))
+        and "site-packages" not in Path(path).parts
+        and is_compiled(Path(path))
+    ]
 
 
 @dataclass(frozen=True)
@@ -77,16 +100,18 @@ class _Match:
         smaller = a.device if a.device.type != "gpu" else b.device
         return list(dict.fromkeys(c for w in workloads for c in gate_cases(w, smaller, wanted)))
 
-    def _judge(self, case: Case, policy: Policy, notes: list[str], busy_cores: float) -> Verdict:
+    def _judge(
+        self, notes: list[str], busy_cores: float, case: Case, policy: Policy, sample: Sampler
+    ) -> Verdict:
         a, b, deadline = self.a, self.b, self.criteria.deadline()
         if not b.build.has(case):
             return Verdict(case.name, Finding.SKIPPED, message=ONLY_IN_A)
         if not a.build.has(case):
-            return unjudged(b.job(case, deadline), ONLY_IN_B)
-        new = probe(b.job(case, deadline))
+            return unjudged(b.job(case, deadline), ONLY_IN_B, sample)
+        new = probe(b.job(case, deadline), sample=sample)
         if new.result.outcome in (Outcome.WRONG, Outcome.BROKEN):
             return failure_of(new, Method.LOCKSTEP)
-        old = probe(a.job(case, deadline))
+        old = probe(a.job(case, deadline), sample=sample)
         if old.result.ok and not new.result.ok and a.device.key == b.device.key:
             message = f"A runs it, but B skips it: {new.result.message}"
             return Verdict(case.name, Finding.BROKEN, method=Method.LOCKSTEP, message=message)
@@ -106,7 +131,13 @@ class _Match:
         same_type = a.device.type == b.device.type
         pace = new.pace if same_type else replace(new.pace, exchanges_memory=False)
         all_cores = self.criteria.all_cores and same_type and not alike
-        return PairCheck(policy, all_cores, busy_cores=busy_cores).judge(old, new, pace)
+        verdict = PairCheck(policy, all_cores, sample, busy_cores).judge(old, new, pace)
+        is_application = b.build.workload(case.workload).has_kernel_cases and not same_program
+        unbuilt = _built_in_work_tree(shared, [a.build, b.build]) if is_application else []
+        if unbuilt and verdict.verdict in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE):
+            message = UNBUILT.format(listed(unbuilt))
+            return Verdict(case.name, Finding.BROKEN, method=Method.LOCKSTEP, message=message)
+        return verdict
 
     def _reproduce(self, case: Case) -> str:
         a, b, given = self.a, self.b, self.request.paths.workloads
@@ -132,11 +163,13 @@ class _Match:
         threads = asked.threads * (b.device.type == "cpu")
         setup = describe_setup(threads, asked.cold, asked.kernel_path)
 
-        def judged(case: Case) -> Verdict:
-            policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
-            return known.applied(
-                self._judge(case, policy, notes, conditions.busy_cores), b.device, setup
-            )
+        def policy(case: Case) -> Policy:
+            return Policy(thresholds.lookup(case.name, b.device), len(cases))
+
+        def judged(case: Case) -> list[Verdict]:
+            judge = functools.partial(self._judge, notes, conditions.busy_cores)
+            family = kernel_cases.judge_case(b.build, case, judge, policy)
+            return [known.applied(verdict, b.device, setup) for verdict in family]
 
         names = [case.name for case in cases]
         notes += thresholds.notes_on_idle_rules(baselines, names, b.build.executables, b.device)
@@ -145,7 +178,10 @@ class _Match:
         with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
             conditions = machine.observe(b.device)
             notes += conditions.warnings()
-            yield from judge_each(self.criteria, cases, b.label, judged, self._reproduce)
+            for family in kernel_cases.judge_each(
+                self.criteria, cases, b.label, judged, self._reproduce
+            ):
+                yield from family
 
 
 def _with_program_as_workload(request: Request, a: Operand, b: Operand) -> Request:

@@ -2,15 +2,18 @@
 
 import contextlib
 import functools
+import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from clperf.gate import case_check, drift, lost_cases, reproduce, verdict_report
+from clperf.gate import case_check, drift, kernel_cases, lost_cases, reproduce
 from clperf.gate.criteria import Criteria
 from clperf.gate.rebuilding import ReferenceSource
+from clperf.measure.comparison import Sampler
 from clperf.measure.request import Request
+from clperf.model import parts
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
 from clperf.model.cases import Case
 from clperf.model.devices import Device, label_of
@@ -86,7 +89,8 @@ class Suite:
         return os.path.relpath(path, self._folder.resolve()) if given else None
 
     def recorded(self) -> list[tuple[Case, Baseline]]:
-        return [(case, self.baselines[case]) for case in self.cases if case in self.baselines]
+        cases = (each for case in self.cases for each in [case, *self.kernels_of(case)])
+        return [(case, self.baselines[case]) for case in cases if case in self.baselines]
 
     def store_for(self, case: Case) -> Store:
         return self._host_store if self.build.uses_host(case) else self.store
@@ -155,21 +159,25 @@ class Suite:
                 entries += [baseline.entry for baseline in self._host_store.load(workload).values()]
         return drift.usual_swing(entries)
 
-    def _judge(self, case: Case, suite_size: int) -> Verdict:
+    def _policy(self, case: Case, suite_size: int) -> Policy:
+        return Policy(self._thresholds.lookup(case.name, self.device), suite_size)
+
+    def _judge(self, case: Case, policy: Policy, sample: Sampler) -> Verdict:
         if not self.can_run(case):
             return lost_cases.lost(case.name, lost_cases.why_unrunnable(self.build, case))
         baseline = self.baselines.get(case)
         if baseline is None:
             why = "there is no baseline; `baseline record --missing` makes one"
-            return case_check.unjudged(self.job(case), why)
+            return case_check.unjudged(self.job(case), why, sample)
         on_cpu = self.device.type == "cpu" or self.build.uses_host(case)
         gate = case_check.Gate(
             baseline,
             lambda: self._references.get(case.workload, baseline.recording),
-            Policy(self._thresholds.lookup(case.name, self.device), suite_size),
+            policy,
             self.conditions,
             self._swing_of_cpu if on_cpu else drift.usual_swing([baseline.entry]),
             self._criteria.all_cores,
+            sample,
         )
         verdict = gate.check(self.job(case))
         if verdict.verdict is Finding.SKIPPED and not self._request.settings.kernel_path:
@@ -186,19 +194,35 @@ class Suite:
         }
         return reproduce.command_for(case, ["check", self.build.word_for(case.workload)], flags)
 
-    def verdicts(self, suite_size: int) -> Iterator[Verdict]:
-        def judged(case: Case) -> Verdict:
-            baseline = self.baselines.get(case)
-            verdict = replace(
-                self._judge(case, suite_size),
-                baseline=baseline.entry.recording if baseline else "",
-                setup=self.setup(case),
-            )
+    def kernels_of(self, whole: Case) -> list[Case]:
+        """The recorded cases of an application's kernels."""
+        return [c for c in self.baselines if parts.part_of(c) and parts.whole_of(c) == whole]
+
+    def _judge_family(self, case: Case, suite_size: int) -> list[Verdict]:
+        policy = functools.partial(self._policy, suite_size=suite_size)
+        recorded = kernel_cases.recorded_times(self.baselines, case)
+        return kernel_cases.judge_case(self.build, case, self._judge, policy, recorded)
+
+    def families(self, suite_size: int) -> Iterator[list[Verdict]]:
+        """For each case its verdict, and after an application's those of its kernels."""
+
+        def completed(whole: Case, verdict: Verdict) -> Verdict:
+            is_whole = verdict.case == whole.name
+            baseline = self.baselines.get(whole if is_whole else Case.parse(verdict.case))
+            recording = baseline.entry.recording if baseline else ""
+            verdict = replace(verdict, baseline=recording, setup=self.setup(whole))
             return self.known.applied(verdict, self.device, verdict.setup)
 
-        return verdict_report.judge_each(
+        def judged(case: Case) -> list[Verdict]:
+            return [completed(case, verdict) for verdict in self._judge_family(case, suite_size)]
+
+        return kernel_cases.judge_each(
             self._criteria, self.cases, self.label, judged, self._reproduce
         )
+
+    def verdicts(self, suite_size: int) -> Iterator[Verdict]:
+        """One for each case, which says whether it is to be recorded anew."""
+        return map(kernel_cases.standing_for_all, self.families(suite_size))
 
 
 def check(suites: list[Suite], report: VerdictFile, *, as_test: bool) -> Iterator[Verdict]:
@@ -211,6 +235,6 @@ def check(suites: list[Suite], report: VerdictFile, *, as_test: bool) -> Iterato
             report.notes.extend(suite.notes_on_thresholds())
             try:
                 yield from suite.unrun()
-                yield from suite.verdicts(suite_size)
+                yield from itertools.chain.from_iterable(suite.families(suite_size))
             finally:
                 report.notes.extend(suite.notes)

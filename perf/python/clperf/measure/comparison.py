@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from clperf.measure.runner import in_lockstep
+from clperf.measure.shared_runs import SharedRuns
 from clperf.model.job import Job
 from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
@@ -82,7 +83,7 @@ class Comparison:
 
     def _what_grew(self) -> str:
         host, device = (self.ratios.get(clock) for clock in (Clock.HOST, Clock.DEVICE))
-        if self.finding is not Finding.SLOWER or host is None or device is None:
+        if self.finding is not Finding.SLOWER or host is None or device in (None, host):
             return ""
         now = {c: statistics.median(r.minimum(c) for r in self.candidate_runs) for c in Clock}
         added = {clock: ns - ns / self.ratios[clock] for clock, ns in now.items()}
@@ -188,6 +189,8 @@ def compare_in_lockstep(
                 done.judgements[clock] = judge.judge_lockstep(shifts[clock], test)
             done.ratios[clock] = done.judgements[clock].ratio
         done.out_of_time = time.monotonic() > candidate.deadline
+        if isinstance(sample, SharedRuns):
+            done.out_of_time = sample.should_stop([baseline, candidate], late=done.out_of_time)
     return done
 
 

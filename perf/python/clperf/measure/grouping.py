@@ -29,6 +29,8 @@ def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
     """Starting a GPU's driver takes longer than the trials, so pairs start side by side."""
     if device.type != "gpu" or not workload.has(case) or workload.runs_on_host(case):
         return 1
+    if workload.has_kernel_cases:
+        return 1
     return max(min(fitting_together(workload, case, device), len(os.sched_getaffinity(0))) // 2, 1)
 
 

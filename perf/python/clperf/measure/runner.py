@@ -2,15 +2,21 @@
 
 import os
 import random
+import resource
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+from clperf.model.errors import UsageError
 from clperf.model.job import Job
-from clperf.model.pace import Pace
+from clperf.model.pace import MOST_EXCHANGED_BYTES, Pace
 from clperf.model.results import Result
 from clperf.programs.kinds import program_at
 from clperf.programs.program import Progression, Side
+
+# How far one application's time may run ahead of the other's while they are kept together by their
+# waits. Starting alone can differ by this much.
+LEAD_FACTOR, LEAD_NS = 1.3, 50_000_000
 
 
 def _start(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
@@ -28,11 +34,17 @@ def _finish(sides: list[Side]) -> list[Result]:
     return [side.finish() for side in sides]
 
 
+def _room() -> int:
+    """A file in memory counts against `ulimit -f` too."""
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+    return 1 << 40 if limit == resource.RLIM_INFINITY else min(limit, 1 << 40)
+
+
 def _shared_memory(resources: ExitStack) -> str:
     """A sparse file in memory, which vanishes with its last user."""
     descriptor = os.memfd_create("clperf")
     resources.callback(os.close, descriptor)
-    os.ftruncate(descriptor, 1 << 40)
+    os.ftruncate(descriptor, _room())
     return f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
@@ -66,12 +78,30 @@ def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
             pass
 
 
+def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
+    """The side that has passed the fewest waits goes next, so that like work meets like noise. If
+    the two do not wait equally often, the times that they have run for are kept together."""
+    queue = order.sample(sides, len(sides))
+    while going := [(side, way) for side in queue if (way := side.headway()) and not way.ended]:
+        behind, its_way = min(going, key=lambda each: each[1].waits)
+        youngest, least = min(going, key=lambda each: each[1].elapsed_ns)
+        if its_way.elapsed_ns > LEAD_FACTOR * least.elapsed_ns + LEAD_NS:
+            behind = youngest
+        behind.request("turn" if len(sides) > 1 else "trial")
+        queue.append(queue.pop(queue.index(behind)))
+
+
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
     """Trial i of every job runs in turn i. One job's failure ends the turns."""
     order = random.Random()
     with ExitStack() as resources:
         sides = _start(jobs, resources, order)
-        exchanging = pace.exchanges_memory and len(jobs) > 1
+        if all(side.headway() for side in sides):
+            _run_to_their_ends(sides, order)
+            return _finish(sides)
+        if any(side.headway() for side in sides):
+            raise UsageError("an application can only be compared with an application")
+        exchanging = pace.exchanges_memory and len(jobs) > 1 and _room() >= 2 * MOST_EXCHANGED_BYTES
         exchanges = _exchanges(sides, resources, order)
         stint, turns = pace.stint(len(jobs)), _turns(sides, order)
         for side in sides:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
@@ -80,7 +81,7 @@ def _values(workload: Workload, name: str, wanted: Selection) -> list[str]:
     rule = workload.rule(name)
     if rule.takes is Takes.CHOICE or _words(typed) in ([], ["all"]):
         return _pick([w for text in typed for w in _split(text, listed)], listed)
-    if rule.takes is Takes.FILE:
+    if rule.takes in (Takes.FILE, Takes.KERNEL):
         return list(dict.fromkeys(typed))
     values = list(dict.fromkeys(map(str, parse_axis(name, " ".join(typed)))))
     if beyond := [value for value in values if not workload.accepts(name, value)]:
@@ -173,7 +174,8 @@ def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection
         return cases
     any_variant = not wanted.variants or "all" in wanted.variants
     more = [case for case in recorded if any_variant or case.variant.lower() in wanted.variants]
-    return list(dict.fromkeys(cases + more))
+    # A kernel's case comes with its application's.
+    return list(dict.fromkeys(cases + [parts.whole_of(case) for case in more]))
 
 
 def for_ctest(workload: Workload, recorded: Iterable[Case], wanted: Selection) -> Selection:

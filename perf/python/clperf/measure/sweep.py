@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from clperf.measure import copy_bandwidth, grouping, runner
 from clperf.measure.request import Request
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device, label_of
 from clperf.model.errors import Exit
@@ -40,7 +41,7 @@ class Sweep:
                 for together in grouping.in_groups(jobs, self.build, device):
                     progress.working_on(together[0].case.name)
                     for result in runner.until_settled(together, self.trials):
-                        yield result
+                        yield from parts.with_parts(result)
                         progress.finished(f"{result.case}{marked(result.verified)}: {result.brief}")
 
     def measure(

@@ -10,6 +10,10 @@ class Redirection(StrEnum):
     OVERLAY = "overlay"
     MIRROR = "mirror"
     ABSENT = "absent"
+    ORIGIN = "origin"
+    PRIVATE = "private"
+    """This and the next are in perf/trace/private_files.hpp."""
+    SHARED = "shared"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Where one run's time went, as the layer saw it. Field names are those of the JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
@@ -107,6 +107,14 @@ class Profile:
     """The names of those that ran its kernels."""
     processes: int = 1
     """How many loaded the layer."""
+
+    def of_kernel(self, name: str) -> "Profile":
+        """As if the program did nothing but that kernel's work on the device."""
+        kernel = self.kernels.get(name, KernelProfile(0, 0))
+        launches = Calls(kernel.launches, device_ns=kernel.device_ns)
+        calls = dict.fromkeys(CallKind, Calls()) | {CallKind.LAUNCH: launches}
+        kernels = {name: replace(kernel, host_ns=0)} if kernel.launches else {}
+        return replace(self, total_ns=kernel.device_ns, host_ns=0, kernels=kernels, calls=calls)
 
     @property
     def transferred_bytes(self) -> int:

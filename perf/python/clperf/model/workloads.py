@@ -35,6 +35,8 @@ class Takes(StrEnum):
     CHOICE = "choice"
     NUMBER = "number"
     FILE = "file"
+    KERNEL = "kernel"
+    """One of an application's, which only a run can list."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,12 @@ class Workload:
         rule = self.rule(parameter)
         if rule.takes is Takes.NUMBER:
             return value.isdecimal() and len(value) < 21 and rule.least <= int(value) <= rule.most
-        return rule.takes is Takes.FILE or value in self.parameters.get(parameter, [])
+        return rule.takes is not Takes.CHOICE or value in self.parameters.get(parameter, [])
+
+    @property
+    def has_kernel_cases(self) -> bool:
+        """Whether a run of a case also measures a case for each kernel; see `parts`."""
+        return any(rule.takes is Takes.KERNEL for rule in self.rules.values())
 
     def has(self, case: Case) -> bool:
         """Whether this build of the workload knows every part of the case."""

@@ -14,18 +14,22 @@ from clperf.system import files, process
 
 _CHOOSES_DRIVER = re.compile(r"(OCL|OPENCL|POCL)_|LD_(LIBRARY_PATH|PRELOAD)=")
 # Drivers keep compiled kernels in folders with these names, unless a variable names another.
-_CACHE = re.compile(
-    r"/(pocl/(kcache|uncached)|\.nv|mesa_shader_cache\w*|neo_compiler_cache|cl_cache|comgr)/"
-)
+_CACHES = ["pocl/kcache", "pocl/uncached", ".nv", "neo_compiler_cache", "cl_cache", "comgr"]
+_CACHES += ["mesa_shader_cache", "mesa_shader_cache_db", "mesa_shader_cache_sf"]
 _CACHE_VARIABLES = ("POCL_CACHE_DIR", "CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "NEO_CACHE_DIR")
 BUILD_TIMEOUT = 120
 
 
-def outside_kernel_caches(job: Job, paths: set[str]) -> Iterator[str]:
+def marks_of_caches(job: Job) -> list[str]:
+    """A path that holds one of these is in a driver's kernel cache."""
     variables = os.environ | dict(setting.split("=", 1) for setting in job.environment)
     folders = [variables[name] for name in _CACHE_VARIABLES if variables.get(name)]
-    prefixes = tuple(os.path.abspath(folder) + "/" for folder in folders)
-    return (path for path in paths if not (_CACHE.search(path) or path.startswith(prefixes)))
+    return [f"/{name}/" for name in _CACHES] + [os.path.abspath(f) + "/" for f in folders]
+
+
+def outside_kernel_caches(job: Job, paths: set[str]) -> Iterator[str]:
+    marks = marks_of_caches(job)
+    return (path for path in paths if not any(mark in path for mark in marks))
 
 
 @functools.cache

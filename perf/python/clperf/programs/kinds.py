@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from clperf.manifests import SNAPSHOT_SUFFIX
+from clperf.programs.applications.description import is_application
+from clperf.programs.google_benchmark import GoogleBenchmark, is_google_benchmark
 from clperf.programs.harness import HarnessExecutable, is_on_harness
 from clperf.programs.prints_time import TimePrinter
 from clperf.programs.program import Program
@@ -23,9 +25,15 @@ def is_program(path: Path) -> bool:
 
 
 def program_at(path: Path) -> Program:
+    if is_named_like_program(path) and is_application(path):
+        from clperf.programs.applications.program import ApplicationProgram
+
+        return ApplicationProgram(path)
     if is_named_like_program(path):
         # NumPy comes with it, and takes longer to import than all the rest.
         from clperf.programs.manifest import ManifestProgram
 
         return ManifestProgram(path)
-    return HarnessExecutable(path) if is_on_harness(path) else TimePrinter(path)
+    if is_on_harness(path):
+        return HarnessExecutable(path)
+    return GoogleBenchmark(path) if is_google_benchmark(path) else TimePrinter(path)

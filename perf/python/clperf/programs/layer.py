@@ -42,7 +42,9 @@ def _knows_layers(loader: str) -> bool:
 @functools.cache
 def _loaders_listed_by(*command: str, environment: tuple[str, ...] = ()) -> list[str]:
     tool = shutil.which(command[0], path=f"{os.defpath}:/sbin:/usr/sbin")
-    listing = process.run([tool, *command[1:]], _LISTING_TIMEOUT, environment).stdout if tool else ""
+    listing = (
+        process.run([tool, *command[1:]], _LISTING_TIMEOUT, environment).stdout if tool else ""
+    )
     pattern = rf"{re.escape(LOADER)} (?:\(.*64.*\) )?=> (/.*?)(?: \(0x\w+\))?$"
     return re.findall(pattern, listing, re.MULTILINE)
 

@@ -43,10 +43,10 @@ class Word(IntEnum):
     LAUNCHES_SEEN = 12
 
 
-MOST_ROWS = 1 << 18
-_RECORD = struct.Struct("6Q")
+MOST_ROWS = 1 << 16
+_ROW, _SPAN = struct.Struct("7Q"), struct.Struct("6Q")
 _FIRST_ROW = 8 * len(Word)
-_FIRST_SPAN = _FIRST_ROW + MOST_ROWS * _RECORD.size
+_FIRST_SPAN = _FIRST_ROW + MOST_ROWS * _ROW.size
 _TOLD = ("local_bytes", "private_bytes", "largest_group", "group_multiple")
 
 
@@ -117,7 +117,7 @@ class Ledger:
     def __init__(self, *, detailed: bool = False, most_spans: int = 0) -> None:
         self._file, self._journal = MemoryFile(), MemoryFile()
         with open(self._file.path, "r+b") as file:
-            file.truncate(_FIRST_SPAN + most_spans * _RECORD.size)
+            file.truncate(_FIRST_SPAN + most_spans * _SPAN.size)
             self._memory = mmap.mmap(file.fileno(), 0)
         self.head = memoryview(self._memory)[:_FIRST_ROW].cast("Q")
         self.head[Word.DETAILED], self.head[Word.MOST_SPANS] = detailed, most_spans
@@ -139,12 +139,12 @@ class Ledger:
 
     def _rows(self) -> list[_Row]:
         count = min(len(CallKind) + self.head[Word.KERNEL_ROWS], MOST_ROWS)
-        data = self._memory[_FIRST_ROW : _FIRST_ROW + count * _RECORD.size]
-        return [_Row(*fields) for fields in _RECORD.iter_unpack(data)]
+        data = self._memory[_FIRST_ROW : _FIRST_ROW + count * _ROW.size]
+        return [_Row(*fields[:-1]) for fields in _ROW.iter_unpack(data)]
 
     def clear(self) -> None:
         """Forgets the counts so far. The program must be standing still."""
-        size = len(self._rows()) * _RECORD.size
+        size = len(self._rows()) * _ROW.size
         self._memory[_FIRST_ROW : _FIRST_ROW + size] = bytes(size)
         for word in (Word.INSIDE_NS, Word.BODIES, Word.BODY_NS):
             self.head[word] = 0
@@ -164,7 +164,10 @@ class Ledger:
             total_ns,
             max((watched_ns or total_ns) - self.head[Word.INSIDE_NS], 0),
             dict(sorted(kernels.items(), key=lambda item: -item[1].device_ns)),
-            {k: Calls(r.calls, r.bytes, r.host_ns, r.device_ns, r.blocking) for k, r in kinds.items()},
+            {
+                k: Calls(r.calls, r.bytes, r.host_ns, r.device_ns, r.blocking)
+                for k, r in kinds.items()
+            },
             sorted({as_text(entry["device"]).strip() for entry, _ in used}),
             len(self.entries("process")),
         )
@@ -176,8 +179,8 @@ class Ledger:
     def spans(self) -> Iterator[Span]:
         names = dict(enumerate(map(str, CallKind)))
         names |= {entry["row"]: as_text(entry["kernel"]) for entry in self.entries("row")}
-        size = (self.head[Word.SPANS] - self.lost_spans) * _RECORD.size
-        records = _RECORD.iter_unpack(self._memory[_FIRST_SPAN : _FIRST_SPAN + size])
+        size = (self.head[Word.SPANS] - self.lost_spans) * _SPAN.size
+        records = _SPAN.iter_unpack(self._memory[_FIRST_SPAN : _FIRST_SPAN + size])
         for row, process, track, on_device, start, duration in records:
             name = names[row] if on_device or row < len(CallKind) else f"launch {names[row]}"
             yield Span(name, process, track, bool(on_device), start, duration)

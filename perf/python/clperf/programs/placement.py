@@ -21,6 +21,23 @@ def preloadable(library: Path) -> str:
     return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
 
 
+def threads_of(job: Job) -> int:
+    """Those that a whole process is pinned to; 0 stands for all."""
+    return job.threads if job.device.type == "cpu" else 0
+
+
+def on_device(job: Job) -> list[str]:
+    """What leads a program that takes none of the harness's flags to the job's device."""
+    device, threads = job.device, threads_of(job)
+    choice = [
+        f"CLPERF_DEVICE={device.index}",
+        f"BOOST_COMPUTE_DEFAULT_DEVICE={device.name}",
+        f"BOOST_COMPUTE_DEFAULT_PLATFORM={device.platform}",
+    ]
+    limits = [f"{name}={threads}" for name in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")]
+    return choice * bool(device.name) + limits * bool(threads)
+
+
 def shuffled_environment(job: Job) -> list[str]:
     """The job's settings, and those that place this one process."""
     settings = [*job.environment, f"CLPERF_PADDING={'.' * random.randrange(PAGE_BYTES)}"]

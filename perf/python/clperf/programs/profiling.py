@@ -42,7 +42,9 @@ def of_trial(start: Start, job: Job, scope: Scope) -> Profile:
         side = start(_under_layer(job, ledger), resources)
         side.listen()
         # The warm-up has shown whether this harness marks its bodies.
-        marked = ledger.head[Word.BODIES_ONLY] = scope is Scope.BODY and ledger.head[Word.BODIES] > 0
+        marked = ledger.head[Word.BODIES_ONLY] = (
+            scope is Scope.BODY and ledger.head[Word.BODIES] > 0
+        )
         ends = time.monotonic_ns() + TRIALS_NS
         while len(profiles) < 2 or (len(profiles) < MOST_TRIALS and time.monotonic_ns() < ends):
             ledger.clear()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from clperf.model.devices import DeviceList
+from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
@@ -29,6 +30,15 @@ class Progression(StrEnum):
     """More trials are unlikely to lower the minimum."""
     SPENT = "spent"
     """Its time for trials is used up."""
+
+
+@dataclass(frozen=True)
+class Headway:
+    """How far a side has come, if its one trial is a whole run that it makes in several turns."""
+
+    waits: int
+    elapsed_ns: int
+    ended: bool
 
 
 class Side(Protocol):
@@ -51,6 +61,10 @@ class Side(Protocol):
 
     def finish(self) -> Result:
         """Follows the request `end`."""
+
+    def headway(self) -> Headway | None:
+        """A side that has one also takes the request `turn`."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -86,6 +100,12 @@ class Program(Protocol):
         process outlives its trials.
         """
         return profiling.of_trial(self.start, job, scope)
+
+    def capture(self, job: Job, order: CaptureOrder) -> Captured:
+        """Writes one launch of a kernel as a manifest."""
+        raise UsageError(
+            f"{self.path} is not an application; `init -o app.toml -- COMMAND` drafts its manifest"
+        )
 
     def code_files(self, kernel_dir: Path | None) -> dict[str, Path]:
         """The files that are known to make up its code, by their names in a snapshot."""

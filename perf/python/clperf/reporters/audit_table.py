@@ -30,12 +30,13 @@ def show(audit: AuditFile) -> None:
     say(f"{audit.device.name}: `slower` is a false alarm in the first row, a detection below it")
     rates = [">slower", ">rate", ">95% interval", ">inconclusive", ">drift", ">mean time"]
     terminal.table(["work", ">median ratio", *rates], ours)
-    say("\nHow often other tools' rules say slower, on the same samples:")
     names = list(dict.fromkeys(name for row in audit.rows for name in row.rivals))
     theirs = [
         [work(row), *(_percent(row.rivals[name]) if name in row.rivals else "" for name in names)]
         for row in audit.rows
     ]
-    terminal.table(["work", *(f">{name}" for name in names)], theirs)
+    if names:
+        say("\nHow often other tools' rules say slower, on the same samples:")
+        terminal.table(["work", *(f">{name}" for name in names)], theirs)
     for note in audit.notes:
         say(f"note: {note}")

@@ -1,0 +1,79 @@
+"""An application under audit. The layer plants its slowdowns: after each launch of one kernel it
+holds the program up for a share of the kernel's time, and counts that as the kernel's."""
+
+import itertools
+import time
+from dataclasses import replace
+
+from clperf.gate import kernel_cases
+from clperf.gate.auditor import Trial
+from clperf.gate.case_check import Gate, NoReferenceError
+from clperf.measure.comparison import Sampler
+from clperf.model import parts
+from clperf.model.cases import Case
+from clperf.model.errors import ClperfError, UsageError
+from clperf.model.job import Job
+from clperf.model.verdicts import Finding, Verdict
+from clperf.stats.judge import Policy
+from clperf.store.baselines import Baseline
+from clperf.store.references import Reference
+
+
+class ApplicationSubject:
+    def __init__(
+        self,
+        job: Job,
+        kernel: str,
+        baselines: dict[Case, Baseline],
+        reference: Reference | None,
+        swing: float,
+    ) -> None:
+        """An empty `kernel` stands for each that can fail the gate, in turn."""
+        self._job, self._baselines, self._reference, self._swing = job, baselines, reference, swing
+        self._recorded = kernel_cases.recorded_times(baselines, job.case)
+        gated = kernel_cases.gated(self._recorded, self._recorded)
+        if not gated or (kernel and kernel not in gated):
+            choices = ", ".join(gated) or "(none)"
+            raise UsageError(f"cannot audit {job.case.name}; its gated kernels are: {choices}")
+        self._kernels = [kernel] if kernel else gated
+        self._turns: dict[float, itertools.cycle[str]] = {}
+
+    def _find_reference(self) -> Reference:
+        if self._reference is None:
+            raise NoReferenceError("the audit leaves it out")
+        return self._reference
+
+    def _verdicts(self, settings: list[str], policy: Policy) -> list[Verdict]:
+        def judge(case: Case, policy: Policy, sample: Sampler) -> Verdict:
+            baseline, recorded = self._baselines[case], replace(self._job, case=case)
+            conditions = baseline.recording.conditions
+            gate = Gate(
+                baseline, self._find_reference, policy, conditions, self._swing, sample=sample
+            )
+            slowed = replace(recorded, environment=(*recorded.environment, *settings))
+            return gate.check(slowed, recorded)
+
+        family = kernel_cases.Family(self._job.case, judge, lambda _: policy, self._recorded)
+        return family.verdicts()
+
+    def trial(self, slowdown: float, policy: Policy) -> Trial:
+        """Unchanged, any `slower` is a false alarm. Slowed, that kernel alone must be blamed."""
+        kernel = next(self._turns.setdefault(slowdown, itertools.cycle(self._kernels)))
+        settings = [f"CLPERF_SLOWED={kernel}={round(1e6 * slowdown)}"] if slowdown else []
+        began = time.monotonic()
+        whole, *kernels = self._verdicts(settings, policy)
+        seconds = time.monotonic() - began
+        if whole.ratio is None:
+            raise ClperfError(f"cannot audit {whole.case}: it is {whole.verdict}: {whole.message}")
+        if slowdown:
+            name = parts.case_for(self._job.case, kernel).name
+            verdict = next((v for v in kernels if v.case == name), whole)
+            misled = any(v.verdict is Finding.SLOWER for v in kernels if v is not verdict)
+            finding = Finding.INCONCLUSIVE if misled else verdict.verdict
+        else:
+            verdict, finding = whole, min([whole, *kernels], key=lambda v: v.severity).verdict
+        ratio = verdict.ratio_of_code or 1.0
+        size, method = self._job.case.size, verdict.method
+        return Trial(
+            verdict.case, slowdown, size, finding, method, ratio, verdict.processes, seconds, {}
+        )

@@ -1,0 +1,85 @@
+"""Lets the cases of one application, the whole and each kernel, share the program's runs."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clperf.measure.runner import in_lockstep
+from clperf.model import parts
+from clperf.model.file_use import Tracing
+from clperf.model.job import Job, Proof
+from clperf.model.pace import Pace
+from clperf.model.results import Result
+
+
+@dataclass(frozen=True)
+class _Sample:
+    results: list[Result]
+    log: bytes
+    """Of the files that a probe used."""
+
+
+def _log_of(jobs: Sequence[Job]) -> Path | None:
+    tracing = jobs[0].tracing
+    return Path(tracing.log) if tracing and tracing.log != Tracing().log else None
+
+
+def _essence(job: Job) -> Job:
+    """Without what makes no difference to a run's times."""
+    return replace(
+        job,
+        case=parts.whole_of(job.case),
+        proof=Proof.NONE,
+        deadline=math.inf,
+        tracing=Tracing(job.tracing.redirects if job.tracing else ()),
+        leaves_outputs_in=None,
+        expected_outputs=None,
+    )
+
+
+class SharedRuns:
+    """A sampler. Each case is given the runs that were made for the others before any new one, and
+    none of them twice."""
+
+    def __init__(self, run: Callable[[Sequence[Job], Pace], list[Result]] = in_lockstep) -> None:
+        self._run = run
+        self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
+        self._used: Counter[object] = Counter()
+        self.settles: Callable[[list[list[Result]]], bool] = lambda pairs: False
+        """Whether these pairs fail the gate already, so that more would change nothing."""
+
+    def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
+        log, part = _log_of(jobs), parts.part_of(jobs[0].case)
+        key = tuple(map(_essence, jobs)), log is not None
+        made, number = self._samples[key], self._used[key, part]
+        if not part or number == len(made):
+            results = self._run([replace(job, case=parts.whole_of(job.case)) for job in jobs], pace)
+            made.append(_Sample(results, log.read_bytes() if log else b""))
+            number = len(made) - 1
+        elif log:
+            log.write_bytes(made[number].log)
+        self._used[key, part] = number + 1
+        if not part:
+            return made[number].results
+        # The whole program's case answers for the outputs.
+        pairs = zip(jobs, made[number].results, strict=True)
+        return [replace(parts.seen_as(job.case, result), outputs=[]) for job, result in pairs]
+
+    def should_stop(self, jobs: Sequence[Job], *, late: bool) -> bool:
+        """Runs that are at hand cost nothing, however late it is."""
+        key = tuple(map(_essence, jobs)), False
+        made = self._samples[key]
+        if self._used[key, parts.part_of(jobs[0].case)] < len(made):
+            return False
+        return late or self.settles([sample.results for sample in made])
+
+    def probes(self) -> list[Result]:
+        """The first run of each side, in the order in which they were made."""
+        return [made[0].results[0] for (_, logged), made in self._samples.items() if logged]
+
+    def pairs(self) -> list[list[Result]]:
+        """Those of the first comparison in lockstep."""
+        paired = (made for (jobs, _), made in self._samples.items() if len(jobs) == 2)
+        return [s.results for s in next(paired, []) if all(result.ok for result in s.results)]

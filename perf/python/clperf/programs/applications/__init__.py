@@ -1,0 +1,1 @@
+"""Unmodified programs, which run under the layer."""

@@ -1,0 +1,41 @@
+"""An application in the checkout of a git revision, which lacks what git does not track."""
+
+import os
+from pathlib import Path
+
+from clperf.model.errors import ClperfError
+from clperf.model.file_use import Redirect, Redirection
+from clperf.programs.applications.description import Application
+from clperf.system import files, locks, process
+from clperf.system.console import tell
+
+SHOWN_LINES = 25
+
+
+def _checkout_of(application: Application) -> Path | None:
+    folder = Path(application.folder)
+    return next((f for f in [folder, *folder.parents] if (f / files.COPY_MARK).is_file()), None)
+
+
+def rules_for(application: Application) -> list[Redirect]:
+    """Inputs that are not in git are read from the user's work tree."""
+    if (checkout := _checkout_of(application)) is None:
+        return []
+    work_tree = os.fsdecode((checkout / files.COPY_MARK).read_bytes())
+    return [Redirect(Redirection.ORIGIN, work_tree, str(checkout))]
+
+
+def build(application: Application) -> None:
+    """Once for a checkout. The user's own work tree is theirs to build."""
+    if not application.build or (checkout := _checkout_of(application)) is None:
+        return
+    done = checkout.with_name(f"built-{application.name}")
+    with locks.holding(checkout.with_name(".lock"), f"another build in {checkout}"):
+        if done.exists():
+            return
+        tell(f"building {application.name} in {checkout}")
+        finished = process.run(["env", "-C", application.folder, "--", *application.build])
+        if finished.code != 0:
+            lines = (finished.stdout + finished.stderr).strip().splitlines()
+            raise ClperfError("\n".join(["the revision does not build:", *lines[-SHOWN_LINES:]]))
+        done.touch()

@@ -1,0 +1,132 @@
+"""Says how two files that are not the same bytes differ, or that it is within their tolerance."""
+
+import itertools
+import math
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clperf.programs.applications.description import RAW_TYPES, Listed
+
+Arrays = dict[str, NDArray[Any]]
+
+CHUNK = 1 << 20
+_RAW = dict(zip(RAW_TYPES, ["f2", "f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4"], strict=True))
+_NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+
+
+def _numpy_arrays(path: Path) -> Arrays:
+    found = np.load(path, mmap_mode="r")
+    return {"": found} if isinstance(found, np.ndarray) else dict(found)
+
+
+def _pixels(path: Path) -> Arrays:
+    from PIL import Image, ImageSequence
+
+    with Image.open(path) as image:
+        frames = [
+            np.asarray(frame.convert("RGBA") if frame.mode == "P" else frame)
+            for frame in ImageSequence.Iterator(image)
+        ]
+    return {"": frames[0] if len(frames) == 1 else np.stack(frames)}
+
+
+def _decoded(listed: Listed, path: Path) -> Arrays | None:
+    """By what the file holds, since the reference's copy has no suffix."""
+    readers: list[Callable[[Path], Arrays]] = [_numpy_arrays, _pixels]
+    if listed.type:
+        readers = [lambda path: {"": np.memmap(path, _RAW[listed.type], "r")}]
+    for read in readers:
+        try:
+            arrays = read(path)
+        except (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile):
+            continue
+        return arrays if all(a.dtype.kind in "biufc" for a in arrays.values()) else None
+    return None
+
+
+def _between_arrays(listed: Listed, found: NDArray[Any], expected: NDArray[Any]) -> str:
+    if (found.shape, found.dtype) != (expected.shape, expected.dtype):
+        return f"it holds {found.shape} of {found.dtype}, and held {expected.shape} of {expected.dtype}"
+    count, first, largest = 0, 0, 0.0
+    wide = np.result_type(found.dtype, np.float64)
+    for start in range(0, found.size, CHUNK):
+        now, before = (a.flat[start : start + CHUNK].astype(wide) for a in (found, expected))
+        with np.errstate(all="ignore"):
+            bad = ~np.isclose(now, before, listed.rtol, listed.atol, equal_nan=True)
+            errors = np.nan_to_num(np.abs(now - before)[bad], nan=np.inf, posinf=np.inf)
+        if bad.any():
+            first = first if count else start + int(bad.argmax())
+            count, largest = count + int(bad.sum()), max(largest, float(errors.max()))
+    if not count:
+        return ""
+    index = [int(i) for i in np.unravel_index(first, found.shape)]
+    return (
+        f"at {index} it has {found.flat[first]}, where {expected.flat[first]} is due; "
+        f"{count} of {found.size} values differ, by up to {largest:.3g}"
+    )
+
+
+def _is_text(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\0" not in file.read(CHUNK)
+
+
+def _lines_agree(listed: Listed, now: bytes, before: bytes) -> bool:
+    """The numbers within the tolerance, and the words between them but for their spacing."""
+    if listed.exact:
+        return now == before
+    ours, theirs = _NUMBER.split(now), _NUMBER.split(before)
+    if [text.split() for text in ours[::2]] != [text.split() for text in theirs[::2]]:
+        return False
+    return all(
+        a == b or abs(float(a) - float(b)) <= listed.atol + listed.rtol * abs(float(b)) < math.inf
+        for a, b in zip(ours[1::2], theirs[1::2], strict=True)
+    )
+
+
+def _between_texts(listed: Listed, found: Path, expected: Path) -> str:
+    def shown(line: bytes | None) -> str:
+        return "missing" if line is None else repr(line.decode(errors="replace").rstrip("\n")[:100])
+
+    with found.open("rb") as ours, expected.open("rb") as theirs:
+        bad = (
+            (number, now, before)
+            for number, (now, before) in enumerate(itertools.zip_longest(ours, theirs), start=1)
+            if now is None or before is None or not _lines_agree(listed, now, before)
+        )
+        for number, now, before in bad:
+            others = sum(1 for _ in bad)
+            more = f"; {others + 1} lines differ" if others else ""
+            return f"line {number} is {shown(now)}, and was {shown(before)}{more}"
+    return ""
+
+
+def _between_bytes(found: Path, expected: Path) -> str:
+    sizes = found.stat().st_size, expected.stat().st_size
+    if sizes[0] != sizes[1]:
+        return f"it has {sizes[0]} bytes, and had {sizes[1]}"
+    now, before = (np.memmap(path, np.uint8, "r") for path in (found, expected))
+    return "as bytes, " + _between_arrays(Listed(""), now, before)
+
+
+def between(listed: Listed, found: Path, expected: Path) -> str:
+    """Empty if they agree."""
+    now, before = _decoded(listed, found), _decoded(listed, expected)
+    if now is not None and before is not None:
+        if now.keys() != before.keys():
+            return f"it holds the arrays {', '.join(now)}, and held {', '.join(before)}"
+        for name in now:
+            if difference := _between_arrays(listed, now[name], before[name]):
+                return f"in {name}, {difference}" if name else difference
+        hint = "its values are the same, but its bytes are not; an atol would compare the values"
+        return hint if listed.exact else ""
+    if _is_text(found) and _is_text(expected):
+        return _between_texts(listed, found, expected)
+    hint = "" if listed.exact else "; a tolerance needs the `type` of a raw file's elements"
+    return _between_bytes(found, expected) + hint

@@ -1,0 +1,111 @@
+"""Drafts an application's manifest, from what two runs of its command write."""
+
+import filecmp
+import json
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.errors import ClperfError, UsageError
+from clperf.model.file_use import Tracing
+from clperf.model.job import Job, Tools
+from clperf.programs import layer
+from clperf.programs.applications.description import STDOUT, Application
+from clperf.programs.applications.run import Place, Run
+from clperf.programs.tracing import read_log
+from clperf.system import files
+from clperf.system.files import MemoryFile
+
+TIMEOUT = 3600.0
+# Hidden files, and what programs keep for themselves.
+_NO_OUTPUT = re.compile(r"(^|/)(\.[^./]|__pycache__/)")
+# Those that choose a device, without which the command may do something else tomorrow.
+_CHOOSES_DEVICE = re.compile(r"PYOPENCL_CTX|OPENCV_OPENCL_DEVICE|CLBLAST_(DEVICE|PLATFORM)")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _escaped(word: str) -> str:
+    return _quoted(re.sub(r"\{(n|build)\}", r"{\g<0>}", word))
+
+
+def _written(application: Application, tools: Tools, place: Place) -> tuple[list[str], Run]:
+    """Runs it. The paths are as its manifest would name them."""
+    log = MemoryFile()
+    anywhere = Device("", "", "", "", "")
+    job = Job(
+        Path(), Case("", "", "", 1), anywhere, TIMEOUT, tools=tools, tracing=Tracing((), log.path)
+    )
+    with closing(Run(application, job, place)) as run:
+        run.run_on()
+        try:
+            run.require_success()
+        except ClperfError as error:
+            raise ClperfError(
+                f"cannot draft a manifest for {application.command[0]}: {error}"
+            ) from None
+    named, words = [], " ".join(application.command)
+    for path in sorted(read_log(log.path)["private"]):
+        relative = os.path.relpath(path, application.folder)
+        if place.of(application, path).is_file() and not _NO_OUTPUT.search(relative):
+            is_inside = not relative.startswith("../")
+            named += [relative] if is_inside or relative in words else [path] * (path in words)
+    return named, run
+
+
+def _output_lines(application: Application, tools: Tools) -> tuple[list[str], Run]:
+    first, run = _written(application, tools, Place())
+    # What the second run, which finds the first one's files, does not write again is a cache.
+    try:
+        second, again = _written(application, tools, Place(run.place))
+    except ClperfError:
+        second, again = _written(application, tools, Place())
+    words = " ".join(application.command)
+
+    def repeats(path: str) -> bool:
+        return filecmp.cmp(*(r.place.of(application, path) for r in (run, again)), shallow=False)
+
+    lines = []
+    for path in (path for path in first if path in second or path in words):
+        remark = "differs from run to run; list it with a tolerance, if it has values to compare"
+        lines.append(
+            f"  {_escaped(path)}," if repeats(path) else f"  # {_escaped(path)},  {remark}"
+        )
+    if run.place.of(application, STDOUT).stat().st_size and repeats(STDOUT):
+        lines.append(f'  # "{STDOUT}",  was the same twice; list it if it holds no times')
+    return lines, again
+
+
+def write_draft(command: list[str], output: Path, tools: Tools, *, overwrite: bool) -> list[str]:
+    """Returns what there is to say of it."""
+    if output.suffix.lower() != ".toml":
+        raise UsageError(f"a manifest's name ends in .toml, and {output} does not")
+    if output.exists() and not overwrite:
+        raise UsageError(f"{output} exists; --force overwrites it")
+    files.require_writable(output)
+    for word in (word for word in command if re.search("[\ud800-\udfff]", word)):
+        raise UsageError(f"{word!a} is not UTF-8 text, which a manifest cannot hold")
+    outputs, run = _output_lines(Application("", command, os.getcwd()), tools)
+    folder = os.path.relpath(Path.cwd(), output.resolve().parent)
+    variables = {name: v for name, v in os.environ.items() if _CHOOSES_DEVICE.fullmatch(name)}
+    lines = [
+        f"command = [{', '.join(map(_escaped, command))}]",
+        *([f"folder = {_quoted(folder)}  # where it runs"] if folder != "." else []),
+        "",
+        '# These must match the reference\'s. For a tolerance: { path = "out.png", atol = 1 }',
+        "outputs = [",
+        *outputs,
+        "]",
+        *(["", "[env]"] if variables else []),
+        *(f"{name} = {_escaped(value)}" for name, value in variables.items()),
+    ]
+    files.write_atomically(output, "\n".join(lines) + "\n")
+    notes = [] if run.ledger.was_opened else [layer.UNSEEN]
+    if all(line.lstrip().startswith("#") for line in outputs):
+        notes.append("it lists no output, so a wrong result would pass")
+    return notes

@@ -1,0 +1,213 @@
+"""One run of an application: under the layer, and writing only in a place of its own."""
+
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from clperf.model.errors import ClperfError
+from clperf.model.file_use import Redirect, Redirection, Tracing
+from clperf.model.job import Job
+from clperf.model.profiles import Profile, Scope
+from clperf.programs import driver_files, layer, placement
+from clperf.programs.applications import checkouts
+from clperf.programs.applications.description import STDOUT, Application
+from clperf.programs.ledger import Ledger, Word
+from clperf.programs.tracing import traced
+from clperf.system import files, process
+from clperf.system.background import Background
+from clperf.system.threads import Session
+
+# Long enough to make up for the cache that the other side has had, and short beside the spells in
+# which a machine is slow.
+TURN_NS = 4_000_000
+SHOWN_ERROR_BYTES = 2000
+
+
+class Place:
+    """What runs have written. It is removed with this object."""
+
+    def __init__(self, like: "Place | None" = None) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="clperf-", ignore_cleanup_errors=True)
+        self.folder = Path(self._folder.name).resolve()
+        if like and (like.folder / "files").exists():
+            with files.writing(self.folder):
+                shutil.copytree(
+                    like.folder / "files", self.folder / "files", symlinks=True, ignore=_pipes
+                )
+
+    def of(self, application: Application, path: str) -> Path:
+        """Where the application's `path` is, if it has written that."""
+        if path == STDOUT:
+            return self.folder / STDOUT
+        named = Path(application.folder, path)
+        return self.folder / "files" / named.parent.resolve().relative_to("/") / named.name
+
+    def remove(self) -> None:
+        self._folder.cleanup()
+
+
+def _pipes(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if Path(folder, name).is_fifo()]
+
+
+def _executable(application: Application, variables: dict[str, str]) -> Path | None:
+    word = application.command[0]
+    named = os.path.join(application.folder, word) if "/" in word else word
+    return Path(found) if (found := shutil.which(named, path=variables.get("PATH"))) else None
+
+
+def _tail(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - SHOWN_ERROR_BYTES, 0))
+        return file.read().decode(errors="replace").strip()
+
+
+class Run:
+    """It starts at its first turn."""
+
+    def __init__(
+        self,
+        application: Application,
+        job: Job,
+        place: Place,
+        ledger: Ledger | None = None,
+        settings: Sequence[str] = (),
+    ) -> None:
+        self._application, self._job, self._settings = application, job, settings
+        self.place, self.ledger = place, ledger or Ledger()
+        self._child: Background | None = None
+        self._pauses, self._turns = os.pipe(), os.pipe()
+        self._open = [*self._pauses, *self._turns]
+        self._paused_at: int | None = None
+        self.pauses = self.refusals = 0
+        """How often it stood still for another, and how often it would not."""
+        self.code: int | None = None
+
+    def _command(self) -> list[str]:
+        job, application = self._job, self._application
+        if job.tools.tracer is None:
+            raise ClperfError("clperf_trace is not built; run scripts/quickstart")
+        if "=" in application.command[0]:
+            raise ClperfError(f"{application.command[0]} is no program; variables go into [env]")
+        tracing = job.tracing or Tracing()
+        rules = (
+            *tracing.redirects,
+            *checkouts.rules_for(application),
+            Redirect(Redirection.PRIVATE, "", str(self.place.folder)),
+            *(
+                Redirect(Redirection.SHARED, m)
+                for m in driver_files.marks_of_caches(self._with_env())
+            ),
+        )
+        # The folder is entered under the tracer, since old code may have only the kept copy of it.
+        command = ["/usr/bin/env", "-C", application.folder, "--", *application.command]
+        return traced(replace(job, tracing=replace(tracing, redirects=rules)), command)
+
+    def _with_env(self) -> Job:
+        own = [f"{name}={value}" for name, value in self._application.env.items()]
+        return replace(self._job, environment=(*own, *self._job.environment))
+
+    def _environment(self) -> list[str]:
+        job = self._with_env()
+        settings = [*placement.on_device(job), *placement.shuffled_environment(job)]
+        variables = os.environ | dict(setting.split("=", 1) for setting in settings)
+        pipes = f"/proc/{os.getpid()}/fd"
+        settings += [
+            f"PWD={self._application.folder}",
+            f"CLPERF_PAUSES={pipes}/{self._pauses[1]}",
+            f"CLPERF_TURNS={pipes}/{self._turns[0]}",
+            # LeakSanitizer cannot work under a tracer.
+            f"ASAN_OPTIONS={variables.get('ASAN_OPTIONS', '')}:detect_leaks=0",
+            *self._settings,
+        ]
+        executable = _executable(self._application, variables)
+        return layer.environment(self.ledger, job.tools, settings, executable)
+
+    def _start(self, turn_ns: int) -> Background:
+        command, environment = self._command(), self._environment()
+        folder = self.place.folder
+        with (folder / STDOUT).open("wb") as out, (folder / "stderr").open("wb") as errors:
+            self._allow(turn_ns)
+            child = Background(
+                command,
+                environment,
+                lambda: os.write(self._pauses[1], b"."),
+                placement.threads_of(self._job),
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=errors,
+            )
+        self._session = Session(child.pid)
+        return child
+
+    def _allow(self, turn_ns: int) -> None:
+        self.ledger.head[Word.TURN_ENDS_AT] = turn_ns and time.monotonic_ns() + turn_ns
+
+    @property
+    def elapsed_ns(self) -> int:
+        """Without its pauses."""
+        if self._child is None:
+            return 0
+        return (self._paused_at or self._child.age_ns) - self.ledger.head[Word.PAUSED_NS]
+
+    @property
+    def waits(self) -> int:
+        return self.ledger.head[Word.WAITS_ENDED]
+
+    def _go_on(self, turn_ns: int, at_most: float | None = None) -> bool:
+        """Whether it has paused. Raises HungError once it has run for longer than its timeout."""
+        if self._child is None:
+            self._child = self._start(turn_ns)
+        elif self._paused_at is not None:
+            self._allow(turn_ns)
+            os.write(self._turns[1], b".")
+        left = self._job.timeout - self.elapsed_ns / 1e9
+        self._paused_at = None
+        poll = select.poll()
+        poll.register(self._pauses[0], select.POLLIN)
+        if not poll.poll(1000 * max(min(left, at_most or left), 0)):
+            if at_most and at_most < left:
+                return False
+            raise process.HungError(f"it hung: it did not end within {self._job.timeout:g} s")
+        os.read(self._pauses[0], 1)
+        if self._child.has_ended:
+            self.code = self._child.close()
+            return False
+        self._paused_at = self._child.age_ns
+        return True
+
+    def take_turn(self) -> None:
+        """Until it ends, or waits for the device with all of its threads at rest."""
+        turn_ns = TURN_NS
+        while self._go_on(turn_ns):
+            if self._session.comes_to_rest():
+                self.pauses += 1
+                return
+            self.refusals += 1
+            turn_ns *= 2
+
+    def run_on(self, seconds: float | None = None) -> None:
+        """To its end, or for this long."""
+        while self._go_on(0, seconds):
+            pass
+
+    def require_success(self) -> None:
+        if self.code:
+            said = _tail(self.place.folder / "stderr") or _tail(self.place.folder / STDOUT)
+            said = said.removeprefix("/usr/bin/env: ")
+            raise ClperfError(f"it {process.describe_exit(self.code)}{': ' * bool(said)}{said}")
+
+    def profile(self) -> Profile:
+        return self.ledger.profile(Scope.PROGRAM, self.elapsed_ns)
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.close()
+        while self._open:
+            os.close(self._open.pop())

@@ -1,0 +1,182 @@
+"""An application as a side. A trial is a whole run, which can be made in turns with another's."""
+
+import shutil
+import statistics
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clperf.model import parts
+from clperf.model.errors import ClperfError
+from clperf.model.file_use import Tracing
+from clperf.model.job import Job
+from clperf.model.outputs import Checked
+from clperf.model.profiles import Profile
+from clperf.model.results import Outcome, Result
+from clperf.programs import layer, placement
+from clperf.programs.applications import checkouts, outputs
+from clperf.programs.applications.description import Application
+from clperf.programs.applications.run import Place, Run
+from clperf.programs.ledger import Ledger
+from clperf.programs.program import Headway, Progression, Side
+from clperf.programs.tracing import read_log
+from clperf.system.files import MemoryFile
+
+SETTLED_RUNS = 3
+# With fewer pauses than this, the two sides do not meet the same spells of noise.
+FEWEST_PAUSES = 3
+
+
+@dataclass(frozen=True)
+class _WarmUp:
+    place: Place
+    """With the caches that the program keeps for itself. Every timed run starts from a copy."""
+    log: MemoryFile
+
+
+_warm_ups: dict[object, _WarmUp] = {}
+
+
+def warmed_up(application: Application, job: Job) -> _WarmUp:
+    """A first run compiles kernels and fills caches, so it is never timed."""
+    tracing = job.tracing or Tracing()
+    key = repr(application), tracing.redirects, job.environment, job.device.index, job.threads
+    if key not in _warm_ups:
+        checkouts.build(application)
+        place, log = Place(), MemoryFile()
+        logged = replace(job, tracing=replace(tracing, log=log.path))
+        with closing(Run(application, logged, place)) as run:
+            run.run_on()
+            run.require_success()
+        if not run.ledger.was_opened and _loads_opencl(log):
+            raise ClperfError(f"it loads OpenCL, but {layer.UNSEEN}")
+        for listed in application.outputs:
+            written = place.of(application, listed.path)
+            shutil.rmtree(written) if written.is_dir() else written.unlink(missing_ok=True)
+        _warm_ups[key] = _WarmUp(place, log)
+    return _warm_ups[key]
+
+
+def _loads_opencl(log: MemoryFile) -> bool:
+    """A library may link the loader and never call it, but a driver is loaded only to be used."""
+    return any(path.endswith(".icd") for path in read_log(log.path)["read"])
+
+
+def profile_of(application: Application, job: Job) -> Profile:
+    place = Place(warmed_up(application, job).place)
+    with closing(Run(application, job, place, Ledger(detailed=True))) as run:
+        run.run_on()
+        run.require_success()
+    if not run.ledger.was_opened:
+        raise ClperfError(layer.UNSEEN)
+    return run.profile()
+
+
+def _why_whole(run: Run) -> str:
+    if run.pauses >= FEWEST_PAUSES:
+        return ""
+    if not run.ledger.was_opened:
+        why = "it makes no OpenCL call"
+    elif run.refusals:
+        why = "its other threads or processes go on while it waits for the device"
+    else:
+        why = "it seldom waits until the device is idle"
+    return f"whole processes take turns, which is less exact, since {why}"
+
+
+class ApplicationSide(Side):
+    def __init__(self, application: Application, job: Job, resources: ExitStack) -> None:
+        self._application, self._job, self._resources = application, job, resources
+        self._case = parts.whole_of(job.case)
+        self.result: Result | None = None
+        self.state: Progression | None = Progression.READY
+        self._run: Run | None = None
+        self._profiles: list[Profile] = []
+        self._note, self._checked = "", outputs.Check()
+        try:
+            self._warm_up = warmed_up(application, job)
+        except ClperfError as error:
+            self._fail(Outcome.BROKEN, str(error))
+            return
+        if job.tracing:
+            # A source may be read only by the run that finds no cache.
+            with open(job.tracing.log, "ab") as log:
+                log.write(Path(self._warm_up.log.path).read_bytes())
+
+    def _fail(self, outcome: Outcome, message: str) -> None:
+        self.result = Result.failed(self._case, outcome, message)
+
+    def headway(self) -> Headway:
+        if self._run is None:
+            return Headway(0, 0, ended=bool(self.result or self._profiles))
+        return Headway(self._run.waits, self._run.elapsed_ns, ended=False)
+
+    def request(self, request: str) -> None:
+        if self.result is not None or request not in ("trial", "turn"):
+            return
+        if self._run is None:
+            self._run = Run(self._application, self._job, Place(self._warm_up.place))
+            self._resources.callback(self._run.close)
+        run = self._run
+        try:
+            run.take_turn() if request == "turn" else run.run_on()
+            if run.code is None:
+                return
+            self._note = _why_whole(run) if request == "turn" else ""
+            self._conclude(run)
+        except ClperfError as error:
+            self._fail(Outcome.BROKEN, str(error))
+        self._run = None
+        run.close()
+        run.place.remove()
+
+    def _conclude(self, run: Run) -> None:
+        run.require_success()
+        profile, device = run.profile(), self._job.device
+        if profile.devices and device.name.strip() not in profile.devices:
+            raise ClperfError(
+                f"its kernels ran on {' and '.join(profile.devices)}, not on {device.name}; "
+                "a program chooses its own device, so name that one with --device"
+            )
+        self._checked = outputs.check(self._application, run.place, self._job)
+        if self._checked.mismatch:
+            wrong = Result.failed(self._case, Outcome.WRONG, self._checked.mismatch)
+            self.result = replace(
+                wrong, checked=self._checked.checked, outputs=self._checked.listed
+            )
+            return
+        self._profiles.append(profile)
+        settled = len(self._profiles) >= SETTLED_RUNS
+        self.state = Progression.SETTLED if settled else Progression.DONE
+
+    def send(self, request: str) -> None:
+        """The program takes no requests."""
+
+    def listen(self) -> None:
+        """Nor does it answer."""
+
+    def _timed(self) -> Result:
+        profiles = self._profiles
+        kernels = {
+            name: [profile.kernels[name].device_ns for profile in profiles]
+            for name in profiles[0].kernels
+            if all(name in p.kernels and p.kernels[name].device_ns for p in profiles)
+        }
+        untimed = [name for name, kernel in profiles[-1].kernels.items() if kernel.untimed]
+        seen = profiles[-1].processes > 0
+        return replace(
+            parts.WholeResult.timed(self._case, [profile.total_ns for profile in profiles]),
+            message=self._note or "it makes no OpenCL call, so it is timed as a whole" * (not seen),
+            warnings=[f"the driver gave no time for some launches of {name}" for name in untimed],
+            threads=placement.threads_of(self._job),
+            process_per_trial=True,
+            verified=self._checked.checked is not Checked.NONE,
+            checked=self._checked.checked,
+            outputs=self._checked.listed,
+            parts=dict(sorted(kernels.items(), key=lambda item: -statistics.median(item[1]))),
+        )
+
+    def finish(self) -> Result:
+        if not self._profiles:
+            self.request("trial")
+        return parts.seen_as(self._job.case, self.result or self._timed())

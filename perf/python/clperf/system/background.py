@@ -1,0 +1,66 @@
+"""A process that runs on while we do other things."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from clperf.system import process
+
+
+@contextmanager
+def pinned(threads: int) -> Iterator[None]:
+    """A child starts on the processors that its parent is allowed. 0 stands for all."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-threads:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+class Background:
+    """It leads a session of its own. `streams` are those of `subprocess.Popen`."""
+
+    def __init__(
+        self,
+        command: process.Command,
+        environment: Sequence[str],
+        on_end: Callable[[], object] = lambda: None,
+        threads: int = 0,
+        **streams: Any,
+    ) -> None:
+        with pinned(threads):
+            self._began_ns = time.monotonic_ns()
+            self._child = process._start(command, environment, **streams)
+        self.pid = self._child.pid
+        self._ended_ns: int | None = None
+        self._watcher = threading.Thread(target=self._watch, args=[on_end], daemon=True)
+        self._watcher.start()
+
+    def _watch(self, on_end: Callable[[], object]) -> None:
+        # It is left unreaped, so that its id stays ours until its group has been killed.
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+        self._ended_ns = time.monotonic_ns()
+        on_end()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._ended_ns is not None
+
+    @property
+    def age_ns(self) -> int:
+        return (self._ended_ns or time.monotonic_ns()) - self._began_ns
+
+    def wait(self) -> None:
+        self._watcher.join()
+
+    def close(self) -> int:
+        """Ends it and its children, and returns its exit code."""
+        if self._child.returncode is None:
+            process._kill(self._child)
+        self._watcher.join()
+        return self._child.returncode
