@@ -1,5 +1,5 @@
 """Turns one launch of an application's kernel into an ordinary manifest, with the kernel's source,
-its arguments, and its memory before and after. That runs without the program, and holds your data."""
+its arguments, and its memory before and after. It needs no program, and holds your data."""
 
 import argparse
 import shlex

@@ -10,6 +10,7 @@ from clperf.gate.application_audit import ApplicationSubject
 from clperf.gate.auditor import Row, Subject, Trial
 from clperf.gate.criteria import Criteria
 from clperf.gate.drift import usual_swing
+from clperf.gate.kernel_takes import with_kernels
 from clperf.measure.request import Request
 from clperf.model import parts
 from clperf.model.cases import Case
@@ -67,9 +68,8 @@ class Audit:
                     f"cannot audit {failure.case}: {failure.outcome}: {failure.message}"
                 )
             where = build.commit, device.site, conditions, recorder.now()
-            baselines = {take.job.case: take.baseline(*where) for take in takes}
-            wholes = (take for take in takes if not parts.part_of(take.job.case))
-            for case, take in zip(cases, wholes, strict=True):
+            baselines = {take.job.case: take.baseline(*where) for take in with_kernels(takes)}
+            for case, take in zip(cases, takes, strict=True):
                 baseline = baselines[take.job.case]
                 kept = references.find(baseline.recording.reference, case.workload)
                 reference, swing = None if self.stored_only else kept, usual_swing([baseline.entry])

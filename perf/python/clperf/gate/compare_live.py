@@ -37,7 +37,7 @@ UNBUILT = (
 
 
 def _built_in_work_tree(paths: list[str], builds: list[Build]) -> list[str]:
-    """The compiled files among these that a revision lacks. Installed packages are no one's code."""
+    """The compiled files among these that a revision lacks. Installed packages do not count."""
     trees = [rule.path for build in builds for rule in build.redirects]
 
     def is_compiled(path: Path) -> bool:

@@ -13,8 +13,8 @@ from clperf.gate.criteria import Criteria
 from clperf.gate.rebuilding import ReferenceSource
 from clperf.measure.comparison import Sampler
 from clperf.measure.request import Request
-from clperf.model import parts
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device, label_of
 from clperf.model.errors import ClperfError

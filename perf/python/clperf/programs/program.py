@@ -11,8 +11,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from clperf.model.devices import DeviceList
 from clperf.model.captures import Captured, CaptureOrder
+from clperf.model.devices import DeviceList
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope

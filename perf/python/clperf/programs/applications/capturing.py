@@ -56,7 +56,7 @@ def _refuse_what_cannot_replay(kernel: str, launch: Entry) -> None:
     if shared or launch["reaches_shared"]:
         which = f"its argument {shared[0]} is" if shared else "it follows"
         raise UsageError(
-            f"cannot capture {kernel}: {which} an SVM pointer, which means nothing in another process"
+            f"cannot capture {kernel}: {which} an SVM pointer, which is void in another process"
         )
 
 
@@ -98,8 +98,8 @@ def capture(application: Application, job: Job, order: CaptureOrder) -> Captured
                 break
         else:
             raise UsageError(
-                f"cannot capture {kernel}: its program comes from a binary or from SPIR-V, so there "
-                "is no source; if that binary is a cache, remove it or turn it off"
+                f"cannot capture {kernel}: its program comes from a binary or from SPIR-V, so "
+                "there is no source; if that binary is a cache, remove it or turn it off"
             )
         assert launch
         _refuse_what_cannot_replay(kernel, launch)

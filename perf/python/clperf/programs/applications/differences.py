@@ -52,7 +52,8 @@ def _decoded(listed: Listed, path: Path) -> Arrays | None:
 
 def _between_arrays(listed: Listed, found: NDArray[Any], expected: NDArray[Any]) -> str:
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
-        return f"it holds {found.shape} of {found.dtype}, and held {expected.shape} of {expected.dtype}"
+        forms = [f"{array.shape} of {array.dtype}" for array in (found, expected)]
+        return f"it holds {forms[0]}, and held {forms[1]}"
     count, first, largest = 0, 0, 0.0
     wide = np.result_type(found.dtype, np.float64)
     for start in range(0, found.size, CHUNK):

@@ -68,7 +68,8 @@ def _output_lines(application: Application, tools: Tools) -> tuple[list[str], Ru
     words = " ".join(application.command)
 
     def repeats(path: str) -> bool:
-        return filecmp.cmp(*(r.place.of(application, path) for r in (run, again)), shallow=False)
+        one, other = (each.place.of(application, path) for each in (run, again))
+        return filecmp.cmp(one, other, shallow=False)
 
     lines = []
     for path in (path for path in first if path in second or path in words):
