@@ -25,8 +25,9 @@ def add(parser: argparse.ArgumentParser) -> None:
 def refuse_other_options(args: argparse.Namespace, *allowed: str) -> None:
     for name, default in vars(args.defaults).items():
         if name not in allowed and getattr(args, name) != default:
-            what = f"--{name.replace('_', '-')}" if name != "workloads" else args.workloads[0]
+            words = {"workloads": "a workload", "source": "a kernel's file"}
+            what = words.get(name, f"--{name.replace('_', '-')}")
             raise UsageError(
-                f"{what} does not go with a command, which runs once and chooses its own device; "
-                "`init -o app.toml -- COMMAND` makes a workload of it"
+                f"{what} does not go with a command after --, which runs as it is and chooses its "
+                "own device"
             )
