@@ -12,7 +12,6 @@ from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
-from clperf.programs import profiling
 from clperf.programs.applications import description, side
 from clperf.programs.applications.description import Application
 from clperf.programs.program import Program, Side
@@ -64,7 +63,7 @@ class ApplicationProgram(Program):
         return side.ApplicationSide(self._at_size(job), job, resources)
 
     def profile(self, job: Job, scope: Scope = Scope.BODY) -> Profile:
-        runs = (side.profile_of(self._at_size(job), job) for _ in range(profiling.PROCESSES))
+        runs = side.profiles_of(self._at_size(job), job)
         profiles = [p.of_kernel(part) if (part := parts.part_of(job.case)) else p for p in runs]
         return min(profiles, key=lambda profile: profile.total_ns)
 

@@ -13,7 +13,7 @@ from clperf.model.job import Job
 from clperf.model.outputs import Checked
 from clperf.model.profiles import Profile
 from clperf.model.results import Outcome, Result
-from clperf.programs import layer, placement
+from clperf.programs import layer, placement, profiling
 from clperf.programs.applications import checkouts, outputs
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.run import Place, Run
@@ -37,11 +37,15 @@ class _WarmUp:
 _warm_ups: dict[object, _WarmUp] = {}
 
 
+def _key(application: Application, job: Job) -> object:
+    redirects = job.tracing.redirects if job.tracing else ()
+    return repr(application), redirects, job.environment, job.device.index, job.threads
+
+
 def warmed_up(application: Application, job: Job) -> _WarmUp:
     """A first run compiles kernels and fills caches, so it is never timed."""
     tracing = job.tracing or Tracing()
-    key = repr(application), tracing.redirects, job.environment, job.device.index, job.threads
-    if key not in _warm_ups:
+    if (key := _key(application, job)) not in _warm_ups:
         checkouts.build(application)
         place, log = Place(), MemoryFile()
         logged = replace(job, tracing=replace(tracing, log=log.path))
@@ -62,7 +66,10 @@ def _loads_opencl(log: MemoryFile) -> bool:
     return any(path.endswith(".icd") for path in read_log(log.path)["read"])
 
 
-def profile_of(application: Application, job: Job) -> Profile:
+_profiles: dict[object, list[Profile]] = {}
+
+
+def _profile_once(application: Application, job: Job) -> Profile:
     place = Place(warmed_up(application, job).place)
     with closing(Run(application, job, place, Ledger(detailed=True))) as run:
         run.run_on()
@@ -70,6 +77,13 @@ def profile_of(application: Application, job: Job) -> Profile:
     if not run.ledger.was_opened:
         raise ClperfError(layer.UNSEEN)
     return run.profile()
+
+
+def profiles_of(application: Application, job: Job) -> list[Profile]:
+    """They serve the cases of all its kernels."""
+    if (key := _key(application, job)) not in _profiles:
+        _profiles[key] = [_profile_once(application, job) for _ in range(profiling.PROCESSES)]
+    return _profiles[key]
 
 
 def _why_whole(run: Run) -> str:
