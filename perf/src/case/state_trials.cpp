@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "../../layer/body_mark.hpp"
 #include "case/case_run.hpp"
 #include "case/reference_outputs.hpp"
 #include "cli/serve.hpp"
@@ -21,7 +22,7 @@ void require_measured(const case_run& run, const char* call) {
 }
 
 void complete_plan(case_run& run, work timed) {
-  run.plan.timed = std::move(timed);
+  run.plan.timed = layer::marked(std::move(timed));
   run.plan.reset = [&run] {
     for (const work& step : run.resets) {
       step();

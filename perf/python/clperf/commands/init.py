@@ -1,22 +1,26 @@
 """Drafts a manifest for a kernel. The compiler tells its arguments; sizes and values are guessed,
-and tried until the kernel ends, stays in its buffers and writes something."""
+and tried until the kernel ends, stays in its buffers and writes something.
+
+`init -o app.toml -- COMMAND [ARG...]` drafts one for an application, from the files it writes."""
 
 import argparse
 import os
 import shlex
 from pathlib import Path
 
-from clperf.commands import values
+from clperf.commands import foreign_command, values
 from clperf.drafting import writing
 from clperf.drafting.signatures import Source
-from clperf.model.errors import Exit
+from clperf.model.errors import Exit, UsageError
+from clperf.model.job import Tools
+from clperf.programs.applications import drafts
 from clperf.project.project_paths import ProjectPaths
 from clperf.system.console import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, metavar="FILE.cl")
+    add("source", type=Path, nargs="?", metavar="FILE.cl")
     add("--kernel", metavar="NAME", help="needed if the file has several")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
     add(
@@ -42,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--build-dir", type=Path, metavar="DIR", help="default: build")
     add("-o", "--output", type=Path, metavar="FILE", help="default: KERNEL.toml beside the source")
     add("-f", "--force", action="store_true", help="overwrite it")
+    foreign_command.add(parser)
     parser.set_defaults(command=parser.prog.removesuffix(" init"))
 
 
@@ -57,8 +62,22 @@ def _source(args: argparse.Namespace) -> Source:
     return Source(args.source, args.includes, defines, options)
 
 
+def _draft_application(args: argparse.Namespace, tools: Tools) -> Exit:
+    foreign_command.refuse_other_options(args, "output", "force", "build_dir")
+    path = args.output or Path("app.toml")
+    for note in drafts.write_draft(args.foreign_command, path, tools, overwrite=args.force):
+        say(f"note: {note}")
+    say(f"wrote {path}; look over its outputs, and then:")
+    say(f"  {args.command} baseline record {shlex.quote(str(path))}")
+    return Exit.FINE
+
+
 def main(args: argparse.Namespace) -> Exit:
     build = ProjectPaths(build_dir=args.build_dir).open_tools()
+    if args.foreign_command:
+        return _draft_application(args, build.tools)
+    if args.source is None:
+        raise UsageError("name a kernel's file, or give an application's command after --")
     written = writing.write_draft(
         _source(args), args.kernel, args.output, build, args.device, overwrite=args.force
     )

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.gate import lost_cases, oracle, rebuilding, recorder
+from clperf.gate import kernel_takes, lost_cases, oracle, rebuilding, recorder
 from clperf.gate.case_check import UNFOLLOWED
 from clperf.gate.suite import Suite
 from clperf.measure.request import Request
@@ -57,13 +57,15 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
             takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
             where = (suite.build.commit, suite.device.site, suite.conditions, recorder.now())
             program = suite.program_path(workload)
-            made = {t.job.case: t.baseline(*where, program) for t in takes if t.failure is None}
+            good = kernel_takes.with_kernels([t for t in takes if t.failure is None])
+            made = {t.job.case: t.baseline(*where, program) for t in good}
+            outdated = [kernel for case in made for kernel in suite.kernels_of(case)]
             lines += [n for t in takes if t.failure is None for n in _notes_on_outputs(suite, t)]
             suite.baselines |= made
             for store in {s.folder: s for s in map(suite.store_for, made)}.values():
                 part = {c: b for c, b in made.items() if suite.store_for(c).folder == store.folder}
                 cache.note_owner(store, workload)
-                store.update(workload, part)
+                store.update(workload, part, outdated)
                 cache.note_owner(store, workload)
                 lines.append(f"recorded {len(part)} in {store.path(workload)}")
             if made and suite.build.commit.dirty and suite.build.program(workload).needs_build:
