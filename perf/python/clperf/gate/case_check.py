@@ -9,12 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from clperf.gate import oracle, skipped_work
+from clperf.gate.diagnosis import Diagnosis
 from clperf.gate.drift import DriftSearch
 from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure import comparison, probing
 from clperf.measure.comparison import Comparison, Sampler
 from clperf.measure.probing import Probe
 from clperf.measure.runner import in_lockstep
+from clperf.model.causes import Cause, Kind
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.units import listed
@@ -62,6 +64,7 @@ class Gate:
     """See `drift.usual_swing`."""
     all_cores: bool = True
     sample: Sampler = in_lockstep
+    diagnosis: Diagnosis | None = None
     comparisons: list[Comparison] = field(default_factory=list)
     """Everything that `check` has run."""
 
@@ -87,7 +90,7 @@ class Gate:
         if not new.result.ok:
             return failure_of(new, Method.STORED)
         if recorded is None and self._is_unchanged(new):
-            return self._judge_machine(new)
+            return self._diagnosed(self._judge_machine(new), new)
         if lost := skipped_work.lost_output(entry.written, new.result):
             return Verdict(job.case.name, Finding.WRONG, message=lost)
         try:
@@ -126,6 +129,15 @@ class Gate:
         changes = self.conditions.changes_since(self.baseline.recording.conditions)
         return changes + [f"new {listed(updated)}"] * bool(updated)
 
+    def _diagnosed(self, verdict: Verdict, probe: Probe) -> Verdict:
+        if self.diagnosis is None:
+            return verdict
+        surroundings = [
+            Cause(Kind.DRIVER if text.startswith(("driver", "new ")) else Kind.MACHINE, "", text)
+            for text in self._causes(probe)
+        ]
+        return self.diagnosis.of_stored(verdict, self.baseline.entry.facts, probe, surroundings)
+
     def _drift_search(self, causes: list[str]) -> DriftSearch:
         swing = 1 if causes else self.swing
         return DriftSearch(self.baseline.entry, self.policy, swing, self.sample)
@@ -154,6 +166,9 @@ class Gate:
         return verdict
 
     def _by_stored(self, new: Probe, situation: str, remedy: str) -> Verdict:
+        return self._diagnosed(self._against_stored(new, situation, remedy), new)
+
+    def _against_stored(self, new: Probe, situation: str, remedy: str) -> Verdict:
         entry, made = self.baseline.entry, self.baseline.recording
         if isinstance(compared := self._against_recorded(new), Verdict):
             return compared.with_note(situation)
@@ -181,7 +196,9 @@ class Gate:
             return self._by_stored(
                 new, f"the reference no longer runs ({old.result.message})", remedy
             )
-        pair = PairCheck(self.policy, self.all_cores, self.sample, self.conditions.busy_cores)
+        pair = PairCheck(
+            self.policy, self.all_cores, self.sample, self.conditions.busy_cores, self.diagnosis
+        )
         verdict = pair.judge(old, new, self.baseline.entry.pace)
         self.comparisons += pair.comparisons
         paired = next(iter(pair.comparisons), None)
@@ -220,7 +237,7 @@ class Gate:
         if verdict.verdict not in (Finding.PASS, Finding.FASTER):
             return verdict
         drifted = alone.verdict(verdict.case, self.policy)
-        return replace(
+        verdict = replace(
             verdict,
             verdict=Finding.DRIFT,
             ratio=drifted.ratio,
@@ -230,3 +247,4 @@ class Gate:
             baseline_ns=drifted.baseline_ns,
             code_ratio=verdict.ratio,
         )
+        return self._diagnosed(verdict, old)

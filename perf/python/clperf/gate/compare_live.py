@@ -2,13 +2,14 @@
 
 import functools
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.gate import kernel_cases, reproduce
 from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
+from clperf.gate.diagnosis import Diagnosis, Dossier
 from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure.comparison import Sampler
 from clperf.measure.probing import probe
@@ -82,6 +83,7 @@ class _Match:
     criteria: Criteria
     a: _Side
     b: _Side
+    dossiers: list[Dossier] | None
 
     def _cases(self) -> list[Case]:
         a, b, names = self.a, self.b, self.request.paths.workloads
@@ -101,7 +103,13 @@ class _Match:
         return list(dict.fromkeys(c for w in workloads for c in gate_cases(w, smaller, wanted)))
 
     def _judge(
-        self, notes: list[str], busy_cores: float, case: Case, policy: Policy, sample: Sampler
+        self,
+        notes: list[str],
+        busy_cores: float,
+        diagnosis: Callable[[Case], Diagnosis],
+        case: Case,
+        policy: Policy,
+        sample: Sampler,
     ) -> Verdict:
         a, b, deadline = self.a, self.b, self.criteria.deadline()
         if not b.build.has(case):
@@ -131,7 +139,9 @@ class _Match:
         same_type = a.device.type == b.device.type
         pace = new.pace if same_type else replace(new.pace, exchanges_memory=False)
         all_cores = self.criteria.all_cores and same_type and not alike
-        verdict = PairCheck(policy, all_cores, sample, busy_cores).judge(old, new, pace)
+        verdict = PairCheck(policy, all_cores, sample, busy_cores, diagnosis(case)).judge(
+            old, new, pace
+        )
         is_application = b.build.workload(case.workload).has_kernel_cases and not same_program
         unbuilt = _built_in_work_tree(shared, [a.build, b.build]) if is_application else []
         if unbuilt and verdict.verdict in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE):
@@ -166,8 +176,12 @@ class _Match:
         def policy(case: Case) -> Policy:
             return Policy(thresholds.lookup(case.name, b.device), len(cases))
 
+        def diagnosis(case: Case) -> Diagnosis:
+            usual = Diagnosis.on(b.build, b.device, thresholds.watched(case.name, b.device))
+            return replace(usual, dossiers=self.dossiers)
+
         def judged(case: Case) -> list[Verdict]:
-            judge = functools.partial(self._judge, notes, conditions.busy_cores)
+            judge = functools.partial(self._judge, notes, conditions.busy_cores, diagnosis)
             family = kernel_cases.judge_case(b.build, case, judge, policy)
             return [known.applied(verdict, b.device, setup) for verdict in family]
 
@@ -197,8 +211,14 @@ def _with_program_as_workload(request: Request, a: Operand, b: Operand) -> Reque
 
 
 def compare(
-    a: Operand, b: Operand, request: Request, criteria: Criteria, notes: list[str]
+    a: Operand,
+    b: Operand,
+    request: Request,
+    criteria: Criteria,
+    notes: list[str],
+    dossiers: list[Dossier] | None = None,
 ) -> Iterator[Verdict]:
+    """`dossiers`, if given, gets the evidence of each case that both sides ran."""
     request = _with_program_as_workload(request, a, b)
     paths, asked = request.paths, request.settings
     own, project = paths.build_if_any(), paths.project()
@@ -220,4 +240,6 @@ def compare(
     if len(olds) != len(news):
         raise UsageError(f"A has {len(olds)} devices and B has {len(news)}; name one each")
     for pair in zip(olds, news, strict=True):
-        yield from _Match(request, criteria, *pair).verdicts(paths.baselines_folder(own), notes)
+        yield from _Match(request, criteria, *pair, dossiers).verdicts(
+            paths.baselines_folder(own), notes
+        )

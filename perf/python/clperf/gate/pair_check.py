@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 
 from clperf.gate import oracle, skipped_work
+from clperf.gate.diagnosis import Diagnosis
 from clperf.measure.comparison import Comparison, Sampler, compare_in_lockstep
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.runner import in_lockstep
@@ -34,6 +35,7 @@ class PairCheck:
     sample: Sampler = in_lockstep
     busy_cores: float = 0.0
     """What other programs were using when the run began."""
+    diagnosis: Diagnosis | None = None
     comparisons: list[Comparison] = field(default_factory=list)
     """Everything that `judge` has run, the main comparison first."""
 
@@ -43,6 +45,13 @@ class PairCheck:
 
     def judge(self, old: Probe, new: Probe, pace: Pace) -> Verdict:
         """Both have run without a fault."""
+        verdict = self._judge(old, new, pace)
+        if self.diagnosis is None or not self.comparisons:
+            return verdict
+        deciding = self.comparisons[-1 if verdict.ratio == verdict.all_cores_ratio else 0]
+        return self.diagnosis.of_pair(verdict, old, new, deciding)
+
+    def _judge(self, old: Probe, new: Probe, pace: Pace) -> Verdict:
         compared = oracle.against_old(old, new, self.sample)
         if isinstance(compared, Verdict):
             return compared

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from clperf.gate import oracle
+from clperf.gate import evidence, oracle
 from clperf.measure.comparison import common_clock
 from clperf.measure.probing import Probe, settled_probe
 from clperf.measure.runner import in_lockstep
+from clperf.model.causes import Facts
+from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.outputs import RecordedOutput
 from clperf.model.results import Clock, Commit, Result
@@ -40,6 +42,12 @@ class Take:
     def job(self) -> Job:
         return self.probe.job
 
+    def _facts(self) -> Facts | None:
+        try:
+            return evidence.of_one(self.probe).facts
+        except ClperfError:
+            return None
+
     def baseline(
         self,
         commit: Commit,
@@ -47,6 +55,8 @@ class Take:
         conditions: Conditions,
         date: str,
         program: str | None = None,
+        *,
+        with_facts: bool = False,
     ) -> Baseline:
         """Also keeps the code, as a reference, and its outputs."""
         job, first = self.job, self.runs[0]
@@ -79,6 +89,7 @@ class Take:
             verified=first.verified,
             written=None if first.verified else self.probe.result.written,
             outputs=self.outputs or None,
+            facts=self._facts() if with_facts else None,
         )
         return Baseline(entry, recording)
 

@@ -10,6 +10,7 @@ from typing import Self
 
 from clperf.gate import case_check, drift, kernel_cases, lost_cases, reproduce
 from clperf.gate.criteria import Criteria
+from clperf.gate.diagnosis import Diagnosis
 from clperf.gate.rebuilding import ReferenceSource
 from clperf.measure.comparison import Sampler
 from clperf.measure.request import Request
@@ -178,6 +179,7 @@ class Suite:
             self._swing_of_cpu if on_cpu else drift.usual_swing([baseline.entry]),
             self._criteria.all_cores,
             sample,
+            Diagnosis.on(self.build, self.device, self._thresholds.watched(case.name, self.device)),
         )
         verdict = gate.check(self.job(case))
         if verdict.verdict is Finding.SKIPPED and not self._request.settings.kernel_path:

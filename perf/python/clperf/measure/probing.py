@@ -26,6 +26,7 @@ BRIEF = Pace(trials=3)
 
 # What the distribution provides. /usr/local, /usr/src and /opt hold what people put there.
 _SYSTEM = re.compile(r"/(usr/(?!local/|src/|home/)|(lib\w*|s?bin|etc|(var/)?run|var/cache)/)")
+_KERNEL_OBJECT = re.compile(r"/(\w+)/\d+-\d+-\d+[^/]*/\1\.so$")
 _CODE = re.compile(r"\.(so(\.[\d.]+)?|cl)$")
 
 
@@ -105,6 +106,7 @@ def _sorted_out(job: Job, log: Log, began_ns: int) -> FileUse:
         absent=tuple(sorted(absent)),
         installed=tuple(sorted(p for p in log["read"] if _SYSTEM.match(p) and _CODE.search(p))),
         gaps=(*gaps, *sorted(log["unseen"])),
+        kernel_objects=tuple(sorted(filter(_KERNEL_OBJECT.search, log["read"]))),
         wrote=bool(users(written)),
         redirected=bool(log["moved"]),
     )

@@ -45,5 +45,7 @@ class FileUse:
     """The system's libraries and kernels that it read."""
     gaps: tuple[str, ...] = ()
     """Why those are not all that its speed depends on."""
+    kernel_objects: tuple[str, ...] = ()
+    """The machine code that PoCL loaded, from its cache."""
     wrote: bool = False
     redirected: bool = False

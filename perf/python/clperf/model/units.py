@@ -18,3 +18,8 @@ def significant(value: float) -> str:
 
 def listed(names: list[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def amount_of_bytes(count: int) -> str:
+    power = sum(count >= 1000**step for step in range(1, 5))
+    return f"{significant(count / 1000**power)} {' kMGT'[power]}B" if power else f"{count} B"

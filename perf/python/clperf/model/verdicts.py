@@ -72,6 +72,8 @@ class Verdict:
     checked: Checked = Checked.HOST
     causes: list[Cause] = field(default_factory=list)
     """Likeliest first, for `slower`, `faster` and `drift`."""
+    of_copy: list[float] | None = None
+    """For those, its rate over the device's copy bandwidth, before and after."""
 
     def __post_init__(self) -> None:
         timed = self.time_ns is not None or self.ratio is not None

@@ -5,15 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from clperf.model.profiles import CallKind, KernelProfile, Profile, Span
-from clperf.model.units import duration, significant
+from clperf.model.units import amount_of_bytes, duration
 from clperf.reporters import terminal
 from clperf.system import files
 from clperf.system.console import say
-
-
-def _bytes(count: int) -> str:
-    power = sum(count >= 1000**step for step in range(1, 5))
-    return f"{significant(count / 1000**power)} {' kMGT'[power]}B" if power else f"{count} B"
 
 
 def _geometry(kernel: KernelProfile) -> list[str]:
@@ -52,7 +47,7 @@ def show(profile: Profile) -> None:
             duration(each.host_ns),
             share(each.host_ns),
             duration(each.device_ns or None),
-            _bytes(each.bytes) if each.bytes else "",
+            amount_of_bytes(each.bytes) if each.bytes else "",
             str(each.blocking) if each.blocking and kind is not CallKind.WAIT else "",
         ]
         for kind, each in sorted(profile.calls.items(), key=lambda item: -item[1].host_ns)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from clperf.model.cases import Case, identity_of
+from clperf.model.causes import Facts
 from clperf.model.devices import Device, hardware_of
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
@@ -72,6 +73,7 @@ class Entry:
     """For an unverified case, the share of each buffer that a run wrote."""
     outputs: list[RecordedOutput] | None = None
     """Those that have no formula."""
+    facts: Facts | None = None
 
     def __post_init__(self) -> None:
         if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from clperf.model.causes import Count
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.store.baselines import Store
@@ -31,10 +32,12 @@ def parse_threshold(value: object) -> float:
 
 @dataclass(frozen=True)
 class Rule:
-    threshold: float
+    threshold: float | None
     workload: str = "*"
     device: str = "*"
     case: str = "*"
+    no_more: tuple[Count, ...] | None = None
+    """The counts that may not grow."""
 
     def matches_case(self, case: str) -> bool:
         name = case.lower()
@@ -66,7 +69,12 @@ class Thresholds:
     def lookup(self, case: str, device: Device) -> float:
         """The last rule that matches wins."""
         matching = (rule.threshold for rule in reversed(self.rules) if rule.matches(case, device))
-        return next(matching, DEFAULT)
+        return next(filter(None, matching), DEFAULT)
+
+    def watched(self, case: str, device: Device) -> tuple[Count, ...]:
+        """Likewise."""
+        matching = (rule.no_more for rule in reversed(self.rules) if rule.matches(case, device))
+        return next((counts for counts in matching if counts is not None), ())
 
     def notes_on_idle_rules(
         self, folder: Path, cases: Collection[str], workloads: Collection[str], device: Device
@@ -89,14 +97,28 @@ class Thresholds:
         ]
 
 
+def _parse_counts(text: str) -> tuple[Count, ...]:
+    words = re.findall(r"[\w-]+", text.lower())
+    for word in (word for word in words if word not in [*Count]):
+        raise UsageError(f'no_more has "{word}"; {toml_files.suggestion(word, [*Count])}')
+    return tuple(map(Count, words))
+
+
 def _parse_rule(fields: dict[str, str]) -> Rule:
-    patterns = {key: value.lower() for key, value in fields.items() if key != "threshold"}
-    return Rule(parse_threshold(fields["threshold"]), **patterns)
+    threshold, counts = fields.pop("threshold", None), fields.pop("no_more", None)
+    if threshold is None and counts is None:
+        raise UsageError('it has no "threshold", and no "no_more"')
+    return Rule(
+        None if threshold is None else parse_threshold(threshold),
+        no_more=None if counts is None else _parse_counts(counts),
+        **{key: value.lower() for key, value in fields.items()},
+    )
 
 
 def load_thresholds(folder: Path, override: float | None = None) -> Thresholds:
-    if override is not None:
-        return Thresholds([Rule(override)])
-    optional = ["workload", "device", "case"]
-    path = folder / FILE_NAME
-    return Thresholds(toml_files.load_list(path, "rule", ["threshold"], optional, _parse_rule))
+    """`override` replaces every threshold, and leaves the rules about counts."""
+    keys = ["threshold", "no_more", "workload", "device", "case"]
+    rules = toml_files.load_list(folder / FILE_NAME, "rule", [], keys, _parse_rule)
+    if override is None:
+        return Thresholds(rules)
+    return Thresholds([*(rule for rule in rules if rule.no_more is not None), Rule(override)])

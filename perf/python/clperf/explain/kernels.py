@@ -1,0 +1,99 @@
+"""Why one kernel takes another time for each launch."""
+
+import shlex
+from dataclasses import replace
+
+from clperf.explain import compiler, source
+from clperf.explain.evidence import Evidence
+from clperf.model.causes import Cause, Compiled, Kind
+from clperf.model.profiles import KernelProfile
+from clperf.model.units import listed
+
+# clperf's own, which change no code.
+_OWN_OPTIONS = {"-w", "-cl-kernel-arg-info", "-cl-nv-verbose"}
+
+
+def _sizes(sizes: list[int]) -> str:
+    return "x".join(map(str, sizes)) or "the driver's choice"
+
+
+def _geometry(name: str, old: KernelProfile, new: KernelProfile) -> list[Cause]:
+    if not (old.geometries and new.geometries):
+        return []
+    # Which of several takes the most time can change by chance.
+    shapes = [
+        {(tuple(g.global_size), tuple(g.local_size)) for g in k.geometries} for k in (old, new)
+    ]
+    fresh = (
+        g for g in new.geometries if (tuple(g.global_size), tuple(g.local_size)) not in shapes[0]
+    )
+    gone = (
+        g for g in old.geometries if (tuple(g.global_size), tuple(g.local_size)) not in shapes[1]
+    )
+    before, after = next(gone, old.geometries[0]), next(fresh, None)
+    if after is None:
+        return []
+    pairs = {
+        "local": (before.local_size, after.local_size),
+        "global": (before.global_size, after.global_size),
+    }
+    changed = {which: [*map(_sizes, pair)] for which, pair in pairs.items() if pair[0] != pair[1]}
+    said = ", and ".join(
+        f"a {which} size of {now}, was {was}" for which, (was, now) in changed.items()
+    )
+    was, now = next(iter(changed.values()))
+    return [Cause(Kind.GEOMETRY, name, f"{name} has {said}", was, now)]
+
+
+def options_of(kernel: KernelProfile) -> list[str]:
+    """Folders of headers are left out: each side has its own, and the headers are compared."""
+    if not kernel.codes:
+        return []
+    code = kernel.codes[0]
+    try:
+        words = shlex.split(code.options)
+    except ValueError:
+        words = code.options.split()
+    joined: list[str] = []
+    for word in words:
+        joined.append(joined.pop() + word if joined[-1:] in (["-D"], ["-I"], ["-U"]) else word)
+    own = [word for word in joined if word not in _OWN_OPTIONS and not word.startswith("-I")]
+    return own + source.macros_of(code.source)
+
+
+def _options(name: str, old: KernelProfile, new: KernelProfile) -> list[Cause]:
+    before, after = options_of(old), options_of(new)
+    lost, gained = ([w for w in a if w not in b] for a, b in ((before, after), (after, before)))
+    if not (lost or gained) or not (old.codes and new.codes):
+        return []
+    said = f"with {listed(gained)}" if gained else f"without {listed(lost)}"
+    said += f", was {listed(lost)}" if gained and lost else ""
+    return [Cause(Kind.OPTIONS, name, f"{name} is built {said}", " ".join(lost), " ".join(gained))]
+
+
+def changed_lines(
+    old: Evidence, new: Evidence, old_name: str, name: str, most: int | None
+) -> list[str]:
+    codes = old.profile.kernels[old_name].codes, new.profile.kernels[name].codes
+    if not all(each and each[0].source for each in codes):
+        return []
+    sides = zip(codes, (old, new), strict=True)
+    before, after = (source.program_lines(each[0].source, side.headers) for each, side in sides)
+    return source.difference(before, after, most)
+
+
+def causes(old: Evidence, new: Evidence, old_name: str, name: str, *, slower: bool) -> list[Cause]:
+    """What the user changed comes before what the compiler made of that."""
+    before, after = old.profile.kernels[old_name], new.profile.kernels[name]
+    # An edit that left its instructions as they were was to another kernel, or to dead code.
+    recompiled = old.assembly.get(old_name, "old") != new.assembly.get(name, "new")
+    made = old.compiled.get(old_name, Compiled()), new.compiled.get(name, Compiled())
+    found = _options(name, before, after) * recompiled + _geometry(name, before, after)
+    found += compiler.differences(name, *made, slower=slower)
+    lines = changed_lines(old, new, old_name, name, source.MOST_LINES) if recompiled else []
+    if lines and not found:
+        place = lines[0].removeprefix("- ").removeprefix("+ ").partition(": ")[0]
+        found.append(
+            Cause(Kind.SOURCE, name, f"the source of {name} has changed, first at {place}")
+        )
+    return [replace(found[0], detail="\n".join(lines)), *found[1:]] if found else []

@@ -1,0 +1,71 @@
+"""The lines of a kernel's program that differ in more than comments and spacing."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from clperf.manifests.sources import without_comments
+
+MOST_LINES = 12
+# Where a manifest's [defines] and [tune] stand in the source that is built.
+MACROS = "defines"
+
+_LINE_MARK = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?[\s\d]*$')
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\w+|\S')
+
+
+@dataclass(frozen=True)
+class Line:
+    file: str
+    number: int
+    text: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.number}" if self.file else f"line {self.number}"
+
+
+def lines_of(source: str, file: str = "") -> list[Line]:
+    found, number = [], 1
+    for text in without_comments(source).splitlines():
+        if mark := _LINE_MARK.match(text):
+            number, file = int(mark[1]), mark[2] or file
+            continue
+        found += [Line(file, number, text.strip())] * bool(text.strip())
+        number += 1
+    return found
+
+
+def macros_of(source: str) -> list[str]:
+    """As the options that would define them."""
+    words = (line.text.split(None, 2) for line in lines_of(source) if line.file == MACROS)
+    return [f"-D{'='.join(each[1:])}" for each in words]
+
+
+def program_lines(source: str, headers: Mapping[str, str]) -> list[Line]:
+    """With the headers that it includes, however indirectly."""
+    lines, waiting = [line for line in lines_of(source) if line.file != MACROS], dict(headers)
+    for line in lines:
+        included = re.match(r'#\s*include\s*["<](?:.*/)?(.*)[">]', line.text)
+        if included and included[1] in waiting:
+            lines += lines_of(waiting.pop(included[1]), included[1])
+    return lines
+
+
+def difference(old: list[Line], new: list[Line], most: int | None = MOST_LINES) -> list[str]:
+    """Empty if the compiler gets the same tokens from both."""
+    before, after = ([" ".join(_TOKEN.findall(line.text)) for line in side] for side in (old, new))
+    if " ".join(before) == " ".join(after):
+        return []
+    shown = []
+    for how, a, a_end, b, b_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if how != "equal":
+            shown += [f"- {line.place}: {line.text}" for line in old[a:a_end]]
+            shown += [f"+ {line.place}: {line.text}" for line in new[b:b_end]]
+    if most is None or len(shown) <= most:
+        return shown
+    return [
+        *(line[:200] for line in shown[: most - 1]),
+        f"... and {len(shown) - most + 1} more lines",
+    ]

@@ -1,0 +1,179 @@
+"""Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
+about its counts, so a suite that passes costs no more."""
+
+import statistics
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+from clperf.explain import causes, compiler, counts
+from clperf.explain.evidence import Evidence
+from clperf.explain.shares import Change
+from clperf.gate import evidence
+from clperf.measure import copy_bandwidth
+from clperf.measure.comparison import Comparison
+from clperf.measure.probing import Probe
+from clperf.model import parts
+from clperf.model.causes import Cause, Count, Facts, Kind
+from clperf.model.devices import Device
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.results import Clock
+from clperf.model.units import listed
+from clperf.model.verdicts import Finding, Verdict
+from clperf.project.build import Build
+
+CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
+NO_CAUSE = "no cause was found"
+LOOK_FURTHER = "`clperf explain` prints both profiles in full, and `bisect` finds the commit"
+LOOK_AT_MACHINE = "run it again on an idle machine, and look for changed settings or firmware"
+BY_RULE = "a rule in thresholds.toml forbids that"
+
+
+@dataclass(frozen=True)
+class Dossier:
+    case: str
+    old: Evidence
+    new: Evidence
+
+
+def _change(verdict: Verdict, paired: Comparison) -> Change:
+    ratio = verdict.ratio or 1
+    # A profile covers what the caller waits for, unless that is too noisy to show the change.
+    if verdict.host_ratio and (verdict.host_ratio - 1) * (ratio - 1) > 0:
+        ratio = verdict.host_ratio
+    kernels = {}
+    runs = list(zip(paired.baseline_runs, paired.candidate_runs, strict=False))
+    for name in parts.parts_in(runs[0][1]) if runs else ():
+        timed = [(a, parts.parts_in(a).get(name), parts.parts_in(b).get(name)) for a, b in runs]
+        both = [
+            (min(x) / run.minimum(Clock.HOST), min(y) / min(x)) for run, x, y in timed if x and y
+        ]
+        if both:
+            before, factor = map(statistics.median, zip(*both, strict=True))
+            kernels[name] = before, before * factor
+    return Change(ratio, kernels)
+
+
+def _surroundings(old: Job, new: Job) -> list[Cause]:
+    """Where the two sides of a comparison were given different drivers or devices."""
+    a, b = old.device, new.device
+    if (a.platform, a.driver) != (b.platform, b.driver):
+        was, now = (f"{each.platform} {each.driver}" for each in (a, b))
+        return [Cause(Kind.DRIVER, "", f"the driver is {now}, was {was}", was, now)]
+    if a.key != b.key:
+        return [Cause(Kind.MACHINE, "", f"the device is {b.name}, was {a.name}", a.name, b.name)]
+    if set(old.environment) != set(new.environment):
+        was, now = (" ".join(job.environment) or "nothing" for job in (old, new))
+        return [Cause(Kind.DRIVER, "", f"the environment sets {now}, was {was}", was, now)]
+    return []
+
+
+def _scaling(verdict: Verdict) -> list[Cause]:
+    if verdict.verdict is not Finding.SLOWER or verdict.ratio != verdict.all_cores_ratio:
+        return []
+    message = f"it takes {verdict.ratio:.2f}x as long on all cores, and no longer on one"
+    return [Cause(Kind.SCALING, "", message, share=1.0)]
+
+
+def _with_advice(verdict: Verdict, found: list[Cause], advice: str) -> Verdict:
+    note = "" if found else f"{NO_CAUSE}: {advice}"
+    return replace(verdict, causes=found, message="; ".join(filter(None, [verdict.message, note])))
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    copy_rate: Callable[[], float | None] = lambda: None
+    """The device's, in bytes a second."""
+    watched: Collection[Count] = ()
+    """The counts that may not grow."""
+    dossiers: list[Dossier] | None = None
+    """If given, it gets the evidence of every case."""
+
+    @classmethod
+    def on(cls, build: Build, device: Device, watched: Collection[Count] = ()) -> Self:
+        return cls(lambda: copy_bandwidth.of_device(build, device), watched)
+
+    def _against_limit(self, verdict: Verdict) -> Verdict:
+        times = [verdict.baseline_ns or 0, verdict.time_ns or 0]
+        if (
+            verdict.verdict not in CHANGED
+            or not (verdict.bytes and all(times))
+            or not (rate := self.copy_rate())
+        ):
+            return verdict
+        return replace(verdict, of_copy=[round(1e9 * verdict.bytes / ns / rate, 4) for ns in times])
+
+    def _by_rule(self, verdict: Verdict, old: Facts, new: Facts, finding: Finding) -> Verdict:
+        if unknown := counts.unknown(old, new, self.watched):
+            verdict = verdict.with_note(f"its {listed(unknown)} could not be counted on both sides")
+        grown = counts.grown(old, new, self.watched)
+        if not grown or verdict.verdict is Finding.SLOWER:
+            return verdict
+        said = f"{grown[0].message}, and {BY_RULE}"
+        return replace(verdict, verdict=finding, causes=grown).with_note(said)
+
+    def _uncounted(self, verdict: Verdict, error: ClperfError) -> Verdict:
+        """A rule that could not be applied is no pass."""
+        if self.watched and verdict.verdict is not Finding.SLOWER:
+            message = f"thresholds.toml has a rule for its counts, but {error}"
+            return replace(verdict, verdict=Finding.BROKEN, message=message)
+        return verdict
+
+    def of_pair(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
+        """For a verdict of lockstep."""
+        changed = verdict.verdict in CHANGED
+        if verdict.ratio is None or not (changed or self.watched or self.dossiers is not None):
+            return verdict
+        found = _scaling(verdict)
+        if found:
+            old, new = (replace(each, job=replace(each.job, threads=0)) for each in (old, new))
+        found += _surroundings(old.job, new.job)
+        try:
+            before, after = evidence.of_pair(old, new)
+        except ClperfError as error:
+            verdict = _with_advice(verdict, found, str(error)) if changed else verdict
+            return self._uncounted(self._against_limit(verdict), error)
+        if self.dossiers is not None:
+            self.dossiers.append(Dossier(verdict.case, before, after))
+        if changed:
+            seen = causes.find(before, after, _change(verdict, paired))
+            # What the surroundings explain has no share beside theirs.
+            found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
+            alike = f"the time of {listed(seen.unexplained)} changed with the same code, options and sizes"
+            advice = (
+                f"{alike}, so look at the arguments and the data"
+                if seen.unexplained
+                else LOOK_FURTHER
+            )
+            verdict = self._against_limit(_with_advice(verdict, found, advice))
+        return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
+
+    def of_stored(
+        self, verdict: Verdict, stored: Facts | None, probe: Probe, surroundings: list[Cause]
+    ) -> Verdict:
+        """For drift, where `probe` is the recorded code, and for new code without its reference."""
+        changed = verdict.verdict in CHANGED
+        if verdict.ratio is None or not (changed or self.watched):
+            return verdict
+        same_code = verdict.unchanged or verdict.verdict is Finding.DRIFT
+        old, slower = stored or Facts(), verdict.verdict is not Finding.FASTER
+        try:
+            new = evidence.of_one(probe).facts if stored else Facts()
+        except ClperfError as error:
+            new, verdict = Facts(), self._uncounted(verdict, error)
+        if changed:
+            found = [] if same_code else counts.grown(old, new, [*Count][:-1] * slower)
+            for name in old.kernels.keys() & new.kernels.keys():
+                found += compiler.differences(
+                    name, old.kernels[name], new.kernels[name], slower=slower
+                )
+            drivers, others = (
+                [c for c in surroundings if slower and (c.kind is Kind.DRIVER) == first]
+                for first in (True, False)
+            )
+            advice = LOOK_AT_MACHINE if same_code else "the old code is not at hand to compare with"
+            verdict = self._against_limit(_with_advice(verdict, drivers + found + others, advice))
+        if self.watched and stored is None:
+            return self._uncounted(verdict, ClperfError("the baseline has none; record it again"))
+        return self._by_rule(verdict, old, new, Finding.DRIFT if same_code else Finding.SLOWER)

@@ -1,0 +1,75 @@
+"""Gathers what can be known of a case besides its time, apart from any judged trial."""
+
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from clperf.explain import compiler
+from clperf.explain.evidence import Evidence
+from clperf.manifests import sources
+from clperf.measure import profiles
+from clperf.measure.probing import Probe
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.profiles import Profile
+from clperf.system import process
+
+DISASSEMBLY_TIMEOUT = 60
+_HEADER = re.compile(r"\.(cl|clh|h|hpp|inc|inl)$")
+
+
+def _talkative(job: Job) -> Job:
+    """NVIDIA's compiler tells of registers only when asked, and not on a hit in its cache."""
+    if "nvidia" not in job.device.platform.lower():
+        return job
+    settings = ("CLPERF_BUILD_OPTIONS=-cl-nv-verbose", "CUDA_CACHE_DISABLE=1")
+    return replace(job, environment=(*job.environment, *settings))
+
+
+def _disassembly(probe: Probe, name: str, profile: Profile) -> str:
+    """PoCL makes code for each local size; this is that of the launches with the most time."""
+    paths = [
+        path
+        for path in probe.files.kernel_objects
+        if Path(path).stem == name and os.path.isfile(path)
+    ]
+    geometries = profile.kernels[name].geometries
+    local = "-".join(map(str, geometries[0].local_size)) + "-" if geometries else ""
+    paths.sort(key=lambda path: not Path(path).parent.name.startswith(local))
+    tool = shutil.which("objdump")
+    if not (paths and tool):
+        return ""
+    return process.run([tool, "-d", "--no-show-raw-insn", paths[0]], DISASSEMBLY_TIMEOUT).stdout
+
+
+def _evidence(probe: Probe, profile: Profile) -> Evidence:
+    compiled, assembly = {}, {}
+    for name, kernel in profile.kernels.items():
+        for code in kernel.codes[:1]:
+            listing = _disassembly(probe, name, profile)
+            compiled[name] = compiler.compiled_from(name, code, listing)
+            assembly[name] = compiler.instructions(listing) or compiler.ptx_of(name, code.assembly)
+    included = any("include" in code.source for k in profile.kernels.values() for code in k.codes)
+    paths = [Path(path) for path in probe.files.read if included and _HEADER.search(path)]
+    headers = {path.name: sources.read(path) for path in paths if path.is_file()}
+    return Evidence(profile, compiled, {k: text for k, text in assembly.items() if text}, headers)
+
+
+def _require_opencl(probe: Probe) -> None:
+    loaded = (*probe.files.installed, *probe.files.read)
+    if probe.files.followed and not any("libOpenCL" in path for path in loaded):
+        raise ClperfError("it does not use OpenCL, so clperf sees nothing of what it does")
+
+
+def of_one(probe: Probe) -> Evidence:
+    """Raises ClperfError."""
+    _require_opencl(probe)
+    return _evidence(probe, profiles.profile_of(_talkative(probe.job)))
+
+
+def of_pair(old: Probe, new: Probe) -> tuple[Evidence, Evidence]:
+    _require_opencl(new)
+    before, after = profiles.comparable_profiles(_talkative(old.job), _talkative(new.job))
+    return _evidence(old, before), _evidence(new, after)
