@@ -2,8 +2,6 @@
 
 import argparse
 import importlib
-import io
-import os
 import signal
 import sys
 import traceback
@@ -11,6 +9,7 @@ from types import FrameType
 
 from clperf import __version__
 from clperf.model.errors import ClperfError, Exit
+from clperf.system import console
 
 COMMANDS = {
     "devices": "list the OpenCL devices",
@@ -64,13 +63,14 @@ def _run(words: list[str]) -> int:
 
 
 def _interrupt(number: int, _frame: FrameType | None) -> None:
+    # A hang-up comes twice, and schedulers repeat themselves. That must not cut the saving short.
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, lambda *_: None)
     raise KeyboardInterrupt(number)
 
 
 def main() -> int:
-    # A name from a driver or a file may not exist in the terminal's encoding.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    lost_output = console.guard_streams()
     # Unwinding ends the child processes and saves what has finished.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
@@ -85,9 +85,6 @@ def main() -> int:
     except KeyboardInterrupt as interrupt:
         print("interrupted", file=sys.stderr)
         return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
     except ModuleNotFoundError as error:
         advice = f"install it with `{sys.executable} -m pip install {error.name}`"
         print(f"error: the Python package {error.name} is missing; {advice}", file=sys.stderr)
@@ -107,4 +104,7 @@ def main() -> int:
             file=sys.stderr,
         )
         return Exit.BROKEN
+    if failure := lost_output():
+        print(f"error: cannot write to stdout: {failure.strerror}", file=sys.stderr)
+        return Exit.BROKEN if code in (Exit.FINE, Exit.SKIPPED) else code
     return code

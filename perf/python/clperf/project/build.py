@@ -44,21 +44,24 @@ class Build:
         given: Mapping[str, Path] | None = None,
         timeout: float = LISTING_TIMEOUT,
         redirects: tuple[Redirect, ...] = (),
+        *,
+        only_given: bool = False,
     ) -> None:
         """`given` holds manifests and programs, by the words that stand for them.
 
         They join the folder's workloads under the name that the word's own file has. `redirects`
-        keep a revision away from the files of the user's work tree and build.
+        keep a revision away from the files of the user's work tree and build. With `only_given`
+        the folder lends its tools alone.
         """
         self.folder = folder.absolute()
         self.environment, self.redirects = environment, redirects
         self._timeout = min(timeout, LISTING_TIMEOUT)
-        self.executables = self.executables_in(self.folder)
+        self.executables = {} if only_given else self.executables_in(self.folder)
         self._workloads: dict[str, Workload] = {}
         self._given: dict[str, str] = {}
         for word, path in (given or {}).items():
             self._add(word, path)
-        if not self.executables and not self._given:
+        if not self.executables and not only_given:
             raise UsageError(
                 f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
                 "scripts/quickstart, or name another folder with --build-dir"

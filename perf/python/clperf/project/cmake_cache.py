@@ -17,7 +17,8 @@ class Entry:
 def read(folder: Path) -> dict[str, Entry]:
     """Empty if CMake did not make the folder."""
     path, entries = folder / FILE_NAME, {}
-    for line in files.read_text(path).splitlines() if path.exists() else []:
+    text = files.read_text(path, errors="surrogateescape") if path.exists() else ""
+    for line in text.splitlines():
         declared, equals, value = line.partition("=")
         if equals and not line.startswith(("#", "//")):
             name, _, kind = declared.rpartition(":")

@@ -57,7 +57,7 @@ def _configure_copy(
                 copy.symlink_to(path)
         source = tree / git.place_in_repository(like.source)
         configured = process.run(["cmake", "-S", source, "-B", build, *words]).code == 0
-        text = files.read_text(build / cmake_cache.FILE_NAME) if configured else ""
+        text = os.fsdecode((build / cmake_cache.FILE_NAME).read_bytes()) if configured else ""
         text = text.replace(str(tree), str(top)).replace(str(build), str(like.folder.resolve()))
         files.write_atomically(kept / cmake_cache.FILE_NAME, text)
 

@@ -1,14 +1,17 @@
 """What A and B of a live comparison can be: a build, a folder of kernels, a git revision, or one
 manifest or program."""
 
-from dataclasses import dataclass
+import contextlib
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clperf.model.errors import UsageError
 from clperf.model.file_use import Redirect, Redirection
 from clperf.programs import kinds
-from clperf.project import cmake_cache, git, revisions
+from clperf.project import cmake_cache, git, manifest_search, revisions
 from clperf.project.build import Build, names_file
+from clperf.project.project_paths import ProjectPaths
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,18 @@ class Source:
             built = revisions.build_revision(project, self.commit, like, workloads)
             return Build(built.folder, tuple(environment), redirects=built.redirects)
         paths, redirects = {}, () if self.commit else self._overlay_of_copy()
-        for word in filter(names_file, workloads):
-            paths[word] = Path(word)
+        words = list(filter(names_file, workloads))
+        for word in words:
             if self.commit:
-                paths[word], overlays = revisions.file_at(Path(word), self.commit)
-                redirects = (*redirects, *overlays)
-            elif self.place:
-                paths[word] = self.place / word if self.place.is_dir() else self.place
-        return Build(self.build, tuple(environment), paths, redirects=redirects)
+                with contextlib.suppress(*[revisions.AbsentError] * (len(words) > 1)):
+                    paths[word], redirects = revisions.file_at(Path(word), self.commit, project)
+            elif self.place and not self.place.is_dir():
+                paths[word] = self.place
+            elif (path := (self.place or Path()) / word).exists() or len(words) == 1:
+                paths[word] = path
+        # A manifest that one side lacks must not be stood in for by a workload of the same name.
+        alone = bool(words) and words == workloads
+        return Build(self.build, tuple(environment), paths, redirects=redirects, only_given=alone)
 
     def _overlay_of_copy(self) -> tuple[Redirect, ...]:
         """The executables in a copy of a build folder still name the libraries of the original."""
@@ -59,8 +66,42 @@ def find(name: str, project: Path, own_build: Path, workloads: list[str]) -> Sou
                 return Source(folder)
         if any(path.glob("*.cl")) or (path / "tuning").is_dir():
             return Source(own_build, path.absolute())
-    if commit := git.resolve(project, name):
+    if commit := _commit(project, name):
         return Source(own_build, commit=commit)
     if path.is_dir():
         raise UsageError(f"{name} holds neither perf/perf_* executables nor .cl files")
-    raise UsageError(f'"{name}" is no file, no folder, and no git revision of {project}')
+    why = git.why_unknown(project, name)
+    raise UsageError(f'"{name}" is no file, no folder, and no git revision of {project}{why}')
+
+
+def _commit(project: Path, name: str) -> str | None:
+    """One that was fetched for a pull request is known by its whole id alone."""
+    fetched = re.fullmatch("[0-9a-f]{40,64}", name) and git.holder_of(project, name)
+    return git.resolve(fetched or project, name)
+
+
+def _built_from(name: str) -> Path | None:
+    for folder in (Path(name), Path(name, "build")):
+        home = cmake_cache.read(folder).get("CMAKE_HOME_DIRECTORY") if folder.is_dir() else None
+        if home and Path(home.value).is_dir() and Build.executables_in(folder):
+            return Path(home.value)
+    return None
+
+
+def settled(paths: ProjectPaths, names: list[str]) -> ProjectPaths:
+    """Where a side is a revision, says which project and which manifests are meant.
+
+    The project is the one that the other side was built from. If it has no CMake, its manifests
+    are the workloads.
+    """
+    revised = [name for name in names if not Path(name).exists()]
+    if not revised:
+        return paths
+    given = paths.build_dir or any(map(names_file, paths.workloads))
+    built = None if given else next(filter(None, map(_built_from, reversed(names))), None)
+    paths = replace(paths, source=built or paths.project())
+    if built or given or (paths.project() / "CMakeLists.txt").exists():
+        return paths
+    commits = [_commit(paths.project(), name) for name in revised]
+    found = manifest_search.find(paths.project(), list(filter(None, commits)), paths.workloads)
+    return replace(paths, workloads=found or paths.workloads)

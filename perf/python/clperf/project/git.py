@@ -1,68 +1,174 @@
 """Questions to a git repository, which is only read."""
 
+import hashlib
 import os
+import shlex
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from clperf.model.errors import UsageError
 from clperf.model.results import Commit
-from clperf.system import process
+from clperf.system import files, process
+from clperf.system.console import tell
+
+NETWORK_TIMEOUT = 3600
+DEEPEN = "`git fetch --unshallow` gets the rest, as does `fetch-depth: 0` or `GIT_DEPTH: 0` in CI"
 
 
-def _ask(folder: Path, *words: str) -> str | None:
-    finished = process.run(["git", "--no-optional-locks", "-C", folder, *words])
-    return finished.stdout.strip() if finished.code == 0 else None
+def run(
+    folder: Path, *words: str | Path, settings: Sequence[str] = (), stdin: str | None = None
+) -> process.Finished:
+    """`settings` are KEY=VALUE, and are not stored, since they may hold a password."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    environment = ["GIT_TERMINAL_PROMPT=0", f"GIT_CONFIG_COUNT={first + len(settings)}"]
+    for number, setting in enumerate(settings, first):
+        key, _, value = setting.partition("=")
+        environment += [f"GIT_CONFIG_KEY_{number}={key}", f"GIT_CONFIG_VALUE_{number}={value}"]
+    return process.run(
+        ["git", "--no-optional-locks", "-C", folder, *words],
+        NETWORK_TIMEOUT,
+        environment,
+        stdin=None if stdin is None else os.fsencode(stdin),
+        errors="surrogateescape",
+    )
+
+
+def ask(folder: Path, *words: str) -> str | None:
+    """None if git refuses."""
+    finished = run(folder, *words)
+    return finished.stdout.removesuffix("\n") if finished.code == 0 else None
+
+
+def _refusal(folder: Path) -> str:
+    """Why git will not work in a repository that is there. Empty if there is none."""
+    top = next((f for f in (folder, *folder.parents) if (f / ".git").exists()), None)
+    if top is None:
+        return ""
+    said = run(folder, "rev-parse", "--git-dir").stderr
+    if "safe.directory" not in said:
+        return said and f"git cannot read the repository at {top}: {said.strip()}"
+    return (
+        f"git refuses {top}, which belongs to another user; if you trust it, run "
+        f"`git config --global --add safe.directory {shlex.quote(str(top))}`"
+    )
 
 
 def state_of(folder: Path) -> Commit:
     """As cmake/DescribeBuild.cmake notes it for a build."""
-    commit = resolve(folder, "HEAD") if shutil.which("git") else None
-    if commit is None:
+    if not shutil.which("git"):
+        return Commit()
+    if (commit := resolve(folder, "HEAD")) is None:
+        if why := _refusal(folder.resolve()):
+            tell(f"note: the commit is unknown: {why}")
         return Commit()
     paths = [".", ":(exclude,glob)**/baselines/**"]
-    changes = _ask(folder, "status", "--porcelain", "--untracked-files=no", "--", *paths)
+    changes = ask(folder, "status", "--porcelain", "--untracked-files=no", "--", *paths)
     return Commit(commit, changes != "")
 
 
 def resolve(source: Path, revision: str) -> str | None:
     """The commit that `revision` names in the repository around `source`."""
-    return _ask(source, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return ask(source, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def is_shallow(source: Path) -> bool:
+    return ask(source, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def why_unknown(source: Path, revision: str) -> str:
+    """What follows the news that a revision was not found: the likely cause, and its cure."""
+    if ask(source, "rev-parse", "--git-dir") is None:
+        return f": {_refusal(source.resolve()) or 'that folder is not in a git repository'}"
+    if resolve(source, f"origin/{revision}"):
+        return f"; there is origin/{revision}"
+    if is_shallow(source):
+        return f": the clone is shallow; {DEEPEN}, and `pull-request` fetches what it needs"
+    return ""
 
 
 def require(source: Path, revision: str) -> str:
     if commit := resolve(source, revision):
         return commit
-    raise UsageError(f'"{revision}" is no git revision of {source}')
+    raise UsageError(f'"{revision}" is no git revision of {source}{why_unknown(source, revision)}')
 
 
 def top_folder(source: Path) -> str:
-    if top := _ask(source, "rev-parse", "--show-toplevel"):
+    if top := ask(source, "rev-parse", "--show-toplevel"):
         return top
-    raise UsageError(f"{source} is not in a git repository")
+    raise UsageError(_refusal(source.resolve()) or f"{source} is not in a git repository")
 
 
 def place_in_repository(source: Path) -> str:
-    return _ask(source, "rev-parse", "--show-prefix") or ""
+    return ask(source, "rev-parse", "--show-prefix") or ""
+
+
+def own_file(source: Path, name: str) -> Path:
+    """One of git's, such as `objects`, wherever a linked work tree or a submodule has it."""
+    return (source / (ask(source, "rev-parse", "--git-path", name) or name)).resolve()
+
+
+def fetched_for(source: Path) -> Path:
+    """The repository in the cache that holds commits which were fetched for the user's."""
+    digest = hashlib.sha256(os.fsencode(own_file(source, "objects"))).hexdigest()[:16]
+    return files.cache_folder().resolve() / "fetched" / digest
+
+
+def holder_of(source: Path, commit: str) -> Path | None:
+    """The repository that has a commit: the user's, or the one that was fetched for it."""
+    if resolve(source, commit):
+        return source
+    fetched = fetched_for(source)
+    return fetched if (fetched / ".git").is_dir() and resolve(fetched, commit) else None
 
 
 def work_tree_files(top: Path) -> list[Path]:
     """All that git does not ignore."""
     listings = (["--recurse-submodules"], ["--others", "--exclude-standard"])
-    names = "\0".join(_ask(top, "ls-files", "-z", *words) or "" for words in listings).split("\0")
+    names = "\0".join(ask(top, "ls-files", "-z", *words) or "" for words in listings).split("\0")
     return [top / name for name in dict.fromkeys(names) if name and os.path.lexists(top / name)]
+
+
+def ignores(path: Path, folder: Path) -> bool:
+    """By the rules of the repository around `folder`."""
+    return bool(shutil.which("git")) and ask(folder, "check-ignore", str(path)) is not None
+
+
+def tracks(folder: Path) -> bool:
+    """Whether any file in it is committed."""
+    return folder.is_dir() and bool(shutil.which("git")) and bool(ask(folder, "ls-files"))
 
 
 def first_to_mention(source: Path, text: str, after: str) -> str:
     """The first commit since `after` that adds or removes the text; empty if there is none."""
-    commits = _ask(source, "log", "--reverse", "--format=%H", f"-S{text}", f"{after}..HEAD")
+    commits = ask(source, "log", "--reverse", "--format=%H", f"-S{text}", f"{after}..HEAD")
     return (commits or "").partition("\n")[0]
 
 
 def describe(source: Path, commit: str) -> str:
-    return _ask(source, "show", "--no-patch", "--format=%h %s", commit) or commit
+    words = ["--no-patch", "--no-show-signature", "--format=%h %s", "--end-of-options", commit]
+    return ask(holder_of(source, commit) or source, "show", *words) or commit
+
+
+def subjects(source: Path, good: str, bad: str) -> dict[str, str] | None:
+    """Of the commits that `bad` has and `good` lacks, newest first. None if either is unknown."""
+    words = ["--no-show-signature", "--format=%H %s", "--end-of-options", f"{good}..{bad}", "--"]
+    listing = ask(source, "log", *words) if shutil.which("git") else None
+    if listing is None:
+        return None
+    return {line.partition(" ")[0]: line.partition(" ")[2] for line in listing.split("\n") if line}
+
+
+def cut_off(source: Path, tips: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The commits after `known` whose parents a shallow clone lacks."""
+    edge = own_file(source, "shallow")
+    if not edge.exists():
+        return []
+    commits = set((ask(source, "rev-list", *tips, "--not", *known) or "").split())
+    return sorted(commits.intersection(edge.read_text().split()))
 
 
 def bisect_order(source: Path, goods: list[str], bad: str) -> list[str]:
     """The commits that could be the first bad one, those that halve them best first."""
-    listing = _ask(source, "rev-list", "--bisect-all", bad, "--not", *goods) or ""
+    listing = ask(source, "rev-list", "--bisect-all", bad, "--not", *goods) or ""
     return [line.split()[0] for line in listing.splitlines()]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Self
 
 from clperf.model.devices import Device, label_of
 from clperf.model.errors import ClperfError
+from clperf.project import git
 from clperf.project.build import LISTING_TIMEOUT, Build, names_file
 from clperf.store.baselines import Store
 from clperf.store.history import History, opened
@@ -19,6 +21,31 @@ BUILT_IN = (
     "these are clperf's built-in workloads, since ./build has none; for your own, name a manifest "
     "or a program, or give --build-dir"
 )
+HISTORY = "history.sqlite"
+IGNORED = """\
+# A CPU's baselines hold on one machine only. Add a dedicated machine's with `git add -f`.
+/cpu-*/
+.lock
+"""
+
+
+def _project_around(folder: Path) -> Path:
+    """The nearest CMake project in the same repository; else the folder itself."""
+    for place in (folder, *folder.parents):
+        lists = place / "CMakeLists.txt"
+        if lists.is_file() and re.search(rb"(?im)^\s*project\s*\(", lists.read_bytes()):
+            return place
+        if (place / ".git").exists():
+            break
+    return folder
+
+
+def ignore_cpu_baselines(folder: Path) -> None:
+    """Once only: whoever has some there already, or a rule of their own, has made their choice."""
+    if (folder / ".gitignore").exists() or any(folder.glob("cpu-*/")):
+        return
+    if not (folder.is_dir() and git.ignores(folder / "cpu-any" / "any.json", folder)):
+        files.write_atomically(folder / ".gitignore", IGNORED)
 
 
 @dataclass(frozen=True)
@@ -31,6 +58,8 @@ class ProjectPaths:
     baselines: Path | None = None
     history: Path | None = None
     listing_timeout: float = LISTING_TIMEOUT
+    source: Path | None = None
+    """The project, once the sides of a comparison have shown it."""
 
     def build_folder(self) -> Path:
         """./build if it has workloads, else clperf's own."""
@@ -76,20 +105,43 @@ class ProjectPaths:
         present = self.build_dir or Build.executables_in(self.build_folder())
         return self.open_build() if present else None
 
-    def project(self) -> Path:
+    def project_or_own(self) -> Path:
         """The current folder if it has a project, else the one that the build was made from."""
         named = self.build_dir or any(map(names_file, self.workloads))
         build = None if Path("CMakeLists.txt").exists() and not named else self.build_if_any()
         return build.source if build else Path.cwd()
 
+    def project(self) -> Path:
+        """Whose revisions are meant. It is clperf's own only for those who work in that."""
+        if self.source:
+            return self.source
+        if paths := [Path(word).resolve() for word in self.workloads if names_file(word)]:
+            # They may be in one revision only, or in a submodule of the repository that is meant.
+            first = next(folder for folder in paths[0].parents if folder.is_dir())
+            here = git.ask(Path.cwd(), "rev-parse", "--show-toplevel")
+            nested = git.ask(first, "rev-parse", "--show-superproject-working-tree")
+            return Path.cwd() if nested and here and paths[0].is_relative_to(here) else first
+        return _project_around(Path.cwd()) if self._falls_back_on_built_ins() else self.project_or_own()
+
     def baselines_folder(self, build: Build | None) -> Path:
-        home = build.source if build else Path.cwd()
+        home = self.source or (build.source if build else Path.cwd())
         default = os.environ.get("CLPERF_DEFAULT_BASELINES") or home / "baselines"
         return Path(self.baselines or default).absolute()
 
+    def prepare_to_record(self, build: Build) -> None:
+        """Refuses a cache that could not hold the references, and keeps CPUs' baselines out of git."""
+        files.require_cache()
+        if self.baselines is None:
+            ignore_cpu_baselines(self.baselines_folder(build))
+
     def history_file(self, home: Path | None = None) -> Path:
-        chosen = self.history or os.environ.get("CLPERF_HISTORY")
-        return Path(chosen) if chosen else (home or self.project()) / "history.sqlite"
+        if chosen := self.history or os.environ.get("CLPERF_HISTORY"):
+            return Path(chosen)
+        if home is None and self._falls_back_on_built_ins():
+            # The built-in workloads have theirs in clperf's own folder.
+            places = [_project_around(Path.cwd()), self.project_or_own()]
+            home = next((place for place in places if (place / HISTORY).exists()), places[0])
+        return (home or self.project_or_own()) / HISTORY
 
     def history_if(self, saving: bool) -> AbstractContextManager[History | None]:
         """Naming a history asks for saving too."""

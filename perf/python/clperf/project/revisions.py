@@ -7,33 +7,16 @@ from pathlib import Path
 
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.file_use import Redirect, Redirection
-from clperf.project import cmake_options, git
+from clperf.project import checkouts, cmake_options, git
 from clperf.project.build import Build
 from clperf.system import files, locks, process
 from clperf.system.console import tell
 
-FETCH_TIMEOUT = 3600
+NOT_CMAKE = "name a manifest, or the build folder of the project with --build-dir"
 
 
-class FetchError(ClperfError):
-    """The repository cannot be reached, or lacks the branch."""
-
-
-def fetch(checkout: Path, repository: str, branch: str) -> str:
-    """Returns the branch's commit. A new checkout starts there; an old one is left where it is."""
-    never_ask = ["GIT_TERMINAL_PROMPT=0"]
-    inside = ["git", "-C", str(checkout)]
-    for command in (
-        ["git", "init", "--quiet", str(checkout)],
-        [*inside, "fetch", "--quiet", "--end-of-options", repository, f"+{branch}:refs/nightly"],
-    ):
-        if (finished := process.run(command, FETCH_TIMEOUT, never_ask)).code != 0:
-            raise FetchError(f"cannot fetch {branch}: {finished.stderr.strip()}")
-    commit = git.require(checkout, "refs/nightly")
-    if git.resolve(checkout, "HEAD") is None:
-        _step([*inside, "checkout", "--quiet", "--detach", commit], commit)
-        _step([*inside, "submodule", "update", "--init", "--recursive"], commit)
-    return commit
+class AbsentError(UsageError):
+    """The commit does not have the file."""
 
 
 def _as_flags(settings: dict[str, str]) -> list[str]:
@@ -49,22 +32,24 @@ def _step(command: process.Command, commit: str) -> None:
 
 def _home(source: Path, commit: str, settings: list[str]) -> Path:
     git.top_folder(source)
-    if git.resolve(source, commit) is None:
-        raise UsageError(f"the repository at {source} has no commit {commit}; fetch it first")
+    if git.holder_of(source, commit) is None:
+        why = git.why_unknown(source, commit) or "; fetch it first"
+        raise UsageError(f"the repository at {source} has no commit {commit}{why}")
+    files.require_cache()
     configuration = "\0".join([git.place_in_repository(source), *settings])
-    digest = hashlib.sha256(configuration.encode()).hexdigest()[:8]
+    digest = hashlib.sha256(os.fsencode(configuration)).hexdigest()[:8]
     return files.cache_folder().resolve() / "worktrees" / f"{commit[:16]}-{digest}"
 
 
 def _check_out(source: Path, commit: str, home: Path) -> Path:
     """Returns the place of `source` in the copy. The caller holds the lock."""
     tree, whole = home / "tree", home / "checked-out"
-    if not whole.exists():
+    if whole.exists():
+        # The repository that lent them may have gone, as in CI.
+        checkouts.lend_objects(git.holder_of(source, commit) or source, tree)
+    else:
         shutil.rmtree(tree, ignore_errors=True)
-        # `git worktree add` would leave records in the user's repository.
-        _step(["git", "clone", "--shared", "--no-checkout", git.top_folder(source), tree], commit)
-        _step(["git", "-C", tree, "checkout", "--detach", commit], commit)
-        _step(["git", "-C", tree, "submodule", "update", "--init", "--recursive"], commit)
+        checkouts.check_out(source, commit, tree)
         whole.touch()
     files.write_atomically(tree / files.COPY_MARK, os.fsencode(git.top_folder(source)))
     return tree / git.place_in_repository(source)
@@ -77,34 +62,74 @@ def _overlays(source: Path, home: Path, like: Build | None = None) -> tuple[Redi
     return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
 
 
-def file_at(path: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
-    """The file as it was, and what leads to the rest of that commit. Nothing is built."""
-    folder = path.resolve().parent
-    home = _home(folder, commit, ["sources"])
+def folder_at(folder: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
+    """The folder as it was, and what leads to the rest of that commit. Nothing is built."""
+    top = Path(git.top_folder(folder))
+    home = _home(top, commit, ["sources"])
     with locks.holding(home / ".lock", f"another checkout of {commit[:12]}"):
-        old = _check_out(folder, commit, home) / path.resolve().name
-    if not old.exists():
-        raise UsageError(f"commit {commit[:12]} has no {path}")
-    return old, _overlays(folder, home)
+        old = _check_out(top, commit, home) / git.place_in_repository(folder)
+    return old, _overlays(top, home)
+
+
+def file_at(path: Path, commit: str, project: Path | None = None) -> tuple[Path, tuple[Redirect, ...]]:
+    """As `folder_at`. The commit is one of the repository around `project`, or around the file."""
+    whole = path.resolve()
+    top = Path(git.top_folder(project or next(f for f in whole.parents if f.is_dir())))
+    if not whole.is_relative_to(top):
+        raise UsageError(f"{path} is not in the repository at {top}")
+    tree, overlays = folder_at(top, commit)
+    if not (old := tree / whole.relative_to(top)).exists():
+        raise AbsentError(f"commit {commit[:12]} has no {path}")
+    return old, overlays
+
+
+def _compiler_stamp(settings: dict[str, str]) -> list[str]:
+    """A build from before an upgrade of the compiler would pass that off as a change of code."""
+    compiler = shutil.which(settings.get("CMAKE_CXX_COMPILER") or os.environ.get("CXX") or "c++")
+    return [f"{os.path.getsize(compiler)} {os.path.getmtime(compiler):.0f}"] if compiler else []
+
+
+def _undo_stopped_build(build: Path, began: Path) -> None:
+    """Make would take a half-written file for a finished one, so all that was written goes."""
+    since = began.stat().st_mtime_ns
+    for folder, _, names in os.walk(build):
+        for path in (Path(folder, name) for name in names):
+            if path.lstat().st_mtime_ns >= since:
+                path.unlink()
+
+
+def _make(build: Path, workloads: list[str], commit: str) -> None:
+    make = ["cmake", "--build", str(build), "--parallel", str(len(os.sched_getaffinity(0)))]
+    targets = [f"perf_{name}" for name in workloads]
+    # The revision may lack one of the targets; building everything then shows what it has.
+    if not targets or process.run([*make, "--target", *targets]).code != 0:
+        _step(make, commit)
 
 
 def build_revision(source: Path, commit: str, like: Build | None, workloads: list[str]) -> Build:
     """Builds `workloads`, or all of them, unless the cache has them already."""
     settings = cmake_options.of_build(like, source)
-    home = _home(source, commit, _as_flags(settings))
-    build, configured = home / "build", home / "configured"
+    home = _home(source, commit, _as_flags(settings) + _compiler_stamp(settings))
+    build, configured, began = home / "build", home / "configured", home / "building"
 
     with locks.holding(home / ".lock", f"another build of {commit[:12]}"):
         if not configured.exists():
             tell(f"building {commit[:12]} in {home}")
             shutil.rmtree(build, ignore_errors=True)
-            tree = _check_out(source, commit, home)
+        elif began.exists():
+            tell(f"going on with the build of {commit[:12]}, which was stopped")
+            _undo_stopped_build(build, began)
+        tree = _check_out(source, commit, home)
+        if not (tree / "CMakeLists.txt").exists():
+            place = git.place_in_repository(source) + "CMakeLists.txt"
+            advice = "" if (source / "CMakeLists.txt").exists() else f"; {NOT_CMAKE}"
+            raise AbsentError(f"commit {commit[:12]} has no {place}{advice}")
+        if began.exists() or not configured.exists():
+            configured.unlink(missing_ok=True)
             flags = _as_flags(cmake_options.moved(settings, git.top_folder(source), home / "tree"))
             _step(["cmake", "-S", tree, "-B", build, *flags], commit)
             configured.touch()
-        make = ["cmake", "--build", str(build), "--parallel", str(len(os.sched_getaffinity(0)))]
-        targets = [f"perf_{name}" for name in workloads]
-        # The revision may lack one of the targets; building everything then shows what it has.
-        if not targets or process.run([*make, "--target", *targets]).code != 0:
-            _step(make, commit)
+        began.touch()
+        _make(build, workloads, commit)
+        began.unlink()
     return Build(build, redirects=_overlays(source, home, like))

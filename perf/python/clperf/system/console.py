@@ -1,29 +1,66 @@
 """Lines and progress for whoever is watching."""
 
+import errno
+import io
 import os
+import select
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 if TYPE_CHECKING:
     import rich.progress
 
 
+class _Outlet(io.FileIO):
+    """Drops what cannot be written, so that no command is cut short by whoever watches it."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            # Someone else who shares the pipe may have made it non-blocking.
+            while (written := super().write(data)) is None:
+                select.select([], [self], [])
+        except OSError as error:
+            # These two mean that the reader has left: `head`, or a terminal that hung up.
+            if error.errno != errno.EPIPE and (error.errno != errno.EIO or self._is_file()):
+                self.failure = error
+            return len(data)
+        return written
+
+    def _is_file(self) -> bool:
+        return os.path.isfile(self.fileno())
+
+
+def _forgiving(stream: TextIO | None, descriptor: int) -> tuple[_Outlet, TextIO]:
+    if stream is None:
+        # It was closed, and the next file to be opened would get its number and our lines.
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        os.set_inheritable(descriptor, True)
+    outlet = _Outlet(descriptor, "w", closefd=False)
+    # A name from a driver or a file may not exist in the terminal's encoding.
+    encoding, errors = stream.encoding if stream else "utf-8", "backslashreplace"
+    return outlet, io.TextIOWrapper(io.BufferedWriter(outlet), encoding, errors, None, True)
+
+
+def guard_streams() -> Callable[[], OSError | None]:
+    """From here on printing cannot fail. The function returned tells why results were lost, if
+    someone was waiting for them."""
+    results, sys.stdout = _forgiving(sys.stdout, 1)
+    _, sys.stderr = _forgiving(sys.stderr, 2)
+    return lambda: results.failure
+
+
 def say(line: str = "") -> None:
-    """A reader that has left, as `head` does, costs neither the files nor the exit code."""
-    try:
-        print(line, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(line, flush=True)
 
 
 def tell(line: str) -> None:
     """On stderr, which keeps it out of the results."""
-    try:
-        print(line, file=sys.stderr, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    print(line, file=sys.stderr, flush=True)
 
 
 class Progress:

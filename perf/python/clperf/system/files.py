@@ -57,9 +57,14 @@ def read_text(path: Path, limit: int = LARGEST_FILE, errors: str = "strict") -> 
         raise UsageError(f"{path}: byte {error.start} is not UTF-8 text") from None
 
 
+def legible(text: str) -> str:
+    """A path need not be UTF-8. Such bytes become escapes, as in caf\\xe9."""
+    return re.sub("[\udc80-\udcff]", lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
+
+
 def xml_text(text: str) -> str:
     """XML has no way to hold these characters, which a build log's colours bring."""
-    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", legible(text))
 
 
 @contextmanager
@@ -76,11 +81,22 @@ def require_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir():
         raise UsageError(f"cannot write {path}: it is a folder")
-    if not folder.is_dir() or not os.access(path if _is_stream(path) else folder, os.W_OK):
+    if not folder.is_dir() or not os.access(path if is_stream(path) else folder, os.W_OK):
         raise UsageError(f"cannot write {path}: {folder} is not a writable folder")
 
 
-def _is_stream(path: Path) -> bool:
+def require_cache() -> None:
+    """Refuses a cache before the measuring or building whose outcome it would hold."""
+    try:
+        require_writable(cache_folder() / "references" / "new")
+    except UsageError:
+        raise UsageError(
+            f"cannot write the cache: {cache_folder()} is not a writable folder; name another in "
+            "CLPERF_CACHE_DIR"
+        ) from None
+
+
+def is_stream(path: Path) -> bool:
     return (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd"))
 
 
@@ -91,9 +107,9 @@ def remove_drafts(path: Path) -> None:
 
 
 def write_atomically(path: Path, contents: str | bytes, mode: int | None = None) -> None:
-    data = contents.encode() if isinstance(contents, str) else contents
+    data = contents.encode(errors="surrogateescape") if isinstance(contents, str) else contents
     with writing(path):
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("ab") as stream:
                 stream.write(data)
             return

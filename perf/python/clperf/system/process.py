@@ -15,8 +15,32 @@ from pathlib import Path
 from typing import Any
 
 from clperf.model.errors import ClperfError
+from clperf.system import files, guardian
 
 Command = Sequence[str | Path]
+
+# Git gives these to its hooks. Any git that inherited them, ours or one that a build starts, would
+# work on the user's index and HEAD, whichever repository it had been told to work on.
+OF_THE_USERS_REPOSITORY = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_CONFIG",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_IMPLICIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_INTERNAL_SUPER_PREFIX",
+        "GIT_NAMESPACE",
+        "GIT_NO_REPLACE_OBJECTS",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_QUARANTINE_PATH",
+        "GIT_REPLACE_REF_BASE",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
 
 
 class HungError(ClperfError):
@@ -27,7 +51,7 @@ class HungError(ClperfError):
 def _guardian() -> subprocess.Popen[bytes]:
     """It ends our children's process groups if we are killed and cannot."""
     return subprocess.Popen(
-        [sys.executable, "-IS", Path(__file__).with_name("guardian.py")],
+        [sys.executable, "-IS", guardian.__file__],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -45,7 +69,8 @@ def _tell_guardian(group: int) -> None:
 
 def _start(command: Command, environment: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
     """`environment` holds NAME=VALUE settings to add to our own."""
-    variables = os.environ | dict(setting.split("=", 1) for setting in environment)
+    variables = {k: v for k, v in os.environ.items() if k not in OF_THE_USERS_REPOSITORY}
+    variables |= dict(setting.split("=", 1) for setting in environment)
     try:
         _guardian()
         # In a session of its own, the process and its children can be ended together.
@@ -57,8 +82,8 @@ def _start(command: Command, environment: Sequence[str], **streams: Any) -> subp
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
+    child.poll()
+    guardian.end({child.pid})
     _tell_guardian(-child.pid)
     child.wait()
 
@@ -83,22 +108,40 @@ class Finished:
 
 
 def run(
-    command: Command, timeout: float | None = None, environment: Sequence[str] = ()
+    command: Command,
+    timeout: float | None = None,
+    environment: Sequence[str] = (),
+    *,
+    stdin: bytes | None = None,
+    errors: str = "replace",
 ) -> Finished:
+    """`errors` says how to decode output that is not UTF-8: paths need "surrogateescape"."""
     with _start(
         command,
         environment,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as child:
         try:
-            out, err = child.communicate(timeout=timeout)
+            out, err = child.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
             raise HungError(f"{command[0]} hung: no answer within {timeout:.3g} s") from None
         finally:
             _kill(child)
-    return Finished(child.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
+    return Finished(child.returncode, out.decode(errors=errors), err.decode(errors="replace"))
+
+
+def run_logged(command: Command, log: Path, environment: Sequence[str] = ()) -> int:
+    """The output goes straight to `log`, which so outlasts an interruption."""
+    with files.writing(log):
+        file = log.open("wb")
+    with file:
+        child = _start(command, environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+        try:
+            return child.wait()
+        finally:
+            _kill(child)
 
 
 class Conversation:
@@ -127,7 +170,7 @@ class Conversation:
     def send(self, line: str) -> None:
         """A dead child shows at the next `receive`."""
         with contextlib.suppress(BrokenPipeError):
-            self._to_child.write(line.encode() + b"\n")
+            self._to_child.write(os.fsencode(line) + b"\n")
 
     def receive(self, grace: float = 0) -> str | None:
         """None when the child has closed its output. Raises TimeoutError, `grace` seconds late."""
