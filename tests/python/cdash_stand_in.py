@@ -39,6 +39,9 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(200, "<html><body>Please log in</body></html>")
         elif fault == "error":
             self.reply(200, "<cdash><message>No space</message><status>ERROR</status></cdash>")
+        elif fault == "database":
+            said = "<status>OK</status><message>Database is unavailable.</message>"
+            self.reply(200, f"<cdash>{said}</cdash>")
         elif fault == "redirect":
             self.reply(307, "", Location=server.url)
         elif query["project"] != "clperf":

@@ -8,13 +8,16 @@ import shlex
 import time
 
 from clperf.commands import options
-from clperf.gate import verdict_report
+from clperf.gate import portable, verdict_report
 from clperf.gate.suite import Suite, check
 from clperf.model.errors import Exit, NothingComparedError, UsageError
-from clperf.model.verdicts import Finding, VerdictFile
+from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.project.build import Build
 from clperf.reporters import ctest, verdict_files
+from clperf.system import documents
 from clperf.system.console import say
+
+STOPPED = "the test was stopped before it had judged every case"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,34 +48,45 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
     args.parser.parse_args([*args.workloads, *words], args)
 
 
-def _check(args: argparse.Namespace) -> VerdictFile:
+def _check(args: argparse.Namespace, reached: list[VerdictFile]) -> VerdictFile:
     request, criteria = options.request(args).with_recorded_programs(), options.criteria(args)
     build = request.paths.open_build()
     report = VerdictFile([], commit=request.settings.commit(build))
+    reached.append(report)
     with request.paths.history_if(args.save) as store, criteria.needing_a_device():
         suites = Suite.for_each_device(request, criteria, build, as_test=args.ctest)
         verdicts = check(suites, report, as_test=args.ctest)
         try:
             verdict_report.gather(map(ctest.defused, verdicts) if args.ctest else verdicts, report)
         finally:
-            if store and report.verdicts:
-                store.add_verdicts(report, time.time())
-            verdict_files.publish(report, options.report_files(args), criteria)
+            try:
+                if store and report.verdicts:
+                    store.add_verdicts(portable.for_others(report, build.source), time.time())
+            finally:
+                project = build.source if args.ctest else None
+                verdict_files.publish(report, options.report_files(args), criteria, project)
     return report
 
 
 def _check_as_test(args: argparse.Namespace) -> VerdictFile:
     folder = Build.verdicts_folder(options.paths(args).build_folder())
     test = ".".join([*args.workloads, *args.variant]).replace("/", "-") or "all"
+    reached: list[VerdictFile] = []
     with ctest.broken_until_told(folder, test):
         _add_options_from_environment(args)
-        report = _check(args)
+        try:
+            report = _check(args, reached)
+        except KeyboardInterrupt:
+            for part in reached:
+                part.verdicts.append(Verdict(f"perf.{test}", Finding.BROKEN, message=STOPPED))
+                documents.save(part, folder / f"{test}.json")
+            raise
     ctest.tell_verdicts(report, folder, test, options.selection(args).variants)
     return report
 
 
 def main(args: argparse.Namespace) -> Exit:
-    verdicts = (_check_as_test(args) if args.ctest else _check(args)).verdicts
+    verdicts = (_check_as_test(args) if args.ctest else _check(args, [])).verdicts
     criteria = options.criteria(args)
     if criteria.compared_nothing(verdicts):
         if any(verdict.verdict is Finding.INCONCLUSIVE for verdict in verdicts):

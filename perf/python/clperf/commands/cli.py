@@ -20,6 +20,7 @@ COMMANDS = {
     "check": "judge workloads against their baselines",
     "summary": "print the verdicts of the last `ctest -L perf`",
     "compare": "judge B against A: builds, git revisions, manifests or result files",
+    "pull-request": "judge a change against its merge base, and write a comment",
     "nightly": "update, build, test, keep the history and submit to CDash",
     "history": "find steps and slow creep in the saved results",
     "bisect": "find the commit that made a case slower",
@@ -40,7 +41,7 @@ EXIT_CODES = (
 
 
 def _run(words: list[str]) -> int:
-    listing = "\n".join(f"  {name:10} {summary}" for name, summary in COMMANDS.items())
+    listing = "\n".join(f"  {name:12} {summary}" for name, summary in COMMANDS.items())
     top = argparse.ArgumentParser(
         usage="%(prog)s COMMAND [options]",
         description=f"Performance regression tests for OpenCL.\n\ncommands:\n{listing}",
@@ -51,7 +52,7 @@ def _run(words: list[str]) -> int:
     top.add_argument("--version", action="version", version=f"clperf {__version__}")
     name = top.parse_args(words[:1]).command
 
-    command = importlib.import_module(f"clperf.commands.{name}")
+    command = importlib.import_module(f"clperf.commands.{name.replace('-', '_')}")
     parser = argparse.ArgumentParser(
         prog=f"{top.prog} {name}",
         description=command.__doc__,

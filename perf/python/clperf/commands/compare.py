@@ -3,16 +3,19 @@ current build, a manifest or a program; these run in lockstep. Two result files,
 Google Benchmark's or nvbench's, are compared offline."""
 
 import argparse
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from clperf.commands import options, values
-from clperf.gate import compare_files, compare_live, verdict_report
+from clperf.gate import compare_files, compare_live, reproduce, verdict_report
 from clperf.gate.compare_live import Operand
 from clperf.gate.criteria import Criteria
-from clperf.model.errors import Exit, NothingComparedError, UsageError
-from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Verdict, VerdictFile
+from clperf.model.errors import ClperfError, Exit, NoDeviceError, UsageError
+from clperf.model.verdicts import Verdict, VerdictFile
 from clperf.programs import kinds
+from clperf.project import compare_operands, icd_files
 from clperf.reporters import verdict_files
 from clperf.store import result_files
 from clperf.store.thresholds import parse_threshold
@@ -28,6 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("one build on two devices or drivers").add_argument
     for side in "ab":
         add(f"--device-{side}", metavar="DEVICE", help="default: --device")
+        add(
+            f"--icd-{side}",
+            type=Path,
+            metavar="PATH",
+            help="use only this driver: an .icd file, or a folder of them",
+        )
         add(
             f"--env-{side}",
             action="append",
@@ -50,8 +59,32 @@ def _verdicts(args: argparse.Namespace, criteria: Criteria, notes: list[str]) ->
         return compare_files.compare(paths, request, criteria, args.process_spread, notes)
     if any(is_file):
         raise UsageError("a result file can only be compared with another; `run --json` makes one")
-    a, b = Operand(args.a, args.device_a, args.env_a), Operand(args.b, args.device_b, args.env_b)
-    return compare_live.compare(a, b, request, criteria, notes)
+    drivers = {f"--icd-{side}": icd for side in "ab" if (icd := vars(args)[f"icd_{side}"])}
+    settings = {flag: icd_files.environment_for(icd) for flag, icd in drivers.items()}
+    a = Operand(args.a, args.device_a, settings.get("--icd-a", []) + args.env_a)
+    b = Operand(args.b, args.device_b, settings.get("--icd-b", []) + args.env_b)
+    request = replace(request, paths=compare_operands.settled(request.paths, [args.a, args.b]))
+    return _naming_drivers(compare_live.compare(a, b, request, criteria, notes), drivers, settings)
+
+
+def _naming_drivers(
+    verdicts: Iterator[Verdict], drivers: dict[str, Path], settings: dict[str, list[str]]
+) -> Iterator[Verdict]:
+    """Reproduce lines give a driver as the user did, and one that does not load is no skip."""
+    try:
+        for verdict in verdicts:
+            line = verdict.reproduce
+            for flag, icd in drivers.items():
+                as_settings = reproduce.as_words({f"env-{flag[-1]}": settings[flag]})
+                line = line.replace(shlex.join(as_settings), shlex.join([flag, str(icd.absolute())]))
+            yield replace(verdict, reproduce=line)
+    except NoDeviceError:
+        if not drivers:
+            raise
+        raise ClperfError(
+            f"one side has no OpenCL device, with {' and '.join(map(str, drivers.values()))}; if "
+            "its driver needs libraries of its own, add --env-a or --env-b LD_LIBRARY_PATH=FOLDER"
+        ) from None
 
 
 def main(args: argparse.Namespace) -> Exit:
@@ -61,9 +94,4 @@ def main(args: argparse.Namespace) -> Exit:
             verdict_report.gather(_verdicts(args, criteria, report.notes), report)
         finally:
             verdict_files.publish(report, options.report_files(args), criteria)
-    one_sided = all(verdict.message in (ONLY_IN_A, ONLY_IN_B) for verdict in report.verdicts)
-    if one_sided or criteria.compared_nothing(report.verdicts):
-        undecided = any(verdict.verdict is Finding.INCONCLUSIVE for verdict in report.verdicts)
-        why = "no case has enough samples" if undecided else "A and B share no case that ran"
-        raise NothingComparedError(f"nothing was compared: {why}")
-    return criteria.exit_code(report.verdicts)
+    return verdict_report.exit_code_of_comparison(report, criteria)

@@ -50,10 +50,10 @@ def main(args: argparse.Namespace) -> Exit:
         runs.append(run)
     series |= sized_trials.series_of(runs)
     fits = [fitting.fit(name, *data) for name, data in series.items()]
-    if fits:
-        fit_table.show(fits)
     if args.json:
         documents.save(FitFile(fits), args.json, keep_null=True)
+    if fits:
+        fit_table.show(fits)
     if args.plot and fits:
         from clperf.reporters import fit_plot
 

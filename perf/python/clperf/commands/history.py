@@ -3,22 +3,59 @@ change at each. For a single case it lists the latest runs too. Given result fil
 be Google Benchmark's or nvbench's, it searches those instead, or with --save adds them."""
 
 import argparse
+import os
+import re
+import time
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from clperf.commands import options, values
-from clperf.model.errors import Exit
-from clperf.model.results import marked
+from clperf.model.errors import Exit, UsageError
 from clperf.reporters import history_tables
-from clperf.store import result_files
+from clperf.store import history, result_files
 from clperf.system import documents
-from clperf.trends import search
+from clperf.system.console import say
+from clperf.trends import search, site_names, triage
 from clperf.trends.series_changes import Trend
 
 
 @dataclass(frozen=True)
 class TrendFile:
     changes: list[Trend]
+
+
+def _date(text: str) -> float:
+    if days := re.fullmatch(r"([0-9]{1,6}) ?d(ays?)?", text.strip().lower()):
+        return time.time() - 86_400 * int(days[1])
+    try:
+        date = datetime.fromisoformat(text.strip())
+    except ValueError:
+        message = f'"{text}" is neither a date such as 2025-01-31, nor days such as 90d'
+        raise argparse.ArgumentTypeError(message) from None
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+
+
+def add_since(parser: argparse.ArgumentParser) -> None:
+    meaning = "leave out earlier runs: a date such as 2025-01-31, or days such as 90d"
+    parser.add_argument("--since", type=_date, default=0, metavar="DATE", help=meaning)
+
+
+def _add_changes(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("looking after the history")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--expect", metavar="COMMIT|DATE", help="mark the cases' changes there as expected")
+    add("--unexpect", metavar="COMMIT|DATE", help="take that mark off again")
+    add("--runs", action="store_true", help="list the latest runs, with their numbers")
+    add("--remove", type=values.whole_number(1), action="append", metavar="RUN", help="remove a run")
+    add("--join", metavar="PATTERN", help="count the sites that match as the one that --site names")
+    add("--separate", metavar="SITE", help="undo the joining of sites under that name")
+    group.add_argument("--note", metavar="TEXT", help="for --expect: why, or a link")
+    group.add_argument(
+        "--site",
+        metavar="NAME",
+        help="for --join, or in place of the host names in result files",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,22 +70,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=values.whole_number(1),
         default=15,
         metavar="N",
-        help="runs to list for a single case; default: %(default)s",
+        help="runs to list for a single case, or with --runs; default: %(default)s",
     )
+    add_since(parser)
+    _add_changes(parser)
     # Here it is part of a device's name or site, and $CLPERF_DEVICE need not be either.
     parser.set_defaults(device=None)
 
 
-def main(args: argparse.Namespace) -> Exit:
+def _list_runs(store: history.History, args: argparse.Namespace) -> None:
+    runs = sorted((run.time, run.id) for run in store.runs().values() if run.time >= args.since)
+    numbers = [number for _, number in runs[-args.last :]] + store.misdated_runs()
+    history_tables.show_summaries(list(filter(None, map(store.summary_of, numbers))))
+
+
+def _remove(store: history.History, numbers: list[int]) -> None:
+    summaries = {n: store.summary_of(n) if n < 2**63 else None for n in numbers}
+    for number in (number for number, summary in summaries.items() if summary is None):
+        raise UsageError(f"the history has no run {number}; `history --runs` lists them")
+    store.remove_runs(numbers)
+    history_tables.show_summaries(list(filter(None, summaries.values())))
+    say(f"removed {len(summaries)} run{'s' * (len(summaries) > 1)}")
+
+
+def _change(store: history.History, args: argparse.Namespace) -> None:
+    if args.remove:
+        _remove(store, args.remove)
+    elif args.join:
+        say(site_names.join(store, args.join, args.site or os.environ.get("CLPERF_SITE")))
+    elif args.separate:
+        if not store.separate_sites(args.separate):
+            raise UsageError(f'no sites have been joined as "{args.separate}"')
+        say(f"the sites that were joined as {args.separate} are apart again")
+    else:
+        chosen, note = search.choose(store, args.cases, args.device), args.note or ""
+        place = triage.Place.named(args.expect or args.unexpect, options.paths(args).project())
+        for line in triage.mark(store, chosen, place, note if args.expect else None):
+            say(line)
+
+
+def _search(args: argparse.Namespace) -> None:
     paths = [Path(name) for name in args.cases if result_files.is_named_by(name)]
     cases = [name for name in args.cases if not result_files.is_named_by(name)]
-    with search.opened_with(paths, options.paths(args).history_file, saving=args.save) as store:
-        found = search.find_changes(store, cases, args.device)
-        if len({series.case for series in found.series}) == 1:
-            for series in found.series:
-                mark = marked(series.case not in found.unverified)
-                history_tables.show_runs(series, store.points(series)[-args.last :], mark)
+    history_file = options.paths(args).history_file
+    with search.opened_with(paths, history_file, args.site, saving=args.save) as store:
+        found = search.find_changes(store, cases, args.device, args.since)
+        if args.json:
+            documents.save(TrendFile(found.changes), args.json)
+        for series in found.series if len({series.case for series in found.series}) == 1 else []:
+            points = [point for point in store.points(series) if point.run.time >= args.since]
+            history_tables.show_runs(series, points[-args.last :], store.details(series, points[-1]))
     history_tables.show_changes(found)
-    if args.json:
-        documents.save(TrendFile(found.changes), args.json)
+
+
+def main(args: argparse.Namespace) -> Exit:
+    changing = args.expect or args.unexpect or args.remove or args.join or args.separate
+    if args.note is not None and not args.expect:
+        raise UsageError("--note goes with --expect")
+    if (changing or args.runs) and (args.save or (args.cases and not (args.expect or args.unexpect))):
+        raise UsageError("that option works on whole runs of the saved history, and takes no cases")
+    if changing or args.runs:
+        with history.opened(options.paths(args).history_file(), change=bool(changing)) as store:
+            (_change if changing else _list_runs)(store, args)
+    else:
+        _search(args)
     return Exit.FINE

@@ -13,7 +13,7 @@ from clperf.commands import options, slurm_options, values
 from clperf.model.errors import Exit, UsageError
 from clperf.nightly import cdash, pipeline, publishing
 from clperf.nightly.pipeline import Model, Plan
-from clperf.project import cmake_options
+from clperf.project import cmake_options, git, project_paths
 from clperf.system import files, locks
 
 
@@ -67,12 +67,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     slurm_options.add(parser)
     # A job of a fleet only leaves word of its results here; the submitting side does the rest.
     parser.add_argument("--as-job", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--records-apart", action="store_true", help=argparse.SUPPRESS)
 
 
 def _plan(args: argparse.Namespace) -> Plan:
     paths = options.paths(args)
     own = paths.build_if_any() if args.build_dir or not args.source else None
-    project = args.source or paths.project()
+    project = args.source or paths.project_or_own()
     if not (project / "CMakeLists.txt").exists():
         raise UsageError(f"{project} has no CMakeLists.txt; name the project with --source")
     system = [platform.system(), platform.machine(), args.device]
@@ -95,6 +96,9 @@ def _plan(args: argparse.Namespace) -> Plan:
         cache=cmake_options.of_build(own, project) | {k.partition(":")[0]: v for k, v in defines},
         workloads=args.workloads,
         baselines=baselines and baselines.absolute(),
+        records_apart=args.records_apart
+        or not baselines
+        or (not args.baselines and git.tracks_any(baselines, "*/*.json")),
         device=args.device,
         check_options=check_options,
         sweep=args.sweep,
@@ -104,6 +108,11 @@ def _plan(args: argparse.Namespace) -> Plan:
 def main(args: argparse.Namespace) -> Exit:
     token = cdash.take_token(args.token_file)
     plan = _plan(args)
+    files.require_cache()
+    if not plan.work.exists():
+        files.write_atomically(plan.work / ".gitignore", "*\n")
+    if plan.baselines and not (args.baselines or plan.records_apart):
+        project_paths.ignore_cpu_baselines(plan.baselines)
     with locks.holding(plan.work / ".lock", f"another nightly run in {plan.work}"):
         if args.as_job:
             files.write_atomically(args.as_job, str(pipeline.run(plan) or ""))

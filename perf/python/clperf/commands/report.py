@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from clperf.commands import options
+from clperf.commands.history import add_since
 from clperf.model.errors import Exit
 from clperf.store import history
 from clperf.system.console import say
@@ -13,11 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--build-dir", type=Path, metavar="DIR", help="default: build")
     options.add_history(parser)
+    add_since(parser)
 
 
 def main(args: argparse.Namespace) -> Exit:
     from clperf.reporters import site
 
-    with history.opened(options.paths(args).history_file()) as store:
-        say(f"the report is {site.write(store, args.output)}")
+    paths = options.paths(args)
+    project = paths.project()
+    repositories = [project, paths.history_file().parent, project / "build-nightly/checkout"]
+    with history.opened(paths.history_file()) as store:
+        say(f"the report is {site.write(store, args.output, repositories, args.since)}")
     return Exit.FINE

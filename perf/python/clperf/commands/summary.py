@@ -1,10 +1,12 @@
 """Prints the verdicts that the tests of the last `ctest -L perf` left, worst first."""
 
 import argparse
+from pathlib import Path
 
 from clperf.commands import options
 from clperf.model.errors import Exit, UsageError
 from clperf.model.verdicts import VerdictFile
+from clperf.project import cmake_cache
 from clperf.project.build import Build
 from clperf.reporters import verdict_files
 
@@ -20,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     folder, criteria = options.paths(args).build_folder(), options.criteria(args)
     whole = VerdictFile.merged(Build.load_verdicts(folder))
-    verdict_files.publish(whole, options.report_files(args), criteria)
+    home = cmake_cache.read(folder).get("CMAKE_HOME_DIRECTORY")
+    project = Path(home.value) if home else Path.cwd()
+    verdict_files.publish(whole, options.report_files(args), criteria, project)
     if args.if_any:
         return Exit.FINE
     if not whole.verdicts:

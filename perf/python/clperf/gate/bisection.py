@@ -8,10 +8,11 @@ from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure.probing import probe
 from clperf.measure.request import Request
 from clperf.model.cases import Case
+from clperf.model.causes import Cause
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
 from clperf.model.verdicts import Finding, Method, Verdict
-from clperf.project import git, revisions
+from clperf.project import compare_operands, git
 from clperf.project.build import Build
 from clperf.stats.judge import Policy
 from clperf.store.thresholds import load_thresholds
@@ -30,6 +31,8 @@ class Bisection:
     suspects: list[str] = field(default_factory=list)
     """The first bad commit, or all that could be it if some were skipped."""
     steps: list[Step] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)
+    """Of the earliest commit that was found bad, against GOOD."""
 
 
 class _Judge:
@@ -37,10 +40,11 @@ class _Judge:
         self, request: Request, project: Path, good_name: str, case: Case, all_cores: bool
     ) -> None:
         self._settings, self._project, self._case = request.settings, project, case
+        self._paths = request.paths
         self._like = request.paths.build_if_any()
         build = self._build(git.require(project, good_name))
         if not build.has(case):
-            raise UsageError(f"{good_name} has no case {case.name}; see `perf.py list`")
+            raise UsageError(f"{good_name} has no case {case.name}; see `clperf list`")
         self.device, *others = build.devices(request.device)
         if others:
             raise UsageError("bisect works on one device; name it with --device")
@@ -52,7 +56,8 @@ class _Judge:
         self.steps: list[Step] = []
 
     def _build(self, commit: str) -> Build:
-        return revisions.build_revision(self._project, commit, self._like, [self._case.workload])
+        source = compare_operands.Source(self._paths.build_folder(), commit=commit)
+        return source.open(self._project, self._like, self._paths.workloads, [])
 
     def _job(self, build: Build) -> Job:
         return self._settings.job(build, self.device, self._case)
@@ -103,6 +108,13 @@ def _search(project: Path, good: str, bad: str, judge: _Judge, policy: Policy) -
             skipped.add(commit)
 
 
+def with_workload(request: Request, case: Case, names: list[str]) -> Request:
+    """Unless a manifest was given, the case's own workload is looked for in these revisions."""
+    paths = request.paths
+    paths = replace(paths, workloads=paths.workloads or [case.workload])
+    return replace(request, paths=compare_operands.settled(paths, names, all_revisions=True))
+
+
 def bisect(
     good_name: str, bad_name: str, case: Case, request: Request, criteria: Criteria
 ) -> Bisection:
@@ -111,7 +123,11 @@ def bisect(
     good, bad = (git.require(project, name) for name in (good_name, bad_name))
     if not git.bisect_order(project, [good], bad):
         raise UsageError(f"{bad_name} has no commit that {good_name} lacks; GOOD comes first")
+    if git.cut_off(project, [bad], [good]):
+        raise UsageError(f"the clone is shallow, and lacks commits after {good_name}; {git.DEEPEN}")
     judge = _Judge(request, project, good_name, case, criteria.all_cores)
     folder = request.paths.baselines or project / "baselines"
     policy = Policy(load_thresholds(folder, criteria.threshold).lookup(case.name, judge.device))
-    return Bisection(_search(project, good, bad, judge, policy), judge.steps)
+    suspects = _search(project, good, bad, judge, policy)
+    causes = [c for step in judge.steps if step.commit in suspects for c in step.verdict.causes]
+    return Bisection(suspects, judge.steps, causes)

@@ -102,6 +102,6 @@ def compare(
                 result,
                 Policy(thresholds.lookup(result.case, b.device), len(new)),
                 on_gpu=a.device.type == b.device.type == "gpu",
-                same_device=a.device.key == b.device.key,
+                same_device=a.device.hardware == b.device.hardware,
                 process_spread=process_spread,
             )

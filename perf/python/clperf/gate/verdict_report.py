@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from clperf.gate.criteria import Criteria
 from clperf.model.cases import Case
+from clperf.model.errors import Exit, NothingComparedError
 from clperf.model.results import marked
-from clperf.model.verdicts import Finding, Verdict, VerdictFile
+from clperf.model.verdicts import ONLY_IN_A, ONLY_IN_B, Finding, Verdict, VerdictFile
 from clperf.system.console import Progress
 
 NOT_REACHED = "it was not run: the time budget was spent; a larger --budget would settle it"
@@ -44,3 +45,12 @@ def gather(verdicts: Iterable[Verdict], into: VerdictFile) -> None:
     finally:
         into.verdicts.sort(key=lambda verdict: verdict.severity)
         into.notes[:] = dict.fromkeys(into.notes)
+
+
+def exit_code_of_comparison(report: VerdictFile, criteria: Criteria) -> Exit:
+    one_sided = all(verdict.message in (ONLY_IN_A, ONLY_IN_B) for verdict in report.verdicts)
+    if one_sided or criteria.compared_nothing(report.verdicts):
+        undecided = any(verdict.verdict is Finding.INCONCLUSIVE for verdict in report.verdicts)
+        why = "no case has enough samples" if undecided else "A and B share no case that ran"
+        raise NothingComparedError(f"nothing was compared: {why}")
+    return criteria.exit_code(report.verdicts)

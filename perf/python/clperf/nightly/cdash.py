@@ -86,6 +86,8 @@ def _build_id(reply: bytes) -> str:
     if root.tag != "cdash":
         raise SubmissionError("the reply is not from CDash; is it a login page?", lasting=True)
     status, build_id = (root.findtext(name, "").strip() for name in ("status", "buildId"))
+    if status == "OK" and "database is unavailable" in root.findtext("message", "").lower():
+        raise SubmissionError("CDash's database is unavailable")
     if status != "OK" or not build_id.isdecimal() or int(build_id) == 0:
         said = f"{status} {root.findtext('message', '')}".strip()
         raise SubmissionError(f'CDash gave no build id: "{said}"', about_file=True)
@@ -154,6 +156,8 @@ class Spool:
 
     def add(self, run: Path) -> None:
         draft = self.folder / f".{run.name}"
+        if (self.folder / run.name).exists():
+            return
         with files.writing(draft):
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)

@@ -16,15 +16,18 @@ from clperf.measure import copy_bandwidth
 from clperf.model.errors import ClperfError, Exit
 from clperf.model.results import ResultFile
 from clperf.model.verdicts import Finding, VerdictFile
-from clperf.nightly import cdash
-from clperf.project import cmake_options, git, revisions
+from clperf.nightly import cdash, own_baselines, updating
+from clperf.project import cmake_options, git
 from clperf.project.build import Build
-from clperf.system import documents, files, locks, process
+from clperf.system import documents, files, locks, machine, process
 from clperf.system.console import say
 from clperf.system.home import HOME
 
 STEPS = HOME / "cmake" / "DashboardSteps.cmake"
 RUNS_KEPT = 30
+# In a run's folder until its results are in the history.
+PENDING = "pending"
+STOPPED = "the night was stopped before its tests had ended"
 
 
 class Model(StrEnum):
@@ -49,6 +52,8 @@ class Plan:
     workloads: list[str]
     baselines: Path | None
     """None stands for the checkout's."""
+    records_apart: bool
+    """Whether the baselines are committed, so that what a night records must be kept elsewhere."""
     device: str | None
     check_options: list[str]
     sweep: bool
@@ -99,13 +104,14 @@ class _Night:
         if self.own_checkout:
             self.source = self.checkout / git.place_in_repository(plan.project)
         self.failed_step = plan.work / "failed-step"
-        baselines = plan.baselines or self.source / "baselines"
+        self.committed = plan.baselines or self.source / "baselines"
+        baselines = plan.work / "baselines" if plan.records_apart else self.committed
         self.environment = [
             f"CLPERF_BASELINES={baselines}",
             f"CLPERF_SITE={plan.site}",
             f"CLPERF_DEVICE={plan.device or ''}",
             f"CLPERF_CHECK_OPTIONS={shlex.join(plan.check_options)}",
-            f"CMAKE_BUILD_PARALLEL_LEVEL={len(os.sched_getaffinity(0))}",
+            f"CMAKE_BUILD_PARALLEL_LEVEL={machine.usable_cores()}",
         ]
 
     def _driver(self, *words: str) -> list[str]:
@@ -147,15 +153,18 @@ class _Night:
         )
         return path
 
-    def run_steps(self, commit: str, folder: Path) -> tuple[Exit, str]:
-        # CTest would pass off an earlier night's files as tonight's.
+    def forget_last_night(self) -> None:
+        """CTest would pass off its files as tonight's."""
         for stale in (self.build / "Testing", Build.verdicts_folder(self.build)):
             shutil.rmtree(stale, ignore_errors=True)
         self.failed_step.unlink(missing_ok=True)
+
+    def run_steps(self, commit: str, folder: Path) -> tuple[Exit, str]:
+        if self.plan.records_apart:
+            own_baselines.gather(self.committed, self.plan.work / "baselines")
         say(f"building and testing {commit[:12] or self.source} in {self.build}")
         command = ["ctest", "-VV", "-S", f"{STEPS},{self._write_settings(commit)}"]
-        finished = process.run(command, environment=self.environment)
-        files.write_atomically(folder / "ctest.log", finished.stdout + finished.stderr)
+        process.run_logged(command, folder / "ctest.log", self.environment)
         for part in self.build.glob("Testing/*/*.xml"):
             shutil.copy(part, folder)
         if self.failed_step.exists():
@@ -163,25 +172,27 @@ class _Night:
         codes, problem = _failed_tests(folder)
         return Exit.worst(codes), problem
 
-    def measure_more(self, night: Night, folder: Path) -> Night:
-        """What the next night and the report need, beyond the verdicts."""
-        build, ceilings = Build(self.build), {}
-        for label, device in night.checked.devices.items():
+    def copy_rates(self, checked: VerdictFile) -> dict[str, float]:
+        build, rates = Build(self.build), {}
+        for label, device in checked.devices.items():
             with locks.using_devices([device]):
                 if rate := copy_bandwidth.of_device(build, device):
-                    ceilings[label] = rate
-        if any(verdict.verdict is Finding.NEW for verdict in night.checked.verdicts):
-            say("recording the baselines that are missing, for the next run")
-            command = self._driver("baseline", "record", "--missing")
-            recorded = process.run(command, environment=self.environment)
-            say((recorded.stdout or recorded.stderr).strip())
-        if self.plan.sweep:
-            say("sweeping sizes")
-            words = ["--sizes", "--variant", "all", "--json", str(folder / "sweep.json")]
-            swept = process.run([*self._driver("run"), *words], environment=self.environment)
-            files.write_atomically(folder / "sweep.log", swept.stdout + swept.stderr)
-        sweeps = [documents.load(ResultFile, path) for path in sorted(folder.glob("sweep*.json"))]
-        return replace(night, copy_bytes_per_second=ceilings, sweeps=sweeps)
+                    rates[label] = rate
+        return rates
+
+    def record_new_cases(self) -> str:
+        """Returns what went wrong, since a case that stays new is never judged."""
+        say("recording the baselines that are missing, for the next run")
+        command = self._driver("baseline", "record", "--missing")
+        recorded = process.run(command, environment=self.environment)
+        say((recorded.stdout or recorded.stderr).strip())
+        errors = [line for line in recorded.stderr.splitlines() if line.startswith("error: ")]
+        return f"new cases were not recorded ({errors[-1]})" if errors else ""
+
+    def sweep(self, folder: Path) -> None:
+        say("sweeping sizes")
+        words = ["--sizes", "--variant", "all", "--json", str(folder / "sweep.json")]
+        process.run_logged([*self._driver("run"), *words], folder / "sweep.log", self.environment)
 
 
 def _new_folder(plan: Plan) -> Path:
@@ -204,25 +215,52 @@ def _notes(checked: VerdictFile) -> dict[str, str]:
     return {"Device and driver": "\n".join([*devices, *checked.notes]) or "No device was measured."}
 
 
+def _save(night: Night, folder: Path) -> None:
+    sweeps = [documents.load(ResultFile, path) for path in sorted(folder.glob("sweep*.json"))]
+    # With no file from CTest there is nothing to attach notes to, and `problem` says why.
+    with contextlib.suppress(ClperfError):
+        cdash.write_notes(folder, _notes(night.checked))
+    documents.save(replace(night, sweeps=sweeps), folder / "night.json")
+    (folder / PENDING).touch()
+
+
+def pending(work: Path) -> list[Path]:
+    """The runs, of this machine or of its jobs, that have yet to reach the history."""
+    marks = [*work.glob(f"runs/*/{PENDING}"), *work.glob(f"nodes/*/runs/*/{PENDING}")]
+    return sorted((mark.parent for mark in marks), key=lambda folder: folder.name)
+
+
 def run(plan: Plan) -> Path | None:
-    """Returns the folder of results; None if a continuous run finds no new commit."""
+    """Returns the folder of results; None if a continuous run finds no new commit.
+
+    A night that is stopped leaves what it has finished among the `pending` ones.
+    """
     steps, commit, tested = _Night(plan), "", plan.work / "last-commit"
     if steps.own_checkout:
         repository = plan.repository or git.top_folder(plan.project)
-        commit = revisions.fetch(steps.checkout, repository, plan.branch)
+        commit = updating.fetch(steps.checkout, repository, plan.branch)
         if plan.model is Model.CONTINUOUS and tested.exists() and files.read_text(tested) == commit:
             say(f"there is no commit after {commit[:12]}")
             return None
-    folder = _new_folder(plan)
-    code, problem = steps.run_steps(commit, folder)
-    checked = VerdictFile.merged(Build.load_verdicts(steps.build))
-    night = Night(time.time(), int(code), problem, checked)
-    if checked.devices:
-        night = steps.measure_more(night, folder)
-    # With no file from CTest there is nothing to attach notes to, and `problem` says why.
-    with contextlib.suppress(ClperfError):
-        cdash.write_notes(folder, _notes(checked))
-    documents.save(night, folder / "night.json")
+        updating.stage(steps.checkout, repository, commit)
+    steps.forget_last_night()
+    folder, code, problem = _new_folder(plan), Exit.BROKEN, STOPPED
+    try:
+        code, problem = steps.run_steps(commit, folder)
+    finally:
+        checked = VerdictFile.merged(Build.load_verdicts(steps.build))
+        _save(night := Night(time.time(), int(code), problem, checked), folder)
+    try:
+        is_new = any(verdict.verdict is Finding.NEW for verdict in checked.verdicts)
+        if is_new and (failure := steps.record_new_cases()):
+            worst = Exit.worst([code, Exit.BROKEN])
+            night = replace(night, exit_code=int(worst), problem=problem or failure)
+        if checked.devices:
+            night = replace(night, copy_bytes_per_second=steps.copy_rates(checked))
+        if checked.devices and plan.sweep:
+            steps.sweep(folder)
+    finally:
+        _save(night, folder)
     if commit:
         files.write_atomically(tested, commit)
     return folder

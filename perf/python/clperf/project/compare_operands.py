@@ -12,6 +12,7 @@ from clperf.programs import kinds
 from clperf.project import cmake_cache, git, manifest_search, revisions
 from clperf.project.build import Build, names_file
 from clperf.project.project_paths import ProjectPaths
+from clperf.system.console import tell
 
 
 @dataclass(frozen=True)
@@ -88,20 +89,47 @@ def _built_from(name: str) -> Path | None:
     return None
 
 
-def settled(paths: ProjectPaths, names: list[str]) -> ProjectPaths:
+def _builds_workloads(project: Path) -> bool:
+    """Its CMake may be for a library alone, with the manifests beside it."""
+    if not (project / "CMakeLists.txt").exists():
+        return False
+    search = ["grep", "-qE", "clperf_add|perf_", "--", "*CMakeLists.txt", "*.cmake"]
+    return bool(Build.executables_in(project / "build")) or git.run(project, *search).code != 1
+
+
+def settled(paths: ProjectPaths, names: list[str], *, all_revisions: bool = False) -> ProjectPaths:
     """Where a side is a revision, says which project and which manifests are meant.
 
-    The project is the one that the other side was built from. If it has no CMake, its manifests
-    are the workloads.
+    The project is the one that the other side was built from. If it builds no workload, its
+    manifests are meant.
     """
-    revised = [name for name in names if not Path(name).exists()]
+    revised = [name for name in names if all_revisions or not Path(name).exists()]
     if not revised:
         return paths
+    folders = [name for name in names if name not in revised]
     given = paths.build_dir or any(map(names_file, paths.workloads))
-    built = None if given else next(filter(None, map(_built_from, reversed(names))), None)
+    built = None if given else next(filter(None, map(_built_from, reversed(folders))), None)
     paths = replace(paths, source=built or paths.project())
-    if built or given or (paths.project() / "CMakeLists.txt").exists():
+    if built or given or _builds_workloads(paths.project()):
         return paths
     commits = [_commit(paths.project(), name) for name in revised]
     found = manifest_search.find(paths.project(), list(filter(None, commits)), paths.workloads)
     return replace(paths, workloads=found or paths.workloads)
+
+
+def checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, str]:
+    """What to set against `base`: the work tree's manifests, its build, or HEAD in the cache."""
+    paths = settled(paths, [base], all_revisions=True)
+    project = paths.project()
+    if any(map(names_file, paths.workloads)):
+        return paths, "."
+    if not (project / "CMakeLists.txt").exists():
+        raise UsageError(f"{project} has no CMakeLists.txt and no such manifest; name the workloads")
+    head, folder = git.require(project, "HEAD"), paths.build_dir or project / "build"
+    if not (paths.build_dir or Build.executables_in(folder)):
+        return paths, head
+    # A runner may have kept the build of another commit, and that would pass for this one.
+    if (built := Build(folder).commit.commit) and built != head:
+        tell(f"note: {folder} was built from {built[:10]}, so HEAD is built in the cache")
+        return replace(paths, build_dir=folder), head
+    return paths, str(folder.absolute())

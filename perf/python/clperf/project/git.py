@@ -134,9 +134,8 @@ def ignores(path: Path, folder: Path) -> bool:
     return bool(shutil.which("git")) and ask(folder, "check-ignore", str(path)) is not None
 
 
-def tracks(folder: Path) -> bool:
-    """Whether any file in it is committed."""
-    return folder.is_dir() and bool(shutil.which("git")) and bool(ask(folder, "ls-files"))
+def tracks_any(folder: Path, pattern: str) -> bool:
+    return folder.is_dir() and bool(shutil.which("git") and ask(folder, "ls-files", "--", pattern))
 
 
 def first_to_mention(source: Path, text: str, after: str) -> str:

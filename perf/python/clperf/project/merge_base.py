@@ -16,12 +16,17 @@ TARGET_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
 TARGET, HEAD = "refs/clperf/target", "refs/clperf/head"
 
 
+def _parents(repository: Path, commit: str) -> list[str]:
+    """A shallow clone hides them from `git log`, but the commit still names them."""
+    header = (git.ask(repository, "cat-file", "commit", commit) or "").partition("\n\n")[0]
+    return re.findall(r"^parent (\w+)", header, re.MULTILINE)
+
+
 def _default_target(project: Path, head: str, remote: str) -> str:
     if os.environ.get("GITHUB_SHA") == head and os.environ.get("GITHUB_REF", "").endswith("/merge"):
-        # GitHub checks out a trial merge. A shallow clone hides its parents, but still names them.
-        text = git.ask(project, "cat-file", "commit", head) or ""
-        if parent := re.search(r"^parent (\w+)", text, re.MULTILINE):
-            return parent[1]
+        # GitHub checks out a trial merge into the branch.
+        for parent in _parents(project, head)[:1]:
+            return parent
     if named := next(filter(None, map(os.environ.get, TARGET_VARIABLES)), None):
         return named
     if main := git.ask(project, "symbolic-ref", "--short", f"refs/remotes/{remote}/HEAD"):
@@ -31,41 +36,45 @@ def _default_target(project: Path, head: str, remote: str) -> str:
 
 def _certain(repository: Path, head: str, target: str) -> str | None:
     """Beyond the edge of a shallow clone there may be a later common ancestor."""
-    base = git.ask(repository, "merge-base", head, target)
-    return base if base and not git.cut_off(repository, [head, target], [base]) else None
+    if (tip := git.resolve(repository, target)) is None or tip in _parents(repository, head):
+        return tip
+    base = git.ask(repository, "merge-base", head, tip)
+    if base is None or base in (head, tip):
+        return base
+    return None if git.cut_off(repository, [head, tip], [base]) else base
+
+
+def _fetch(copy: Path, remote: str, words: list[str], settings: list[str]) -> None:
+    quietly = ["--quiet", "--no-tags", "--no-recurse-submodules", "--refmap="]
+    try:
+        checkouts.must(copy, "fetch", *quietly, *words, settings=settings)
+    except checkouts.CheckoutError as error:
+        raise UsageError(
+            f"the clone does not reach the merge base, and fetching from {remote} failed. Check "
+            f"--base and --remote; if the clone is shallow, {git.DEEPEN}. Git said:\n{error}"
+        ) from None
 
 
 def _fetched(project: Path, head: str, target: str, remote: str) -> str:
     files.require_cache()
     copy, settings = git.fetched_for(project), checkouts.settings_of(project)
     with locks.holding(copy.with_suffix(".lock"), "another fetch"):
-        if not git.is_shallow(project):
-            depths: list[list[str]] = [[]]
-        else:
-            depths = [[f"--depth={depth}"] for depth in DEPTHS]
-        _start(project, head, copy)
-        wanted, edge = [f"+{target}:{TARGET}"], list[str]()
+        same = copy.exists() and (git.resolve(copy, HEAD), git.resolve(copy, target)) == (head, target)
+        if same and (base := _certain(copy, head, target)):
+            return base
+        # Anew, since the clone that the last one borrowed from may have been replaced.
+        shutil.rmtree(copy, ignore_errors=True)
+        checkouts.borrow(project, copy)
+        checkouts.must(copy, "update-ref", HEAD, head)
+        depths = [[f"--depth={depth}"] for depth in DEPTHS] if git.is_shallow(project) else [[]]
+        tell(f"fetching {target} from {remote}, into the cache")
+        edge: list[str] = []
         for depth in depths:
-            tell(f"fetching {target} from {remote}" + " again, further back" * bool(edge))
-            words = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--refmap=", *depth]
-            try:
-                checkouts.must(copy, *words, "--", remote, *wanted, *edge, settings=settings)
-            except checkouts.CheckoutError as error:
-                raise UsageError(
-                    f"the clone does not reach the merge base, and {target} cannot be fetched from "
-                    f"{remote}; {git.DEEPEN}:\n{error}"
-                ) from None
+            _fetch(copy, remote, [*depth, "--", remote, f"+{target}:{TARGET}", *edge], settings)
             if base := _certain(copy, head, TARGET):
                 return base
             edge = git.cut_off(project, [head], [])
     raise UsageError(f"HEAD and {target} have no commit in common")
-
-
-def _start(project: Path, head: str, copy: Path) -> None:
-    """Anew, since the clone that the last one borrowed from may have been replaced."""
-    shutil.rmtree(copy, ignore_errors=True)
-    checkouts.borrow(project, copy)
-    checkouts.must(copy, "update-ref", HEAD, head)
 
 
 def find(project: Path, target: str | None, remote: str) -> str:

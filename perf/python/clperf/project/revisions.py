@@ -9,7 +9,7 @@ from clperf.model.errors import ClperfError, UsageError
 from clperf.model.file_use import Redirect, Redirection
 from clperf.project import checkouts, cmake_options, git
 from clperf.project.build import Build
-from clperf.system import files, locks, process
+from clperf.system import files, locks, machine, process
 from clperf.system.console import tell
 
 NOT_CMAKE = "name a manifest, or the build folder of the project with --build-dir"
@@ -99,7 +99,7 @@ def _undo_stopped_build(build: Path, began: Path) -> None:
 
 
 def _make(build: Path, workloads: list[str], commit: str) -> None:
-    make = ["cmake", "--build", str(build), "--parallel", str(len(os.sched_getaffinity(0)))]
+    make = ["cmake", "--build", str(build), "--parallel", str(machine.usable_cores())]
     targets = [f"perf_{name}" for name in workloads]
     # The revision may lack one of the targets; building everything then shows what it has.
     if not targets or process.run([*make, "--target", *targets]).code != 0:

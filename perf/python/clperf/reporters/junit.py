@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 from clperf.gate.criteria import Criteria
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
+from clperf.reporters.wording import CHECKS
 from clperf.system.files import xml_text
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
@@ -15,6 +16,12 @@ def _tag(verdict: Verdict, criteria: Criteria) -> str:
     if criteria.fails(verdict):
         return "error" if verdict.verdict is Finding.BROKEN else "failure"
     return "skipped" if verdict.verdict in UNDECIDED else "system-out"
+
+
+def _explanation(verdict: Verdict) -> list[str]:
+    causes = [text for cause in verdict.causes for text in (f"cause: {cause.line}", cause.detail)]
+    checked = CHECKS[verdict.checked] if verdict.time_ns else ""
+    return [*causes, verdict.message, checked, verdict.reproduce]
 
 
 def junit(report: VerdictFile, criteria: Criteria) -> bytes:
@@ -41,8 +48,6 @@ def junit(report: VerdictFile, criteria: Criteria) -> bytes:
         detail = ElementTree.SubElement(case, tag)
         if tag != "system-out":
             detail.set("message", headline)
-        detail.text = xml_text(
-            "\n".join(filter(None, [headline, verdict.message, verdict.reproduce]))
-        )
+        detail.text = xml_text("\n".join(filter(None, [headline, *_explanation(verdict)])))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

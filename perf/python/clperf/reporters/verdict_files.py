@@ -1,11 +1,14 @@
 """Sends a report of verdicts to the terminal, and to the files that were asked for."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from clperf.gate import portable
 from clperf.gate.criteria import Criteria
 from clperf.model.verdicts import VerdictFile
-from clperf.reporters import verdicts
+from clperf.reporters import markdown, verdicts
 from clperf.system import documents, files
 
 
@@ -14,18 +17,50 @@ class ReportFiles:
     json: Path | None = None
     markdown: Path | None = None
     junit: Path | None = None
+    summary: Path | None = None
+    """A CI job's, to which the Markdown is added."""
+    introduction: str = ""
+    """Markdown that says what was compared."""
 
 
-def publish(report: VerdictFile, to: ReportFiles, criteria: Criteria) -> None:
-    """Does nothing if no verdict was reached."""
-    if not report.verdicts:
-        return
-    verdicts.show(report)
+def _contents(
+    report: VerdictFile, to: ReportFiles, criteria: Criteria, project: Path
+) -> Iterator[tuple[Path, str | bytes]]:
     if to.json:
-        documents.save(report, to.json, keep_null=True)
+        yield to.json, documents.dumps(report, keep_null=True)
+    if not (to.markdown or to.junit or to.summary):
+        return
+    shared = portable.for_others(report, project)
     if to.markdown:
-        files.write_atomically(to.markdown, verdicts.markdown(report))
+        yield to.markdown, markdown.comment(shared, to.introduction)
     if to.junit:
         from clperf.reporters.junit import junit
 
-        files.write_atomically(to.junit, junit(report, criteria))
+        yield to.junit, junit(shared, criteria)
+    if to.summary:
+        yield to.summary, with_earlier_text(to.summary, markdown.comment(shared, to.introduction))
+
+
+def with_earlier_text(summary: Path, text: str) -> str:
+    earlier = files.read_text(summary, errors="replace") if summary.is_file() else ""
+    return f"{earlier}\n{text}" if earlier else text
+
+
+def publish(
+    report: VerdictFile, to: ReportFiles, criteria: Criteria, project: Path | None = None
+) -> None:
+    """Does nothing if no verdict was reached. Files come first, since a terminal can block.
+
+    Give `project` where whoever reads the output is not in the current folder, as under CTest.
+    """
+    if not report.verdicts:
+        return
+    outputs = list(_contents(report, to, criteria, project or Path.cwd()))
+    # The stack runs backwards, and one step that fails does not stop the others.
+    with ExitStack() as steps:
+        for path, contents in reversed([each for each in outputs if files.is_stream(each[0])]):
+            steps.callback(files.write_atomically, path, contents)
+        shown = portable.for_others(report, project) if project else portable.for_here(report)
+        steps.callback(verdicts.show, shown)
+        for path, contents in (each for each in outputs if not files.is_stream(each[0])):
+            steps.callback(files.write_atomically, path, contents)

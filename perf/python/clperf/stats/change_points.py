@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf.stats import pelt
+from clperf.stats import pelt, wandering
 
 Array = NDArray[np.float64]
 
 # A level must last three runs. Anything shorter is a spike, and a median of five removes it.
-SHORTEST_LEVEL, SPIKE_WINDOW, SPIKE_DEVIATIONS = 3, 5, 4
+SHORTEST_LEVEL, SPIKE_DEVIATIONS = 3, 4
 # What a change must explain, in variances for each logarithm of the length. The Bayesian
 # information criterion has 2; the rest pays for the variance being an estimate.
 PENALTY, SHORTEST_LENGTH = 3, 100
@@ -26,6 +26,8 @@ RAMP_GRID = 48
 # Real, perhaps, but not worth anyone's morning.
 SMALLEST_CHANGE = 0.01
 LEAST_NOISE = 0.001
+# A long series shows its wandering well enough to rule most candidates out before they are fitted.
+LONG_SERIES, MOST_SCREENED_SHARE = 400, 0.5
 
 
 @dataclass(frozen=True)
@@ -41,23 +43,43 @@ class Change:
         return self.last > self.first
 
 
+def _median(values: Array) -> float:
+    """NumPy's own takes several times as long on a short array."""
+    middle = len(values) // 2
+    ordered = np.partition(values, middle)
+    return float(ordered[middle] if len(values) % 2 else (ordered[middle] + ordered[:middle].max()) / 2)
+
+
 def _noise(logs: Array) -> float:
     """From neighbours' differences, which a change hardly touches, with the wild ones left out."""
     # A ratio of exactly 1 stands for unchanged code, and was not measured.
     measured = logs[logs != 0]
     gaps = np.abs(np.diff(measured if len(measured) >= SHORTEST_LEVEL else logs))
-    rough = 1.4826 * float(np.median(gaps))
+    rough = 1.4826 * _median(gaps)
     tame = gaps[gaps <= 3.5 * max(rough, LEAST_NOISE)]
-    return max(math.sqrt(float(np.mean(tame**2)) / 2), LEAST_NOISE)
+    return max(math.sqrt(float(tame @ tame) / len(tame) / 2), LEAST_NOISE)
+
+
+def _excess(logs: Array, noise: float) -> float:
+    """By what factor, at least, a long mean varies more than neighbours' differences suggest."""
+    if len(logs) < LONG_SERIES:
+        return 1
+    # If a share r of the noise carries over, runs two apart differ by 1 + r times the variance.
+    two_apart = (_noise(logs[::2]) ** 2 + _noise(logs[1::2]) ** 2) / 2
+    share = min(max(two_apart / noise**2 - 1 - 3 / math.sqrt(len(logs)), 0), MOST_SCREENED_SHARE)
+    return (1 + share) / (1 - share) ** 2
 
 
 def _without_spikes(logs: Array, noise: float) -> Array:
-    reach = SPIKE_WINDOW // 2
-    medians = np.median(np.lib.stride_tricks.sliding_window_view(logs, SPIKE_WINDOW), axis=1)
-    medians = np.pad(medians, reach, mode="edge")
+    a, b, c, d, e = (logs[i : len(logs) - 4 + i] for i in range(5))
+    # The median of five, without sorting.
+    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    inner = np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), e))
+    medians = np.concatenate([inner[:1], inner[:1], inner, inner[-1:], inner[-1:]])
     limits = np.full(len(logs), SPIKE_DEVIATIONS * noise)
     # At the end the median lags behind a slope, which may be creep that is still going on.
-    limits[-reach:] += reach * abs(np.median(np.diff(logs[-SPIKE_WINDOW - 1 :])))
+    limits[-2:] += 2 * abs(_median(logs[-5:] - logs[-6:-1]))
     return np.where(np.abs(logs - medians) > limits, medians, logs)
 
 
@@ -114,16 +136,23 @@ def _merge_into_creep(scores: Array, edges: list[int], penalty: float) -> list[C
     return found
 
 
-def find(times: Sequence[float]) -> list[Change]:
+def find(times: Sequence[float] | Array) -> list[Change]:
+    """Candidates are found as if the noise were white, and kept if wandering cannot explain them."""
     if len(times) < 2 * SHORTEST_LEVEL:
         return []
     logs = np.log(np.asarray(times, dtype=np.float64))
+    if logs.max() - logs.min() < SMALLEST_CHANGE:
+        return []
     noise = _noise(logs)
-    scores = _without_spikes(logs - np.median(logs), noise) / noise
+    scores = _without_spikes(logs - logs.mean(), noise) / noise
     penalty = PENALTY * math.log(max(len(times), SHORTEST_LENGTH)) * (1 + DOUBT_RUNS / len(times))
-    edges = pelt.edges(scores, penalty, SHORTEST_LEVEL)
+    screen = penalty * _excess(logs, noise)
+    edges = pelt.quick_edges(scores, screen, SHORTEST_LEVEL)
+    if len(edges) == 2:
+        return []
+    candidates = [(c.first, c.last) for c in _merge_into_creep(scores, edges, screen)]
     return [
-        Change(change.first, change.last, math.exp(change.ratio * noise))
-        for change in _merge_into_creep(scores, edges, penalty)
-        if abs(change.ratio * noise) >= SMALLEST_CHANGE
+        Change(first, last, math.exp(rise * noise))
+        for first, last, rise in wandering.real_changes(scores, candidates)
+        if abs(rise * noise) >= SMALLEST_CHANGE
     ]

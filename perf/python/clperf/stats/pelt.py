@@ -9,19 +9,29 @@ from numpy.typing import NDArray
 
 # Ends of a level that are costed in one step. Python's overhead is paid once for them all.
 BLOCK = 64
+# Two equal windows see at least about a third of what a change explains. This leaves room for noise.
+SCREENING = 0.25
+
+Indices = NDArray[np.intp]
 
 
-def edges(values: NDArray[np.float64], penalty: float, shortest: int) -> list[int]:
-    """0, the first index of each later level, and the length."""
+def edges(
+    values: NDArray[np.float64], penalty: float, shortest: int, places: Indices | None = None
+) -> list[int]:
+    """0, the first index of each later level, and the length.
+
+    Levels start only at `places`, if given. The time grows with the square of their number.
+    """
     count = len(values)
     sums = np.concatenate([[0.0], np.cumsum(values)])
+    allowed = np.arange(shortest, count + 1) if places is None else np.append(places, count)
     # The least cost of the values before each index, less their squares, which every split has.
     best = np.full(count + 1, np.inf)
     best[0] = 0
     previous = np.zeros(count + 1, dtype=np.intp)
     starts = np.zeros(1, dtype=np.intp)
-    for first in range(shortest, count + 1, BLOCK):
-        ends = np.arange(first, min(first + BLOCK, count + 1))
+    for first in range(0, len(allowed), BLOCK):
+        ends = allowed[first : first + BLOCK]
         starts = np.concatenate([starts, ends])
         lengths = ends[:, None] - starts
         costs = penalty - (sums[ends, None] - sums[starts]) ** 2 / np.maximum(lengths, 1)
@@ -42,3 +52,42 @@ def edges(values: NDArray[np.float64], penalty: float, shortest: int) -> list[in
     while found[-1] > 0:
         found.append(int(previous[found[-1]]))
     return found[::-1]
+
+
+def _likely_places(sums: NDArray[np.float64], penalty: float, shortest: int) -> Indices:
+    """Where the means of the windows on either side differ most, for windows of every scale."""
+    count = len(sums) - 1
+    is_likely = np.zeros(count + 1, dtype=bool)
+    width = shortest
+    while 2 * width <= count:
+        contrast = np.zeros(-(-(count + 1) // width) * width)
+        middle = sums[width : count + 1 - width]
+        inner = sums[2 * width :] + sums[: count + 1 - 2 * width] - middle - middle
+        contrast[width : count + 1 - width] = inner * inner / (2 * width)
+        blocks = contrast.reshape(-1, width)
+        rows = np.flatnonzero(blocks.max(axis=1) > SCREENING * penalty)
+        is_likely[rows * width + blocks[rows].argmax(axis=1)] = True
+        width *= 2
+    is_likely[_best_split(sums, 0, count, shortest)] = True
+    return np.flatnonzero(is_likely)
+
+
+def _best_split(sums: NDArray[np.float64], start: int, end: int, shortest: int) -> int:
+    before = np.arange(shortest, end - start - shortest + 1)
+    length, inside = end - start, sums[start + shortest : end - shortest + 1] - sums[start]
+    gaps = inside - before * ((sums[end] - sums[start]) / length)
+    return start + shortest + int(np.argmax(gaps * gaps / (before * (length - before))))
+
+
+def quick_edges(values: NDArray[np.float64], penalty: float, shortest: int) -> list[int]:
+    """As `edges`, in time that is close to linear.
+
+    PELT can drop a start only after a change, so a long steady series is its worst case. Here it
+    chooses among the few places that a scan finds likely, and each edge is then moved to the best
+    place between its neighbours.
+    """
+    sums = np.concatenate([[0.0], np.cumsum(values)])
+    found = edges(values, penalty, shortest, _likely_places(sums, penalty, shortest))
+    for i in range(1, len(found) - 1):
+        found[i] = _best_split(sums, found[i - 1], found[i + 1], shortest)
+    return found

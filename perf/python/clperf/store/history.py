@@ -1,21 +1,28 @@
 """Every saved result and verdict, in one SQLite file."""
 
+import dataclasses
 import json
+import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from clperf.model.devices import Device
+from clperf.model.causes import Cause
+from clperf.model.devices import Device, hardware_of
 from clperf.model.errors import UsageError
-from clperf.model.results import KNOWN, UNVERIFIED, Commit, ResultFile
+from clperf.model.outputs import Checked
+from clperf.model.results import KNOWN, UNVERIFIED, Commit, Result, ResultFile
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
-from clperf.system import files
+from clperf.system import documents, files
 
 APPLICATION_ID, VERSION = 0x636C7066, 1
 BUSY_SECONDS = 120
+# The year 3000. Earlier versions let in dates that no calendar can show.
+LATEST_TIME = 32_503_680_000
 
 # Points are clustered by series, so one case's history is a few pages. What is long, and is only
 # read for the latest point, lies apart in `details`.
@@ -37,6 +44,17 @@ CREATE TABLE IF NOT EXISTS details (
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 """
+# A file may lack these, and a clperf that does not know them can still share the file.
+ADDED_TABLES = {
+    # Only for points that have causes, or were not checked on the host.
+    "explanations": "run INTEGER NOT NULL, series INTEGER NOT NULL, checked TEXT NOT NULL, "
+    "causes TEXT NOT NULL, PRIMARY KEY (run, series)",
+    "joined_sites": "pattern TEXT PRIMARY KEY, site TEXT NOT NULL",
+    "renamed_devices": "site TEXT NOT NULL, former TEXT NOT NULL, hardware TEXT NOT NULL, "
+    "PRIMARY KEY (site, former)",
+    "expected": "series INTEGER NOT NULL, earliest REAL NOT NULL, latest REAL NOT NULL, "
+    "ratio REAL NOT NULL, note TEXT NOT NULL",
+}
 
 
 class Run(NamedTuple):
@@ -60,6 +78,8 @@ class Series:
     source: str
     """`check` or `run`."""
     setup: str
+    members: tuple[int, ...]
+    """The stored series that it joins, where a device or a site has had several names."""
 
 
 class Point(NamedTuple):
@@ -80,14 +100,41 @@ class Details(NamedTuple):
     message: str
     reproduce: str
     samples_ns: str
+    checked: Checked | None
+    """None if there was no output to check."""
+    causes: list[Cause]
 
     @property
     def verified(self) -> bool:
-        return f"{UNVERIFIED}: " not in self.message
+        return self.checked is not Checked.NONE
 
     @property
     def known(self) -> bool:
         return self.message.startswith(f"{KNOWN} (")
+
+
+class Expected(NamedTuple):
+    """A change that someone has said is meant."""
+
+    series: int
+    earliest: float
+    latest: float
+    """It begins between these times."""
+    ratio: float
+    note: str
+
+
+class RunSummary(NamedTuple):
+    run: Run
+    site: str
+    device: str
+    source: str
+    cases: int
+
+
+@dataclass(frozen=True)
+class _Causes:
+    causes: list[Cause]
 
 
 class _Entry(NamedTuple):
@@ -102,10 +149,45 @@ def _is_settled(verdict: Verdict) -> bool:
     return verdict.unchanged and verdict.verdict is Finding.PASS
 
 
+def _check_of(record: Verdict | Result) -> Checked | None:
+    return None if record.checked is Checked.NONE and record.verified else record.checked
+
+
+def _entry_of_verdict(v: Verdict) -> _Entry:
+    low, high = (None, None) if _is_settled(v) or not v.interval else v.interval
+    point = (v.verdict, v.time_ns, v.code_ratio if _is_settled(v) else v.ratio, v.baseline)
+    texts = v.message, v.reproduce, json.dumps(v.minima_ns)
+    return _Entry(v.case, v.setup, point, Details(low, high, v.method, v.bytes, *texts, _check_of(v), v.causes))
+
+
+def _entry_of_result(r: Result, setup: str) -> _Entry:
+    point = (r.outcome, r.best_ns if r.ok else None, None, "")
+    texts = r.message, "", json.dumps(r.samples(r.best_clock))
+    return _Entry(r.case, setup, point, Details(None, None, "", r.bytes, *texts, _check_of(r), []))
+
+
+def on_site(label: str, old_site: str, site: str) -> str:
+    """A CPU's label ends with its site."""
+    old, new = (files.slug(name).strip("-") for name in (old_site, site))
+    named = old and old != new and label.startswith("cpu-")
+    return re.sub(rf"-{old}(?=(-\d+)?$)", f"-{new}", label, count=1) if named else label
+
+
 class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
-        self._runs: dict[int, Run] = {}
+
+    def _write(self, statement: str, *values: object) -> sqlite3.Cursor:
+        """SQLite takes only UTF-8, and a message may name any path."""
+        texts = [files.legible(str(v)) if isinstance(v, str) and not v.isascii() else v for v in values]
+        return self._db.execute(statement, texts)
+
+    def _series_id(self, *key: str, device_name: str) -> int:
+        where = "name = ? AND site = ? AND device = ? AND source = ? AND setup = ?"
+        if found := self._write(f"SELECT id FROM series WHERE {where}", *key).fetchone():
+            return int(found[0])
+        insert = "INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        return self._write(insert, *key[:3], device_name, *key[3:]).lastrowid or 0
 
     def _add(
         self,
@@ -113,23 +195,26 @@ class History:
         label: str,
         device: Device,
         run: tuple[object, ...],
-        entries: list[_Entry],
+        entries: Iterable[_Entry],
     ) -> None:
-        run_id = self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", run).lastrowid
+        run_id = self._write("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", *run).lastrowid
+        # Its id may be that of a run which was removed by hand.
+        self._write("DELETE FROM explanations WHERE run = ?", run_id)
+        if device.former_key:
+            former = label.replace(device.key, device.former_key, 1)
+            names = device.site, former, hardware_of(label, device.name)
+            self._write("INSERT OR IGNORE INTO renamed_devices VALUES (?, ?, ?)", *names)
         for entry in entries:
-            (series,) = self._db.execute(
-                "INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT "
-                "(name, site, device, source, setup) DO UPDATE SET name = name RETURNING id",
-                (entry.case, device.site, label, device.name, source, entry.setup),
-            ).fetchone()
-            self._db.execute(
-                "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?)",
-                (series, run_id, *entry.point),
-            )
-            self._db.execute(
-                "INSERT OR REPLACE INTO details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (run_id, series, *entry.details),
-            )
+            key = entry.case, device.site, label, source, entry.setup
+            series = self._series_id(*key, device_name=device.name)
+            *details, checked, causes = entry.details
+            insert = "INSERT OR REPLACE INTO"
+            self._write(f"{insert} points VALUES (?, ?, ?, ?, ?, ?)", series, run_id, *entry.point)
+            self._write(f"{insert} details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run_id, series, *details)
+            if causes or checked is not Checked.HOST:
+                text = json.dumps(dataclasses.asdict(_Causes(entry.details.causes))) if causes else ""
+                row = run_id, series, checked or "", text
+                self._write(f"{insert} explanations VALUES (?, ?, ?, ?)", *row)
 
     @staticmethod
     def _run(time: float, commit: Commit, device: Device, copy: float | None) -> tuple[object, ...]:
@@ -141,79 +226,148 @@ class History:
         """All or nothing."""
         with self._db:
             for label, device in checked.devices.items():
-                entries = [
-                    _Entry(
-                        v.case,
-                        v.setup,
-                        (
-                            v.verdict,
-                            v.time_ns,
-                            v.code_ratio if _is_settled(v) else v.ratio,
-                            v.baseline,
-                        ),
-                        Details(
-                            low,
-                            high,
-                            v.method,
-                            v.bytes,
-                            v.message,
-                            v.reproduce,
-                            json.dumps(v.minima_ns),
-                        ),
-                    )
-                    for v in checked.verdicts
-                    if v.device == label
-                    for low, high in [
-                        (None, None) if _is_settled(v) or not v.interval else v.interval
-                    ]
-                ]
+                entries = [_entry_of_verdict(v) for v in checked.verdicts if v.device == label]
                 run = self._run(time, checked.commit, device, (copy_rates or {}).get(label))
-                self._add("check", label, device, run, entries)
+                if entries:
+                    self._add("check", label, device, run, entries)
 
     def add_results(self, measured: ResultFile, time: float) -> None:
-        entries = [
-            _Entry(
-                r.case,
-                measured.setup,
-                (r.outcome, r.best_ns if r.ok else None, None, ""),
-                Details(
-                    None, None, "", r.bytes, r.message, "", json.dumps(r.samples(r.best_clock))
-                ),
-            )
-            for r in measured.results
-        ]
+        entries = [_entry_of_result(result, measured.setup) for result in measured.results]
         device = measured.device
         run = self._run(time, measured.commit, device, measured.copy_bytes_per_second)
         with self._db:
             self._add("run", measured.label or device.key, device, run, entries)
 
-    def has_run_at(self, time: float, measured: ResultFile) -> bool:
+    def _cases_at(self, time: float, source: str, site: str, label: str) -> set[str]:
         query = (
-            "SELECT name FROM runs JOIN details ON run = runs.id JOIN series ON series = series.id "
-            "WHERE time = ? AND site = ?"
+            "SELECT name FROM runs CROSS JOIN details ON run = runs.id JOIN series "
+            "ON series = series.id WHERE time = ? AND source = ? AND site = ? AND device = ?"
         )
-        saved = {name for (name,) in self._db.execute(query, (time, measured.device.site))}
+        return {name for (name,) in self._write(query, time, source, site, label)}
+
+    def has_run_at(self, time: float, measured: ResultFile) -> bool:
+        device = measured.device
+        saved = self._cases_at(time, "run", device.site, measured.label or device.key)
         return saved >= {result.case for result in measured.results}
 
+    def has_verdicts_at(self, time: float, checked: VerdictFile) -> bool:
+        return any(self._cases_at(time, "check", d.site, k) for k, d in checked.devices.items())
+
     def series(self) -> list[Series]:
-        rows = self._db.execute("SELECT * FROM series ORDER BY site, device, name, source, setup")
-        return [Series(*row) for row in rows]
+        """Each goes by its latest names."""
+        joins = self._db.execute("SELECT * FROM joined_sites ORDER BY rowid DESC").fetchall()
+        renamed = {row[:2]: row[2] for row in self._db.execute("SELECT * FROM renamed_devices")}
+        machines: dict[tuple[str, str, str], tuple[str, str, str]] = {}
+        found: dict[tuple[str, ...], tuple[tuple[str, ...], list[int]]] = {}
+        rows = self._db.execute("SELECT * FROM series ORDER BY id")
+        for number, case, host, label, name, source, setup in rows:
+            if (host, label, name) not in machines:
+                site = next((to for pattern, to in joins if fnmatchcase(host, pattern)), host)
+                now = on_site(label, host, site)
+                machines[host, label, name] = site, now, renamed.get((host, label)) or hardware_of(now, name)
+            site, now, hardware = machines[host, label, name]
+            key = site, hardware, case, source, setup
+            members = found[key][1] if key in found else []
+            members.append(number)
+            found[key] = (case, site, now, name, source, setup), members
+        return [
+            Series(members[0], case, site, label, name, source, setup, tuple(members))
+            for _, ((case, site, label, name, source, setup), members) in sorted(found.items())
+        ]
+
+    def runs(self) -> dict[int, Run]:
+        """By id, leaving out any whose date cannot be right."""
+        rows = self._db.execute("SELECT * FROM runs WHERE time BETWEEN 0 AND ?", (LATEST_TIME,))
+        return {row[0]: Run(*row) for row in rows}
+
+    def misdated_runs(self) -> list[int]:
+        query = "SELECT id FROM runs WHERE time NOT BETWEEN 0 AND ?"
+        return [number for (number,) in self._db.execute(query, (LATEST_TIME,))]
+
+    def rows(self, series: Series, first_run: int = 0, last_run: int = 2**62) -> list[Any]:
+        """The fields of `Point`, with the run's id, in no order. This is the quick way to many."""
+        query = (
+            "SELECT run, verdict, time_ns, ratio, baseline FROM points "
+            "WHERE series = ? AND run BETWEEN ? AND ?"
+        )
+        rows = []
+        for member in series.members:
+            rows += self._db.execute(query, (member, first_run, last_run)).fetchall()
+        return rows
 
     def points(self, series: Series) -> list[Point]:
         """Oldest first."""
-        query = "SELECT run, verdict, time_ns, ratio, baseline FROM points WHERE series = ?"
-        rows = self._db.execute(query, (series.id,)).fetchall()
-        if any(row[0] not in self._runs for row in rows):
-            self._runs = {row[0]: Run(*row) for row in self._db.execute("SELECT * FROM runs")}
-        points = [Point(self._runs[row[0]], *row[1:]) for row in rows]
+        rows, runs = self.rows(series), self.runs()
+        points = [Point(runs[row[0]], *row[1:]) for row in rows if row[0] in runs]
         return sorted(points, key=lambda point: point.run.time)
 
     def details(self, series: Series, point: Point) -> Details:
-        query = "SELECT * FROM details WHERE run = ? AND series = ?"
-        return Details(*self._db.execute(query, (point.run.id, series.id)).fetchone()[2:])
+        query = (
+            "SELECT details.*, checked, causes FROM details LEFT JOIN explanations "
+            "USING (run, series) WHERE run = ? AND series = ?"
+        )
+        found = (self._db.execute(query, (point.run.id, m)).fetchone() for m in series.members[::-1])
+        row = next(filter(None, found))
+        low, high, method, size, message, reproduce, samples, checked, text = row[2:]
+        if checked is None:
+            # Earlier versions left only the message to tell by.
+            checked = Checked.NONE if f"{UNVERIFIED}: " in message else Checked.HOST
+        causes = documents.parse(_Causes, text, "the history", versioned=False).causes if text else []
+        check = Checked(checked) if checked else None
+        return Details(low, high, method, size, message, reproduce, samples, check, causes)
+
+    def summary_of(self, number: int) -> RunSummary | None:
+        query = (
+            "SELECT runs.*, min(site), min(device), min(source), count(series) FROM runs "
+            "LEFT JOIN details ON run = runs.id LEFT JOIN series ON series = series.id "
+            "WHERE runs.id = ? GROUP BY runs.id"
+        )
+        row = self._db.execute(query, (number,)).fetchone()
+        return row and RunSummary(Run(*row[:6]), row[6] or "", row[7] or "", row[8] or "", row[9])
+
+    def remove_runs(self, numbers: list[int]) -> None:
+        """All or nothing."""
+        own = "SELECT series FROM details WHERE run = :run"
+        with self._db:
+            for number in numbers:
+                for statement in (
+                    f"DELETE FROM points WHERE run = :run AND series IN ({own})",
+                    "DELETE FROM details WHERE run = :run",
+                    "DELETE FROM explanations WHERE run = :run",
+                    "DELETE FROM runs WHERE id = :run",
+                ):
+                    self._db.execute(statement, {"run": number})
+            unused = "NOT EXISTS (SELECT 1 FROM points WHERE points.series = series.id)"
+            self._db.execute(f"DELETE FROM series WHERE {unused}")
+            self._db.execute("DELETE FROM expected WHERE series NOT IN (SELECT id FROM series)")
+
+    def sites(self) -> list[str]:
+        """As they were saved, before any were joined."""
+        return [site for (site,) in self._db.execute("SELECT DISTINCT site FROM series")]
+
+    def join_sites(self, pattern: str, site: str) -> None:
+        """For runs to come as well. The runs keep their own sites, so it can be undone."""
+        with self._db:
+            self._write("INSERT OR REPLACE INTO joined_sites VALUES (?, ?)", pattern, site)
+
+    def separate_sites(self, site: str) -> bool:
+        """Returns whether any had been joined under that name."""
+        with self._db:
+            return self._write("DELETE FROM joined_sites WHERE site = ?", site).rowcount > 0
+
+    def expected(self) -> list[Expected]:
+        return [Expected(*row) for row in self._db.execute("SELECT * FROM expected")]
+
+    def change_expected(self, added: Iterable[Expected], removed: Iterable[Expected]) -> None:
+        where = "series = ? AND earliest = ? AND latest = ?"
+        with self._db:
+            for mark in removed:
+                self._write(f"DELETE FROM expected WHERE {where}", *mark[:3])
+            for mark in added:
+                self._write("INSERT INTO expected VALUES (?, ?, ?, ?, ?)", *mark)
 
 
-def _prepare(db: sqlite3.Connection, path: Path, create: bool) -> None:
+def _prepare(db: sqlite3.Connection, path: object, create: bool, change: bool) -> None:
     owner, version, tables = db.execute(
         "SELECT * FROM pragma_application_id, pragma_user_version, "
         "(SELECT count(*) FROM sqlite_master)"
@@ -224,19 +378,25 @@ def _prepare(db: sqlite3.Connection, path: Path, create: bool) -> None:
         raise UsageError(f"{path} is not a clperf history")
     elif version != VERSION:
         raise UsageError(f"{path} has version {version}; this clperf reads version {VERSION}")
+    present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    # A reader leaves the file as it is.
+    kind = "TABLE" if create or change else "TEMP TABLE"
+    for name in (name for name in ADDED_TABLES if name not in present):
+        db.executescript(f"BEGIN {'IMMEDIATE' * (kind == 'TABLE')}; CREATE {kind} IF NOT EXISTS {name} ({ADDED_TABLES[name]}); COMMIT;")
 
 
 @contextmanager
-def opened(path: Path, *, create: bool = False) -> Iterator[History]:
-    if create:
+def opened(path: Path, *, create: bool = False, change: bool = False) -> Iterator[History]:
+    """Whoever will write says so: `create` if the file need not exist, else `change`."""
+    if not (create or path.exists()):
+        raise UsageError(f"there is no history at {path}; `nightly` or `check --save` starts one")
+    if create or change:
         files.require_writable(path)
         with files.writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-    elif not path.exists():
-        raise UsageError(f"there is no history at {path}; `nightly` or `check --save` starts one")
     try:
         with closing(sqlite3.connect(path, BUSY_SECONDS, isolation_level="IMMEDIATE")) as db:
-            _prepare(db, path, create)
+            _prepare(db, path, create, change)
             yield History(db)
     except sqlite3.Error as error:
         raise UsageError(f"{path}: {error}") from None
@@ -245,5 +405,5 @@ def opened(path: Path, *, create: bool = False) -> Iterator[History]:
 @contextmanager
 def in_memory() -> Iterator[History]:
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(SCHEMA)
+        _prepare(db, "memory", create=True, change=True)
         yield History(db)

@@ -63,8 +63,7 @@ def using_devices(devices: Iterable[Device], *, host: bool = False) -> Iterator[
     """Keeps other clperf runs off the devices. All CPU devices, and host variants, count as one."""
     names = {"cpu"} if host else set()
     for device in devices:
-        card = f"{device.key}-{device.pci_bus if device.pci_bus >= 0 else device.index}"
-        names.add("cpu" if device.type == "cpu" else card)
+        names.add("cpu" if device.type == "cpu" else device.card)
     with ExitStack() as held:
         for name in sorted(names):
             path = _device_lock_folder() / f"{name}.lock"

@@ -1,6 +1,8 @@
 """What the report shows, worked out from the history."""
 
+import re
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from clperf.model.cases import Case
@@ -8,26 +10,34 @@ from clperf.model.errors import UsageError
 from clperf.model.results import KNOWN, marked
 from clperf.model.verdicts import Finding
 from clperf.store.history import Details, History, Point, Series
-from clperf.trends import series_changes, slow_nodes
-from clperf.trends.series_changes import Trend
+from clperf.trends import search, site_names, slow_nodes
+from clperf.trends.series_changes import Onset, Shape, Trend, day
 from clperf.trends.slow_nodes import SlowNode
+from clperf.trends.tracks import Track
+from clperf.trends.triage import Marks
+from clperf.trends.updates import Findings
 
-NEEDS_ATTENTION = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER, Finding.DRIFT)
 # A machine is set against its peers by the median of this many of its latest runs.
 RECENT_RUNS = 5
+
+
+def natural(name: str) -> list[int | str]:
+    """Sorts the numbers in names as numbers."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split("([0-9]{1,30})", name))]
 
 
 @dataclass(frozen=True)
 class Entry:
     series: Series
-    points: list[Point]
+    latest: Point
     details: Details
     """Of the latest point."""
+    first_time: float
+    recent_ns: float
     trends: list[Trend]
-
-    @property
-    def latest(self) -> Point:
-        return self.points[-1]
+    onset: Onset | None
+    expected: str | None
+    """The note, if its latest verdict has been marked as expected."""
 
     @property
     def mark(self) -> str:
@@ -38,10 +48,33 @@ class Entry:
         return f"{self.series.device} on {self.series.site}"
 
     @property
-    def severity(self) -> tuple[int, float]:
+    def severity(self) -> tuple[int, float, list[int | str]]:
+        """Worst first. Cases that need no attention are in the order of their names."""
         verdict = self.latest.verdict
         finding = Finding.PASS if verdict == "ok" else Finding(verdict)
-        return list(Finding).index(finding), -(self.latest.ratio or 0)
+        ratio = (self.latest.ratio or 0) if self.onset else 0
+        return list(Finding).index(finding), -ratio, natural(self.series.case)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Cases that went wrong in one way, at one commit."""
+
+    entries: list[Entry]
+    """Worst first."""
+    onset: Onset
+
+
+@dataclass(frozen=True)
+class Event:
+    """Changes in the history that share a commit, or else a day and a cause."""
+
+    changes: list[tuple[Entry, Trend]]
+    """Largest first."""
+
+    @property
+    def lead(self) -> Trend:
+        return self.changes[0][1]
 
 
 @dataclass(frozen=True)
@@ -70,17 +103,30 @@ class Digest:
     side_by_side: dict[str, dict[str, float]]
     """By case and machine, for cases that ran on several."""
     slow_nodes: list[SlowNode]
+    notes: list[str]
 
-    @property
-    def regressions(self) -> list[Entry]:
-        return [
-            e for e in self.entries if e.latest.verdict in NEEDS_ATTENTION and not e.details.known
-        ]
+    def regressions(self, *, expected: bool) -> list[Regression]:
+        groups: dict[tuple[object, ...], Regression] = {}
+        for entry in self.entries:
+            onset = entry.onset
+            if onset and not entry.details.known and (entry.expected is not None) == expected:
+                where = entry.machine if entry.latest.verdict == Finding.DRIFT else ""
+                when = (onset.good_commit, onset.bad_commit or day(onset.time))
+                key = entry.latest.verdict, where, when, entry.expected
+                groups.setdefault(key, Regression([], onset)).entries.append(entry)
+        return list(groups.values())
 
-    @property
-    def changes(self) -> list[tuple[Entry, Trend]]:
+    def events(self, *, expected: bool) -> list[Event]:
+        """Newest first."""
+        groups: dict[tuple[object, ...], Event] = {}
         found = [(entry, trend) for entry in self.entries for trend in entry.trends]
-        return sorted(found, key=lambda pair: -pair[1].first_time)
+        for entry, trend in sorted(found, key=lambda pair: -max(pair[1].ratio, 1 / pair[1].ratio)):
+            if (trend.expected is not None) == expected:
+                by_commit = trend.kind is Shape.STEP and trend.good_commit != trend.bad_commit
+                when = trend.bad_commit if by_commit else (day(trend.first_time), trend.cause)
+                key = when, tuple(trend.drivers[1:]), trend.expected
+                groups.setdefault(key, Event([])).changes.append((entry, trend))
+        return sorted(groups.values(), key=lambda event: -event.lead.first_time)
 
 
 def _sweep(title: str, members: list[tuple[Case, Entry]]) -> SizeSweep:
@@ -116,37 +162,42 @@ def _sweeps(entries: list[Entry]) -> list[SizeSweep]:
         title = " ".join([case.workload, case.type, *case.settings, entry.series.setup]).strip()
         groups.setdefault((title + entry.mark, entry.machine), []).append((case, entry))
     return [
-        _sweep(title, members) for (title, _), members in sorted(groups.items()) if len(members) > 1
+        _sweep(title, members) for (title, _), members in sorted(groups.items(), key=lambda group: list(map(natural, group[0]))) if len(members) > 1
     ]
 
 
-def _recent(entry: Entry) -> float:
-    return statistics.median(p.time_ns for p in entry.points[-RECENT_RUNS:] if p.time_ns)
+def _entry(store: History, marks: Marks, series: Series, track: Track, found: Findings) -> Entry:
+    latest, recent = track.point(-1), track.times[-RECENT_RUNS:].tolist()
+    details = store.details(series, latest)
+    return Entry(
+        series,
+        latest,
+        details,
+        found.first_time,
+        statistics.median([time for time in recent if time > 0] or [0]),
+        marks.applied(series, found.trends),
+        found.onset,
+        found.onset and marks.note_on_verdict(series, found.onset, details.low or latest.ratio),
+    )
 
 
-def make(store: History) -> Digest:
-    entries = []
-    for series in store.series():
-        points = store.points(series)
-        entries.append(
-            Entry(
-                series,
-                points,
-                store.details(series, points[-1]),
-                series_changes.find(series, points),
-            )
-        )
+def make(store: History, searched: Iterable[tuple[Series, Track, Findings]]) -> Digest:
+    """Of each track, only the last few points are needed."""
+    marks = Marks(store)
+    entries = [_entry(store, marks, *each) for each in searched]
     entries.sort(key=lambda entry: entry.severity)
     timed = [entry for entry in entries if entry.latest.time_ns]
     across: dict[str, dict[str, float]] = {}
     for entry in sorted(timed, key=lambda entry: entry.latest.run.time):
         name = f"{entry.series.case}{entry.mark} {entry.series.setup}".strip()
         across.setdefault(name, {})[entry.machine] = entry.latest.time_ns or 0
-    across = {name: times for name, times in sorted(across.items()) if len(times) > 1}
+    across = {name: across[name] for name in sorted(across, key=natural) if len(across[name]) > 1}
+    spans = [(entry.series, entry.first_time, entry.latest.run.time) for entry in entries]
     return Digest(
         entries,
         _sweeps(timed),
-        sorted({machine for times in across.values() for machine in times}),
+        sorted({machine for times in across.values() for machine in times}, key=natural),
         across,
-        slow_nodes.find((entry.series, _recent(entry)) for entry in timed),
+        slow_nodes.find((entry.series, entry.recent_ns) for entry in timed),
+        search.notes_on_dates(store) + site_names.notes(spans),
     )

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+import numpy as np
+
 from clperf.model.verdicts import Finding
 from clperf.stats import change_points
-from clperf.store.history import Point, Series
+from clperf.store.history import Run, Series
+from clperf.trends.tracks import Track
 
 # Noise can misplace a step by this many runs.
 SLACK = 2
+NEEDS_ATTENTION = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER, Finding.DRIFT)
 
 
 class Shape(StrEnum):
@@ -40,27 +44,45 @@ class Trend:
     bad_commit: str
     drivers: list[str]
     cause: str
+    verified: bool = True
+    expected: str | None = None
+    """The note, if someone has marked it as expected."""
+
+
+@dataclass(frozen=True)
+class Onset:
+    """Where a series began to get the verdict that it has now."""
+
+    time: float
+    ratio: float
+    """In its first runs; 1 for a verdict that has none."""
+    good_commit: str
+    """Empty if the series has no good run."""
+    bad_commit: str
+    drivers: list[str]
+    cause: str
 
 
 def day(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d")
 
 
-def _describe(
-    series: Series, points: list[Point], change: change_points.Change, measure: SeenIn
-) -> Trend:
-    before, after = points[change.first - 1].run, points[change.last].run
-    around = [
-        point.run for point in points[max(change.first - 1 - SLACK, 0) : change.last + 1 + SLACK]
-    ]
-    drivers = [driver for driver, _ in itertools.groupby(run.driver for run in around)]
-    if before.commit == after.commit and len(drivers) == 1:
-        before, after = around[0], around[-1]
+def _cause(before: Run, after: Run, drivers: list[str]) -> str:
     causes = [f"driver {' -> '.join(drivers)}"] if len(drivers) > 1 else []
     if before.commit != after.commit:
         causes.append(f"commits {before.commit[:10] or '?'}..{after.commit[:10] or '?'}")
     if before.dirty or after.dirty:
         causes.append("uncommitted edits")
+    return "; ".join(causes) or ("same commit and driver" if after.commit else "commit unknown")
+
+
+def _describe(series: Series, track: Track, change: change_points.Change, measure: SeenIn) -> Trend:
+    before, after = track.run(change.first - 1), track.run(change.last)
+    nearby = range(max(change.first - 1 - SLACK, 0), min(change.last + 1 + SLACK, len(track)))
+    around = [track.run(index) for index in nearby]
+    drivers = [driver for driver, _ in itertools.groupby(run.driver for run in around)]
+    if before.commit == after.commit and len(drivers) == 1:
+        before, after = around[0], around[-1]
     return Trend(
         series.case,
         series.site,
@@ -68,38 +90,66 @@ def _describe(
         Shape.CREEP if change.is_creep else Shape.STEP,
         change.ratio,
         measure,
-        points[change.first].run.time,
-        points[change.last].run.time,
+        track.run(change.first).time,
+        track.run(change.last).time,
         change.last - change.first + 1,
         before.commit,
         after.commit,
         drivers,
-        "; ".join(causes) or ("same commit and driver" if after.commit else "commit unknown"),
+        _cause(before, after, drivers),
     )
 
 
-def find(series: Series, points: list[Point]) -> list[Trend]:
+def find(series: Series, track: Track) -> list[Trend]:
     """Ratios show small changes of the code through a machine's noise; times show the rest."""
     found = []
     # The ratio of a drift is the machine's.
-    judged = (point for point in points if point.ratio and point.verdict != Finding.DRIFT)
+    judged = track.part((track.ratios > 0) & (track.verdicts != Finding.DRIFT.value))
     # A new baseline sets the ratio back to 1, which is no change.
-    for _, group in itertools.groupby(judged, lambda point: point.baseline):
-        own = list(group)
-        ratios = [point.ratio for point in own if point.ratio]
+    renewals = np.flatnonzero(judged.baselines[1:] != judged.baselines[:-1]) + 1
+    for start, end in itertools.pairwise([0, *renewals, len(judged)]):
         found += [
-            _describe(series, own, change, SeenIn.RATIO) for change in change_points.find(ratios)
+            _describe(series, judged.part(slice(start, end)), change, SeenIn.RATIO)
+            for change in change_points.find(judged.ratios[start:end])
         ]
-    known = list(found)
-    timed = [point for point in points if point.time_ns]
-    for change in change_points.find([point.time_ns for point in timed if point.time_ns]):
-        start = timed[max(change.first - SLACK, 0)].run.time
-        end = timed[min(change.last + SLACK, len(timed) - 1)].run.time
+    known, timed = list(found), track.part(track.times > 0)
+    for change in change_points.find(timed.times):
+        earliest = timed.run(max(change.first - SLACK, 0)).time
+        latest = timed.run(min(change.last + SLACK, len(timed) - 1)).time
         if not any(
-            trend.first_time <= end
-            and start <= trend.last_time
+            trend.first_time <= latest
+            and earliest <= trend.last_time
             and (trend.ratio > 1) == (change.ratio > 1)
             for trend in known
         ):
             found.append(_describe(series, timed, change, SeenIn.TIME))
     return sorted(found, key=lambda trend: trend.first_time)
+
+
+def _last_good(track: Track) -> int:
+    """-1 if no run is known to be free of what the latest has."""
+    now, verdicts = track.point(-1), track.verdicts
+    good = (track.times > 0) & (verdicts != now.verdict)
+    if now.ratio:
+        # A run that was undecided, or passed with most of the slowdown, may have it already.
+        halfway = (1 + now.ratio) / 2
+        good &= (verdicts != Finding.INCONCLUSIVE.value) & ~(track.ratios > halfway)
+        if now.verdict == Finding.SLOWER:
+            # The code of a drift is fine, and so is code that became the baseline.
+            good |= (verdicts == Finding.DRIFT.value) | (track.baselines != now.baseline)
+    return int(np.flatnonzero(good)[-1]) if good.any() else -1
+
+
+def onset(track: Track) -> Onset | None:
+    """None unless the latest verdict needs attention."""
+    if track.verdicts[-1] not in NEEDS_ATTENTION:
+        return None
+    good = _last_good(track)
+    bad = good + 1 + np.flatnonzero(track.verdicts[good + 1 :] == track.verdicts[-1])
+    after, ratio = track.run(bad[0]), float(np.nan_to_num(np.median(track.ratios[bad[:3]]), nan=1))
+    if good < 0:
+        return Onset(after.time, ratio, "", after.commit, [after.driver], "")
+    before = track.run(good)
+    drivers = list(dict.fromkeys([before.driver, after.driver]))
+    cause = _cause(before, after, drivers)
+    return Onset(after.time, ratio, before.commit, after.commit, drivers, cause)

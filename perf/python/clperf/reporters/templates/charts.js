@@ -2,7 +2,7 @@
 "use strict";
 
 const charts = (() => {
-  const WIDTH = 560, HEIGHT = 200, LEFT = 62, RIGHT = 30, TOP = 16, BOTTOM = 22;
+  const WIDTH = 560, HEIGHT = 200, LEFT = 66, RIGHT = 34, TOP = 16, BOTTOM = 22;
 
   function shape(parent, tag, attributes = {}, text = "") {
     const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -21,6 +21,7 @@ const charts = (() => {
     const ticks = [];
     if (high / low > 8) {
       for (let power = Math.floor(Math.log10(low)); 10 ** power < high; ++power) {
+        if (high / low > 1e8 && power % 2) continue;
         for (const lead of high / low > 300 ? [1] : [1, 2, 5]) ticks.push(lead * 10 ** power);
       }
     } else {
@@ -31,9 +32,18 @@ const charts = (() => {
     return ticks.filter((tick) => tick >= low && tick <= high);
   }
 
-  // lines: {points: [[x, y]], colour, dashed, dots}; marks: {from, to, label, style};
+  // Returns a function that claims room for a label on one line, if the label fits there.
+  function labelRow() {
+    const taken = [];
+    return (x, label) => {
+      const half = 3.4 * label.length + 4;
+      return taken.every(([left, right]) => x + half < left || right < x - half) && taken.push([x - half, x + half]);
+    };
+  }
+
+  // lines: {points: [[x, y]], colour, dashed, dots}; marks: {from, to, label, size, style};
   // level: {y, label}; describe(x, y, line) gives the caption under the pointer.
-  function draw({ title, lines, marks = [], level, xTicks, yLabel, describe, legend }) {
+  function draw({ title, lines, marks = [], level, xTicks, yLabels, describe, legend }) {
     const all = lines.flatMap((line) => line.points);
     const [x0, x1] = range(all.map((point) => point[0]), 0.02, 1);
     const [y0, y1] = range([...all.map((point) => point[1]), ...(level ? [level.y] : [])].map(Math.log), 0.08, 0.05);
@@ -42,18 +52,21 @@ const charts = (() => {
 
     const svg = shape(null, "svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title });
     const axis = shape(svg, "g", { class: "axis" });
-    for (const y of roundTicks(Math.exp(y0), Math.exp(y1))) {
+    const ticks = roundTicks(Math.exp(y0), Math.exp(y1)), labels = yLabels(ticks);
+    ticks.forEach((y, i) => {
       shape(axis, "line", { x1: LEFT, x2: WIDTH - RIGHT, y1: down(y), y2: down(y) });
-      shape(axis, "text", { x: LEFT - 5, y: down(y) + 4, "text-anchor": "end" }, yLabel(y));
-    }
-    for (const [x, label] of xTicks) {
+      shape(axis, "text", { x: LEFT - 5, y: down(y) + 4, "text-anchor": "end" }, labels[i]);
+    });
+    const fitsBelow = labelRow(), fitsAbove = labelRow();
+    for (const [x, label] of xTicks.filter(([x, label]) => fitsBelow(across(x), label))) {
+      shape(axis, "line", { x1: across(x), x2: across(x), y1: HEIGHT - BOTTOM, y2: HEIGHT - BOTTOM + 4 });
       shape(axis, "text", { x: across(x), y: HEIGHT - 6, "text-anchor": "middle" }, label);
     }
-    for (const { from, to, label, style } of marks) {
+    for (const { from, to, label, style } of [...marks].sort((a, b) => b.size - a.size)) {
       const mark = shape(svg, "g", { class: `mark ${style}` }), x = across(from);
       shape(mark, "rect", { x, y: TOP, width: across(to) - x, height: HEIGHT - TOP - BOTTOM });
       shape(mark, "line", { x1: x, x2: x, y1: TOP, y2: HEIGHT - BOTTOM });
-      shape(mark, "text", { x, y: TOP - 4, "text-anchor": "middle" }, label);
+      if (fitsAbove(x, label)) shape(mark, "text", { x, y: TOP - 4, "text-anchor": "middle" }, label);
     }
     if (level) {
       const mark = shape(svg, "g", { class: "mark level quiet" }), y = down(level.y);

@@ -1,0 +1,87 @@
+"""Judges the checked-out change against the commit that it branched from, and writes a comment.
+What a shallow clone lacks is fetched into the cache. With no WORKLOAD, those of the project's
+CMake are taken, or else its manifests."""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from clperf.commands import options, values
+from clperf.gate import compare_live, portable, verdict_report
+from clperf.gate.compare_live import Operand
+from clperf.gate.criteria import Criteria
+from clperf.model.errors import ClperfError, Exit
+from clperf.model.verdicts import VerdictFile
+from clperf.project import compare_operands, git, merge_base
+from clperf.reporters import markdown, verdict_files
+from clperf.reporters.verdict_files import ReportFiles
+from clperf.system import files
+from clperf.system.console import say, tell
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--base",
+        metavar="BRANCH",
+        help="or a commit; default: what GitHub or GitLab says, else the remote's default branch",
+    )
+    add("--remote", default="origin", metavar="NAME", help="or a URL; default: %(default)s")
+    add("--print-base", action="store_true", help="only print the merge base, for a cache's key")
+    add(
+        "--summary",
+        type=values.output_file,
+        default=os.environ.get("GITHUB_STEP_SUMMARY") or None,
+        metavar="FILE",
+        help="add the comment to this file; default: $GITHUB_STEP_SUMMARY",
+    )
+    options.add_cases(parser, threads=1)
+    options.add_threshold(parser)
+    options.add_effort(parser)
+    options.add_verdict_reports(parser)
+
+
+def _judge(args: argparse.Namespace, criteria: Criteria, base: str, report: VerdictFile) -> None:
+    request = options.request(args)
+    paths, change = compare_operands.checked_out_change(request.paths, base)
+    a, b, request = Operand(base), Operand(change), replace(request, paths=paths)
+    verdict_report.gather(compare_live.compare(a, b, request, criteria, report.notes), report)
+
+
+def _report_failure(error: ClperfError, to: ReportFiles) -> None:
+    text = markdown.failure(str(error), to.introduction)
+    if to.markdown:
+        files.write_atomically(to.markdown, text)
+    if to.summary:
+        files.write_atomically(to.summary, verdict_files.with_earlier_text(to.summary, text))
+
+
+def main(args: argparse.Namespace) -> Exit:
+    criteria, report = options.criteria(args), VerdictFile([])
+    to = replace(options.report_files(args), summary=args.summary)
+    try:
+        project = options.paths(args).project()
+        base = merge_base.find(project, args.base, args.remote)
+        if args.print_base:
+            say(base)
+            return Exit.FINE
+        head, old = (git.describe(project, commit) for commit in ("HEAD", base))
+        tell(f"judging {head} against the merge base, {old}")
+        introduction = f"{markdown.code(head)} against the merge base, {markdown.code(old)}."
+        to = replace(to, introduction=introduction)
+        # A job with no device has judged nothing, and one that looked green would be believed.
+        with replace(criteria, strict=True).needing_a_device():
+            _judge(args, criteria, base, report)
+        return verdict_report.exit_code_of_comparison(report, criteria)
+    except ClperfError as error:
+        if report.verdicts:
+            report.notes.append(f"the run failed: {error}")
+        else:
+            _report_failure(error, to)
+        raise
+    except KeyboardInterrupt:
+        report.notes.append("the run was stopped, and other cases were not judged")
+        raise
+    finally:
+        verdict_files.publish(portable.for_others(report, Path.cwd()), to, criteria)

@@ -1,0 +1,69 @@
+"""What someone who has been told of a regression needs next: its commits, and commands to paste."""
+
+import contextlib
+import shlex
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from clperf.project import git
+from clperf.project.build import names_file
+from clperf.trends.report_data import Entry, Regression
+from clperf.trends.series_changes import Onset, Trend, day
+
+# The options of a reproduce line that `bisect` takes too, each with a value.
+FOR_BISECT = (
+    "--build-dir",
+    "--baselines",
+    "--device",
+    "--kernel-path",
+    "--seed",
+    "--threads",
+    "--threshold",
+    "--timeout",
+)
+
+
+class Commits:
+    def __init__(self, repositories: Sequence[Path]) -> None:
+        folders = dict.fromkeys(folder.resolve() for folder in repositories)
+        self._repositories = [f for f in folders if f.is_dir() and git.state_of(f).commit]
+
+    def between(self, change: Trend | Onset) -> list[tuple[str, str]]:
+        """Short ids and subjects, newest first. Empty if no repository at hand has them."""
+        good, bad = change.good_commit, change.bad_commit
+        for repository in self._repositories if good and bad and good != bad else []:
+            if subjects := git.subjects(repository, good, bad):
+                return [(commit[:10], subject) for commit, subject in subjects.items()]
+        return []
+
+
+def _program_and_check(entry: Entry) -> tuple[str, list[str]]:
+    """The latter is what follows `check` in its reproduce line."""
+    with contextlib.suppress(ValueError):
+        words = shlex.split(entry.details.reproduce)
+        program = "./perf.py" if words[:1] == ["./perf.py"] else "clperf"
+        return program, words[words.index("check") + 1 :]
+    return "clperf", []
+
+
+def bisect_line(entry: Entry, change: Trend | Onset) -> str:
+    """Empty unless the change lies between two commits."""
+    good, bad = change.good_commit, change.bad_commit
+    if not (good and bad) or good == bad:
+        return ""
+    program, check = _program_and_check(entry)
+    words = [program, "bisect", good[:10], bad[:10], entry.series.case]
+    words += filter(names_file, check[:1])
+    options = dict(pair for pair in pairwise(check) if pair[0] in FOR_BISECT)
+    words += [word for pair in options.items() for word in pair]
+    return shlex.join(words + ["--cold"] * ("--cold" in check))
+
+
+def expect_line(regression: Regression) -> str:
+    onset, entries = regression.onset, regression.entries
+    changed = onset.bad_commit and onset.good_commit != onset.bad_commit
+    place = onset.bad_commit[:10] if changed else day(onset.time)
+    cases = list(dict.fromkeys(entry.series.case for entry in entries))
+    words = [_program_and_check(entries[0])[0], "history", *cases * (len(cases) == 1)]
+    return shlex.join([*words, "--expect", place, "--note", "why, or a link"])

@@ -1,0 +1,43 @@
+"""What several reports say in the same words."""
+
+from clperf.model.outputs import Checked
+from clperf.model.verdicts import Finding, Method, Verdict
+
+MOST_CAUSES = 3
+
+CHECKS = {
+    Checked.HOST: "checked against a result worked out on the host",
+    Checked.REFERENCE: "checked against the old code's output",
+    Checked.NONE: "unverified: its output was not checked",
+}
+CHECKED_BY = {Checked.HOST: "host", Checked.REFERENCE: "old code", Checked.NONE: "nothing"}
+
+
+def what_is_compared(finding: str, method: str) -> str:
+    """What a ratio sets against what."""
+    if finding == Finding.DRIFT:
+        return "the old code's time now, against its own time on the day it was recorded"
+    if method == Method.LOCKSTEP:
+        return "the new code against the old, run in turns just now"
+    return "the time now, against the time that was stored"
+
+
+def meaning_of_baseline(verdicts: list[Verdict]) -> str:
+    """A legend for the column of that name. Empty if it has no figure."""
+    rerun = {v.method is Method.LOCKSTEP and v.verdict is not Finding.DRIFT for v in verdicts if v.ratio}
+    if rerun == {True}:
+        return "baseline is the old code, run in turns with the new just now"
+    if rerun == {False}:
+        return "baseline is the time that was stored"
+    both = "baseline is the old code run just now for lockstep, and the stored time for drift and the rest"
+    return both if rerun else ""
+
+
+def with_first_cause(tally: str, verdicts: list[Verdict], longest: int) -> str:
+    """One line for a dashboard, with no character that CTest would take for markup."""
+    worst = min(verdicts, key=lambda verdict: verdict.severity, default=None)
+    if worst is None or not worst.causes:
+        return tally
+    plain = " ".join(worst.causes[0].line.split()).translate(str.maketrans("<>&", "___"))
+    printable = "".join(letter if letter.isprintable() else "?" for letter in plain)
+    return f"{tally}: {printable}".encode()[:longest].decode(errors="ignore")

@@ -1,0 +1,93 @@
+"""Tells changes from noise that wanders.
+
+A machine's noise is not drawn anew each night: a share of it carries over, which makes an
+autoregressive process of order 1. Taking that share of each value from the next leaves white noise,
+in which least squares is right again. The share and the changes are chosen together, by penalised
+likelihood, because each can pass for the other.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Span = tuple[int, int]
+"""The first run that differs, and the first at the new level."""
+
+SHARES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
+# In a few runs, any step could be one leap of a noise that never returns. So shares above this
+# usual one have to earn their place, by up to this much of twice the log-likelihood.
+USUAL_SHARE, DOUBT = 0.5, 10
+PRIOR = DOUBT * np.maximum(SHARES - USUAL_SHARE, 0) / (1 - USUAL_SHARE) - np.log(1 - SHARES**2)
+# What a change must add to that, for each logarithm of the length; creep has two ends to pay for.
+PENALTY, CREEP_PENALTIES, SHORTEST_LENGTH = 2.5, 1.4, 50
+# In variances of the white noise. It keeps a series with none from dividing by zero.
+LEAST_VARIANCE = 0.01
+# Up to this many changes the error is worked out anew after each is dropped; beyond, it is updated.
+EXACT_BELOW = 16
+
+
+def _products(x: Array, y: Array) -> Array:
+    """The inner product of the two once they are whitened, for each share."""
+    whole, ends = x @ y, x[0] * y[0] + x[-1] * y[-1]
+    lagged = x[1:] @ y[:-1] + x[:-1] @ y[1:]
+    return np.asarray(whole - SHARES * lagged + SHARES**2 * (whole - ends))
+
+
+def _shape(span: Span, start: int, end: int) -> Array:
+    """0 before the change and 1 after it."""
+    first, last = span
+    return np.minimum(np.maximum(np.arange(start - first + 1, end - first + 1) / (last - first + 1), 0), 1)
+
+
+def _fit(values: Array, spans: list[Span], index: int) -> tuple[Array, Array]:
+    """For each share: the squared error that a change explains between its neighbours, and its rise."""
+    first, last = span = spans[index]
+    start = min(spans[index - 1][1], first - 1) if index else 0
+    end = max(spans[index + 1][0], last + 1) if index + 1 < len(spans) else len(values)
+    y, x = values[start:end], _shape(span, start, end)
+    one = np.ones(len(y))
+    count, total = _products(one, one), _products(one, x)
+    product = _products(x, y) - total * _products(one, y) / count
+    rise = product / (_products(x, x) - total**2 / count)
+    return product * rise, rise
+
+
+def _error(values: Array, spans: list[Span], rises: list[float]) -> Array:
+    """For each share, the squared error that is left with these changes."""
+    slopes = np.zeros(len(values))
+    for (first, last), rise in zip(spans, rises, strict=True):
+        slopes[first : last + 1] += rise / (last - first + 1)
+    rest, one = values - np.cumsum(slopes), np.ones(len(values))
+    rest -= rest.mean()
+    return _products(rest, rest) - _products(one, rest) ** 2 / _products(one, one)
+
+
+def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, float]]:
+    """Those of the candidates that are, each with its rise.
+
+    The weakest is dropped again and again, and the best of the sets on that way wins.
+    """
+    count, spans = len(values), list(candidates)
+    penalty = PENALTY * math.log(max(count, SHORTEST_LENGTH))
+    fits = [_fit(values, spans, i) for i in range(len(spans))]
+    gains, rises = (np.array([fit[part] for fit in fits]) for part in (0, 1))
+    prices = np.array([penalty * (CREEP_PENALTIES if b > a else 1) for a, b in spans])
+    error = _error(values, spans, list(rises[:, 0]))
+    least, best = math.inf, []
+    while True:
+        costs = count * np.log(np.maximum(error / count, LEAST_VARIANCE)) + PRIOR
+        share = int(costs.argmin())
+        if (cost := costs[share] + prices.sum()) <= least:
+            least, best = cost, [(*s, float(r)) for s, r in zip(spans, rises[:, share], strict=True)]
+        if not spans:
+            return best
+        weakest = int((gains[:, share] / prices).argmin())
+        error = error + gains[weakest]
+        del spans[weakest]
+        gains, rises, prices = (np.delete(each, weakest, axis=0) for each in (gains, rises, prices))
+        for i in range(max(weakest - 1, 0), min(weakest + 1, len(spans))):
+            gains[i], rises[i] = _fit(values, spans, i)
+        if len(spans) <= EXACT_BELOW:
+            error = _error(values, spans, list(rises[:, share]))

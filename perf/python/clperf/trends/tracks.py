@@ -1,0 +1,66 @@
+"""A series' points as arrays, which a search of years of them needs."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clperf.store.history import History, Point, Run, Series
+
+
+@dataclass(frozen=True)
+class Track:
+    """Oldest first. A time or ratio that a point lacks is NaN."""
+
+    known_runs: dict[int, Run]
+    runs: NDArray[np.int64]
+    verdicts: NDArray[np.object_]
+    times: NDArray[np.float64]
+    ratios: NDArray[np.float64]
+    baselines: NDArray[np.object_]
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def part(self, chosen: slice | NDArray[np.bool_] | NDArray[np.intp]) -> Self:
+        columns = self.verdicts, self.times, self.ratios, self.baselines
+        verdicts, times, ratios, baselines = (column[chosen] for column in columns)
+        return type(self)(self.known_runs, self.runs[chosen], verdicts, times, ratios, baselines)
+
+    def run(self, index: int) -> Run:
+        return self.known_runs[int(self.runs[index])]
+
+    def point(self, index: int) -> Point:
+        time, ratio = (float(c[index]) if c[index] > 0 else None for c in (self.times, self.ratios))
+        return Point(self.run(index), self.verdicts[index], time, ratio, self.baselines[index])
+
+    def checksum(self) -> int:
+        return zlib.crc32(self.runs.tobytes() + self.times.tobytes() + self.ratios.tobytes())
+
+
+class Reader:
+    """Reads tracks from one moment of a history, whatever is added meanwhile."""
+
+    def __init__(self, store: History, since: float = 0) -> None:
+        self.store = store
+        self.runs = {number: run for number, run in store.runs().items() if run.time >= since}
+        self._first, self.last_run = min(self.runs, default=0), max(self.runs, default=0)
+        self._dates = np.full(self.last_run + 1, np.nan)
+        self._dates[list(self.runs)] = [run.time for run in self.runs.values()]
+
+    def track(self, series: Series, first_run: int = 0) -> Track:
+        rows = self.store.rows(series, max(first_run, self._first), self.last_run)
+        runs, verdicts, times, ratios, baselines = zip(*rows, strict=True) if rows else [()] * 5
+        whole = Track(
+            self.runs,
+            np.array(runs, dtype=np.int64),
+            np.fromiter(verdicts, object, len(rows)),
+            np.array(times, dtype=np.float64),
+            np.array(ratios, dtype=np.float64),
+            np.fromiter(baselines, object, len(rows)),
+        )
+        dates = self._dates[whole.runs]
+        # NaN sorts last.
+        return whole.part(np.argsort(dates, kind="stable")[: np.count_nonzero(dates >= 0)])
