@@ -36,7 +36,7 @@ def rendered(verdicts, notes=()):
 def test_what_changed_comes_first_with_its_cause_and_the_rest_is_folded():
     page = rendered([PASSED, replace(PASSED, case="new", verdict=Finding.NEW), SLOWER])
     assert [cell.text for cell in page.findall("table//td/code")] == [SLOWER.case]
-    assert page.findall("table//td")[-1].text == "old code"
+    assert page.findall("table//td")[-1].text == "reference"
     assert page.findtext("ul/li") == "Cause: blur is launched 40 times, was 10 (93% of the change)"
     assert [cell.text for cell in page.findall("details//td/code")] == ["new", PASSED.case]
 

@@ -45,6 +45,7 @@ class Build:
         timeout: float = LISTING_TIMEOUT,
         redirects: tuple[Redirect, ...] = (),
         *,
+        may_be_empty: bool = False,
         only_given: bool = False,
     ) -> None:
         """`given` holds manifests and programs, by the words that stand for them.
@@ -61,7 +62,7 @@ class Build:
         self._given: dict[str, str] = {}
         for word, path in (given or {}).items():
             self._add(word, path)
-        if not self.executables and not only_given:
+        if not (self.executables or may_be_empty or only_given):
             raise UsageError(
                 f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
                 "scripts/quickstart, or name another folder with --build-dir"

@@ -10,7 +10,7 @@ from clperf.model.results import marked
 from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters.verdicts import tally
-from clperf.reporters.wording import CHECKED_BY, MOST_CAUSES, meaning_of_baseline
+from clperf.reporters.wording import MOST_CAUSES, meaning_of_baseline
 from clperf.system import files
 
 # GitHub refuses a comment of over 65,536 characters. The rest is room for what says so.
@@ -18,7 +18,7 @@ LARGEST = 64_000
 LONGEST_NAME, LONGEST_MESSAGE, MOST_DETAIL_LINES = 300, 1500, 30
 CHANGED = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER, Finding.DRIFT, Finding.FASTER)
 COLUMNS = {"verdict": "---", "case": "---", "device": "---", "baseline": "--:", "now": "--:"}
-COLUMNS |= {"ratio": "--:", "95% interval": "--:", "method": "---", "checked by": "---"}
+COLUMNS |= {"ratio": "--:", "95% interval": "--:", "method": "---", "checked": "---"}
 # GitHub and GitLab make links, mentions and pictures of such words, whatever is escaped in them.
 _LIVELY = re.compile(r"@|://|www\.|[#!%&~$]\d|:\w+:|GH-\d|^/", re.IGNORECASE)
 
@@ -68,7 +68,7 @@ def _table(verdicts: list[Verdict], several_devices: bool) -> tuple[str, list[st
             f"{v.ratio:.3f}" if v.ratio else "",
             "{:.3f}-{:.3f}".format(*v.interval) if v.interval else "",
             ("same code" if v.unchanged else v.method) if v.ratio else "",
-            CHECKED_BY[v.checked] if v.time_ns else "",
+            v.checked if v.time_ns else "",
         ]
         for v in verdicts
     ]

@@ -10,7 +10,6 @@ CHECKS = {
     Checked.REFERENCE: "checked against the old code's output",
     Checked.NONE: "unverified: its output was not checked",
 }
-CHECKED_BY = {Checked.HOST: "host", Checked.REFERENCE: "old code", Checked.NONE: "nothing"}
 
 
 def what_is_compared(finding: str, method: str) -> str:
