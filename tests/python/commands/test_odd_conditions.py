@@ -10,7 +10,18 @@ from pathlib import Path
 import pytest
 
 from clperf.system import guardian, process
-from support import BUILD, DRIVER, fake_build, is_alive, perf, read_json, run, script, verdicts, wait_for
+from support import (
+    BUILD,
+    DRIVER,
+    fake_build,
+    is_alive,
+    perf,
+    read_json,
+    run,
+    script,
+    verdicts,
+    wait_for,
+)
 
 
 @pytest.mark.parametrize("redirection", [">&-", "2>&-", ">/dev/full", "2>/dev/full"])
@@ -60,7 +71,11 @@ def test_a_child_may_clean_up_and_one_that_will_not_stop_is_killed(monkeypatch):
 @pytest.mark.parametrize("limit", [100 << 30, 32 << 20])
 def test_a_limit_on_the_size_of_files_is_no_hindrance(on_cpu, limit):
     words = [BUILD, BUILD, "saxpy", "--sizes", "4k", "--type", "float", "--threshold", "900%"]
-    perf("compare", *words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    perf(
+        "compare",
+        *words,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
 
 
 def test_an_unwritable_cache_is_refused_before_measuring(monkeypatch):
@@ -88,7 +103,17 @@ def test_each_side_can_be_given_a_driver_by_its_icd_file_or_folder(on_cpu):
     Path("new/etc/OpenCL/vendors/new.icd").write_text(pocl.read_text())
     Path("new/etc/OpenCL/vendors/other.icd").write_text("libabsent.so\n")
     script("job", 'echo "time: $(ls "$OCL_ICD_VENDORS" | wc -l) ms"')
-    words = ["compare", "./job", "./job", "--sizes", 8, "--no-all-cores", "--icd-a", pocl, "--icd-b"]
+    words = [
+        "compare",
+        "./job",
+        "./job",
+        "--sizes",
+        8,
+        "--no-all-cores",
+        "--icd-a",
+        pocl,
+        "--icd-b",
+    ]
     (verdict,) = verdicts(*words, "new", code=1)
     assert verdict["ratio"] == pytest.approx(2)
     assert f"--icd-a {pocl} --icd-b {Path.cwd()}/new" in verdict["reproduce"]

@@ -39,7 +39,11 @@ def stopped(condition, number, *words):
 
 def test_a_night_that_is_stopped_in_its_update_leaves_no_lock():
     waiting = Path("waiting").absolute()
-    git("config", "filter.slow.smudge", f"[ -e {waiting} ] || {{ touch {waiting}; sleep 600; }}; cat")
+    git(
+        "config",
+        "filter.slow.smudge",
+        f"[ -e {waiting} ] || {{ touch {waiting}; sleep 600; }}; cat",
+    )
     Path("source/.gitattributes").write_text("perf_fake filter=slow\n")
     fake_project.commit()
     stopped(waiting.exists, signal.SIGTERM)
@@ -54,7 +58,12 @@ def test_a_night_that_is_stopped_in_a_test_keeps_the_cases_before():
     record()
     fake_project.commit(scale=1.3, sizes=[1024, 2048], fault="hang", fault_size=2048)
     log = Path("build-nightly/runs")
-    stopped(lambda: any("1024: slower" in p.read_text() for p in log.glob("*/ctest.log")), signal.SIGTERM, "--json", "v.json")
+    stopped(
+        lambda: any("1024: slower" in p.read_text() for p in log.glob("*/ctest.log")),
+        signal.SIGTERM,
+        "--json",
+        "v.json",
+    )
     assert saved() == ["slower"]
     assert "was stopped" in Path("v.json").read_text()
 
@@ -79,7 +88,9 @@ def test_a_new_case_is_judged_the_next_night_though_baselines_are_committed(wher
     assert git("status", "--porcelain", "--untracked-files=no") == ""
     git("rm", "-r", "baselines")
     fake_project.commit(sizes=[2048], scale=2)
-    assert [(v["case"][-4:], v["verdict"]) for v in verdicts(*words, code=1)] == [("2048", "slower")]
+    assert [(v["case"][-4:], v["verdict"]) for v in verdicts(*words, code=1)] == [
+        ("2048", "slower")
+    ]
 
 
 def test_a_database_that_is_unavailable_is_waited_for(monkeypatch):

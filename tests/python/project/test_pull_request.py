@@ -16,7 +16,9 @@ from support import DRIVER, ROOT, perf, read_json, run, script, verdicts
 QUICK = ["--sizes", "64", "--no-all-cores"]
 ODD_NAME = "x$(touch${IFS}made)`touch${IFS}made`<b>@team"
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-WORKFLOW, GITLAB = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pull-requests.md").read_text(), re.S)
+WORKFLOW, GITLAB = re.findall(
+    r"```yaml\n(.*?)```", (ROOT / "docs/pull-requests.md").read_text(), re.S
+)
 LISTS = """cmake_minimum_required(VERSION 3.25)
 project(job NONE)
 configure_file(job perf/perf_job COPYONLY)
@@ -110,7 +112,9 @@ def run_action(code, **given):
             continue
         output = Path(os.environ["RUNNER_TEMP"], "output")
         output.write_text("")
-        settings = {k: re.sub(r"\${{ (\S+) }}", lambda m: values[m[1]], v) for k, v in step["env"].items()}
+        settings = {
+            k: re.sub(r"\${{ (\S+) }}", lambda m: values[m[1]], v) for k, v in step["env"].items()
+        }
         environment = os.environ | settings | {"GITHUB_OUTPUT": str(output)}
         shell = ["bash", "-eo", "pipefail", "-c", step["run"]]
         done = run(*shell, env=environment, code=code if step["id"] == "judge" else 0)
@@ -138,7 +142,10 @@ def test_the_action_judges_githubs_trial_merge_and_caches_the_base(monkeypatch, 
     values = run_action(1, options=" ".join(QUICK))
     assert values["steps.base.outputs.commit"] == target
     results = Path(values["steps.base.outputs.results"])
-    assert Path("../summary.md").read_text() == "An earlier step.\n\n" + (results / "comment.md").read_text()
+    assert (
+        Path("../summary.md").read_text()
+        == "An earlier step.\n\n" + (results / "comment.md").read_text()
+    )
     assert read_json(results / "verdicts.json")["verdicts"][0]["ratio"] == pytest.approx(2)
 
     # The next push gets a new machine and a new clone, with only what was cached.
@@ -157,7 +164,9 @@ def test_the_gitlab_job_judges_the_branch():
     clone("--depth=1", "--branch=topic")
     job = yaml.safe_load(GITLAB)["clperf"]
     environment = os.environ | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
-    environment["CLPERF_CACHE_DIR"] = job["variables"]["CLPERF_CACHE_DIR"].replace("$CI_PROJECT_DIR", os.getcwd())
+    environment["CLPERF_CACHE_DIR"] = job["variables"]["CLPERF_CACHE_DIR"].replace(
+        "$CI_PROJECT_DIR", os.getcwd()
+    )
     run("sh", "-ec", "\n".join(job["script"]), env=environment, code=1)
     written = [*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]]
     assert all("slower" in Path(name).read_text() for name in written)
@@ -186,5 +195,5 @@ def test_actionlint_takes_the_workflow_and_the_actions_steps():
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-24.04", "steps": ACTION["runs"]["steps"]}
     rest = yaml.safe_dump({"jobs": {"steps": job}})
-    (folder / "steps.yml").write_text(f"on: {({'workflow_call': {'inputs': inputs}})}\n{rest}")
+    (folder / "steps.yml").write_text(f"on: { ({'workflow_call': {'inputs': inputs}}) }\n{rest}")
     run("actionlint")

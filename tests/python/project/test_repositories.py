@@ -177,7 +177,10 @@ def test_a_repository_of_manifests_needs_no_names():
     # It has the name of one of clperf's own workloads, which must not stand in for it.
     scale(manifest=('source = "', 'name = "saxpy"\nsource = "')).rename("saxpy.toml")
     bad = change(10)
-    found = {v["case"].split("/")[0]: v["verdict"] for v in verdicts("compare", good, ".", *QUICK, code=3)}
+    found = {
+        v["case"].split("/")[0]: v["verdict"]
+        for v in verdicts("compare", good, ".", *QUICK, code=3)
+    }
     assert found == {"scale": "wrong", "saxpy": "new"}
     assert bad[:7] in perf("bisect", good, bad, "scale/tuned/float/64").stdout.splitlines()[-1]
 

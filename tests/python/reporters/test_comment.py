@@ -42,7 +42,9 @@ def test_what_changed_comes_first_with_its_cause_and_the_rest_is_folded():
 
 
 def test_names_stay_text():
-    odd = "a|b `c` ``` <img src=x> [d](http://e.example) @team #12 :tada: \n# f\n/merge www.g.example"
+    odd = (
+        "a|b `c` ``` <img src=x> [d](http://e.example) @team #12 :tada: \n# f\n/merge www.g.example"
+    )
     cause = Cause(Kind.SOURCE, odd, odd, detail=odd)
     page = rendered([replace(SLOWER, case=odd, message=odd, reproduce=odd, causes=[cause])], [odd])
     assert page.findtext("table//td/code") == " ".join(odd.split())

@@ -24,8 +24,12 @@ FILE = Path("history.sqlite")
 def sections(folder="site"):
     """The text of each."""
     perf("report", "-o", folder)
-    found = re.findall(r'<section id="(\w+)">(.*?)</section>', Path(folder, "index.html").read_text(), re.S)
-    return {name: " ".join(html.unescape(re.sub("<[^>]*>", " ", text)).split()) for name, text in found}
+    found = re.findall(
+        r'<section id="(\w+)">(.*?)</section>', Path(folder, "index.html").read_text(), re.S
+    )
+    return {
+        name: " ".join(html.unescape(re.sub("<[^>]*>", " ", text)).split()) for name, text in found
+    }
 
 
 def add_night(night, ratios, commit=None, **fields):
@@ -57,7 +61,12 @@ def test_the_first_bad_night_has_its_commits_its_cause_and_a_bisect_line_that_wo
     add_night(1, ratios, fake_project.commit(scale=1.31), causes=[cause], checked=Checked.REFERENCE)
     top = sections()["regressions"]
     assert top.count("Bisect") == 1
-    for text in (cause.line, f"{culprit[:10]} Set {{'scale': 1.3}}", "and 1 more", "old code's output"):
+    for text in (
+        cause.line,
+        f"{culprit[:10]} Set {{'scale': 1.3}}",
+        "and 1 more",
+        "old code's output",
+    ):
         assert text in top
     words = shlex.split(re.search(r"Bisect clperf (.*?) If", top)[1])
     assert f"is:\n  {culprit[:7]}" in perf(*words).stdout
@@ -80,7 +89,9 @@ def test_a_drift_says_what_it_compares_and_blames_no_commit():
 
 def test_changes_of_one_commit_are_one_item_and_sizes_sort_as_numbers():
     names = [f"a/tuned/float/{size}" for size in (1024, 16, 256)]
-    add_nights(FILE, 20, dict.fromkeys(names, lambda night: (1.03 if night >= 10 else 1, 1)), noise=0.001)
+    add_nights(
+        FILE, 20, dict.fromkeys(names, lambda night: (1.03 if night >= 10 else 1, 1)), noise=0.001
+    )
     page = sections()
     assert page["changes"].count("commits 0009") == 1
     assert re.findall(r"float/(\d+)", page["cases"]) == ["16", "256", "1024"]
@@ -89,14 +100,18 @@ def test_changes_of_one_commit_are_one_item_and_sizes_sort_as_numbers():
 def test_what_is_expected_leaves_the_top_until_it_gets_worse():
     for night, ratio in enumerate([1, 1, 1, 1, 1.2]):
         add_night(night, {"a/tuned/float/1": ratio})
-    words = shlex.split(re.search(r"If it is meant clperf (.*) --note", sections()["regressions"])[1])
+    words = shlex.split(
+        re.search(r"If it is meant clperf (.*) --note", sections()["regressions"])[1]
+    )
     perf(*words, "--note", "See https://example.org/7 javascript:x")
     for night in range(5, 9):
         add_night(night, {"a/tuned/float/1": 1.21})
     page = sections()
     assert "a/tuned" not in page["regressions"] + page["changes"]
     assert "a/tuned" in page["expected"]
-    assert set(re.findall('href="(\\w+:[^,"]+)"', Path("site/index.html").read_text())) == {"https://example.org/7"}
+    assert set(re.findall('href="(\\w+:[^,"]+)"', Path("site/index.html").read_text())) == {
+        "https://example.org/7"
+    }
     add_night(9, {"a/tuned/float/1": 1.5})
     assert "+50.0%" in sections()["regressions"]
 
@@ -106,13 +121,19 @@ class TestUpdates:
 
     @pytest.fixture(autouse=True)
     def long_history(self, private_folder):
-        add_nights(FILE, 200, dict.fromkeys(self.CASES, steady) | {self.CASES[2]: lambda n: (1 + (n > 50), 1)})
+        add_nights(
+            FILE,
+            200,
+            dict.fromkeys(self.CASES, steady) | {self.CASES[2]: lambda n: (1 + (n > 50), 1)},
+        )
         sections()
 
     def test_a_quiet_night_reads_little_of_the_history(self, monkeypatch):
         add_night(200, dict(zip(self.CASES, (1, 1, 2), strict=True)))
         read, rows = [], history.History.rows
-        monkeypatch.setattr(history.History, "rows", lambda *a: read.append(len(rows(*a))) or rows(*a))
+        monkeypatch.setattr(
+            history.History, "rows", lambda *a: read.append(len(rows(*a))) or rows(*a)
+        )
         with history.opened(FILE) as store:
             site.write(store, Path("site"))
         assert read == [65] * 3

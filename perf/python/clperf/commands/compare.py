@@ -76,7 +76,9 @@ def _naming_drivers(
             line = verdict.reproduce
             for flag, icd in drivers.items():
                 as_settings = reproduce.as_words({f"env-{flag[-1]}": settings[flag]})
-                line = line.replace(shlex.join(as_settings), shlex.join([flag, str(icd.absolute())]))
+                line = line.replace(
+                    shlex.join(as_settings), shlex.join([flag, str(icd.absolute())])
+                )
             yield replace(verdict, reproduce=line)
     except NoDeviceError:
         if not drivers:

@@ -47,7 +47,9 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
     add("--expect", metavar="COMMIT|DATE", help="mark the cases' changes there as expected")
     add("--unexpect", metavar="COMMIT|DATE", help="take that mark off again")
     add("--runs", action="store_true", help="list the latest runs, with their numbers")
-    add("--remove", type=values.whole_number(1), action="append", metavar="RUN", help="remove a run")
+    add(
+        "--remove", type=values.whole_number(1), action="append", metavar="RUN", help="remove a run"
+    )
     add("--join", metavar="PATTERN", help="count the sites that match as the one that --site names")
     add("--separate", metavar="SITE", help="undo the joining of sites under that name")
     group.add_argument("--note", metavar="TEXT", help="for --expect: why, or a link")
@@ -119,7 +121,9 @@ def _search(args: argparse.Namespace) -> None:
             documents.save(TrendFile(found.changes), args.json)
         for series in found.series if len({series.case for series in found.series}) == 1 else []:
             points = [point for point in store.points(series) if point.run.time >= args.since]
-            history_tables.show_runs(series, points[-args.last :], store.details(series, points[-1]))
+            history_tables.show_runs(
+                series, points[-args.last :], store.details(series, points[-1])
+            )
     history_tables.show_changes(found)
 
 
@@ -127,7 +131,9 @@ def main(args: argparse.Namespace) -> Exit:
     changing = args.expect or args.unexpect or args.remove or args.join or args.separate
     if args.note is not None and not args.expect:
         raise UsageError("--note goes with --expect")
-    if (changing or args.runs) and (args.save or (args.cases and not (args.expect or args.unexpect))):
+    if (changing or args.runs) and (
+        args.save or (args.cases and not (args.expect or args.unexpect))
+    ):
         raise UsageError("that option works on whole runs of the saved history, and takes no cases")
     if changing or args.runs:
         with history.opened(options.paths(args).history_file(), change=bool(changing)) as store:

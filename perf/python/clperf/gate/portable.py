@@ -24,7 +24,10 @@ def _quoted(word: str) -> str:
     """Bytes that are not UTF-8 are written as a shell can read them back."""
     if not re.search("[\udc80-\udcff]", word):
         return shlex.quote(word)
-    safe = (chr(b) if re.match(r"[\w/.=-]", chr(b), re.ASCII) else f"\\x{b:02x}" for b in os.fsencode(word))
+    safe = (
+        chr(b) if re.match(r"[\w/.=-]", chr(b), re.ASCII) else f"\\x{b:02x}"
+        for b in os.fsencode(word)
+    )
     return f"$'{''.join(safe)}'"
 
 
@@ -86,18 +89,26 @@ class _Reader:
         words, start, own = shlex.split(verdict.reproduce), self.folder, process.own_command()
         if words[:2] == ["env", "-C"]:
             start, words = Path(words[2]), words[3:]
-        if words[: len(own)] != own and not (words[1:] and Path(words[1]).stem in ("perf", "clperf")):
+        if words[: len(own)] != own and not (
+            words[1:] and Path(words[1]).stem in ("perf", "clperf")
+        ):
             return verdict
         words = words[len(own) :]
         words += self._device_options(words, verdict.device) + self._folder_options(words, start)
         seen_from = replace(self, folder=start)
         moving = [] if start == self.folder else ["env", "-C", self._relative(str(start))]
-        program = [os.path.relpath(HOME / "perf.py", start)] if moving and self.program == ["./perf.py"] else self.program
+        program = (
+            [os.path.relpath(HOME / "perf.py", start)]
+            if moving and self.program == ["./perf.py"]
+            else self.program
+        )
         words = [*moving, *program, *map(seen_from._relative, words)]
         return replace(verdict, reproduce=" ".join(map(_quoted, words)))
 
     def read(self, report: VerdictFile) -> VerdictFile:
-        return replace(report, verdicts=[self.shortened(v) if v.reproduce else v for v in report.verdicts])
+        return replace(
+            report, verdicts=[self.shortened(v) if v.reproduce else v for v in report.verdicts]
+        )
 
 
 def for_here(report: VerdictFile) -> VerdictFile:

@@ -34,7 +34,9 @@ def gather(committed: Path, own: Path) -> None:
         for old in Store.all_in(own):
             new = Store(draft, old.folder.name, "")
             for name in old.workloads():
-                ours = {c: b for c, b in old.load(name).items() if b.entry.recording not in not_ours}
+                ours = {
+                    c: b for c, b in old.load(name).items() if b.entry.recording not in not_ours
+                }
                 if missing := {c: ours[c] for c in ours.keys() - new.load(name).keys()}:
                     device = documents.load(BaselineFile, old.path(name)).device
                     Store(draft, old.folder.name, device).update(name, missing)

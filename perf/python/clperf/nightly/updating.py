@@ -40,7 +40,7 @@ def check_out(checkout: Path, repository: str, commit: str) -> None:
 
 
 def stage(checkout: Path, repository: str, commit: str) -> None:
-    """Writes the commit's files, but leaves HEAD for CTest to move, so that it lists what changed."""
+    """Writes the commit's files. HEAD is left for CTest to move, so that it lists what changed."""
     before = git.resolve(checkout, "HEAD") if (checkout / ".git").exists() else None
     check_out(checkout, repository, commit)
     if before and git.resolve(checkout, before):

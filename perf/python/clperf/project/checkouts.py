@@ -1,7 +1,7 @@
 """Checks a commit out into a repository of clperf's own, which borrows the user's objects.
 
 `git worktree add` would leave records in the user's repository. `git clone` would lose its remotes,
-which partial clones, LFS and relative submodules need, and submodule commits that were never pushed.
+which partial clones, LFS and relative submodules need, and unpushed commits of submodules.
 """
 
 import os
@@ -105,7 +105,11 @@ def _require_large_files(tree: Path, theirs: Path) -> None:
     """A file that the user has not downloaded either is none that their code needs."""
     names = (git.ask(tree, "ls-files", "-z", ":(attr:filter=lfs)") or "").split("\0")
     for name in filter(None, names):
-        if _is_pointer(tree / name) and (theirs / name).is_file() and not _is_pointer(theirs / name):
+        if (
+            _is_pointer(tree / name)
+            and (theirs / name).is_file()
+            and not _is_pointer(theirs / name)
+        ):
             commit = git.resolve(tree, "HEAD")
             raise CheckoutError(
                 f"{name} is in Git LFS, and its contents are not at hand; with git-lfs installed, "
@@ -116,7 +120,9 @@ def _require_large_files(tree: Path, theirs: Path) -> None:
 def _submodules(tree: Path) -> Iterator[tuple[str, str, str]]:
     """The path, name and commit of each."""
     words = ["--null", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"]
-    entries = (entry.partition("\n") for entry in (git.ask(tree, "config", *words) or "").split("\0"))
+    entries = (
+        entry.partition("\n") for entry in (git.ask(tree, "config", *words) or "").split("\0")
+    )
     names = {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in entries}
     for entry in (git.ask(tree, "ls-files", "--stage", "-z") or "").split("\0"):
         if entry.startswith(SUBMODULE_MODE):

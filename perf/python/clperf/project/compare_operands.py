@@ -124,7 +124,9 @@ def checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, st
     if any(map(names_file, paths.workloads)):
         return paths, "."
     if not (project / "CMakeLists.txt").exists():
-        raise UsageError(f"{project} has no CMakeLists.txt and no such manifest; name the workloads")
+        raise UsageError(
+            f"{project} has no CMakeLists.txt and no such manifest; name the workloads"
+        )
     head, folder = git.require(project, "HEAD"), paths.build_dir or project / "build"
     if not (paths.build_dir or Build.executables_in(folder)):
         return paths, head

@@ -1,4 +1,4 @@
-"""Finds the commit that a pull request branched from, fetching into the cache what a clone lacks."""
+"""Finds the commit that a change branched from, fetching into the cache what a clone lacks."""
 
 import os
 import re
@@ -59,7 +59,10 @@ def _fetched(project: Path, head: str, target: str, remote: str) -> str:
     files.require_cache()
     copy, settings = git.fetched_for(project), checkouts.settings_of(project)
     with locks.holding(copy.with_suffix(".lock"), "another fetch"):
-        same = copy.exists() and (git.resolve(copy, HEAD), git.resolve(copy, target)) == (head, target)
+        same = copy.exists() and (git.resolve(copy, HEAD), git.resolve(copy, target)) == (
+            head,
+            target,
+        )
         if same and (base := _certain(copy, head, target)):
             return base
         # Anew, since the clone that the last one borrowed from may have been replaced.

@@ -125,7 +125,11 @@ class ProjectPaths:
             here = git.ask(Path.cwd(), "rev-parse", "--show-toplevel")
             nested = git.ask(first, "rev-parse", "--show-superproject-working-tree")
             return Path.cwd() if nested and here and paths[0].is_relative_to(here) else first
-        return _project_around(Path.cwd()) if self._falls_back_on_built_ins() else self.project_or_own()
+        return (
+            _project_around(Path.cwd())
+            if self._falls_back_on_built_ins()
+            else self.project_or_own()
+        )
 
     def baselines_folder(self, build: Build | None) -> Path:
         home = self.source or (build.source if build else Path.cwd())
@@ -133,7 +137,7 @@ class ProjectPaths:
         return Path(self.baselines or default).absolute()
 
     def prepare_to_record(self, build: Build) -> None:
-        """Refuses a cache that could not hold the references, and keeps CPUs' baselines out of git."""
+        """Refuses a cache that could not hold references, and keeps CPUs' baselines out of git."""
         files.require_cache()
         if self.baselines is None:
             ignore_cpu_baselines(self.baselines_folder(build))

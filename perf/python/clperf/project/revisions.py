@@ -71,7 +71,9 @@ def folder_at(folder: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
     return old, _overlays(top, home)
 
 
-def file_at(path: Path, commit: str, project: Path | None = None) -> tuple[Path, tuple[Redirect, ...]]:
+def file_at(
+    path: Path, commit: str, project: Path | None = None
+) -> tuple[Path, tuple[Redirect, ...]]:
     """As `folder_at`. The commit is one of the repository around `project`, or around the file."""
     whole = path.resolve()
     top = Path(git.top_folder(project or next(f for f in whole.parents if f.is_dir())))

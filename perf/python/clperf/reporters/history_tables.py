@@ -67,7 +67,9 @@ def show_changes(found: Found) -> None:
         for trend in found.changes
     ]
     if rows:
-        terminal.table(["date", ">change", "kind", "case", "device", "seen in", "cause", "expected"], rows)
+        terminal.table(
+            ["date", ">change", "kind", "case", "device", "seen in", "cause", "expected"], rows
+        )
     for note in found.notes:
         say(f"note: {note}")
     if found.unverified:

@@ -31,10 +31,19 @@ MOST_EVENTS, MOST_ROWS = 100, 30
 
 def _points(track: Track) -> dict[str, object]:
     """Numbers are packed, since writing millions of them as text takes longer than the search."""
-    columns = {"runs": (track.runs, "<u4"), "times": (track.times, "<f4"), "ratios": (track.ratios, "<f4")}
-    packed = {k: base64.b64encode(v.astype(kind).tobytes()).decode() for k, (v, kind) in columns.items()}
+    columns = {
+        "runs": (track.runs, "<u4"),
+        "times": (track.times, "<f4"),
+        "ratios": (track.ratios, "<f4"),
+    }
+    packed = {
+        k: base64.b64encode(v.astype(kind).tobytes()).decode() for k, (v, kind) in columns.items()
+    }
     verdicts = set(track.verdicts.tolist()).intersection(NEEDS_ATTENTION)
-    return {**packed, "flagged": {v: np.flatnonzero(track.verdicts == v).tolist() for v in sorted(verdicts)}}
+    return {
+        **packed,
+        "flagged": {v: np.flatnonzero(track.verdicts == v).tolist() for v in sorted(verdicts)},
+    }
 
 
 def _compact(value: object) -> str:
@@ -97,7 +106,9 @@ def _environment(repositories: Sequence[Path]) -> jinja2.Environment:
     return environment
 
 
-def write(store: History, folder: Path, repositories: Sequence[Path] = (), since: float = 0) -> Path:
+def write(
+    store: History, folder: Path, repositories: Sequence[Path] = (), since: float = 0
+) -> Path:
     """Returns the page to open. Commits' subjects are looked up in `repositories`."""
     page = folder / "index.html"
     files.require_writable(page)
@@ -108,15 +119,19 @@ def write(store: History, folder: Path, repositories: Sequence[Path] = (), since
         for name in ("report.css", "charts.js", "report.js"):
             files.write_atomically(folder / name, (TEMPLATES / name).read_bytes())
         runs = reader.runs.values()
-        html = _environment(repositories).get_template("index.html").render(
-            digest=shown,
-            since=since,
-            latest=max(runs, key=lambda run: run.time, default=None),
-            tally=Counter(entry.latest.verdict for entry in shown.entries),
-            data={
-                "runs": {run.id: [run.time, run.commit[:10], run.driver] for run in runs},
-                "sweeps": [asdict(sweep) for sweep in shown.sweeps],
-            },
+        html = (
+            _environment(repositories)
+            .get_template("index.html")
+            .render(
+                digest=shown,
+                since=since,
+                latest=max(runs, key=lambda run: run.time, default=None),
+                tally=Counter(entry.latest.verdict for entry in shown.entries),
+                data={
+                    "runs": {run.id: [run.time, run.commit[:10], run.driver] for run in runs},
+                    "sweeps": [asdict(sweep) for sweep in shown.sweeps],
+                },
+            )
         )
         files.write_atomically(page, files.legible(html))
     return page

@@ -23,13 +23,15 @@ def what_is_compared(finding: str, method: str) -> str:
 
 def meaning_of_baseline(verdicts: list[Verdict]) -> str:
     """A legend for the column of that name. Empty if it has no figure."""
-    rerun = {v.method is Method.LOCKSTEP and v.verdict is not Finding.DRIFT for v in verdicts if v.ratio}
+    rerun = {
+        v.method is Method.LOCKSTEP and v.verdict is not Finding.DRIFT for v in verdicts if v.ratio
+    }
     if rerun == {True}:
         return "baseline is the old code, run in turns with the new just now"
     if rerun == {False}:
         return "baseline is the time that was stored"
-    both = "baseline is the old code run just now for lockstep, and the stored time for drift and the rest"
-    return both if rerun else ""
+    both = "baseline is the stored time, but for a lockstep verdict on the code it is the old code"
+    return f"{both}, run just now" if rerun else ""
 
 
 def with_first_cause(tally: str, verdicts: list[Verdict], longest: int) -> str:

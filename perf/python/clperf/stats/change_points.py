@@ -27,7 +27,8 @@ RAMP_GRID = 48
 SMALLEST_CHANGE = 0.01
 LEAST_NOISE = 0.001
 # A long series shows its wandering well enough to rule most candidates out before they are fitted.
-LONG_SERIES, MOST_SCREENED_SHARE = 400, 0.5
+# Only a very long one is trusted with a share above the usual.
+LONG_SERIES, VERY_LONG_SERIES, MOST_SCREENED_SHARE = 200, 1000, 0.9
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def _median(values: Array) -> float:
     """NumPy's own takes several times as long on a short array."""
     middle = len(values) // 2
     ordered = np.partition(values, middle)
-    return float(ordered[middle] if len(values) % 2 else (ordered[middle] + ordered[:middle].max()) / 2)
+    return float(
+        ordered[middle] if len(values) % 2 else (ordered[middle] + ordered[:middle].max()) / 2
+    )
 
 
 def _noise(logs: Array) -> float:
@@ -66,7 +69,8 @@ def _excess(logs: Array, noise: float) -> float:
         return 1
     # If a share r of the noise carries over, runs two apart differ by 1 + r times the variance.
     two_apart = (_noise(logs[::2]) ** 2 + _noise(logs[1::2]) ** 2) / 2
-    share = min(max(two_apart / noise**2 - 1 - 3 / math.sqrt(len(logs)), 0), MOST_SCREENED_SHARE)
+    most = MOST_SCREENED_SHARE if len(logs) >= VERY_LONG_SERIES else wandering.USUAL_SHARE
+    share = min(max(two_apart / noise**2 - 1 - 3 / math.sqrt(len(logs)), 0), most)
     return (1 + share) / (1 - share) ** 2
 
 
@@ -136,8 +140,29 @@ def _merge_into_creep(scores: Array, edges: list[int], penalty: float) -> list[C
     return found
 
 
+def _with_leaps(edges: list[int], scores: Array, penalty: float) -> list[int]:
+    """However the noise wanders, it does not leap. Two runs differ by twice the variance."""
+    for leap in (np.flatnonzero(np.diff(scores) ** 2 > 2 * penalty) + 1).tolist():
+        if SHORTEST_LEVEL <= leap <= len(scores) - SHORTEST_LEVEL:
+            edges = sorted([leap, *(e for e in edges if abs(e - leap) >= SHORTEST_LEVEL)])
+    return edges
+
+
+def _joined(changes: list[Change]) -> list[Change]:
+    """A curve is fitted as several ramps, but it is one creep."""
+    joined = changes[:1]
+    for change in changes[1:]:
+        last = joined[-1]
+        alike = last.is_creep and change.is_creep and (last.ratio > 1) == (change.ratio > 1)
+        if alike and change.first - last.last < SHORTEST_RAMP:
+            joined[-1] = Change(last.first, change.last, last.ratio * change.ratio)
+        else:
+            joined.append(change)
+    return joined
+
+
 def find(times: Sequence[float] | Array) -> list[Change]:
-    """Candidates are found as if the noise were white, and kept if wandering cannot explain them."""
+    """Candidates are found as if the noise were white, and kept unless wandering explains them."""
     if len(times) < 2 * SHORTEST_LEVEL:
         return []
     logs = np.log(np.asarray(times, dtype=np.float64))
@@ -148,11 +173,10 @@ def find(times: Sequence[float] | Array) -> list[Change]:
     penalty = PENALTY * math.log(max(len(times), SHORTEST_LENGTH)) * (1 + DOUBT_RUNS / len(times))
     screen = penalty * _excess(logs, noise)
     edges = pelt.quick_edges(scores, screen, SHORTEST_LEVEL)
+    edges = _with_leaps(edges, scores, penalty) if screen > penalty else edges
     if len(edges) == 2:
         return []
     candidates = [(c.first, c.last) for c in _merge_into_creep(scores, edges, screen)]
-    return [
-        Change(first, last, math.exp(rise * noise))
-        for first, last, rise in wandering.real_changes(scores, candidates)
-        if abs(rise * noise) >= SMALLEST_CHANGE
-    ]
+    real = wandering.real_changes(scores, candidates)
+    changes = _joined([Change(first, last, math.exp(rise * noise)) for first, last, rise in real])
+    return [change for change in changes if abs(math.log(change.ratio)) >= SMALLEST_CHANGE]

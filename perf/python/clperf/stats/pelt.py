@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 # Ends of a level that are costed in one step. Python's overhead is paid once for them all.
 BLOCK = 64
-# Two equal windows see at least about a third of what a change explains. This leaves room for noise.
+# Two equal windows see about a third of what a change explains, or more. This allows for noise.
 SCREENING = 0.25
 
 Indices = NDArray[np.intp]

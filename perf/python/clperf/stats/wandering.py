@@ -18,10 +18,15 @@ Span = tuple[int, int]
 SHARES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 # In a few runs, any step could be one leap of a noise that never returns. So shares above this
 # usual one have to earn their place, by up to this much of twice the log-likelihood.
-USUAL_SHARE, DOUBT = 0.5, 10
+USUAL_SHARE, DOUBT = 0.5, 20
 PRIOR = DOUBT * np.maximum(SHARES - USUAL_SHARE, 0) / (1 - USUAL_SHARE) - np.log(1 - SHARES**2)
-# What a change must add to that, for each logarithm of the length; creep has two ends to pay for.
-PENALTY, CREEP_PENALTIES, SHORTEST_LENGTH = 2.5, 1.4, 50
+# What a change must add to that, for each logarithm of the length.
+PENALTY, SHORTEST_LENGTH = 2.5, 100
+# A short series cannot show how much it wanders, so a change in it pays for this many runs more.
+DOUBT_RUNS, FEWEST_DOUBTED = 9, 20
+# Noise comes in spells. A change pays more where the runs this near are rougher than the whole
+# series, by more than chance makes them.
+NEAR_RUNS, CHANCE_ROUGHNESS = 20, 1.5
 # In variances of the white noise. It keeps a series with none from dividing by zero.
 LEAST_VARIANCE = 0.01
 # Up to this many changes the error is worked out anew after each is dropped; beyond, it is updated.
@@ -38,11 +43,13 @@ def _products(x: Array, y: Array) -> Array:
 def _shape(span: Span, start: int, end: int) -> Array:
     """0 before the change and 1 after it."""
     first, last = span
-    return np.minimum(np.maximum(np.arange(start - first + 1, end - first + 1) / (last - first + 1), 0), 1)
+    return np.minimum(
+        np.maximum(np.arange(start - first + 1, end - first + 1) / (last - first + 1), 0), 1
+    )
 
 
 def _fit(values: Array, spans: list[Span], index: int) -> tuple[Array, Array]:
-    """For each share: the squared error that a change explains between its neighbours, and its rise."""
+    """For each share: the error that a change explains between its neighbours, and its rise."""
     first, last = span = spans[index]
     start = min(spans[index - 1][1], first - 1) if index else 0
     end = max(spans[index + 1][0], last + 1) if index + 1 < len(spans) else len(values)
@@ -54,13 +61,24 @@ def _fit(values: Array, spans: list[Span], index: int) -> tuple[Array, Array]:
     return product * rise, rise
 
 
-def _error(values: Array, spans: list[Span], rises: list[float]) -> Array:
-    """For each share, the squared error that is left with these changes."""
+def _rest(values: Array, spans: list[Span], rises: Array) -> Array:
+    """What is left without these changes."""
     slopes = np.zeros(len(values))
     for (first, last), rise in zip(spans, rises, strict=True):
         slopes[first : last + 1] += rise / (last - first + 1)
-    rest, one = values - np.cumsum(slopes), np.ones(len(values))
-    rest -= rest.mean()
+    return values - np.cumsum(slopes)
+
+
+def _roughness(rest: Array, spans: list[Span]) -> Array:
+    gaps = np.diff(rest) ** 2
+    near = np.array([gaps[max(a - NEAR_RUNS, 0) : b + NEAR_RUNS].mean() for a, b in spans])
+    return np.maximum(near / (CHANCE_ROUGHNESS * max(gaps.mean(), LEAST_VARIANCE)), 1)
+
+
+def _error(rest: Array) -> Array:
+    """For each share."""
+    one = np.ones(len(rest))
+    rest = rest - rest.mean()
     return _products(rest, rest) - _products(one, rest) ** 2 / _products(one, one)
 
 
@@ -70,17 +88,24 @@ def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, 
     The weakest is dropped again and again, and the best of the sets on that way wins.
     """
     count, spans = len(values), list(candidates)
-    penalty = PENALTY * math.log(max(count, SHORTEST_LENGTH))
+    penalty = (
+        PENALTY
+        * math.log(max(count, SHORTEST_LENGTH))
+        * (1 + DOUBT_RUNS / max(count, FEWEST_DOUBTED))
+    )
     fits = [_fit(values, spans, i) for i in range(len(spans))]
     gains, rises = (np.array([fit[part] for fit in fits]) for part in (0, 1))
-    prices = np.array([penalty * (CREEP_PENALTIES if b > a else 1) for a, b in spans])
-    error = _error(values, spans, list(rises[:, 0]))
+    rest = _rest(values, spans, rises[:, 0])
+    prices, error = penalty * _roughness(rest, spans), _error(rest)
     least, best = math.inf, []
     while True:
         costs = count * np.log(np.maximum(error / count, LEAST_VARIANCE)) + PRIOR
         share = int(costs.argmin())
         if (cost := costs[share] + prices.sum()) <= least:
-            least, best = cost, [(*s, float(r)) for s, r in zip(spans, rises[:, share], strict=True)]
+            least, best = (
+                cost,
+                [(*s, float(r)) for s, r in zip(spans, rises[:, share], strict=True)],
+            )
         if not spans:
             return best
         weakest = int((gains[:, share] / prices).argmin())
@@ -90,4 +115,4 @@ def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, 
         for i in range(max(weakest - 1, 0), min(weakest + 1, len(spans))):
             gains[i], rises[i] = _fit(values, spans, i)
         if len(spans) <= EXACT_BELOW:
-            error = _error(values, spans, list(rises[:, share]))
+            error = _error(_rest(values, spans, rises[:, share]))

@@ -157,7 +157,12 @@ def _entry_of_verdict(v: Verdict) -> _Entry:
     low, high = (None, None) if _is_settled(v) or not v.interval else v.interval
     point = (v.verdict, v.time_ns, v.code_ratio if _is_settled(v) else v.ratio, v.baseline)
     texts = v.message, v.reproduce, json.dumps(v.minima_ns)
-    return _Entry(v.case, v.setup, point, Details(low, high, v.method, v.bytes, *texts, _check_of(v), v.causes))
+    return _Entry(
+        v.case,
+        v.setup,
+        point,
+        Details(low, high, v.method, v.bytes, *texts, _check_of(v), v.causes),
+    )
 
 
 def _entry_of_result(r: Result, setup: str) -> _Entry:
@@ -179,7 +184,9 @@ class History:
 
     def _write(self, statement: str, *values: object) -> sqlite3.Cursor:
         """SQLite takes only UTF-8, and a message may name any path."""
-        texts = [files.legible(str(v)) if isinstance(v, str) and not v.isascii() else v for v in values]
+        texts = [
+            files.legible(str(v)) if isinstance(v, str) and not v.isascii() else v for v in values
+        ]
         return self._db.execute(statement, texts)
 
     def _series_id(self, *key: str, device_name: str) -> int:
@@ -210,9 +217,13 @@ class History:
             *details, checked, causes = entry.details
             insert = "INSERT OR REPLACE INTO"
             self._write(f"{insert} points VALUES (?, ?, ?, ?, ?, ?)", series, run_id, *entry.point)
-            self._write(f"{insert} details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run_id, series, *details)
+            self._write(
+                f"{insert} details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run_id, series, *details
+            )
             if causes or checked is not Checked.HOST:
-                text = json.dumps(dataclasses.asdict(_Causes(entry.details.causes))) if causes else ""
+                text = (
+                    json.dumps(dataclasses.asdict(_Causes(entry.details.causes))) if causes else ""
+                )
                 row = run_id, series, checked or "", text
                 self._write(f"{insert} explanations VALUES (?, ?, ?, ?)", *row)
 
@@ -264,7 +275,11 @@ class History:
             if (host, label, name) not in machines:
                 site = next((to for pattern, to in joins if fnmatchcase(host, pattern)), host)
                 now = on_site(label, host, site)
-                machines[host, label, name] = site, now, renamed.get((host, label)) or hardware_of(now, name)
+                machines[host, label, name] = (
+                    site,
+                    now,
+                    renamed.get((host, label)) or hardware_of(now, name),
+                )
             site, now, hardware = machines[host, label, name]
             key = site, hardware, case, source, setup
             members = found[key][1] if key in found else []
@@ -306,13 +321,17 @@ class History:
             "SELECT details.*, checked, causes FROM details LEFT JOIN explanations "
             "USING (run, series) WHERE run = ? AND series = ?"
         )
-        found = (self._db.execute(query, (point.run.id, m)).fetchone() for m in series.members[::-1])
+        found = (
+            self._db.execute(query, (point.run.id, m)).fetchone() for m in series.members[::-1]
+        )
         row = next(filter(None, found))
         low, high, method, size, message, reproduce, samples, checked, text = row[2:]
         if checked is None:
             # Earlier versions left only the message to tell by.
             checked = Checked.NONE if f"{UNVERIFIED}: " in message else Checked.HOST
-        causes = documents.parse(_Causes, text, "the history", versioned=False).causes if text else []
+        causes = (
+            documents.parse(_Causes, text, "the history", versioned=False).causes if text else []
+        )
         check = Checked(checked) if checked else None
         return Details(low, high, method, size, message, reproduce, samples, check, causes)
 
@@ -380,9 +399,10 @@ def _prepare(db: sqlite3.Connection, path: object, create: bool, change: bool) -
         raise UsageError(f"{path} has version {version}; this clperf reads version {VERSION}")
     present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     # A reader leaves the file as it is.
-    kind = "TABLE" if create or change else "TEMP TABLE"
-    for name in (name for name in ADDED_TABLES if name not in present):
-        db.executescript(f"BEGIN {'IMMEDIATE' * (kind == 'TABLE')}; CREATE {kind} IF NOT EXISTS {name} ({ADDED_TABLES[name]}); COMMIT;")
+    begin, kind = ("BEGIN IMMEDIATE", "TABLE") if create or change else ("BEGIN", "TEMP TABLE")
+    missing = {name: columns for name, columns in ADDED_TABLES.items() if name not in present}
+    if script := "".join(f"CREATE {kind} IF NOT EXISTS {n} ({c}); " for n, c in missing.items()):
+        db.executescript(f"{begin}; {script}COMMIT;")
 
 
 @contextmanager

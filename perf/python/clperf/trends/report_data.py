@@ -162,7 +162,11 @@ def _sweeps(entries: list[Entry]) -> list[SizeSweep]:
         title = " ".join([case.workload, case.type, *case.settings, entry.series.setup]).strip()
         groups.setdefault((title + entry.mark, entry.machine), []).append((case, entry))
     return [
-        _sweep(title, members) for (title, _), members in sorted(groups.items(), key=lambda group: list(map(natural, group[0]))) if len(members) > 1
+        _sweep(title, members)
+        for (title, _), members in sorted(
+            groups.items(), key=lambda group: list(map(natural, group[0]))
+        )
+        if len(members) > 1
     ]
 
 
@@ -177,7 +181,7 @@ def _entry(store: History, marks: Marks, series: Series, track: Track, found: Fi
         statistics.median([time for time in recent if time > 0] or [0]),
         marks.applied(series, found.trends),
         found.onset,
-        found.onset and marks.note_on_verdict(series, found.onset, details.low or latest.ratio),
+        marks.note_on_verdict(series, found.onset, details.low or latest.ratio),
     )
 
 

@@ -78,8 +78,8 @@ def _dated(paths: list[Path], site: str | None) -> Iterator[tuple[Path, ResultFi
         if run.time and not EARLIEST_TIME <= run.time <= time.time() + CLOCK_SLACK_SECONDS:
             when = "before 2000" if run.time < EARLIEST_TIME else "in the future"
             raise UsageError(
-                f"{path}: its date, {run.time:.0f} in seconds since 1970, is {when}; correct it, or "
-                "take it out so that the file's own date counts"
+                f"{path}: its date, {run.time:.0f} in seconds since 1970, is {when}; correct it, "
+                "or take it out so that the file's own date counts"
             )
         # Files with no date of their own keep the order that they were given in.
         previous = run.time or max(path.stat().st_mtime, previous + 1)

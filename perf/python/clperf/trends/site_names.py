@@ -1,11 +1,10 @@
 """CI runners get a new host name for each job, which would make a series of each run."""
 
-import os
 import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from clperf.model.errors import UsageError
 from clperf.model.results import ResultFile
@@ -31,7 +30,8 @@ def notes(spans: Iterable[tuple[Series, float, float]]) -> list[str]:
         ordered = sorted(sites, key=sites.__getitem__)
         pairs = [(a, b) for a, b in pairwise(ordered) if sites[a][1] < sites[b][0]]
         if len(names := list(dict.fromkeys(name for p in pairs for name in p))) >= FEWEST_NAMES:
-            pattern = shlex.quote(os.path.commonprefix(names).rstrip("0123456789") + "*")
+            shared = takewhile(lambda each: len(set(each)) == 1, zip(*names, strict=False))
+            pattern = shlex.quote("".join(each[0] for each in shared).rstrip("0123456789") + "*")
             found.append(
                 f"each host name makes a series of its own, and {listed(names)} took over from "
                 f"each other. If they are one kind of machine, join them with `history --join "

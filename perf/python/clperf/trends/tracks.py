@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,9 @@ class Track:
         return len(self.runs)
 
     def part(self, chosen: slice | NDArray[np.bool_] | NDArray[np.intp]) -> Self:
-        columns = self.verdicts, self.times, self.ratios, self.baselines
-        verdicts, times, ratios, baselines = (column[chosen] for column in columns)
-        return type(self)(self.known_runs, self.runs[chosen], verdicts, times, ratios, baselines)
+        columns = self.runs, self.verdicts, self.times, self.ratios, self.baselines
+        parts: list[Any] = [column[chosen] for column in columns]
+        return type(self)(self.known_runs, *parts)
 
     def run(self, index: int) -> Run:
         return self.known_runs[int(self.runs[index])]

@@ -45,9 +45,11 @@ class Marks:
             return trends
         return [replace(t, expected=self._note(series, t.first_time, t.ratio)) for t in trends]
 
-    def note_on_verdict(self, series: Series, onset: Onset, ratio: float | None) -> str | None:
+    def note_on_verdict(
+        self, series: Series, onset: Onset | None, ratio: float | None
+    ) -> str | None:
         """`ratio` is the least that the latest run can have. A wrong result has none."""
-        return self._note(series, onset.time, max(ratio, 1 + 1e-9)) if ratio else None
+        return self._note(series, onset.time, max(ratio, 1 + 1e-9)) if onset and ratio else None
 
 
 _commits_between = functools.cache(git.subjects)
@@ -95,7 +97,9 @@ def _marks_at(series: Series, track: Track, place: Place, note: str) -> Iterator
             others = [when for _, when in changes if when != time]
             if any(track.run(first).time <= when <= track.run(last).time for when in others):
                 first = last = index
-            yield Expected(series.id, track.run(first).time, track.run(last).time, change.ratio, note)
+            yield Expected(
+                series.id, track.run(first).time, track.run(last).time, change.ratio, note
+            )
 
 
 def mark(store: History, chosen: list[Series], place: Place, note: str | None) -> list[str]:
@@ -105,7 +109,12 @@ def mark(store: History, chosen: list[Series], place: Place, note: str | None) -
     for series in chosen:
         track = reader.track(series)
         new = list(_marks_at(series, track, place, note or "")) if track else []
-        old = [m for m in marks.of(series) for n in new if m.earliest <= (n.earliest + n.latest) / 2 <= m.latest]
+        old = [
+            m
+            for m in marks.of(series)
+            for n in new
+            if m.earliest <= (n.earliest + n.latest) / 2 <= m.latest
+        ]
         removed += old
         added += new if note is not None else []
         if old if note is None else new:
@@ -114,6 +123,8 @@ def mark(store: History, chosen: list[Series], place: Place, note: str | None) -
             lines.append(f"{state}: {new[0].ratio - 1:+.1%} in {where}")
     if not lines:
         what = "marked change" if note is None else "change or slowdown"
-        raise UsageError(f"these cases have no {what} at {place.name}; `history` lists their changes")
+        raise UsageError(
+            f"these cases have no {what} at {place.name}; `history` lists their changes"
+        )
     store.change_expected(added, removed)
     return lines

@@ -77,7 +77,9 @@ def _continued(series: Series, track: Track, known: Findings) -> Findings | None
         return None
     slack = SLACK * (track.run(-1).time - track.run(0).time) / len(track)
     for seen in series_changes.find(series, track):
-        if not any(t.first_time - slack <= seen.first_time <= t.last_time + slack for t in known.trends):
+        if not any(
+            t.first_time - slack <= seen.first_time <= t.last_time + slack for t in known.trends
+        ):
             return None
     onset = series_changes.onset(track)
     if onset and not onset.cause:
