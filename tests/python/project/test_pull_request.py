@@ -47,7 +47,8 @@ def diverged(target="main"):
     return base
 
 
-def test_the_merge_base_is_fetched_and_the_clone_stays_as_it_is():
+def test_the_merge_base_is_fetched_and_the_clone_stays_as_it_is(monkeypatch):
+    monkeypatch.delenv("CLPERF_BASELINES")
     base = diverged()
     change(80)
     clone("--depth=1", "--branch=topic")

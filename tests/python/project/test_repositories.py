@@ -175,7 +175,7 @@ def test_a_repository_of_manifests_needs_no_names():
     good = change(10)
     scale(kernel=("2 * x", "3 * x"), folder="kernels")
     # It has the name of one of clperf's own workloads, which must not stand in for it.
-    scale(manifest=('source = "', 'name = "saxpy"\nsource = "')).rename("saxpy.toml")
+    scale(manifest=('name = "scale"', 'name = "saxpy"')).rename("saxpy.toml")
     bad = change(10)
     found = {
         v["case"].split("/")[0]: v["verdict"]
