@@ -114,3 +114,13 @@ def test_a_kernel_that_no_guess_suits_gets_a_draft_and_advice(body, said):
 )
 def test_an_extent_grows_to_a_formula(elements, text):
     assert Extent(1, 1).grown_to(elements, 64).text == text
+
+
+def test_a_switch_that_the_source_asks_for_is_turned_on():
+    draft, _ = drafted("""#if defined(SINGLE)
+    typedef float number;
+    #else
+    #error choose a precision
+    #endif
+    kernel void k(global number* y) { y[get_global_id(0)] = get_global_id(0); }""")
+    assert draft["defines"] == {"SINGLE": 1}

@@ -28,7 +28,9 @@ def test_every_feature_is_gated_and_right_at_an_awkward_size():
     features = [*SLIPS, "build"]
     assert described["also_gate"] == [f"feature={name}" for name in features[1:]]
     results = measured("compiler", "--set", "feature=all", "--sizes", 1001)
-    assert [(r["params"]["feature"], r["outcome"]) for r in results] == [(f, "ok") for f in features]
+    assert [(r["params"]["feature"], r["outcome"]) for r in results] == [
+        (f, "ok") for f in features
+    ]
 
 
 @pytest.mark.parametrize("feature", SLIPS)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import result_of, run, scale, workload, measured
+from support import measured, result_of, run, scale, workload
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -29,7 +29,10 @@ class TestLifetimes:
     @pytest.mark.parametrize(
         ("then", "said"),
         [
-            ("cl.clCreateBuffer(context, c_uint64(0), c_size_t(4), None, None)", "release: context"),
+            (
+                "cl.clCreateBuffer(context, c_uint64(0), c_size_t(4), None, None)",
+                "release: context",
+            ),
             ("", "never released: queue"),
         ],
     )

@@ -18,7 +18,10 @@ NAMES = [
     [f"basic-skylake-avx512-{XEON}", f"cpu-minimal-skylake-avx512-{XEON}"],
     [XEON],
     ["pthread-znver3-AMD EPYC 9R14", "cpu-znver4-AMD EPYC 9R14"],
-    ["pthread-goldmont-13th Gen Intel(R) Core(TM) i7", "cpu-alderlake-13th Gen Intel(R) Core(TM) i7"],
+    [
+        "pthread-goldmont-13th Gen Intel(R) Core(TM) i7",
+        "cpu-alderlake-13th Gen Intel(R) Core(TM) i7",
+    ],
     ["llvmpipe (LLVM 15.0.6, 256 bits)", "llvmpipe (LLVM 19.1.7, 256 bits)"],
     [
         f"{RADEON} (navi21, LLVM 15.0.6, DRM 3.49, 6.1.0-18-amd64)",

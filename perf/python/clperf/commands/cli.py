@@ -22,6 +22,7 @@ COMMANDS = {
     "summary": "print the verdicts of the last `ctest -L perf`",
     "compare": "judge B against A: builds, git revisions, manifests or result files",
     "pull-request": "judge a change against its merge base, and write a comment",
+    "explain": "say why B's time differs from A's, with both profiles",
     "nightly": "update, build, test, keep the history and submit to CDash",
     "history": "find steps and slow creep in the saved results",
     "bisect": "find the commit that made a case slower",

@@ -12,6 +12,7 @@ from clperf.commands import options, values
 from clperf.gate import compare_files, compare_live, reproduce, verdict_report
 from clperf.gate.compare_live import Operand
 from clperf.gate.criteria import Criteria
+from clperf.gate.diagnosis import Dossier
 from clperf.model.errors import ClperfError, Exit, NoDeviceError, UsageError
 from clperf.model.verdicts import Verdict, VerdictFile
 from clperf.programs import kinds
@@ -52,9 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _verdicts(args: argparse.Namespace, criteria: Criteria, notes: list[str]) -> Iterator[Verdict]:
+def verdicts(
+    args: argparse.Namespace,
+    criteria: Criteria,
+    notes: list[str],
+    dossiers: list[Dossier] | None = None,
+) -> Iterator[Verdict]:
     request, paths = options.request(args), [Path(args.a), Path(args.b)]
     is_file = [result_files.is_named_by(str(p)) and not kinds.is_program(p) for p in paths]
+    if any(is_file) and dossiers is not None:
+        raise UsageError("a result file holds no profile; give the programs, builds or revisions")
     if all(is_file):
         return compare_files.compare(paths, request, criteria, args.process_spread, notes)
     if any(is_file):
@@ -64,7 +72,9 @@ def _verdicts(args: argparse.Namespace, criteria: Criteria, notes: list[str]) ->
     a = Operand(args.a, args.device_a, settings.get("--icd-a", []) + args.env_a)
     b = Operand(args.b, args.device_b, settings.get("--icd-b", []) + args.env_b)
     request = replace(request, paths=compare_operands.settled(request.paths, [args.a, args.b]))
-    return _naming_drivers(compare_live.compare(a, b, request, criteria, notes), drivers, settings)
+    return _naming_drivers(
+        compare_live.compare(a, b, request, criteria, notes, dossiers), drivers, settings
+    )
 
 
 def _naming_drivers(
@@ -93,7 +103,7 @@ def main(args: argparse.Namespace) -> Exit:
     report, criteria = VerdictFile([]), options.criteria(args)
     with criteria.needing_a_device():
         try:
-            verdict_report.gather(_verdicts(args, criteria, report.notes), report)
+            verdict_report.gather(verdicts(args, criteria, report.notes), report)
         finally:
             verdict_files.publish(report, options.report_files(args), criteria)
     return verdict_report.exit_code_of_comparison(report, criteria)

@@ -41,6 +41,8 @@ class Bench:
     device: Device
     tools: Tools
     timeout: float = BUILD_SECONDS
+    longest_build: float = 0
+    """In seconds."""
     _scratch: OutputFolder = field(default_factory=OutputFolder)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
@@ -96,7 +98,9 @@ class Bench:
             "bytes": 0,
             "items": 1,
         }
-        return self._run(job, plan), Path(listed.path).read_text(errors="replace")
+        result = self._run(job, plan)
+        self.longest_build = max(self.longest_build, (result.build_ns or 0) / 1e9)
+        return result, Path(listed.path).read_text(errors="replace")
 
     def attempt(self, manifest: str, size: int) -> Trial:
         """On a CPU device, the kernel may overrun its buffers, and the trial says how far."""

@@ -98,6 +98,12 @@ class Draft:
     def arrays(self) -> list[Parameter]:
         return [p for p in self.kernel.parameters if p.role in ("buffer", "image")]
 
+    @property
+    def guessed_macros(self) -> dict[str, str]:
+        guessed, value = self.source.guessed, self.guess.macros
+        numbers = [k for k, v in guessed.items() if v == "16" and value]
+        return guessed | dict.fromkeys(numbers, str(value))
+
     def bytes_at(self, size: int) -> int:
         return sum(self.extent_of(p).at(size) * p.element_bytes for p in self.arrays)
 
@@ -212,7 +218,8 @@ class Draft:
         lines += ["", "[defines]"] * bool(source.defines or source.guessed)
         lines += [f"{name} = {_toml(value)}" for name, value in source.defines.items()]
         lines += [
-            f"{name} = {_toml(v)}{GUESS}: nothing defines it" for name, v in source.guessed.items()
+            f"{name} = {_toml(v)}{GUESS}: nothing defines it"
+            for name, v in self.guessed_macros.items()
         ]
         for position, parameter in enumerate(self.kernel.parameters):
             lines += self._argument(parameter, position)

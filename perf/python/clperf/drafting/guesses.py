@@ -57,6 +57,8 @@ class Guess:
     integers: str = "random * 100"
     offset: int = 0
     rtol: str = ""
+    macros: int | None = None
+    """The value of every number that the source lacks, if not the first guess."""
 
     def with_numbers(self, value: str, *keys: Use | str) -> "Guess":
         kept = tuple(entry for entry in self.numbers if entry[0] not in keys)
@@ -119,6 +121,7 @@ def changes(guess: Guess, failure: Failure, kernel: Kernel, hints: Hints) -> Ite
     groups = [replace(guess, group=g) for g in _groups(kernel, hints, guess.dimensions)[:4]]
     tiny = replace(guess, size=TINY_SIZES[guess.dimensions])
     ordered, flags = replace(guess, integers="iota"), replace(guess, integers="random * 2")
+    yield from (replace(guess, macros=value) for value in (guess.size, 4))
     match failure:
         case Failure.TOO_LARGE:
             yield from (tiny, numbers("4", Use.SIZE), numbers("1", *Use), ordered, flags)

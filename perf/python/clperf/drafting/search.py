@@ -130,7 +130,8 @@ class Search:
         size, run_ns = draft.guess.size, trial.result.best_ns
         exponent, good = float(draft.guess.dimensions), [size]
         ladder = [n for n in guesses.SIZES[draft.guess.dimensions] if n > size]
-        for larger in ladder:
+        # A macro that has the size cannot follow it.
+        for larger in ladder if draft.guess.macros != size else []:
             if (
                 draft.bytes_at(larger) > MOST_BYTES
                 or run_ns * (larger / size) ** exponent > 4 * LONGEST_RUN_NS

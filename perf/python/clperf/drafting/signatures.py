@@ -1,25 +1,14 @@
-"""Asks the driver for a source's kernels, and its build log for the macros that are missing."""
+"""A source, and a kernel's arguments as the driver lists them."""
 
 import re
 import shlex
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from clperf.drafting.bench import Bench
 from clperf.manifests import declarations, sources
 from clperf.manifests.cl_types import CODES, ClType
 from clperf.manifests.declarations import Meaning
-from clperf.model.errors import ClperfError, UsageError
-
-MOST_BUILDS = 8
-SHOWN_LOG_LINES = 12
-TYPE_GUESSES = ["float", "int"]
-
-# Every driver's front end is Clang, or words these as Clang does.
-_UNKNOWN = re.compile(r"(unknown type name|use of undeclared identifier) '(\w+)'(?!; did you)")
-_UNKNOWN_MACRO = re.compile(r"(unknown type name|use of undeclared identifier) '([A-Z][A-Z\d_]*)'")
-_UNKNOWN_FUNCTION = re.compile(r"(?:implicit declaration of|undeclared) function '(\w+)'")
-_LIKE_A_TYPE = re.compile(r"(?i:type|real|float|scalar)|(^|_|[a-z])T\d*$|_t$")
+from clperf.model.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -98,70 +87,27 @@ def _parameter(fields: list[str], text: str, flags: str) -> Parameter:
     return Parameter(name, kind, role, meaning, True, writes, space == "constant")
 
 
-def _chosen(listing: str, source: Source, name: str | None) -> Kernel:
+def kernels_in(listing: str) -> dict[str, list[list[str]]]:
+    """For each, its own fields and then those of its parameters."""
     kernels: dict[str, list[list[str]]] = {}
     for what, *fields in (line.split("\t") for line in listing.splitlines()):
         rows = kernels.setdefault(fields[0], []) if what == "kernel" else list(kernels.values())[-1]
         rows.append(fields)
+    return kernels
+
+
+def chosen(listing: str, source: Source, name: str | None) -> Kernel:
+    kernels, hidden = kernels_in(listing), "if an #if hides it, give its macro with -D"
     if not kernels:
-        raise UsageError(
-            f"{source.path} has no kernel; if an #if hides one, give its macro with -D"
-        )
+        raise UsageError(f"{source.path} has no kernel; {hidden}")
     if name is None and len(kernels) == 1:
         (name,) = kernels
     if name not in kernels:
-        raise UsageError(f"choose a kernel of {source.path} with --kernel: {', '.join(kernels)}")
+        absent = f"there is no {name} ({hidden}); " if name else ""
+        raise UsageError(
+            f"{absent}choose a kernel of {source.path} with --kernel: {', '.join(kernels)}"
+        )
     (_, _, largest, *required), *rows = kernels[name]
     text = source.text()
     parameters = [_parameter(row, text, source.flags) for row in rows]
     return Kernel(name, parameters, int(largest), [int(side) for side in required if side != "0"])
-
-
-def _number_for(name: str) -> str:
-    if re.search(r"VEC|CHANNELS|RADIUS|UNROLL|PER_|(^|_)(CN|DIMS?|WPT)$", name):
-        return "4"
-    return "0" if re.search(r"OFFSET|PAD", name) else "1" if "STRIDE" in name else "16"
-
-
-def _guesses(log: str) -> dict[str, str]:
-    """A name in small letters that is no type is more likely a slip than a macro."""
-    found = {}
-    for how, name in [*_UNKNOWN.findall(log), *_UNKNOWN_MACRO.findall(log)]:
-        if how == "unknown type name" or _LIKE_A_TYPE.search(name):
-            found[name] = TYPE_GUESSES[0]
-        elif name.isupper():
-            found.setdefault(name, _number_for(name))
-    return found
-
-
-def _refusal(log: str, source: Source) -> UsageError:
-    lines = log.splitlines()
-    shown = "\n".join(lines[:SHOWN_LOG_LINES] + ["..."] * (len(lines) > SHOWN_LOG_LINES))
-    names = [name for _, name in _UNKNOWN.findall(log)] + _UNKNOWN_FUNCTION.findall(log)
-    if header := re.search(r"'([^']+)' file not found", log):
-        advice = f"give the folder of {header[1]} with -I"
-    elif names := list(dict.fromkeys([*source.guessed, *names])):
-        advice = f"nothing defines {', '.join(names[:20])}; give each macro as -D NAME=VALUE"
-    else:
-        advice = "give the options that your program builds it with: -D, -I or --option"
-    return UsageError(f"{shown}\n{advice}")
-
-
-def find_kernel(bench: Bench, source: Source, name: str | None) -> tuple[Source, Kernel]:
-    """The source comes back with a guess for each macro that it lacked."""
-    types = iter(TYPE_GUESSES[1:])
-    for _ in range(MOST_BUILDS):
-        result, listing = bench.listing(source.path.name, source.text(), source.flags)
-        if result.ok:
-            return source, _chosen(listing, source, name)
-        if "does not build" not in result.message:
-            raise ClperfError(f"{source.path} could not be built: {result.message}")
-        if "file not found" in result.message:
-            break
-        fresh = {k: v for k, v in _guesses(result.message).items() if k not in source.guessed}
-        if not fresh and TYPE_GUESSES[0] in source.guessed.values() and (other := next(types, "")):
-            fresh = {k: other for k, v in source.guessed.items() if v == TYPE_GUESSES[0]}
-        if not fresh:
-            break
-        source = replace(source, guessed=source.guessed | fresh)
-    raise _refusal(result.message, source)

@@ -1,10 +1,9 @@
 """`init` for a kernel, from its source to the manifest's file."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf.drafting import guesses, hints, signatures
+from clperf.drafting import guesses, hints, macros
 from clperf.drafting.bench import Bench
 from clperf.drafting.draft import Draft
 from clperf.drafting.search import Search, Setback
@@ -15,7 +14,7 @@ from clperf.system import files, locks
 from clperf.system.console import Progress
 
 # A first launch can take several times as long to compile as the source took to build.
-LEAST_TRIAL_SECONDS, BUILDS_IN_A_TRIAL = 5, 4
+LEAST_TRIAL_SECONDS, BUILDS_IN_A_TRIAL = 8, 6
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,8 @@ def write_draft(
     cpus = [] if device else [each for each in build.devices("all") if each.type == "cpu"]
     bench = Bench((cpus or build.devices(device))[0], build.tools)
     with locks.using_devices([bench.device], host=True), Progress(1) as progress:
-        began = time.monotonic()
-        source, kernel = signatures.find_kernel(bench, source, name)
-        bench.timeout = LEAST_TRIAL_SECONDS + BUILDS_IN_A_TRIAL * (time.monotonic() - began)
+        source, kernel = macros.find_kernel(bench, source, name)
+        bench.timeout = LEAST_TRIAL_SECONDS + BUILDS_IN_A_TRIAL * bench.longest_build
         output = output or source.path.with_name(f"{kernel.name}.toml")
         require_free(output, overwrite=overwrite)
         if not any(parameter.may_write for parameter in kernel.parameters):
@@ -66,4 +64,4 @@ def write_draft(
         found = search.run(Draft(source, kernel, clues, guess, [guess.size]))
     draft, problem = (found.draft, found.message) if isinstance(found, Setback) else (found, "")
     files.write_atomically(output, draft.text(output.resolve().parent))
-    return Written(output, source.guessed, problem)
+    return Written(output, draft.guessed_macros, problem)

@@ -17,7 +17,7 @@ class Change:
     ratio: float
     """Of the time that the caller waits."""
     kernels: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """Where the judged runs timed each kernel: its time before and after, as parts of the old whole.
+    """Where the judged runs timed each kernel: its times, as parts of the old whole.
     These are more exact than a profile's."""
 
 

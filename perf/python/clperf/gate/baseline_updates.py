@@ -58,7 +58,7 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
             where = (suite.build.commit, suite.device.site, suite.conditions, recorder.now())
             program = suite.program_path(workload)
             good = kernel_takes.with_kernels([t for t in takes if t.failure is None])
-            made = {t.job.case: t.baseline(*where, program) for t in good}
+            made = {t.job.case: t.baseline(*where, program, with_facts=True) for t in good}
             outdated = [kernel for case in made for kernel in suite.kernels_of(case)]
             lines += [n for t in takes if t.failure is None for n in _notes_on_outputs(suite, t)]
             suite.baselines |= made

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.gate.criteria import Criteria
+from clperf.gate.diagnosis import Diagnosis
 from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure.probing import probe
 from clperf.measure.request import Request
@@ -75,7 +76,8 @@ class _Judge:
             new = probe(self._job(build))
             if not new.result.ok:
                 return failure_of(new, Method.LOCKSTEP)
-            return PairCheck(policy, self._all_cores).judge(self._good, new, self._good.pace)
+            check = PairCheck(policy, self._all_cores, diagnosis=Diagnosis.on(build, self.device))
+            return check.judge(self._good, new, self._good.pace)
 
     def __call__(self, commit: str, policy: Policy) -> Verdict:
         verdict = self._compare(commit, policy)

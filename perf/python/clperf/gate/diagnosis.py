@@ -1,6 +1,7 @@
 """Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
 about its counts, so a suite that passes costs no more."""
 
+import re
 import statistics
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
 NO_CAUSE = "no cause was found"
 LOOK_FURTHER = "`clperf explain` prints both profiles in full, and `bisect` finds the commit"
 LOOK_AT_MACHINE = "run it again on an idle machine, and look for changed settings or firmware"
+_FOR_DRIVERS = re.compile(r"(OCL|OPENCL|POCL|CL|CUDA|NEO|IGC|MESA|RUSTICL|LP|AMD|GPU|HSA)_")
 BY_RULE = "a rule in thresholds.toml forbids that"
 
 
@@ -63,9 +65,10 @@ def _surroundings(old: Job, new: Job) -> list[Cause]:
         return [Cause(Kind.DRIVER, "", f"the driver is {now}, was {was}", was, now)]
     if a.key != b.key:
         return [Cause(Kind.MACHINE, "", f"the device is {b.name}, was {a.name}", a.name, b.name)]
-    if set(old.environment) != set(new.environment):
-        was, now = (" ".join(job.environment) or "nothing" for job in (old, new))
-        return [Cause(Kind.DRIVER, "", f"the environment sets {now}, was {was}", was, now)]
+    olds, news = ({s for s in job.environment if _FOR_DRIVERS.match(s)} for job in (old, new))
+    if olds != news:
+        before, after = (" ".join(sorted(each)) or "nothing" for each in (olds - news, news - olds))
+        return [Cause(Kind.DRIVER, "", f"the driver is given {after}, was {before}", before, after)]
     return []
 
 
@@ -132,7 +135,8 @@ class Diagnosis:
         try:
             before, after = evidence.of_pair(old, new)
         except ClperfError as error:
-            verdict = _with_advice(verdict, found, str(error)) if changed else verdict
+            unasked = verdict.with_note(str(error) * (self.dossiers is not None))
+            verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
         if self.dossiers is not None:
             self.dossiers.append(Dossier(verdict.case, before, after))
@@ -140,7 +144,8 @@ class Diagnosis:
             seen = causes.find(before, after, _change(verdict, paired))
             # What the surroundings explain has no share beside theirs.
             found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
-            alike = f"the time of {listed(seen.unexplained)} changed with the same code, options and sizes"
+            names = listed(seen.unexplained)
+            alike = f"the time of {names} changed with the same code and sizes"
             advice = (
                 f"{alike}, so look at the arguments and the data"
                 if seen.unexplained

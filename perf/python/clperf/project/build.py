@@ -102,7 +102,13 @@ class Build:
 
     @functools.cached_property
     def tools(self) -> Tools:
-        return Tools(self.tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY), self.tool(TRACER))
+        # A plan is no stored format, so only our own runner is sure to read it.
+        own = OWN_BUILD / "perf" / MANIFEST_RUNNER
+        return Tools(
+            own if own.is_file() else self.tool(MANIFEST_RUNNER),
+            self.tool(SCATTER_LIBRARY),
+            self.tool(TRACER),
+        )
 
     def program(self, name: str) -> Program:
         return kinds.program_at(self.executables[name])

@@ -6,6 +6,8 @@ import difflib
 from clperf.explain import kernels
 from clperf.explain.evidence import Evidence
 from clperf.gate.diagnosis import Dossier
+from clperf.model import parts
+from clperf.model.cases import Case
 from clperf.model.causes import Compiled
 from clperf.reporters import profiles, terminal
 from clperf.system.console import say
@@ -44,16 +46,21 @@ def _show_kernel(dossier: Dossier, name: str, *, assembly: bool) -> None:
     if name not in old.assembly or name not in new.assembly:
         say("the driver does not give its instructions on both sides")
         return
-    texts = (side.assembly[name].splitlines() for side in (old, new))
+    before, after = (side.assembly[name].splitlines() for side in (old, new))
     say(
-        "\n".join(difflib.unified_diff(*texts, "A", "B", lineterm=""))
+        "\n".join(difflib.unified_diff(before, after, "A", "B", lineterm=""))
         or "its instructions are the same"
     )
 
 
-def show(dossier: Dossier, *, assembly: bool) -> None:
-    for label, side in (("A", dossier.old), ("B", dossier.new)):
-        say(f"\n{dossier.case}, side {label}")
-        profiles.show(side.profile)
-    for name in {**dossier.new.profile.kernels, **dossier.old.profile.kernels}:
-        _show_kernel(dossier, name, assembly=assembly)
+def show_all(dossiers: list[Dossier], *, assembly: bool) -> None:
+    """An application's profile has those of its kernels in it."""
+    cases = {Case.parse(dossier.case): dossier for dossier in dossiers}
+    for case, dossier in cases.items():
+        if parts.part_of(case) and parts.whole_of(case) in cases:
+            continue
+        for label, side in (("A", dossier.old), ("B", dossier.new)):
+            say(f"\n{dossier.case}, side {label}")
+            profiles.show(side.profile)
+        for name in {**dossier.new.profile.kernels, **dossier.old.profile.kernels}:
+            _show_kernel(dossier, name, assembly=assembly)

@@ -1,13 +1,12 @@
-"""Verdicts for people: a table for the terminal, and a comment for a pull request."""
+"""Verdicts for the terminal."""
 
-import re
 from collections import Counter
 
 from clperf.model.outputs import Checked
 from clperf.model.results import marked
 from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
-from clperf.reporters import terminal
+from clperf.reporters import terminal, wording
 from clperf.system.console import say
 
 HEADINGS = [
@@ -56,54 +55,31 @@ def tally(verdicts: list[Verdict]) -> str:
     return f"{parts} ({said})" if said else parts
 
 
-def _remarks(verdicts: list[Verdict]) -> list[tuple[str, str, str]]:
-    """(Whom it is about, the message, a command). What several cases share is said once."""
-    sharing: dict[tuple[str, str, str], list[str]] = {}
-    for v in verdicts:
-        if v.message or v.reproduce:
-            sharing.setdefault((v.verdict, v.message, v.reproduce), []).append(v.case)
-    return [
-        (f"{finding}: {cases[0] if len(cases) == 1 else f'{len(cases)} cases'}", message, command)
-        for (finding, message, command), cases in sharing.items()
-    ]
+def _details(verdict: Verdict) -> tuple[str, ...]:
+    causes = verdict.causes[: wording.MOST_CAUSES]
+    diff = next((cause.detail for cause in causes if cause.detail), "")
+    lines = [*(cause.line for cause in causes), *(f"  {line}" for line in diff.splitlines())]
+    command = verdict.reproduce and f"reproduce: {verdict.reproduce}"
+    return tuple(filter(None, [*lines, wording.of_copy(verdict), command]))
+
+
+def _show_remarks(verdicts: list[Verdict]) -> None:
+    """What several cases share is said once."""
+    sharing: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    for v in (v for v in verdicts if v.message or _details(v)):
+        sharing.setdefault((v.verdict, v.message, _details(v)), []).append(v.case)
+    for (finding, message, details), cases in sharing.items():
+        subject = f"{finding}: {cases[0] if len(cases) == 1 else f'{len(cases)} cases'}"
+        say(f"{subject}: {message}" if message else subject)
+        for line in details:
+            say(f"  {line}")
 
 
 def show(report: VerdictFile) -> None:
     terminal.table(HEADINGS, _cells(report.verdicts))
-    for subject, message, command in _remarks(report.verdicts):
-        say(f"{subject}: {message}" if message else subject)
-        if command:
-            say(f"  reproduce: {command}")
+    _show_remarks(report.verdicts)
+    if any(v.verdict in (Finding.SLOWER, Finding.FASTER, Finding.DRIFT) for v in report.verdicts):
+        say(f"note: {wording.meaning_of_baseline(report.verdicts)}")
     for note in report.notes:
         say(f"note: {note}")
     say(tally(report.verdicts))
-
-
-def _escape(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|~&#@$])", r"\\\1", " ".join(text.split()))
-
-
-def _table(verdicts: list[Verdict]) -> list[str]:
-    rows = _cells(verdicts)
-    used = [i for i in range(len(HEADINGS)) if any(row[i] for row in rows)]
-    lines = [
-        [HEADINGS[i].lstrip(">") for i in used],
-        ["--:" if HEADINGS[i].startswith(">") else "---" for i in used],
-        *([_escape(row[i]) for i in used] for row in rows),
-    ]
-    return [*(f"| {' | '.join(line)} |" for line in lines), ""]
-
-
-def markdown(report: VerdictFile) -> str:
-    """What passed is folded away."""
-    passed = [v for v in report.verdicts if v.verdict is Finding.PASS]
-    others = [v for v in report.verdicts if v.verdict is not Finding.PASS]
-    lines = [f"### clperf: {tally(report.verdicts)}", "", *(_table(others) if others else [])]
-    for subject, message, command in _remarks(report.verdicts):
-        lines += [f"**{_escape(subject)}** {_escape(message)}".rstrip(), ""]
-        lines += [*(f"    {line}" for line in command.splitlines()), ""] if command else []
-    if passed:
-        lines += [f"<details><summary>{len(passed)} pass</summary>", ""]
-        lines += [*_table(passed), "</details>", ""]
-    lines += [f"Note: {_escape(note)}\n" for note in report.notes]
-    return "\n".join(lines)

@@ -42,3 +42,10 @@ def with_first_cause(tally: str, verdicts: list[Verdict], longest: int) -> str:
     plain = " ".join(worst.causes[0].line.split()).translate(str.maketrans("<>&", "___"))
     printable = "".join(letter if letter.isprintable() else "?" for letter in plain)
     return f"{tally}: {printable}".encode()[:longest].decode(errors="ignore")
+
+
+def of_copy(verdict: Verdict) -> str:
+    """Empty where the case moves too little for the limit to matter."""
+    if not verdict.of_copy or max(verdict.of_copy) < 0.01:
+        return ""
+    return "it runs at {1:.0%} of the device's copy bandwidth, was {0:.0%}".format(*verdict.of_copy)

@@ -1,0 +1,38 @@
+"""A PyOpenCL program that has whichever regressions its arguments name."""
+
+import sys
+import time
+
+import numpy as np
+import pyopencl as cl
+
+PLANTED = set(sys.argv[1:])
+COUNT = 1 << 20
+SOURCE = f"""{"// Smooths, then halves." * ("comment" in PLANTED)}
+kernel void smooth(global const float* x, global float* y, float one) {{
+  float v = x[get_global_id(0)];
+#pragma unroll
+  for (int i = 0; i < {96 if "source" in PLANTED else 32}; ++i) v *= one;
+  y[get_global_id(0)] = v;
+}}
+kernel void halve(global const float* x, global float* y) {{
+  y[get_global_id(0)] = x[get_global_id(0)] / 2;
+}}"""
+
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
+program = cl.Program(context, SOURCE).build(["-cl-opt-disable"] * ("options" in PLANTED))
+smooth, halve = program.smooth, program.halve
+values = np.arange(COUNT, dtype=np.float32)
+x, y, z = (cl.Buffer(context, cl.mem_flags.READ_WRITE, values.nbytes) for _ in range(3))
+cl.enqueue_copy(queue, x, values)
+for _ in range(20):
+    for _ in range(30 * ("transfers" in PLANTED)):
+        cl.enqueue_copy(queue, x, values, is_blocking=False)
+    for _ in range(30 if "launches" in PLANTED else 8):
+        smooth(queue, (COUNT,), (1 if "geometry" in PLANTED else 256,), x, y, np.float32(1))
+    halve(queue, (COUNT,), None, y, z)
+    queue.finish()
+    time.sleep(0.02 * ("host" in PLANTED))
+cl.enqueue_copy(queue, values, z)
+print(values.sum(dtype=np.float64))
