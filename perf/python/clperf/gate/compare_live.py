@@ -1,15 +1,17 @@
 """Judges one build, revision or program against another, in lockstep."""
 
+import functools
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.gate import reproduce
+from clperf.gate import kernel_cases, reproduce
 from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
+from clperf.gate.diagnosis import Diagnosis, Dossier
 from clperf.gate.pair_check import PairCheck, failure_of
-from clperf.gate.verdict_report import judge_each
+from clperf.measure.comparison import Sampler
 from clperf.measure.probing import probe
 from clperf.measure.request import Request, Settings
 from clperf.measure.selection import gate_cases
@@ -28,6 +30,28 @@ from clperf.store.known_failures import KnownFailures
 from clperf.store.references import Code
 from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
+
+UNBUILT = (
+    "both sides ran {} from the work tree, so their likeness shows nothing; say how a revision "
+    'is built, as in build = ["make"] in the manifest'
+)
+
+
+def _built_in_work_tree(paths: list[str], builds: list[Build]) -> list[str]:
+    """The compiled files among these that a revision lacks. Installed packages do not count."""
+    trees = [rule.path for build in builds for rule in build.redirects]
+
+    def is_compiled(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(4) == b"\x7fELF"
+
+    return [
+        path
+        for path in paths
+        if any(map(Path(path).resolve().is_relative_to, trees))
+        and "site-packages" not in Path(path).parts
+        and is_compiled(Path(path))
+    ]
 
 
 @dataclass(frozen=True)
@@ -59,6 +83,7 @@ class _Match:
     criteria: Criteria
     a: _Side
     b: _Side
+    dossiers: list[Dossier] | None
 
     def _cases(self) -> list[Case]:
         a, b, names = self.a, self.b, self.request.paths.workloads
@@ -77,16 +102,24 @@ class _Match:
         smaller = a.device if a.device.type != "gpu" else b.device
         return list(dict.fromkeys(c for w in workloads for c in gate_cases(w, smaller, wanted)))
 
-    def _judge(self, case: Case, policy: Policy, notes: list[str], busy_cores: float) -> Verdict:
+    def _judge(
+        self,
+        notes: list[str],
+        busy_cores: float,
+        diagnosis: Callable[[Case], Diagnosis],
+        case: Case,
+        policy: Policy,
+        sample: Sampler,
+    ) -> Verdict:
         a, b, deadline = self.a, self.b, self.criteria.deadline()
         if not b.build.has(case):
             return Verdict(case.name, Finding.SKIPPED, message=ONLY_IN_A)
         if not a.build.has(case):
-            return unjudged(b.job(case, deadline), ONLY_IN_B)
-        new = probe(b.job(case, deadline))
+            return unjudged(b.job(case, deadline), ONLY_IN_B, sample)
+        new = probe(b.job(case, deadline), sample=sample)
         if new.result.outcome in (Outcome.WRONG, Outcome.BROKEN):
             return failure_of(new, Method.LOCKSTEP)
-        old = probe(a.job(case, deadline))
+        old = probe(a.job(case, deadline), sample=sample)
         if old.result.ok and not new.result.ok and a.device.key == b.device.key:
             message = f"A runs it, but B skips it: {new.result.message}"
             return Verdict(case.name, Finding.BROKEN, method=Method.LOCKSTEP, message=message)
@@ -106,7 +139,15 @@ class _Match:
         same_type = a.device.type == b.device.type
         pace = new.pace if same_type else replace(new.pace, exchanges_memory=False)
         all_cores = self.criteria.all_cores and same_type and not alike
-        return PairCheck(policy, all_cores, busy_cores=busy_cores).judge(old, new, pace)
+        verdict = PairCheck(policy, all_cores, sample, busy_cores, diagnosis(case)).judge(
+            old, new, pace
+        )
+        is_application = b.build.workload(case.workload).has_kernel_cases and not same_program
+        unbuilt = _built_in_work_tree(shared, [a.build, b.build]) if is_application else []
+        if unbuilt and verdict.verdict in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE):
+            message = UNBUILT.format(listed(unbuilt))
+            return Verdict(case.name, Finding.BROKEN, method=Method.LOCKSTEP, message=message)
+        return verdict
 
     def _reproduce(self, case: Case) -> str:
         a, b, given = self.a, self.b, self.request.paths.workloads
@@ -132,11 +173,17 @@ class _Match:
         threads = asked.threads * (b.device.type == "cpu")
         setup = describe_setup(threads, asked.cold, asked.kernel_path)
 
-        def judged(case: Case) -> Verdict:
-            policy = Policy(thresholds.lookup(case.name, b.device), len(cases))
-            return known.applied(
-                self._judge(case, policy, notes, conditions.busy_cores), b.device, setup
-            )
+        def policy(case: Case) -> Policy:
+            return Policy(thresholds.lookup(case.name, b.device), len(cases))
+
+        def diagnosis(case: Case) -> Diagnosis:
+            usual = Diagnosis.on(b.build, b.device, thresholds.watched(case.name, b.device))
+            return replace(usual, dossiers=self.dossiers)
+
+        def judged(case: Case) -> list[Verdict]:
+            judge = functools.partial(self._judge, notes, conditions.busy_cores, diagnosis)
+            family = kernel_cases.judge_case(b.build, case, judge, policy)
+            return [known.applied(verdict, b.device, setup) for verdict in family]
 
         names = [case.name for case in cases]
         notes += thresholds.notes_on_idle_rules(baselines, names, b.build.executables, b.device)
@@ -145,7 +192,10 @@ class _Match:
         with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
             conditions = machine.observe(b.device)
             notes += conditions.warnings()
-            yield from judge_each(self.criteria, cases, b.label, judged, self._reproduce)
+            for family in kernel_cases.judge_each(
+                self.criteria, cases, b.label, judged, self._reproduce
+            ):
+                yield from family
 
 
 def _with_program_as_workload(request: Request, a: Operand, b: Operand) -> Request:
@@ -161,8 +211,14 @@ def _with_program_as_workload(request: Request, a: Operand, b: Operand) -> Reque
 
 
 def compare(
-    a: Operand, b: Operand, request: Request, criteria: Criteria, notes: list[str]
+    a: Operand,
+    b: Operand,
+    request: Request,
+    criteria: Criteria,
+    notes: list[str],
+    dossiers: list[Dossier] | None = None,
 ) -> Iterator[Verdict]:
+    """`dossiers`, if given, gets the evidence of each case that both sides ran."""
     request = _with_program_as_workload(request, a, b)
     paths, asked = request.paths, request.settings
     own, project = paths.build_if_any(), paths.project()
@@ -184,4 +240,6 @@ def compare(
     if len(olds) != len(news):
         raise UsageError(f"A has {len(olds)} devices and B has {len(news)}; name one each")
     for pair in zip(olds, news, strict=True):
-        yield from _Match(request, criteria, *pair).verdicts(paths.baselines_folder(own), notes)
+        yield from _Match(request, criteria, *pair, dossiers).verdicts(
+            paths.baselines_folder(own), notes
+        )

@@ -10,6 +10,10 @@ class Redirection(StrEnum):
     OVERLAY = "overlay"
     MIRROR = "mirror"
     ABSENT = "absent"
+    ORIGIN = "origin"
+    PRIVATE = "private"
+    """This and the next are in perf/trace/private_files.hpp."""
+    SHARED = "shared"
 
 
 @dataclass(frozen=True)
@@ -41,5 +45,7 @@ class FileUse:
     """The system's libraries and kernels that it read."""
     gaps: tuple[str, ...] = ()
     """Why those are not all that its speed depends on."""
+    kernel_objects: tuple[str, ...] = ()
+    """The machine code that PoCL loaded, from its cache."""
     wrote: bool = False
     redirected: bool = False

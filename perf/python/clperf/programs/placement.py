@@ -16,9 +16,26 @@ PAGE_BYTES = 4096
 
 
 @functools.cache
-def _preloadable(library: Path) -> str:
+def preloadable(library: Path) -> str:
     """LD_PRELOAD has no way to hold a path with a space or a colon."""
     return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
+
+
+def threads_of(job: Job) -> int:
+    """Those that a whole process is pinned to; 0 stands for all."""
+    return job.threads if job.device.type == "cpu" else 0
+
+
+def on_device(job: Job) -> list[str]:
+    """What leads a program that takes none of the harness's flags to the job's device."""
+    device, threads = job.device, threads_of(job)
+    choice = [
+        f"CLPERF_DEVICE={device.index}",
+        f"BOOST_COMPUTE_DEFAULT_DEVICE={device.name}",
+        f"BOOST_COMPUTE_DEFAULT_PLATFORM={device.platform}",
+    ]
+    limits = [f"{name}={threads}" for name in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")]
+    return choice * bool(device.name) + limits * bool(threads)
 
 
 def shuffled_environment(job: Job) -> list[str]:
@@ -30,7 +47,7 @@ def shuffled_environment(job: Job) -> list[str]:
     inherited = os.environ | dict(setting.split("=", 1) for setting in job.environment)
     return [
         *settings,
-        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {_preloadable(library)}",
+        f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {preloadable(library)}",
         # AddressSanitizer would refuse to start behind a preloaded library.
         f"ASAN_OPTIONS=verify_asan_link_order=0:{inherited.get('ASAN_OPTIONS', '')}",
     ]
