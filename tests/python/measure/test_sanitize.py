@@ -37,3 +37,9 @@ def test_a_missing_barrier_in_a_built_in_kernel_is_found():
     folder = edited_kernel("reduce_groups.cl", "    sync_group();\n    if (id <", "    if (id <")
     out = perf("sanitize", "reduce", "--set", "op=sum", "--kernel-dir", folder, code=3).stdout
     assert re.search(r"race in kernel reduce(.*\n)+.*reduce_groups.cl:\d+: exchange\[id\] =", out)
+
+
+def test_a_divergent_barrier_is_found_beside_more_local_memory_than_oclgrind_has_by_default():
+    added = "local float big[16000]; big[i % 16000] = 0; if (i % 2) barrier(CLK_LOCAL_MEM_FENCE);"
+    out = perf("sanitize", scale(kernel=("  if (i <", f"{added}\n  if (i <")), code=3).stdout
+    assert "divergent barrier in kernel scale" in out

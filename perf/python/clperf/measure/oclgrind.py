@@ -14,6 +14,8 @@ from clperf.system import documents, process
 
 DEVICE = Device("oclgrind", "Oclgrind", "Oclgrind", "", "gpu", "oclgrind", memory_bytes=128 << 20)
 MOST_REPORTS = 2000
+# Oclgrind's own 32 KiB would turn down kernels that fit a GPU's 48 or 64, or a CPU's cache.
+LOCAL_BYTES = 4 << 20
 
 _KINDS = {
     "data race": "data race",
@@ -51,7 +53,7 @@ def parse_log(log: str) -> list[Fault]:
         headline, _, details = report.strip().partition("\n")
         if details:
             known = (name for words, name in _KINDS.items() if words in headline.lower())
-            kernel = re.search(r"Kernel: (\w+)", details)
+            kernel = re.search(r"Kernel: +(\w+)", details)
             places = {Place(file, int(line)) for line, file in _PLACE.findall(details)}
             ordered = tuple(sorted(places, key=lambda place: (place.file, place.line)))
             key = next(known, headline), kernel[1] if kernel else "", ordered
@@ -63,6 +65,7 @@ def run(job: Job) -> tuple[Result, list[Fault]]:
     """Times mean nothing here, but the outcome does."""
     program = program_at(job.executable)
     checks = ["--data-races", "--uninitialized", "--max-errors", str(MOST_REPORTS)]
+    checks += ["--local-mem-size", str(LOCAL_BYTES)]
     try:
         with tempfile.TemporaryDirectory() as folder, program.launching(job) as launch:
             log = Path(folder, "log")
