@@ -72,9 +72,9 @@ ON_ANY: list[tuple[str, str, list[Edit]]] = [
 ON_CPU: list[tuple[str, str, list[Edit]]] = [
     ("a loop no longer unrolled", "vectorisation", [("#pragma unroll", "#pragma nounroll")]),
     (
-        "a volatile load",
+        "a loop of unknown length",
         "vectorisation",
-        [("v = x[i]", "v = ((volatile global const float*)x)[i]")],
+        [("r < 8 * ROUNDS", "r < 8 * ROUNDS * one")],
     ),
     (
         "one work-group",

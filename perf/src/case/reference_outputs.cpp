@@ -126,6 +126,7 @@ std::string why_blank(const reference_output& output) {
   bool wrote = false;
   bool wrote_numbers = false;
   bool repeats = false;
+  bool nonzero = false;
   bool varies = false;
   pieces.for_each([&](std::size_t first, std::size_t count) {
     const byte_vector now = pieces.of(output.buffer, first, count);
@@ -139,13 +140,16 @@ std::string why_blank(const reference_output& output) {
         auto& seen = first_seen[scalar.at % pieces.packed_bytes()];
         wrote_numbers = true;
         repeats = repeats || seen.has_value();
+        nonzero = nonzero || value != 0;
         varies = seen.value_or(value) != value;
         seen = value;
       }
     });
     return !varies;
   });
-  return !wrote ? "untouched" : !wrote_numbers ? "all NaN" : repeats && !varies ? "constant" : "";
+  // A single result, such as a sum, counts unless it is 0.
+  const bool constant = !varies && (repeats || !nonzero);
+  return !wrote ? "untouched" : !wrote_numbers ? "all NaN" : constant ? "constant" : "";
 }
 
 struct allowance {

@@ -35,8 +35,15 @@ BY_RULE = "a rule in thresholds.toml forbids that"
 @dataclass(frozen=True)
 class Dossier:
     case: str
+    ratio: float
+    """Of the time that the caller waits."""
     old: Evidence
     new: Evidence
+
+
+@dataclass(frozen=True)
+class DossierFile:
+    cases: list[Dossier]
 
 
 def _change(verdict: Verdict, paired: Comparison) -> Change:
@@ -139,7 +146,9 @@ class Diagnosis:
             verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
         if self.dossiers is not None:
-            self.dossiers.append(Dossier(verdict.case, before, after))
+            self.dossiers.append(
+                Dossier(verdict.case, _change(verdict, paired).ratio, before, after)
+            )
         if changed:
             seen = causes.find(before, after, _change(verdict, paired))
             # What the surroundings explain has no share beside theirs.

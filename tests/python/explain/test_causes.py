@@ -1,0 +1,123 @@
+"""Causes, from the recorded profiles of the workload in scripts/planted."""
+
+from dataclasses import replace
+
+import pytest
+
+from clperf.explain import causes, compiler, counts, source
+from clperf.explain.shares import Change
+from clperf.gate.diagnosis import DossierFile
+from clperf.model.causes import Compiled, Count
+from clperf.model.profiles import KernelCode
+from clperf.system import documents
+from support import FIXTURES
+
+RECORDED = {d.case: d for d in documents.load(DossierFile, FIXTURES / "profiles.json").cases}
+SINGLE = ["launches", "transfers", "allocations", "builds", "geometry", "options", "source"]
+
+
+def found(name, backwards=False):
+    each = RECORDED[name]
+    if backwards:
+        return causes.find(each.new, each.old, Change(1 / each.ratio)).causes
+    return causes.find(each.old, each.new, Change(each.ratio)).causes
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize("name", [*SINGLE, "waits+comment", "host+comment"])
+def test_the_planted_cause_comes_first_and_a_comment_is_none(name, backwards):
+    first, *others = found(name, backwards)
+    assert first.kind == name.removesuffix("+comment")
+    assert 0.5 < first.share <= 1
+    assert "source" not in [cause.kind for cause in others]
+
+
+def test_a_count_is_given_with_both_values():
+    first = found("launches")[0]
+    assert (first.subject, first.before, first.after) == ("triple", 32, 96)
+    assert first.message == "triple is launched 96 times, was 32"
+
+
+def test_two_causes_share_the_change():
+    both = found("launches+host")
+    assert {cause.kind for cause in both} == {"launches", "host"}
+    assert sum(cause.share for cause in both) <= 1.01
+
+
+def test_an_option_comes_before_what_the_compiler_made_of_it():
+    assert [cause.kind for cause in found("options")] == ["options", "vectorisation"]
+
+
+def test_nothing_is_guessed():
+    old = RECORDED["source"].old
+    findings = causes.find(old, old, Change(2))
+    assert (findings.causes, findings.unexplained) == ([], ["triple"])
+
+
+def test_an_edit_that_left_the_instructions_alone_is_no_cause():
+    each = RECORDED["source"]
+    new = replace(each.new, assembly=each.old.assembly)
+    assert causes.find(each.old, new, Change(each.ratio)).causes == []
+
+
+def test_a_diff_passes_over_comments_and_spacing_and_follows_includes():
+    def lines(text, header):
+        return source.program_lines(f'#include "lib/a.h"\n{text}', {"a.h": header, "b.h": text})
+
+    old = lines("x = 1 + 2;", "\n#define A 1")
+    assert source.difference(old, lines("/* sum */ x = 1\n  +2;", "#define A 1 // one")) == []
+    changed = source.difference(old, lines("x = 1 + 2;", "\n#define A 2"))
+    assert changed == ["- a.h:2: #define A 1", "+ a.h:2: #define A 2"]
+
+
+def test_only_watched_counts_that_grew_are_reported():
+    each = RECORDED["launches"]
+    old, new = each.old.facts, each.new.facts
+    assert [cause.kind for cause in counts.grown(old, new, list(Count))] == ["launches"]
+    assert counts.grown(new, old, list(Count)) == counts.grown(old, new, [Count.BUILDS]) == []
+    assert counts.unknown(old, new, list(Count)) == ["spills"]
+
+
+PTXAS = """ptxas info    : Compiling entry function '{}' for 'sm_90'
+ptxas info    : Function properties for {}
+ptxas         .     {} bytes stack frame, {} bytes spill stores, 0 bytes spill loads
+ptxas info    : Used {} registers, used 0 barriers
+"""
+
+
+def test_nvidias_log_is_read_kernel_by_kernel():
+    log = PTXAS.format("k2", "k2", 640, 608, 255) + PTXAS.format("k", "k", 0, 0, 12)
+    lean, fat = (compiler.compiled_from(name, KernelCode(1, build_log=log)) for name in ("k", "k2"))
+    assert lean == Compiled(registers=12, spill_bytes=0, stack_bytes=0)
+    said = [cause.message for cause in compiler.differences("k", lean, fat, slower=True)]
+    assert said == ["k now spills 608 B of registers", "k takes 255 registers, was 12"]
+    assert not list(compiler.differences("k", fat, lean, slower=True))
+    assert not list(compiler.differences("k", lean, replace(lean, registers=20), slower=True))
+
+
+def test_what_a_driver_does_not_tell_is_absent():
+    silent = compiler.compiled_from("k", KernelCode(1, private_bytes=1024))
+    assert silent == Compiled()
+    assert not list(compiler.differences("k", silent, Compiled(200, 64), slower=True))
+
+
+def listing(*loops):
+    lines, at = ["k.so: file format elf64-x86-64", "", "0100 <_pocl_kernel_k_workgroup>:"], 0x100
+    for loop in loops:
+        texts = [*loop, f"jne    {at:x} <k+0x1>"]
+        lines += [f"  {at + i:x}:\t{text}" for i, text in enumerate(texts)]
+        at += len(texts)
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("loops", "bits"),
+    [
+        ([["vmulps %ymm0,%ymm1,%ymm1"], ["vmulss %xmm0,%xmm1,%xmm1"]], 256),
+        ([["vxorps %xmm0,%xmm0,%xmm0", "vmovaps %xmm1,(%rax)", "vmulss %xmm0,%xmm1,%xmm1"]], 0),
+        ([["vmovups (%rdi),%zmm0"]], 512),
+        ([["vmovaps %xmm0,0x10(%rsp)"]], 0),
+    ],
+)
+def test_vectors_are_found_in_loops(loops, bits):
+    assert compiler.vector_bits(listing(*loops)) == bits
