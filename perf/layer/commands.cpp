@@ -126,7 +126,7 @@ counted_call::~counted_call() {
   lock.unlock();
   if (counts_) {
     row& totals = book->rows[row_];
-    add(totals.calls, 1);
+    add(totals.calls, calls_);
     add(totals.bytes, bytes_);
     add(totals.host_ns, ended - began_);
     add(totals.blocking, blocking_ ? 1 : 0);

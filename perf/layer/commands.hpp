@@ -17,10 +17,13 @@ class counted_call {
   /// Takes over a reference to the event of the call's command, to read its time when it is done.
   void follow(cl_command_queue queue, cl_event event) const;
   void failed() { counts_ = false; }
+  /// For a call that does a part of the work of another.
+  void adds_only_time() { calls_ = 0; }
   void add_bytes(std::uint64_t bytes) { bytes_ += bytes; }
 
  private:
   std::uint64_t row_, bytes_, began_;
+  std::uint64_t calls_ = 1;
   bool blocking_, counts_;
 };
 

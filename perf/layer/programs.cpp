@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <set>
 #include <unordered_map>
 
@@ -209,6 +210,16 @@ cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, 
                   made);
 }
 
+// A driver may put off compiling until it is asked for the binary.
+cl_int program_info(cl_program program, cl_program_info what, std::size_t room, void* value,
+                    std::size_t* size) {
+  std::optional<counted_call> call;
+  if (what == CL_PROGRAM_BINARY_SIZES || what == CL_PROGRAM_BINARIES) {
+    call.emplace(builds).adds_only_time();
+  }
+  return driver.clGetProgramInfo(program, what, room, value, size);
+}
+
 template <auto Create>
 cl_program without_source(auto... arguments) {
   const counted_call call(setups);
@@ -319,6 +330,7 @@ void hook_programs(cl_icd_dispatch& table) {
   table.clBuildProgram = build;
   table.clCompileProgram = compile;
   table.clLinkProgram = link;
+  table.clGetProgramInfo = program_info;
   table.clReleaseProgram = release_program;
   table.clCreateKernel = create_kernel;
   table.clCreateKernelsInProgram = create_kernels;

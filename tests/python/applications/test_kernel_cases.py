@@ -1,0 +1,80 @@
+"""An application's verdicts, from runs that are made up."""
+
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from clperf.gate import kernel_cases
+from clperf.measure.comparison import compare_in_lockstep
+from clperf.measure.shared_runs import SharedRuns
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.file_use import Tracing
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.parts import WholeResult, part_of
+from clperf.stats.judge import Policy
+
+WHOLE = Case("app", "app", "any", 1)
+OLD = {"blur": 600e6, "blend": 60e6, "tiny": 1e6}
+
+
+def judged(new, noise=0.002, seed=0, host_ns=300e6):
+    """The findings by kernel, and how many pairs were run."""
+    draw, pairs = random.Random(seed), []
+
+    def run(jobs, pace):
+        pairs.extend([jobs] * (len(jobs) == 2))
+        for job in jobs:
+            usual, host = (OLD, 300e6) if job.executable.name == "old" else (new, host_ns)
+            times = {name: [time * draw.gauss(1, noise)] for name, time in usual.items()}
+            total = host * draw.gauss(1, noise) + sum(time for (time,) in times.values())
+            yield replace(WholeResult.timed(job.case, [total]), parts=times)
+
+    def judge(case, policy, sample):
+        jobs = [Job(Path(name), case, Device("", "", "", "", ""), 1) for name in ("old", "new")]
+        for job in reversed(jobs):
+            Path("log").touch()
+            sample([replace(job, tracing=Tracing((), "log"))], Pace(1))
+        return compare_in_lockstep(*jobs, Pace(1), policy, sample).verdict(case.name, policy)
+
+    runs = SharedRuns(lambda jobs, pace: list(run(jobs, pace)))
+    family = kernel_cases.Family(WHOLE, judge, lambda _: Policy(0.05), runs=runs).verdicts()
+    return {part_of(Case.parse(v.case)): str(v.verdict) for v in family}, len(pairs)
+
+
+@pytest.mark.parametrize(
+    ("new", "due"),
+    [
+        (OLD, {"": "pass", "blur": "pass", "blend": "pass", "tiny": "skipped"}),
+        (OLD | {"blend": 66e6}, {"": "pass", "blur": "pass", "blend": "slower"}),
+        (OLD | {"tiny": 3e6}, {"": "pass", "tiny": "skipped"}),
+        (OLD | {"tiny": 15e6}, {"": "pass", "tiny": "slower"}),
+        ({"blur": 650e6, "tiny": 1e6}, {"": "pass", "blur": "skipped", "blend": "skipped"}),
+        ({"blur": 800e6, "tiny": 1e6}, {"": "slower", "blur": "slower"}),
+        ({"box": 600e6, "blend": 66e6}, {"box": "new", "blur": "skipped", "blend": "slower"}),
+        ({"box": 700e6, "blend": 60e6}, {"": "slower", "box": "new"}),
+    ],
+)
+def test_who_is_blamed(new, due):
+    found, pairs = judged(new)
+    assert {name: found[name] for name in due} == due and pairs <= 5
+
+
+def test_time_on_the_host_is_the_whole_programs():
+    found, _ = judged(OLD, host_ns=400e6)
+    assert (found[""], found["blur"], found["blend"]) == ("slower", "pass", "pass")
+
+
+def test_a_slower_kernel_ends_the_search_for_the_whole_programs_verdict():
+    # The whole is 2.5% slower, just between pass and slower.
+    assert max(judged(OLD | {"blend": 84e6}, 0.02, seed)[1] for seed in range(20)) <= 8
+
+
+def test_error_rates_with_two_percent_of_noise():
+    unchanged = [judged(OLD, 0.02, seed)[0] for seed in range(150)]
+    slowed = [judged(OLD | {"blend": 66e6}, 0.02, seed)[0] for seed in range(50)]
+    assert sum("slower" in found.values() for found in unchanged) <= 3
+    assert sum(found["blend"] == "slower" != found["blur"] for found in slowed) >= 45
