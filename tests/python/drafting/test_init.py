@@ -58,14 +58,13 @@ def test_a_buffer_that_a_helper_writes_may_be_the_output():
 
 
 def test_it_finds_extents_an_offset_and_what_is_written():
-    draft, _ = (
-        drafted("""#define ENTRY(name) void kernel name(global float* x, global float* y, global int* sum)
+    draft, _ = drafted("""#define ENTRY(name) void kernel name(global float* x, \\
+      global float* y, global int* sum)
     ENTRY(k) {
       size_t i = get_global_id(0);
       y[i] = x[i - 1] + x[3 * i];
       sum[i] += i;
     }""")
-    )
     assert draft["offset"] == 1
     assert draft["x"] == {"name": "x", "buffer": "float", "count": "4 * n", "init": "random"}
     assert draft["y"]["output"]
@@ -115,3 +114,13 @@ def test_a_kernel_that_no_guess_suits_gets_a_draft_and_advice(body, said):
 )
 def test_an_extent_grows_to_a_formula(elements, text):
     assert Extent(1, 1).grown_to(elements, 64).text == text
+
+
+def test_a_switch_that_the_source_asks_for_is_turned_on():
+    draft, _ = drafted("""#if defined(SINGLE)
+    typedef float number;
+    #else
+    #error choose a precision
+    #endif
+    kernel void k(global number* y) { y[get_global_id(0)] = get_global_id(0); }""")
+    assert draft["defines"] == {"SINGLE": 1}

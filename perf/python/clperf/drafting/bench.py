@@ -21,7 +21,7 @@ from clperf.programs.kinds import program_at
 from clperf.system import documents, process
 from clperf.system.files import MemoryFile
 
-BUILD_SECONDS = 120.0
+BUILD_SECONDS, TRIALS = 120.0, "2"
 # What the runner leaves in its result file until it has a result.
 UNFINISHED = "the process ended without a result"
 NEVER_ENDS = "it did not end"
@@ -41,6 +41,8 @@ class Bench:
     device: Device
     tools: Tools
     timeout: float = BUILD_SECONDS
+    longest_build: float = 0
+    """In seconds."""
     _scratch: OutputFolder = field(default_factory=OutputFolder)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
@@ -59,7 +61,8 @@ class Bench:
         if self.tools.manifest_runner is None:
             raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
         file, answer = MemoryFile(json.dumps(plan).encode()), MemoryFile()
-        command = [self.tools.manifest_runner, file.path, *job.arguments(), "--trials", "2"]
+        size, *flags = job.arguments()
+        command = [str(self.tools.manifest_runner), file.path, size, TRIALS, *flags]
         settings = [f"CLPERF_PROOF={Proof.NONE}", f"CLPERF_LEAVE_OUTPUTS={leaves}"]
         try:
             done = process.run(
@@ -95,7 +98,9 @@ class Bench:
             "bytes": 0,
             "items": 1,
         }
-        return self._run(job, plan), Path(listed.path).read_text(errors="replace")
+        result = self._run(job, plan)
+        self.longest_build = max(self.longest_build, (result.build_ns or 0) / 1e9)
+        return result, Path(listed.path).read_text(errors="replace")
 
     def attempt(self, manifest: str, size: int) -> Trial:
         """On a CPU device, the kernel may overrun its buffers, and the trial says how far."""

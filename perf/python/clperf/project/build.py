@@ -46,21 +46,23 @@ class Build:
         redirects: tuple[Redirect, ...] = (),
         *,
         may_be_empty: bool = False,
+        only_given: bool = False,
     ) -> None:
         """`given` holds manifests and programs, by the words that stand for them.
 
         They join the folder's workloads under the name that the word's own file has. `redirects`
-        keep a revision away from the files of the user's work tree and build.
+        keep a revision away from the files of the user's work tree and build. With `only_given`
+        the folder lends its tools alone.
         """
         self.folder = folder.absolute()
         self.environment, self.redirects = environment, redirects
         self._timeout = min(timeout, LISTING_TIMEOUT)
-        self.executables = self.executables_in(self.folder)
+        self.executables = {} if only_given else self.executables_in(self.folder)
         self._workloads: dict[str, Workload] = {}
         self._given: dict[str, str] = {}
         for word, path in (given or {}).items():
             self._add(word, path)
-        if not (self.executables or may_be_empty):
+        if not (self.executables or may_be_empty or only_given):
             raise UsageError(
                 f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
                 "scripts/quickstart, or name another folder with --build-dir"
@@ -100,7 +102,13 @@ class Build:
 
     @functools.cached_property
     def tools(self) -> Tools:
-        return Tools(self.tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY), self.tool(TRACER))
+        # A plan is no stored format, so only our own runner is sure to read it.
+        own = OWN_BUILD / "perf" / MANIFEST_RUNNER
+        return Tools(
+            own if own.is_file() else self.tool(MANIFEST_RUNNER),
+            self.tool(SCATTER_LIBRARY),
+            self.tool(TRACER),
+        )
 
     def program(self, name: str) -> Program:
         return kinds.program_at(self.executables[name])
