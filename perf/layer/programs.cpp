@@ -205,9 +205,20 @@ cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, 
     made.units.insert(made.units.end(), input->units.begin(), input->units.end());
     made.whole = made.whole && input->whole;
   }
-  return remember(driver.clLinkProgram(context, count, devices, options, input_count, inputs, done,
-                                       data, status),
-                  made);
+  const auto link_with = [&](const char* all, cl_int* outcome) {
+    return driver.clLinkProgram(context, count, devices, all, input_count, inputs, done, data,
+                                outcome);
+  };
+  // Some drivers want the extra options here too, and others refuse them.
+  if (const std::string& extra = lasting<registry>().extra_options; !extra.empty()) {
+    cl_int outcome = CL_SUCCESS;
+    cl_program linked = link_with((made.options + extra).c_str(), &outcome);
+    if (outcome == CL_SUCCESS) {
+      std::fill_n(status, status != nullptr ? 1 : 0, outcome);
+      return remember(linked, made);
+    }
+  }
+  return remember(link_with(options, status), made);
 }
 
 // A driver may put off compiling until it is asked for the binary.

@@ -7,10 +7,10 @@ import pyopencl as cl
 
 SOURCE = """
 #include "made/types.h"
-kernel void all(read_only image2d_t picture, sampler_t sampler, write_only image2d_t copy,
-                Tint tint, global const Tint* tints, local float* scratch, global real* whole,
-                global const real* part, global int* once, global int* again, global float* none,
-                float2 shift, int n) {
+kernel void every(read_only image2d_t picture, sampler_t sampler, write_only image2d_t copy,
+                  Tint tint, global const Tint* tints, local float* scratch, global real* whole,
+                  global const real* part, global int* once, global int* again, global float* none,
+                  float2 shift, int n) {
   const int i = get_global_id(0), own = get_local_id(0);
   const float4 pixel = read_imagef(picture, sampler, (float2)(i, 1) + shift);
   write_imagef(copy, (int2)(i, 0), pixel);
@@ -47,7 +47,7 @@ whole = buffer(np.arange(1024, dtype=np.float32))
 counts = buffer(np.arange(12, dtype=np.int32), cl.mem_flags.HOST_NO_ACCESS)
 arguments = [picture, sampler, copy, tints[5], buffer(tints), cl.LocalMemory(16), whole]
 arguments += [whole.get_sub_region(2048, 64), counts, counts, None, np.float32([0.25, 0.1])]
-kernel = cl.Kernel(program, "all")
+kernel = cl.Kernel(program, "every")
 for n in (1, 2):
     go = cl.UserEvent(context)
     kernel(queue, (8,), (4,), *arguments, np.int32(n), global_offset=(4,), wait_for=[go])

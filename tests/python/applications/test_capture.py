@@ -27,17 +27,17 @@ def arguments_of(path):
 
 def test_every_kind_of_argument_replays_and_svm_is_refused():
     application(sys.executable, Path(__file__).with_name("every_argument.py"))
-    said = perf("capture", "app.toml", "--kernel", "all", "--launch", 2, "-o", "out").stdout
+    said = perf("capture", "app.toml", "--kernel", "every", "--launch", 2, "-o", "out").stdout
     assert "holds your data" in said and "it replays" in said and not Path("headers").exists()
-    found = arguments_of("out/all.toml")
+    found = arguments_of("out/every.toml")
     assert (found["part"]["start"], found["none"]["count"], found["n"]["value"]) == (2048, 0, 2)
     assert found["sampler"]["filter"] == "linear" and "again" not in found
     before, after = (np.load(Path("out", found["once"][key])) for key in ("init", "expect"))
     assert (before[4], after[4]) == (15, 51)
 
-    source = Path("out/all.cl")
+    source = Path("out/every.cl")
     source.write_text(source.read_text().replace("+ SCALE", "- SCALE"))
-    assert measured("out/all.toml", code=3)[0]["outcome"] == "wrong"
+    assert measured("out/every.toml", code=3)[0]["outcome"] == "wrong"
     assert "SVM pointer" in perf("capture", "app.toml", "--kernel", "shared", code=2).stderr
 
 
