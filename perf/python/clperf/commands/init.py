@@ -9,11 +9,10 @@ import shlex
 from pathlib import Path
 
 from clperf.commands import foreign_command, values
-from clperf.drafting import writing
+from clperf.drafting import applications, writing
 from clperf.drafting.signatures import Source
 from clperf.model.errors import Exit, UsageError
 from clperf.model.job import Tools
-from clperf.programs.applications import drafts
 from clperf.project.project_paths import ProjectPaths
 from clperf.system.console import say
 
@@ -65,7 +64,7 @@ def _source(args: argparse.Namespace) -> Source:
 def _draft_application(args: argparse.Namespace, tools: Tools) -> Exit:
     foreign_command.refuse_other_options(args, "output", "force", "build_dir")
     path = args.output or Path("app.toml")
-    for note in drafts.write_draft(args.foreign_command, path, tools, overwrite=args.force):
+    for note in applications.write_draft(args.foreign_command, path, tools, overwrite=args.force):
         say(f"note: {note}")
     say(f"wrote {path}; look over its outputs, and then:")
     say(f"  {args.command} baseline record {shlex.quote(str(path))}")

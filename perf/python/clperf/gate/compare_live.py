@@ -120,7 +120,7 @@ class _Match:
         if new.result.outcome in (Outcome.WRONG, Outcome.BROKEN):
             return failure_of(new, Method.LOCKSTEP)
         old = probe(a.job(case, deadline), sample=sample)
-        if old.result.ok and not new.result.ok and a.device.key == b.device.key:
+        if old.result.ok and not new.result.ok and a.device.hardware == b.device.hardware:
             message = f"A runs it, but B skips it: {new.result.message}"
             return Verdict(case.name, Finding.BROKEN, method=Method.LOCKSTEP, message=message)
         if not new.result.ok:

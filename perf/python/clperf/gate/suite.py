@@ -168,7 +168,7 @@ class Suite:
             return lost_cases.lost(case.name, lost_cases.why_unrunnable(self.build, case))
         baseline = self.baselines.get(case)
         if baseline is None:
-            why = "there is no baseline; `baseline record --missing` makes one"
+            why = lost_cases.why_new(self.store_for(case), case)
             return case_check.unjudged(self.job(case), why, sample)
         on_cpu = self.device.type == "cpu" or self.build.uses_host(case)
         gate = case_check.Gate(

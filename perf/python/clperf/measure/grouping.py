@@ -1,6 +1,5 @@
 """Runs jobs that are to be set side by side together, as far as memory lets them."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from clperf.model.cases import Case
@@ -29,9 +28,10 @@ def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
     """Starting a GPU's driver takes longer than the trials, so pairs start side by side."""
     if device.type != "gpu" or not workload.has(case) or workload.runs_on_host(case):
         return 1
+    # An application starts its driver in its own turn.
     if workload.has_kernel_cases:
         return 1
-    return max(min(fitting_together(workload, case, device), len(os.sched_getaffinity(0))) // 2, 1)
+    return max(min(fitting_together(workload, case, device), machine.usable_cores()) // 2, 1)
 
 
 def in_groups(jobs: Sequence[Job], build: Build, device: Device) -> Iterator[Sequence[Job]]:

@@ -7,6 +7,7 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+from clperf.drafting.writing import require_free
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError, UsageError
@@ -84,11 +85,7 @@ def _output_lines(application: Application, tools: Tools) -> tuple[list[str], Ru
 
 def write_draft(command: list[str], output: Path, tools: Tools, *, overwrite: bool) -> list[str]:
     """Returns what there is to say of it."""
-    if output.suffix.lower() != ".toml":
-        raise UsageError(f"a manifest's name ends in .toml, and {output} does not")
-    if output.exists() and not overwrite:
-        raise UsageError(f"{output} exists; --force overwrites it")
-    files.require_writable(output)
+    require_free(output, overwrite=overwrite)
     for word in (word for word in command if re.search("[\ud800-\udfff]", word)):
         raise UsageError(f"{word!a} is not UTF-8 text, which a manifest cannot hold")
     outputs, run = _output_lines(Application("", command, os.getcwd()), tools)
