@@ -48,7 +48,9 @@ def test_a_slower_kernel_is_blamed_and_the_users_files_stay():
     kernels("WORK(100)", "WORK(2000)")
     found = findings("check", "app.toml", code=1)
     assert (found["add"]["verdict"], found["add"]["method"]) == ("slower", "lockstep")
-    assert found["wait_a_while"]["verdict"] != "slower" and "kernel=add" in found["add"]["reproduce"]
+    assert (
+        found["wait_a_while"]["verdict"] != "slower" and "kernel=add" in found["add"]["reproduce"]
+    )
     assert Path("out.raw").read_text() == "mine"
 
 
@@ -86,7 +88,9 @@ def test_a_revision_is_built_or_the_verdict_says_that_it_was_not():
     sample()
     shutil.move("sample", "prebuilt")
     Path(".gitignore").write_text("*\n!*.cl\n!*.toml\n")
-    Path("built.toml").write_text(MANIFEST + 'build = ["cp", "%s", "sample"]' % Path("prebuilt").absolute())
+    Path("built.toml").write_text(
+        MANIFEST + 'build = ["cp", "%s", "sample"]' % Path("prebuilt").absolute()
+    )
     shutil.copy("prebuilt", "sample")
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         git(*words)
@@ -142,8 +146,15 @@ def test_whatever_it_does_to_files_stays_in_its_own_place():
     Path("app.toml").write_text('command = ["sh", "steps.sh"]')
 
     def state():
-        paths = (p for name in ("data", "kept", "grown", "gone", "link", "made") for p in Path().glob(name))
-        return {p: (p.stat().st_mtime_ns, p.stat().st_ctime_ns) for p in [*paths, *Path("data").rglob("*")]}
+        paths = (
+            p
+            for name in ("data", "kept", "grown", "gone", "link", "made")
+            for p in Path().glob(name)
+        )
+        return {
+            p: (p.stat().st_mtime_ns, p.stat().st_ctime_ns)
+            for p in [*paths, *Path("data").rglob("*")]
+        }
 
     before = state()
     (result,) = measured("app.toml")

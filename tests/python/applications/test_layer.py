@@ -33,7 +33,11 @@ def test_counts_launches_bytes_and_waits_and_draws_them():
     counted = {kind: (c["count"], c["bytes"], c["blocking"]) for kind, c in calls.items()}
     assert counted["write"] == counted["allocation"] == (1, 16384, 0)
     assert counted["read"] == (1, 16384, 1)
-    assert (counted["launch"], counted["wait"], counted["build"]) == ((10, 0, 0), (5, 0, 5), (1, 0, 0))
+    assert (counted["launch"], counted["wait"], counted["build"]) == (
+        (10, 0, 0),
+        (5, 0, 5),
+        (1, 0, 0),
+    )
 
     bars = [event for event in read_json("t.json")["traceEvents"] if event["ph"] == "X"]
     assert sum(bar["name"] == "add" and bar["cat"] == "device" for bar in bars) == 5

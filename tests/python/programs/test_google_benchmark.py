@@ -39,5 +39,9 @@ def test_each_benchmark_is_a_case():
     build(2)
     broken, slower, same = verdicts("check", "./bench", code=4)
     assert "no luck" in broken["message"] and same["verdict"] == "pass"
-    assert (slower["verdict"], slower["method"], round(slower["ratio"], 3)) == ("slower", "lockstep", 2)
+    assert (slower["verdict"], slower["method"], round(slower["ratio"], 3)) == (
+        "slower",
+        "lockstep",
+        2,
+    )
     assert "slower" in run("sh", "-c", slower["reproduce"], code=1).stdout

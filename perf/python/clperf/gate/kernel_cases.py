@@ -23,8 +23,6 @@ Times = Mapping[str, float]
 
 # Of the time of all kernels, before or after the change. A smaller one cannot fail the gate.
 GATED_SHARE = 0.02
-# Once one case is slower, the others get this many pairs to be decided in.
-PAIRS_AFTER_FAILURE = 6
 
 MINOR = f"it has under {GATED_SHARE:.0%} of the kernels' time, so it is shown but not judged"
 GONE = "the program no longer launches it; if it was renamed or fused, the whole program decides"
@@ -83,9 +81,9 @@ class Family:
         appeared = sum(time for name, time in now.items() if name not in before)
         return 2 * (gone - appeared) >= growth_ns > 0
 
-    def _has_slower_kernel(self, pairs: list[list[Result]]) -> bool:
-        before, now = self._before(), self._now()
-        if len(pairs) < PAIRS_AFTER_FAILURE or not before.keys() <= now.keys():
+    def _has_slower_kernel(self) -> bool:
+        before, now, pairs = self._before(), self._now(), self.runs.pairs()
+        if not before.keys() <= now.keys():
             return False
         for name in gated(before, now):
             shifts = _shifts(pairs, name)
@@ -99,7 +97,7 @@ class Family:
 
     def _judged(self, case: Case) -> Verdict:
         verdict = self.judge_case(case, self._policy(case), self.runs)
-        if verdict.verdict is Finding.INCONCLUSIVE and self._has_slower_kernel(self.runs.pairs()):
+        if verdict.verdict is Finding.INCONCLUSIVE and self._has_slower_kernel():
             return replace(verdict, message=CUT_SHORT)
         if not parts.part_of(case) or verdict.verdict is not Finding.SLOWER:
             return verdict
@@ -130,7 +128,7 @@ class Family:
 
     def verdicts(self) -> list[Verdict]:
         """The whole program's comes first. One that did not run well has no others."""
-        self.runs.settles = self._has_slower_kernel
+        self.runs.has_failed = self._has_slower_kernel
         whole = self._judged(self.whole)
         if whole.time_ns is None:
             return [whole]

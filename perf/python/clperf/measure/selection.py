@@ -175,7 +175,7 @@ def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection
     any_variant = not wanted.variants or "all" in wanted.variants
     more = [case for case in recorded if any_variant or case.variant.lower() in wanted.variants]
     # A kernel's case comes with its application's.
-    return list(dict.fromkeys(cases + [parts.whole_of(case) for case in more]))
+    return list(dict.fromkeys(cases + [case for case in more if not parts.part_of(case)]))
 
 
 def for_ctest(workload: Workload, recorded: Iterable[Case], wanted: Selection) -> Selection:

@@ -13,6 +13,9 @@ from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Result
 
+# Once one case is slower, the others get this many pairs to be decided in.
+PAIRS_AFTER_FAILURE = 6
+
 
 @dataclass(frozen=True)
 class _Sample:
@@ -47,8 +50,8 @@ class SharedRuns:
         self._run = run
         self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
         self._used: Counter[object] = Counter()
-        self.settles: Callable[[list[list[Result]]], bool] = lambda pairs: False
-        """Whether these pairs fail the gate already, so that more would change nothing."""
+        self.has_failed: Callable[[], bool] = lambda: False
+        """Whether the pairs so far fail the gate already, so that more would change nothing."""
 
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
         log, part = _log_of(jobs), parts.part_of(jobs[0].case)
@@ -73,7 +76,7 @@ class SharedRuns:
         made = self._samples[key]
         if self._used[key, parts.part_of(jobs[0].case)] < len(made):
             return False
-        return late or self.settles([sample.results for sample in made])
+        return late or (len(made) >= PAIRS_AFTER_FAILURE and self.has_failed())
 
     def probes(self) -> list[Result]:
         """The first run of each side, in the order in which they were made."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clperf.model.errors import ClperfError, NoDeviceError
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
+from clperf.reporters import wording
 from clperf.reporters.verdicts import tally
 from clperf.system import documents
 from clperf.system.console import say
@@ -37,7 +38,8 @@ def tags(verdicts: list[Verdict], named: Sequence[str] = ()) -> Iterator[str]:
             yield _measurement(f"{name} bandwidth (GB/s)", verdict.bytes / verdict.time_ns)
         if verdict.ratio_of_code:
             yield _measurement(f"{name} ratio to baseline", verdict.ratio_of_code)
-    yield f"<CTestDetails>{tally(verdicts)}</CTestDetails>"
+    details = wording.with_first_cause(tally(verdicts), verdicts, LONGEST_VALUE)
+    yield f"<CTestDetails>{details}</CTestDetails>"
 
 
 def image_tag(path: Path) -> str:
@@ -47,7 +49,14 @@ def image_tag(path: Path) -> str:
 
 def defused(verdict: Verdict) -> Verdict:
     """A message can quote a build log, and CTest must not take any of that for a tag."""
-    return replace(verdict, message=re.sub(r"<(?=/?(CTest|Dart))", "< ", verdict.message))
+
+    def harmless(text: str) -> str:
+        return re.sub(r"<(?=/?(CTest|Dart))", "< ", text)
+
+    causes = [
+        replace(c, message=harmless(c.message), detail=harmless(c.detail)) for c in verdict.causes
+    ]
+    return replace(verdict, message=harmless(verdict.message), causes=causes)
 
 
 @contextmanager

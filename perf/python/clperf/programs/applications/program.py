@@ -36,7 +36,10 @@ class ApplicationProgram(Program):
     def _at_size(self, job: Job) -> Application:
         application = self._application()
         if job.case.size not in application.sizes and not application.mentions("n"):
-            raise UsageError(f"{self.path} has no {{n}} in its command, so it has no other size")
+            raise UsageError(
+                f"{self.path} has no {{n}} in its command, so it has no size {job.case.size}; "
+                "if that size has a baseline, `baseline retire` removes it"
+            )
         return application.filled("n", str(job.case.size))
 
     def name(self) -> str:

@@ -62,6 +62,13 @@ def _executable(application: Application, variables: dict[str, str]) -> Path | N
     return Path(found) if (found := shutil.which(named, path=variables.get("PATH"))) else None
 
 
+def _workers_apart(threads: int) -> list[str]:
+    """The program is pinned to the last processors, and this pins PoCL's workers to the first. On
+    the same ones, a kernel's time would include whatever the host does meanwhile."""
+    free = sorted(os.sched_getaffinity(0))[:-threads]
+    return ["POCL_AFFINITY=1"] if threads and free[:threads] == list(range(threads)) else []
+
+
 def _tail(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - SHOWN_ERROR_BYTES, 0))
@@ -115,7 +122,8 @@ class Run:
 
     def _environment(self) -> list[str]:
         job = self._with_env()
-        settings = [*placement.on_device(job), *placement.shuffled_environment(job)]
+        settings = [*placement.on_device(job), *_workers_apart(placement.threads_of(job))]
+        settings += placement.shuffled_environment(job)
         variables = os.environ | dict(setting.split("=", 1) for setting in settings)
         pipes = f"/proc/{os.getpid()}/fd"
         settings += [

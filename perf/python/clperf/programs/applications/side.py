@@ -180,6 +180,7 @@ class ApplicationSide(Side):
         seen = profiles[-1].processes > 0
         return replace(
             parts.WholeResult.timed(self._case, [profile.total_ns for profile in profiles]),
+            items=0,
             message=self._note or "it makes no OpenCL call, so it is timed as a whole" * (not seen),
             warnings=[f"the driver gave no time for some launches of {name}" for name in untimed],
             threads=placement.threads_of(self._job),

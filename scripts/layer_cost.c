@@ -1,0 +1,71 @@
+// What the layer adds to a launch. Each run prints the least of many batches, so compare
+//   cc -O2 scripts/layer_cost.c -o cost -lOpenCL
+//   ./cost; clperf run -- ./cost
+// over several runs. `./cost 10000` makes ten million launches instead, and prints its memory.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+
+static cl_command_queue queue;
+static cl_kernel kernel;
+
+static double microseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return 1e6 * now.tv_sec + 1e-3 * now.tv_nsec;
+}
+
+// The least time for a launch, in batches of `launches` that end with a wait.
+static double least(int batches, int launches, int turns) {
+  const size_t one = 1;
+  double best = 1e30;
+  clSetKernelArg(kernel, 0, sizeof turns, &turns);
+  for (int batch = 0; batch < batches; ++batch) {
+    const double began = microseconds();
+    for (int i = 0; i < launches; ++i) {
+      clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL);
+    }
+    clFinish(queue);
+    const double took = (microseconds() - began) / launches;
+    best = took < best ? took : best;
+  }
+  return best;
+}
+
+static long peak_kib(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+int main(int count, char** words) {
+  const char* source =
+      "kernel void spin(int turns) { volatile float x; float y = x = 1;"
+      "  for (int i = 0; i < turns; ++i) { y = y * 0.5f + 1; } x = y; }";
+  cl_platform_id platform;
+  cl_device_id device;
+  if (clGetPlatformIDs(1, &platform, NULL) ||
+      clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL)) {
+    fputs("the first platform has no device\n", stderr);
+    return 1;
+  }
+  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+  queue = clCreateCommandQueue(context, device, 0, NULL);
+  cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+  clBuildProgram(program, 0, NULL, "", NULL, NULL);
+  kernel = clCreateKernel(program, "spin", NULL);
+  if (count > 1) {
+    least(100, 1000, 0);
+    const long early = peak_kib();
+    least(atoi(words[1]), 1000, 0);
+    printf("peak memory: %ld KiB early on, and %ld at the end\n", early, peak_kib());
+    return 0;
+  }
+  printf("empty kernel: %.2f us queued, %.2f us with a wait\n", least(500, 100, 0),
+         least(20000, 1, 0));
+  printf("longer kernel: %.2f us with a wait\n", least(5000, 1, 80000));
+  return 0;
+}
