@@ -31,7 +31,13 @@ NEWEST = [
     *("fmt", "cli11", "nlohmann_json", "gtest", "ocl-icd", "opencl-headers", "libhwy", "tbb-devel"),
 ]
 # The others need a browser, Slurm or many minutes, and depend little on the toolchain.
-TOOLCHAIN_TESTS = ["model", "stats", "system", "manifests/test_expressions.py", "gate/test_check.py"]
+TOOLCHAIN_TESTS = [
+    "model",
+    "stats",
+    "system",
+    "manifests/test_expressions.py",
+    "gate/test_check.py",
+]
 
 KNOWN_TO_FAIL: dict[str, str] = {}
 
@@ -56,7 +62,10 @@ def once(home: Path, install: Callable[[], object]) -> None:
 
 
 def from_conda(home: Path, *packages: str) -> None:
-    once(home, lambda: call("micromamba", "create", "-qy", "-c", "conda-forge", "-p", home, *packages))
+    once(
+        home,
+        lambda: call("micromamba", "create", "-qy", "-c", "conda-forge", "-p", home, *packages),
+    )
 
 
 def choosing(library: Path, scratch: Path) -> dict[str, str]:
@@ -190,7 +199,10 @@ def try_driver(name: str, folder: Path, quick: bool) -> Column:
 
 def try_toolchain(home: Path) -> None:
     from_conda(home, *NEWEST)
-    settings = {"PATH": f"{home}/bin:{os.environ['PATH']}", "OCL_ICD_VENDORS": "/etc/OpenCL/vendors"}
+    settings = {
+        "PATH": f"{home}/bin:{os.environ['PATH']}",
+        "OCL_ICD_VENDORS": "/etc/OpenCL/vendors",
+    }
     python, cores = home / "bin/python", len(os.sched_getaffinity(0))
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     call(python, "-m", "pip", "install", "-q", *needed, "pytest", "hypothesis")

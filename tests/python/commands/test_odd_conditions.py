@@ -11,13 +11,13 @@ import pytest
 
 from clperf.system import guardian, process
 from support import (
-    BUILD,
     DRIVER,
     fake_build,
     is_alive,
     perf,
     read_json,
     run,
+    scale,
     script,
     verdicts,
     wait_for,
@@ -70,12 +70,8 @@ def test_a_child_may_clean_up_and_one_that_will_not_stop_is_killed(monkeypatch):
 
 @pytest.mark.parametrize("limit", [100 << 30, 32 << 20])
 def test_a_limit_on_the_size_of_files_is_no_hindrance(on_cpu, limit):
-    words = [BUILD, BUILD, "saxpy", "--sizes", "4k", "--type", "float", "--threshold", "900%"]
-    perf(
-        "compare",
-        *words,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
-    )
+    words = ["compare", scale(), scale(), "--sizes", "4k", "--threshold", "900%"]
+    perf(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
 
 
 def test_an_unwritable_cache_is_refused_before_measuring(monkeypatch):
@@ -97,7 +93,7 @@ def test_fit_reads_a_spreadsheets_csv():
     assert "line 3" in perf("fit", "saved.csv", code=2).stderr
 
 
-def test_each_side_can_be_given_a_driver_by_its_icd_file_or_folder(on_cpu):
+def test_each_side_can_be_given_a_driver_by_its_icd_file_or_folder():
     pocl = next(Path("/etc/OpenCL/vendors").glob("pocl*.icd"))
     Path("new/etc/OpenCL/vendors").mkdir(parents=True)
     Path("new/etc/OpenCL/vendors/new.icd").write_text(pocl.read_text())

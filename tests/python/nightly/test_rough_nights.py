@@ -55,6 +55,7 @@ def test_a_night_that_is_stopped_in_its_update_leaves_no_lock():
 
 
 def test_a_night_that_is_stopped_in_a_test_keeps_the_cases_before():
+    fake_project.commit(sizes=[1024, 2048])
     record()
     fake_project.commit(scale=1.3, sizes=[1024, 2048], fault="hang", fault_size=2048)
     log = Path("build-nightly/runs")

@@ -51,7 +51,10 @@ def main(args: argparse.Namespace) -> Exit:
         baseline_updates.retire(request, everywhere=args.everywhere)
         return Exit.FINE
     request = request.with_recorded_programs()
-    suites = Suite.for_each_device(request, options.criteria(args), request.paths.open_build())
+    build = request.paths.open_build()
+    suites = Suite.for_each_device(request, options.criteria(args), build)
+    if args.action in ("record", "accept"):
+        request.paths.prepare_to_record(build)
     codes = [code for suite in suites for code in _act(args, suite)]
     for name, why in suites[0].damaged.items():
         say(f"broken: {name}: {why}")

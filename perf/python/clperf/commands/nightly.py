@@ -82,9 +82,14 @@ def _plan(args: argparse.Namespace) -> Plan:
     check_options += ["--strict"] * args.strict + ["--fail-on-drift"] * args.fail_on_drift
     baselines = args.baselines or (None if args.repository else project / "baselines")
     local = args.repository and Path(args.repository).exists()
+    work = (args.work_dir or project / "build-nightly").absolute()
+    # Once a night has kept baselines of its own, it must go on finding them.
+    committed = (
+        not baselines or (work / "baselines").is_dir() or git.tracks_any(baselines, "*/*.json")
+    )
     return Plan(
         project=project,
-        work=(args.work_dir or project / "build-nightly").absolute(),
+        work=work,
         model=Model(args.model),
         repository=str(Path(args.repository).absolute()) if local else args.repository,
         branch=args.branch,
@@ -96,9 +101,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         cache=cmake_options.of_build(own, project) | {k.partition(":")[0]: v for k, v in defines},
         workloads=args.workloads,
         baselines=baselines and baselines.absolute(),
-        records_apart=args.records_apart
-        or not baselines
-        or (not args.baselines and git.tracks_any(baselines, "*/*.json")),
+        records_apart=args.records_apart or (committed and not args.baselines),
         device=args.device,
         check_options=check_options,
         sweep=args.sweep,

@@ -60,7 +60,7 @@ def _on_cluster(plan: Plan, where: slurm.Placement) -> list[Exit]:
 def _keep(folder: Path, plan: Plan, store: history.History, spool: cdash.Spool | None) -> Night:
     """Adds a run to the history and the spool. Its reproduce lines become the user's own."""
     night, work = documents.load(Night, folder / "night.json"), folder.parents[1]
-    shared = portable.for_others(night.checked, plan.project, [work / "checkout", work])
+    shared = portable.for_others(night.checked, plan.project, work)
     if spool and (folder / "Notes.xml").exists():
         spool.add(folder)
     if not store.has_verdicts_at(night.time, shared):

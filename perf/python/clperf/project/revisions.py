@@ -38,7 +38,11 @@ def _home(source: Path, commit: str, settings: list[str]) -> Path:
     files.require_cache()
     configuration = "\0".join([git.place_in_repository(source), *settings])
     digest = hashlib.sha256(os.fsencode(configuration)).hexdigest()[:8]
-    return files.cache_folder().resolve() / "worktrees" / f"{commit[:16]}-{digest}"
+    homes = files.cache_folder().resolve() / "worktrees"
+    # Some CI services cache only what lies in the user's work tree.
+    if not (homes / ".gitignore").exists():
+        files.write_atomically(homes / ".gitignore", "*\n")
+    return homes / f"{commit[:16]}-{digest}"
 
 
 def _check_out(source: Path, commit: str, home: Path) -> Path:

@@ -27,7 +27,7 @@ FOR_BISECT = (
 class Commits:
     def __init__(self, repositories: Sequence[Path]) -> None:
         folders = dict.fromkeys(folder.resolve() for folder in repositories)
-        self._repositories = [f for f in folders if f.is_dir() and git.state_of(f).commit]
+        self._repositories = [folder for folder in folders if folder.is_dir()]
 
     def between(self, change: Trend | Onset) -> list[tuple[str, str]]:
         """Short ids and subjects, newest first. Empty if no repository at hand has them."""
@@ -38,13 +38,15 @@ class Commits:
         return []
 
 
-def _program_and_check(entry: Entry) -> tuple[str, list[str]]:
-    """The latter is what follows `check` in its reproduce line."""
+def _around_check(entry: Entry) -> tuple[list[str], list[str]]:
+    """What starts clperf in its reproduce line, and what follows `check` there."""
     with contextlib.suppress(ValueError):
         words = shlex.split(entry.details.reproduce)
-        program = "./perf.py" if words[:1] == ["./perf.py"] else "clperf"
-        return program, words[words.index("check") + 1 :]
-    return "clperf", []
+        place = words.index("check")
+        # Earlier versions stored the paths of the machine that ran it.
+        is_portable = not any(word.startswith("/") for word in words[:place])
+        return (words[:place], words[place + 1 :]) if is_portable else (["clperf"], [])
+    return ["clperf"], []
 
 
 def bisect_line(entry: Entry, change: Trend | Onset) -> str:
@@ -52,8 +54,8 @@ def bisect_line(entry: Entry, change: Trend | Onset) -> str:
     good, bad = change.good_commit, change.bad_commit
     if not (good and bad) or good == bad:
         return ""
-    program, check = _program_and_check(entry)
-    words = [program, "bisect", good[:10], bad[:10], entry.series.case]
+    program, check = _around_check(entry)
+    words = [*program, "bisect", good[:10], bad[:10], entry.series.case]
     words += filter(names_file, check[:1])
     options = dict(pair for pair in pairwise(check) if pair[0] in FOR_BISECT)
     words += [word for pair in options.items() for word in pair]
@@ -65,5 +67,5 @@ def expect_line(regression: Regression) -> str:
     changed = onset.bad_commit and onset.good_commit != onset.bad_commit
     place = onset.bad_commit[:10] if changed else day(onset.time)
     cases = list(dict.fromkeys(entry.series.case for entry in entries))
-    words = [_program_and_check(entries[0])[0], "history", *cases * (len(cases) == 1)]
+    words = [*_around_check(entries[0])[0], "history", *cases * (len(cases) == 1)]
     return shlex.join([*words, "--expect", place, "--note", "why, or a link"])
