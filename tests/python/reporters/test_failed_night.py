@@ -130,10 +130,13 @@ class TestUpdates:
 
     def test_a_quiet_night_reads_little_of_the_history(self, monkeypatch):
         add_night(200, dict(zip(self.CASES, (1, 1, 2), strict=True)))
-        read, rows = [], history.History.rows
-        monkeypatch.setattr(
-            history.History, "rows", lambda *a: read.append(len(rows(*a))) or rows(*a)
-        )
+        read, columns = [], history.History.columns
+
+        def counted(*arguments):
+            read.append(len((found := columns(*arguments)).runs))
+            return found
+
+        monkeypatch.setattr(history.History, "columns", counted)
         with history.opened(FILE) as store:
             site.write(store, Path("site"))
         assert read == [65] * 3

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import shutil
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -26,8 +27,11 @@ FOR_BISECT = (
 
 class Commits:
     def __init__(self, repositories: Sequence[Path]) -> None:
-        folders = dict.fromkeys(folder.resolve() for folder in repositories)
-        self._repositories = [folder for folder in folders if folder.is_dir()]
+        folders = [folder for folder in repositories if folder.is_dir() and shutil.which("git")]
+        found = (git.ask(folder, "rev-parse", "--absolute-git-dir") for folder in folders)
+        self._repositories = [
+            f for each, f in dict(zip(found, folders, strict=True)).items() if each
+        ]
 
     def between(self, change: Trend | Onset) -> list[tuple[str, str]]:
         """Short ids and subjects, newest first. Empty if no repository at hand has them."""

@@ -5,7 +5,6 @@ searched whole, and the points since then are in latest.js.
 """
 
 import base64
-import contextlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,11 +14,10 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from clperf.model.errors import UsageError
 from clperf.model.units import duration
 from clperf.reporters import next_steps, wording
 from clperf.store.history import History, Series
-from clperf.system import documents, files, locks
+from clperf.system import files, locks
 from clperf.trends import report_data, updates
 from clperf.trends.series_changes import NEEDS_ATTENTION, day
 from clperf.trends.tracks import Reader, Track
@@ -58,9 +56,8 @@ class _SeriesFiles:
 
     def _recall(self) -> Memory:
         """It is removed until the scripts match it again, in case this report is cut short."""
-        memory = Memory()
-        with contextlib.suppress(UsageError):
-            memory = documents.load(Memory, self._memory)
+        text = files.read_text(self._memory, errors="replace") if self._memory.exists() else ""
+        memory = Memory.from_text(text)
         self._memory.unlink(missing_ok=True)
         for number in set(memory.series) - {path.stem for path in self._folder.glob("*.js")}:
             del memory.series[number]
@@ -82,8 +79,7 @@ class _SeriesFiles:
             for path in self._folder.glob("*.js"):
                 if path.stem.isdecimal() and int(path.stem) not in self.findings:
                     path.unlink()
-        memory = {"schema": documents.SCHEMA, **vars(updates.memory_of(reader, self.findings))}
-        files.write_atomically(self._memory, json.dumps(memory, default=vars))
+        files.write_atomically(self._memory, updates.memory_of(reader, self.findings).as_text())
 
 
 def _environment(repositories: Sequence[Path]) -> jinja2.Environment:

@@ -21,8 +21,10 @@ PENALTY, SHORTEST_LENGTH = 3, 100
 DOUBT_RUNS = 8
 # A ramp has a start and an end where a step has one place, so it must explain a little more.
 RAMP_PENALTIES, SHORTEST_RAMP = 1.4, 6
-# Ends of a ramp are tried on a grid of this many places, then again around the best.
-RAMP_GRID = 48
+# Ends of a ramp are tried on a grid of this many places, then on finer ones around the best.
+RAMP_GRID, RAMP_ZOOM = 24, 6
+# No ramp is tried through a step that makes this share of its rise at once, or over more stairs.
+SHARP_SHARE, MOST_STAIRS = 0.7, 40
 # Real, perhaps, but not worth anyone's morning.
 SMALLEST_CHANGE = 0.01
 LEAST_NOISE = 0.001
@@ -88,18 +90,23 @@ def _without_spikes(logs: Array, noise: float) -> Array:
 
 
 def _squares(values: Array) -> float:
-    return float(np.sum((values - values.mean()) ** 2))
+    centred = values - values.sum() / len(values)
+    return float(centred @ centred)
 
 
 def _best_ramp(values: Array) -> tuple[float, int, int, float]:
     """The least squared error of level, slope, level; where the slope starts and ends; its rise."""
     count, centred = len(values), values - values.mean()
+    whole = float(centred @ centred)
     places = np.arange(count, dtype=np.float64)
     sums = np.concatenate([[0], np.cumsum(centred)])
     moments = np.concatenate([[0], np.cumsum(places * centred)])
 
     def best(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> tuple[float, int, int, float]:
-        a, b = starts.clip(0, count - 2)[:, None], ends.clip(1, count - 1)[None, :]
+        a, b = (
+            starts[(starts >= 0) & (starts < count - 1), None],
+            ends[None, (ends > 0) & (ends < count)],
+        )
         width, after = np.maximum(b - a, 1), count - 1 - b
         # The shape is 0 up to a, rises evenly to 1 at b, and stays there.
         inside = (moments[b + 1] - moments[a] - a * (sums[b + 1] - sums[a])) / width
@@ -110,25 +117,41 @@ def _best_ramp(values: Array) -> tuple[float, int, int, float]:
         gain = np.where(usable, product**2 / np.where(usable, squares, 1), -np.inf)
         i, j = np.unravel_index(int(np.argmax(gain)), gain.shape)
         rise = float(product[i, j] / squares[i, j]) if usable[i, j] else 0.0
-        return _squares(values) - float(gain[i, j]), int(a[i, 0]), int(b[0, j]), rise
+        return whole - float(gain[i, j]), int(a[i, 0]), int(b[0, j]), rise
 
     stride = max(count // RAMP_GRID, 1)
     coarse = np.append(np.arange(0, count, stride), count - 1)
-    _, start, end, _ = best(coarse, coarse)
-    near = np.arange(-2 * stride, 2 * stride + 1)
-    return best(start + near, end + near)
+    found = best(coarse, coarse)
+    while stride > 1:
+        stride = -(-stride // RAMP_ZOOM)
+        near = stride * np.arange(-2 * RAMP_ZOOM, 2 * RAMP_ZOOM + 1)
+        found = best(found[1] + near, found[2] + near)
+    return found
 
 
-def _merge_into_creep(scores: Array, edges: list[int], penalty: float) -> list[Change]:
+def _is_sharp(scores: Array, edges: list[int], rise: float, penalty: float) -> bool:
+    """Whether the middle one of three edges has its whole rise within a few runs, and is no stair."""
+    start, edge, end = edges
+    if min(edge - start, end - edge) < 4 * SHORTEST_RAMP:
+        return False
+    before, after = scores[edge - SHORTEST_LEVEL : edge], scores[edge : edge + SHORTEST_LEVEL]
+    leap = float(after.sum() - before.sum()) / SHORTEST_LEVEL
+    return leap * rise > SHARP_SHARE * rise**2 and leap**2 * SHORTEST_LEVEL / 2 > penalty
+
+
+def _merge_into_creep(
+    scores: Array, edges: list[int], penalty: float, sharp: float
+) -> list[Change]:
     """PELT sees a slope as stairs. Steps in one direction become a ramp where that fits better."""
     levels = [float(scores[a:b].mean()) for a, b in pairwise(edges)]
     errors = [_squares(scores[a:b]) for a, b in pairwise(edges)]
     rises = [after - before for before, after in pairwise(levels)]
+    is_stair = [not _is_sharp(scores, edges[i : i + 3], r, sharp) for i, r in enumerate(rises)]
     found, step = [], 0
     while step < len(rises):
         best, taken, saving = Change(edges[step + 1], edges[step + 1], rises[step]), 1, 0.0
-        for end in range(step, len(rises)):
-            if rises[end] * rises[step] < 0:
+        for end in range(step, min(step + MOST_STAIRS, len(rises))):
+            if rises[end] * rises[step] < 0 or not is_stair[end]:
                 break
             error, start, stop, rise = _best_ramp(scores[edges[step] : edges[end + 2]])
             stairs = sum(errors[step : end + 2]) + penalty * (end - step + 1)
@@ -176,7 +199,7 @@ def find(times: Sequence[float] | Array) -> list[Change]:
     edges = _with_leaps(edges, scores, penalty) if screen > penalty else edges
     if len(edges) == 2:
         return []
-    candidates = [(c.first, c.last) for c in _merge_into_creep(scores, edges, screen)]
+    candidates = [(c.first, c.last) for c in _merge_into_creep(scores, edges, screen, penalty)]
     real = wandering.real_changes(scores, candidates)
     changes = _joined([Change(first, last, math.exp(rise * noise)) for first, last, rise in real])
     return [change for change in changes if abs(math.log(change.ratio)) >= SMALLEST_CHANGE]

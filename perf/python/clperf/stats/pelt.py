@@ -4,13 +4,15 @@ It finds the levels with the least squared error plus a penalty for each. A test
 answers of the ruptures library.
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
 # Ends of a level that are costed in one step. Python's overhead is paid once for them all.
 BLOCK = 64
 # Two equal windows see about a third of what a change explains, or more. This allows for noise.
-SCREENING = 0.25
+SCREENING, PLACES_PER_WIDTH = 0.25, 3
 
 Indices = NDArray[np.intp]
 
@@ -54,22 +56,22 @@ def edges(
     return found[::-1]
 
 
+@functools.lru_cache(maxsize=4)
+def _windows(count: int, shortest: int) -> tuple[Indices, Indices]:
+    """The middles and half-widths of windows of every scale. Wide ones need fewer places."""
+    widths = [shortest << k for k in range((count // (2 * shortest)).bit_length())]
+    middles = [np.arange(w, count - w + 1, max(w // PLACES_PER_WIDTH, 1)) for w in widths]
+    return np.concatenate(middles), np.repeat(widths, list(map(len, middles)))
+
+
 def _likely_places(sums: NDArray[np.float64], penalty: float, shortest: int) -> Indices:
-    """Where the means of the windows on either side differ most, for windows of every scale."""
-    count = len(sums) - 1
-    is_likely = np.zeros(count + 1, dtype=bool)
-    width = shortest
-    while 2 * width <= count:
-        contrast = np.zeros(-(-(count + 1) // width) * width)
-        middle = sums[width : count + 1 - width]
-        inner = sums[2 * width :] + sums[: count + 1 - 2 * width] - middle - middle
-        contrast[width : count + 1 - width] = inner * inner / (2 * width)
-        blocks = contrast.reshape(-1, width)
-        rows = np.flatnonzero(blocks.max(axis=1) > SCREENING * penalty)
-        is_likely[rows * width + blocks[rows].argmax(axis=1)] = True
-        width *= 2
-    is_likely[_best_split(sums, 0, count, shortest)] = True
-    return np.flatnonzero(is_likely)
+    """Where the means of a window's halves differ much, and more than in its neighbours."""
+    middles, widths = _windows(len(sums) - 1, shortest)
+    gaps = sums[middles + widths] + sums[middles - widths] - 2 * sums[middles]
+    explained = np.concatenate([[0], gaps * gaps / (2 * widths), [0]])
+    high = np.flatnonzero(explained > SCREENING * penalty)
+    peaks = high[(explained[high] >= explained[high - 1]) & (explained[high] > explained[high + 1])]
+    return np.unique(np.append(middles[peaks - 1], _best_split(sums, 0, len(sums) - 1, shortest)))
 
 
 def _best_split(sums: NDArray[np.float64], start: int, end: int, shortest: int) -> int:

@@ -33,11 +33,15 @@ LEAST_VARIANCE = 0.01
 EXACT_BELOW = 16
 
 
-def _products(x: Array, y: Array) -> Array:
-    """The inner product of the two once they are whitened, for each share."""
-    whole, ends = x @ y, x[0] * y[0] + x[-1] * y[-1]
-    lagged = x[1:] @ y[:-1] + x[:-1] @ y[1:]
-    return np.asarray(whole - SHARES * lagged + SHARES**2 * (whole - ends))
+# Whitening makes an inner product a polynomial in the share. These are its three terms.
+_POWERS = np.array([np.ones(len(SHARES)), -SHARES, SHARES**2])
+
+
+def _products(columns: Array) -> Array:
+    """The inner products of the rows with each other once they are whitened, for each share."""
+    whole, lagged = columns @ columns.T, columns[:, 1:] @ columns[:, :-1].T
+    inner = columns[:, 1:-1] @ columns[:, 1:-1].T
+    return np.asarray(np.stack([whole, lagged + lagged.T, inner], axis=-1) @ _POWERS)
 
 
 def _shape(span: Span, start: int, end: int) -> Array:
@@ -53,11 +57,10 @@ def _fit(values: Array, spans: list[Span], index: int) -> tuple[Array, Array]:
     first, last = span = spans[index]
     start = min(spans[index - 1][1], first - 1) if index else 0
     end = max(spans[index + 1][0], last + 1) if index + 1 < len(spans) else len(values)
-    y, x = values[start:end], _shape(span, start, end)
-    one = np.ones(len(y))
-    count, total = _products(one, one), _products(one, x)
-    product = _products(x, y) - total * _products(one, y) / count
-    rise = product / (_products(x, x) - total**2 / count)
+    sums = _products(np.array([np.ones(end - start), _shape(span, start, end), values[start:end]]))
+    mean = sums[0, 1] / sums[0, 0]
+    product = sums[1, 2] - mean * sums[0, 2]
+    rise = product / (sums[1, 1] - mean * sums[0, 1])
     return product * rise, rise
 
 
@@ -77,9 +80,8 @@ def _roughness(rest: Array, spans: list[Span]) -> Array:
 
 def _error(rest: Array) -> Array:
     """For each share."""
-    one = np.ones(len(rest))
-    rest = rest - rest.mean()
-    return _products(rest, rest) - _products(one, rest) ** 2 / _products(one, one)
+    sums = _products(np.array([np.ones(len(rest)), rest - rest.mean()]))
+    return np.asarray(sums[1, 1] - sums[0, 1] ** 2 / sums[0, 0])
 
 
 def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, float]]:
@@ -106,7 +108,8 @@ def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, 
                 cost,
                 [(*s, float(r)) for s, r in zip(spans, rises[:, share], strict=True)],
             )
-        if not spans:
+        # Dropping more only adds to the error, so even with no price to pay it cannot win.
+        if not spans or costs[share] > least:
             return best
         weakest = int((gains[:, share] / prices).argmin())
         error = error + gains[weakest]

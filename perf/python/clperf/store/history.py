@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clperf.model.causes import Cause
 from clperf.model.devices import Device, hardware_of
@@ -90,6 +91,14 @@ class Point(NamedTuple):
     ratio: float | None
     baseline: str
     """Names the recording that `ratio` is measured against."""
+
+
+class Columns(NamedTuple):
+    runs: list[int]
+    verdicts: list[str]
+    baselines: list[str]
+    times_and_ratios: list[float]
+    """By turns, with 0 for none."""
 
 
 class Details(NamedTuple):
@@ -299,20 +308,25 @@ class History:
         query = "SELECT id FROM runs WHERE time NOT BETWEEN 0 AND ?"
         return [number for (number,) in self._db.execute(query, (LATEST_TIME,))]
 
-    def rows(self, series: Series, first_run: int = 0, last_run: int = 2**62) -> list[Any]:
-        """The fields of `Point`, with the run's id, in no order. This is the quick way to many."""
-        query = (
-            "SELECT run, verdict, time_ns, ratio, baseline FROM points "
-            "WHERE series = ? AND run BETWEEN ? AND ?"
+    def columns(self, member: int, first_run: int, last_run: int) -> Columns:
+        """The points of one stored series. A row at a time would take twice as long."""
+        where = "FROM points WHERE series = ? AND run BETWEEN ? AND ?"
+        values = member, first_run, last_run
+        joined = ", ".join(f"group_concat({c}, char(31))" for c in ("run", "verdict", "baseline"))
+        texts = self._db.execute(f"SELECT {joined} {where}", values).fetchone()
+        if texts[0] is None:
+            return Columns([], [], [], [])
+        numbers = self._db.execute(f"SELECT ifnull(time_ns, 0), ifnull(ratio, 0) {where}", values)
+        runs, verdicts, baselines = ((text or "").split("\x1f") for text in texts)
+        return Columns(
+            list(map(int, runs)), verdicts, baselines, list(chain.from_iterable(numbers))
         )
-        rows = []
-        for member in series.members:
-            rows += self._db.execute(query, (member, first_run, last_run)).fetchall()
-        return rows
 
     def points(self, series: Series) -> list[Point]:
         """Oldest first."""
-        rows, runs = self.rows(series), self.runs()
+        query = "SELECT run, verdict, time_ns, ratio, baseline FROM points WHERE series = ?"
+        rows = (row for member in series.members for row in self._db.execute(query, (member,)))
+        runs = self.runs()
         points = [Point(runs[row[0]], *row[1:]) for row in rows if row[0] in runs]
         return sorted(points, key=lambda point: point.run.time)
 

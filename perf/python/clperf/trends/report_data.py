@@ -122,7 +122,7 @@ class Digest:
         found = [(entry, trend) for entry in self.entries for trend in entry.trends]
         for entry, trend in sorted(found, key=lambda pair: -max(pair[1].ratio, 1 / pair[1].ratio)):
             if (trend.expected is not None) == expected:
-                by_commit = trend.kind is Shape.STEP and trend.good_commit != trend.bad_commit
+                by_commit = trend.kind == Shape.STEP and trend.good_commit != trend.bad_commit
                 when = trend.bad_commit if by_commit else (day(trend.first_time), trend.cause)
                 key = when, tuple(trend.drivers[1:]), trend.expected
                 groups.setdefault(key, Event([])).changes.append((entry, trend))

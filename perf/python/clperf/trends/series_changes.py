@@ -133,7 +133,7 @@ def _last_good(track: Track) -> int:
     if now.ratio:
         # A run that was undecided, or passed with most of the slowdown, may have it already.
         halfway = (1 + now.ratio) / 2
-        good &= (verdicts != Finding.INCONCLUSIVE.value) & ~(track.ratios > halfway)
+        good &= (verdicts != Finding.INCONCLUSIVE.value) & (track.ratios <= halfway)
         if now.verdict == Finding.SLOWER:
             # The code of a drift is fine, and so is code that became the baseline.
             good |= (verdicts == Finding.DRIFT.value) | (track.baselines != now.baseline)
@@ -146,7 +146,7 @@ def onset(track: Track) -> Onset | None:
         return None
     good = _last_good(track)
     bad = good + 1 + np.flatnonzero(track.verdicts[good + 1 :] == track.verdicts[-1])
-    after, ratio = track.run(bad[0]), float(np.nan_to_num(np.median(track.ratios[bad[:3]]), nan=1))
+    after, ratio = track.run(bad[0]), float(np.median(track.ratios[bad[:3]])) or 1.0
     if good < 0:
         return Onset(after.time, ratio, "", after.commit, [after.driver], "")
     before = track.run(good)

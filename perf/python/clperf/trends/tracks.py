@@ -12,7 +12,7 @@ from clperf.store.history import History, Point, Run, Series
 
 @dataclass(frozen=True)
 class Track:
-    """Oldest first. A time or ratio that a point lacks is NaN."""
+    """Oldest first. A time or ratio that a point lacks is 0."""
 
     known_runs: dict[int, Run]
     runs: NDArray[np.int64]
@@ -51,16 +51,13 @@ class Reader:
         self._dates[list(self.runs)] = [run.time for run in self.runs.values()]
 
     def track(self, series: Series, first_run: int = 0) -> Track:
-        rows = self.store.rows(series, max(first_run, self._first), self.last_run)
-        runs, verdicts, times, ratios, baselines = zip(*rows, strict=True) if rows else [()] * 5
-        whole = Track(
-            self.runs,
-            np.array(runs, dtype=np.int64),
-            np.fromiter(verdicts, object, len(rows)),
-            np.array(times, dtype=np.float64),
-            np.array(ratios, dtype=np.float64),
-            np.fromiter(baselines, object, len(rows)),
+        first = max(first_run, self._first)
+        parts = [self.store.columns(member, first, self.last_run) for member in series.members]
+        runs, verdicts, baselines, numbers = (
+            np.concatenate([np.fromiter(part[i], kind, len(part[i])) for part in parts])
+            for i, kind in enumerate([np.int64, object, object, np.float64])
         )
+        whole = Track(self.runs, runs, verdicts, numbers[::2], numbers[1::2], baselines)
         dates = self._dates[whole.runs]
         # NaN sorts last.
         return whole.part(np.argsort(dates, kind="stable")[: np.count_nonzero(dates >= 0)])
