@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from clperf.gate.criteria import Criteria
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
-from clperf.reporters.wording import CHECKS
+from clperf.reporters.wording import CHECKS, of_copy
 from clperf.system.files import xml_text
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
@@ -21,7 +21,7 @@ def _tag(verdict: Verdict, criteria: Criteria) -> str:
 def _explanation(verdict: Verdict) -> list[str]:
     causes = [text for cause in verdict.causes for text in (f"cause: {cause.line}", cause.detail)]
     checked = CHECKS[verdict.checked] if verdict.time_ns else ""
-    return [*causes, verdict.message, checked, verdict.reproduce]
+    return [*causes, verdict.message, of_copy(verdict), checked, verdict.reproduce]
 
 
 def junit(report: VerdictFile, criteria: Criteria) -> bytes:

@@ -10,7 +10,7 @@ from clperf.model.results import marked
 from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters.verdicts import tally
-from clperf.reporters.wording import MOST_CAUSES, meaning_of_baseline
+from clperf.reporters.wording import MOST_CAUSES, meaning_of_baseline, of_copy
 from clperf.system import files
 
 # GitHub refuses a comment of over 65,536 characters. The rest is room for what says so.
@@ -89,7 +89,7 @@ def _explanation(verdicts: list[Verdict]) -> str:
     causes = first.causes[:MOST_CAUSES]
     parts += ["\n".join(f"- Cause: {prose(cause.line)}" for cause in causes)]
     parts += [_block(cause.detail, "diff") for cause in causes if cause.detail]
-    parts += [f"> {prose(first.message)}"] * bool(first.message)
+    parts += [f"> {prose(text)}" for text in (first.message, of_copy(first)) if text]
     parts += [_block(first.reproduce, "sh")] * bool(first.reproduce)
     return "\n\n".join(filter(None, parts)) + "\n\n"
 
@@ -98,7 +98,7 @@ def _explanations(verdicts: list[Verdict]) -> list[str]:
     sharing: dict[tuple[object, ...], list[Verdict]] = {}
     for v in verdicts:
         if v.message or v.reproduce or v.causes:
-            sharing.setdefault((_finding(v), v.message, v.reproduce, *v.causes), []).append(v)
+            sharing.setdefault((_finding(v), v.message, v.reproduce, of_copy(v), *v.causes), []).append(v)
     return list(map(_explanation, sharing.values()))
 
 
