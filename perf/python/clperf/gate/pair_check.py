@@ -8,6 +8,7 @@ from clperf.gate.diagnosis import Diagnosis
 from clperf.measure.comparison import Comparison, Sampler, compare_in_lockstep
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.runner import in_lockstep
+from clperf.measure.shared_runs import SharedRuns
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.verdicts import Finding, Method, Verdict
@@ -65,7 +66,8 @@ class PairCheck:
         pinned = 0 < new.result.threads < len(os.sched_getaffinity(0))
         undecided = verdict.verdict is Finding.INCONCLUSIVE and self.comparisons[0].out_of_time
         harmless = verdict.verdict in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE)
-        if not (self.all_cores and pinned and harmless) or undecided:
+        failed = isinstance(self.sample, SharedRuns) and self.sample.has_failed()
+        if not (self.all_cores and pinned and harmless) or undecided or failed:
             return verdict
         return self._on_all_cores(verdict, *jobs, new)
 
