@@ -39,6 +39,8 @@ def test_drift_says_what_the_compiler_now_makes_of_the_code(monkeypatch):
 
 
 def test_explain_prints_both_sides():
+    Path("old").mkdir()
+    Path("new").mkdir()
     old, new = scale(folder="old"), scale(kernel=SCALAR, folder="new")
     said = perf("explain", old, new, *QUICK, "--assembly", "--profiles", "both.json").stdout
     for part in (

@@ -98,7 +98,8 @@ class Verdict:
 
     def with_notes_of(self, result: Result) -> Self:
         """Adds, at the end, the warnings that only this run gave."""
-        fresh = [warning for warning in result.warnings[-1:] if warning not in self.message]
+        said = re.sub(r"\d+", "", self.message)
+        fresh = [each for each in result.warnings[-1:] if re.sub(r"\d+", "", each) not in said]
         return replace(self, message="; ".join(filter(None, [self.message, *fresh])))
 
     @property
