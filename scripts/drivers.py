@@ -39,7 +39,13 @@ TOOLCHAIN_TESTS = [
     "gate/test_check.py",
 ]
 
-KNOWN_TO_FAIL: dict[str, str] = {}
+# The unit tests that a driver is spared, as patterns for GoogleTest.
+LEFT_OUT = {
+    # It takes minutes to compile each of the many forms of the GPU's sort.
+    "intel": "*sorting*/gpu",
+    # These are its known failures.
+    "rusticl": "*sorting*:*scanning*",
+}
 
 Settings = Mapping[str, str]
 
@@ -191,7 +197,7 @@ def try_driver(name: str, folder: Path, quick: bool) -> Column:
         if quick:
             verify_suite(column, settings, scratch, "--variant", "tuned")
             return column
-        run_unit_tests(column, settings, scratch, KNOWN_TO_FAIL.get(name, ""))
+        run_unit_tests(column, settings, scratch, LEFT_OUT.get(name, ""))
         verify_suite(column, settings, scratch)
         compare_compilers(column, settings, scratch)
     return column

@@ -41,5 +41,6 @@ def test_a_missing_barrier_in_a_built_in_kernel_is_found():
 
 def test_a_divergent_barrier_is_found_beside_more_local_memory_than_oclgrind_has_by_default():
     added = "local float big[16000]; big[i % 16000] = 0; if (i % 2) barrier(CLK_LOCAL_MEM_FENCE);"
-    out = perf("sanitize", scale(kernel=("  if (i <", f"{added}\n  if (i <")), code=3).stdout
+    path = scale(("  if (i <", f"{added}\n  if (i <"), ("[defines]", "local = 8\n[defines]"))
+    out = perf("sanitize", path, code=3).stdout
     assert "divergent barrier in kernel scale" in out
