@@ -43,8 +43,8 @@ TOOLCHAIN_TESTS = [
 LEFT_OUT = {
     # It takes minutes to compile each of the many forms of the GPU's sort.
     "intel": "*sorting*/gpu",
-    # These are its known failures.
-    "rusticl": "*sorting*:*scanning*",
+    # The first two meet its known failures, and the others need double precision.
+    "rusticl": "*sorting*:*scanning*:*streaming.double*:*streaming.saxpy*",
 }
 
 Settings = Mapping[str, str]

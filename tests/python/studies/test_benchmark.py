@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from clperf.studies import peer_benchmark, speed_floors
 from support import fake_build, fake_events, perf, read_json
 
 COSTS = {"tuned": 1, "generic": 1.02, "stl": 4, "openmp": 2, "tbb": 1.5, "boost": 8}
@@ -41,6 +42,12 @@ def test_a_wrong_result_fails_and_stands_in_no_row(variant, rows):
     assert len(shares) == rows
     assert all(peer != variant for _, peer in shares)
     assert f"wrong: reduce/{variant}/" in output
+
+
+def test_a_peer_on_one_thread_meets_our_kernel_on_one():
+    groups = peer_benchmark.groups_for(speed_floors.cpu_targets())
+    (group,) = {group for group in groups if group.threads}
+    assert (group.threads, [case.variant for case in group.cases]) == (1, ["tuned", "vqsort"])
 
 
 def test_a_workload_without_targets_is_refused():

@@ -35,6 +35,7 @@ class Group:
     """Cases that take turns with each other, and each round's results."""
 
     in_lockstep: bool
+    threads: int
     cases: list[Case] = field(default_factory=list)
     rounds: list[dict[Case, Result]] = field(default_factory=list)
 
@@ -42,9 +43,9 @@ class Group:
         in_python = python_peers.VARIANTS
         results = {c: python_peers.measure(c) for c in self.cases if c.variant in in_python}
         jobs = [
-            Job(build.executables[case.workload], case, device, DEFAULT_TIMEOUT)
-            for case in self.cases
-            if case not in results
+            Job(build.executables[c.workload], c, device, DEFAULT_TIMEOUT, threads=self.threads)
+            for c in self.cases
+            if c not in results
         ]
         if self.in_lockstep:
             ran = runner.in_lockstep(jobs, LOCKSTEP)
@@ -98,9 +99,10 @@ def groups_for(goals: list[Target]) -> list[Group]:
             for group in groups
             if not (group.in_lockstep or goal.in_lockstep)
             and group.cases[0].workload == goal.ours.workload
+            and group.threads == goal.threads
             and own & set(group.cases)
         )
-        group = next(shared, Group(goal.in_lockstep))
+        group = next(shared, Group(goal.in_lockstep, goal.threads))
         group.cases += [case for case in cases if case not in group.cases]
         groups.append(group)
     return groups

@@ -21,6 +21,8 @@ class Target:
     headline: bool = False
     in_lockstep: bool = False
     """Turn against turn on exchanged pages, for a margin that a CPU's pages would decide."""
+    threads: int = 0
+    """For each side, where a peer cannot use every core."""
 
 
 @dataclass(frozen=True)
@@ -135,12 +137,13 @@ def gpu_targets() -> list[Target]:
 def cpu_targets() -> list[Target]:
     size = 2**24
     over_boost = {"copy": 1, "saxpy": 1, "transform": 1, "series": 1, "reduce": 2, "sort keys": 5}
+    one_thread = _against("sort keys", size, ["vqsort"], 0.80, headline=True)
     return [
         *(
             _against(work, size, HOST_PEERS, 0.90, headline=True)
             for work in ("copy", "saxpy", "reduce", "scan")
         ),
-        _against("sort keys", size, ["vqsort"], 0.80, headline=True),
+        replace(one_thread, work="sort keys, one thread", threads=1),
         *(_against(work, size, ["boost"], least) for work, least in over_boost.items()),
         *_distributions(size),
         replace(_against("generic reduce", size, ["tuned"], 0.95), in_lockstep=True),
