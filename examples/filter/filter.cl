@@ -8,7 +8,7 @@ kernel void smooth(read_only image2d_t source, write_only image2d_t target, samp
   for (int dy = -RADIUS; dy <= RADIUS; ++dy) {
     for (int dx = -RADIUS; dx <= RADIUS; ++dx) {
       const float4 near = read_imagef(source, sampler, at + (int2)(dx, dy));
-      const float3 step = near.xyz - centre.xyz;
+      const float4 step = near - centre;
       const float weight = exp(-0.5f * (dx * dx + dy * dy) / RADIUS - sharpness * dot(step, step));
       sum += weight * near;
       weights += weight;

@@ -24,7 +24,7 @@ def test_a_fault_is_reported_with_its_source_line(edit, kind):
 
 def test_the_examples_are_clean():
     manifests = ROOT.glob("examples/*/*.toml")
-    assert perf("sanitize", *manifests, "--sizes", 12).stdout.count(": clean") == 3
+    assert perf("sanitize", *manifests, "--sizes", 12).stdout.count(": clean") == 6
 
 
 def test_the_built_in_kernels_are_clean():

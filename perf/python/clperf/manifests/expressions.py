@@ -136,16 +136,23 @@ def _indices(node: ast.Subscript) -> list[ast.expr]:
     return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
+def _tree_of(text: str) -> ast.expr:
+    try:
+        return ast.parse(text, mode="eval").body
+    except SyntaxError:
+        tree = ast.parse(_KEYWORD.sub(rf"{_ESCAPE}\1", text), mode="eval").body
+    for name in (node for node in ast.walk(tree) if isinstance(node, ast.Name)):
+        name.id = name.id.removeprefix(_ESCAPE)
+    return tree
+
+
 @functools.lru_cache(maxsize=1024)
 def _parse(text: str) -> tuple[ast.expr, frozenset[str]]:
     if len(text) > LONGEST:
         raise UsageError(f"an expression is over the limit of {LONGEST} characters")
     try:
         # ^ is a power, as in sizes, and must bind like one.
-        plain = _KEYWORD.sub(rf"{_ESCAPE}\1", " ".join(text.split()).replace("^", "**"))
-        tree = ast.parse(plain, mode="eval").body
-        for name in (node for node in ast.walk(tree) if isinstance(node, ast.Name)):
-            name.id = name.id.removeprefix(_ESCAPE)
+        tree = _tree_of(" ".join(text.split()).replace("^", "**"))
         return tree, frozenset(_names_in(tree))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise UsageError(f'"{text}" is not an expression') from None

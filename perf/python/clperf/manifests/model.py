@@ -163,7 +163,8 @@ class Manifest:
         meaning = declarations.meaning_of(arg.type, self.text(macros), self.options)
         if meaning and meaning.struct:
             return replace(arg, struct=meaning.struct)
-        if meaning and meaning.plain:
+        # The width of these depends on the device.
+        if meaning and meaning.plain and not re.fullmatch(r"(size|ptrdiff|u?intptr)_t", arg.type):
             constants = {name: str(value) for name, value in meaning.constants}
             value = [constants.get(text, text) for text in arg.value]
             return replace(arg, type=meaning.plain.name, value=value)
