@@ -49,7 +49,7 @@ def test_versions_of_a_driver_agree_and_devices_differ():
 
 
 def folders():
-    return sorted(path.name for path in Path("baselines").iterdir())
+    return sorted(path.name for path in Path("baselines").glob("*/"))
 
 
 def judged(code=0):
@@ -70,7 +70,8 @@ def test_an_upgrade_is_judged_against_the_old_baseline(on_cpu, faults, monkeypat
     assert judged()["baseline"]
     assert "every case has a baseline" in perf("baseline", "record", *CASE, "--missing").stdout
     record()
-    assert judged()["baseline"]
+    Path("baselines/thresholds.toml").write_text(f'[[rule]]\ndevice="{before[0]}"\nthreshold="80%"')
+    assert verdicts("check", *CASE)[0]["threshold"] == 0.8
     assert folders() == before
 
     monkeypatch.setenv("CLPERF_FAULTY_NAME", "pthread-znver3-AMD EPYC 9R14")

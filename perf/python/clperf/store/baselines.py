@@ -125,7 +125,7 @@ class Store:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"the baselines folder {folder} is a file")
         self.folder = folder / key
-        self._device_name = device_name
+        self.device_name = device_name
         self._inherited = folder / former_key if former_key else None
 
     @classmethod
@@ -167,7 +167,7 @@ class Store:
 
     def _read(self, workload: str) -> BaselineFile:
         if not self.path(workload).exists():
-            return BaselineFile(self._device_name)
+            return BaselineFile(self.device_name)
         return documents.load(BaselineFile, self.path(workload))
 
     def _readable(self) -> Iterator[BaselineFile]:
@@ -214,7 +214,7 @@ class Store:
             recordings = {b.entry.recording: b.recording for _, b in merged}
             cases = {case.name: baseline.entry for case, baseline in merged}
             whole = BaselineFile(
-                self._device_name or self._read(workload).device,
+                self.device_name or self._read(workload).device,
                 dict(sorted(recordings.items())),
                 cases,
             )

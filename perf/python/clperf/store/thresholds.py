@@ -43,8 +43,7 @@ class Rule:
         name = case.lower()
         return fnmatchcase(name.split("/")[0], self.workload) and fnmatchcase(name, self.case)
 
-    def matches(self, case: str, device: Device) -> bool:
-        names = (device.key, device.name.lower(), device.type)
+    def matches(self, case: str, names: Collection[str]) -> bool:
         return self.matches_case(case) and any(fnmatchcase(name, self.device) for name in names)
 
     def idle_part(
@@ -65,15 +64,25 @@ class Rule:
 @dataclass(frozen=True)
 class Thresholds:
     rules: list[Rule]
+    folder: Path | None = None
+    """Of the baselines, which know what a device was called before its driver renamed it."""
+
+    def _matching(self, case: str, device: Device) -> list[Rule]:
+        """The last comes first."""
+        names = [device.key, device.name.lower(), device.type, device.former_key]
+        if self.folder and any(rule.device not in (*names, "*") for rule in self.rules):
+            store = Store.for_device(self.folder, device)
+            names += [store.folder.name, store.device_name.lower()]
+        return [rule for rule in reversed(self.rules) if rule.matches(case, names)]
 
     def lookup(self, case: str, device: Device) -> float:
         """The last rule that matches wins."""
-        matching = (rule.threshold for rule in reversed(self.rules) if rule.matches(case, device))
+        matching = (rule.threshold for rule in self._matching(case, device))
         return next(filter(None, matching), DEFAULT)
 
     def watched(self, case: str, device: Device) -> tuple[Count, ...]:
         """Likewise."""
-        matching = (rule.no_more for rule in reversed(self.rules) if rule.matches(case, device))
+        matching = (rule.no_more for rule in self._matching(case, device))
         return next((counts for counts in matching if counts is not None), ())
 
     def notes_on_idle_rules(
@@ -120,5 +129,7 @@ def load_thresholds(folder: Path, override: float | None = None) -> Thresholds:
     keys = ["threshold", "no_more", "workload", "device", "case"]
     rules = toml_files.load_list(folder / FILE_NAME, "rule", [], keys, _parse_rule)
     if override is None:
-        return Thresholds(rules)
-    return Thresholds([*(rule for rule in rules if rule.no_more is not None), Rule(override)])
+        return Thresholds(rules, folder)
+    return Thresholds(
+        [*(rule for rule in rules if rule.no_more is not None), Rule(override)], folder
+    )
