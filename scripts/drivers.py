@@ -112,7 +112,7 @@ def rusticl(home: Path, scratch: Path) -> Settings:
 
     once(home, install)
     (library,) = home.glob("usr/lib/*/libRusticlOpenCL.so.1")
-    # Mesa has the path of its built-in functions compiled in, so a copy gets another of that length.
+    # Mesa has the path of its built-in functions compiled in, so a copy gets one of equal length.
     fixed, code = "/usr/lib/clc/spirv64-mesa3d-.spv", library.read_bytes()
     if (unpacked := Path(f"{home}{fixed}")).exists():
         (link := scratch / "clc".ljust(len(fixed) - len(f"{scratch}/"), "_")).symlink_to(unpacked)
