@@ -30,6 +30,7 @@ NEWEST = [
     *("gxx", "clangxx", "cmake", "make", "pkg-config", "python=3.14", "pip", "libboost-devel"),
     *("fmt", "cli11", "nlohmann_json", "gtest", "ocl-icd", "opencl-headers", "libhwy", "tbb-devel"),
 ]
+NOT_SOURCE = shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
 # The others need a browser, Slurm or many minutes, and depend little on the toolchain.
 TOOLCHAIN_TESTS = [
     "model",
@@ -212,8 +213,10 @@ def try_toolchain(home: Path) -> None:
     python, cores = home / "bin/python", len(os.sched_getaffinity(0))
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     call(python, "-m", "pip", "install", "-q", *needed, "pytest", "hypothesis")
-    for compiler in ("g++", "clang++"):
-        build = home / f"build-{compiler}"
+    # In the checkout itself, perf.py would switch to the Python of .venv.
+    source = home / "source"
+    shutil.copytree(ROOT, source, ignore=NOT_SOURCE, symlinks=True, dirs_exist_ok=True)
+    for compiler, build in (("clang++", source / "build-clang"), ("g++", source / "build")):
         options = {
             "CMAKE_CXX_COMPILER": compiler,
             "CMAKE_PREFIX_PATH": home,
@@ -222,12 +225,12 @@ def try_toolchain(home: Path) -> None:
             "CLPERF_WERROR": "ON",
         }
         defines = [f"-D{name}={value}" for name, value in options.items()]
-        call("cmake", "-S", ROOT, "-B", build, *defines, settings=settings)
+        call("cmake", "-S", source, "-B", build, *defines, settings=settings)
         call("cmake", "--build", build, "--parallel", cores, settings=settings)
         call("ctest", "--test-dir", build, "-L", "unit", "--no-tests=error", settings=settings)
         every = ["--variant", "all", "--sizes", 4111, "--trials", 1, "--build-dir", build]
-        call(python, ROOT / "perf.py", "run", *every, settings=settings)
-    call(python, "-m", "pytest", "-q", *(f"tests/python/{t}" for t in TOOLCHAIN_TESTS), cwd=ROOT)
+        call(python, source / "perf.py", "run", *every, settings=settings)
+    call(python, "-m", "pytest", "-q", *(f"tests/python/{t}" for t in TOOLCHAIN_TESTS), cwd=source)
 
 
 def print_table(corner: str, columns: dict[str, dict[str, str]]) -> None:
