@@ -13,6 +13,7 @@ from clperf.model.pace import MOST_EXCHANGED_BYTES, Pace
 from clperf.model.results import Result
 from clperf.programs.kinds import program_at
 from clperf.programs.program import Progression, Side
+from clperf.system.files import open_in_memory
 
 # How far one application's time may run ahead of the other's while they are kept together by their
 # waits. Starting alone can differ by this much.
@@ -42,7 +43,7 @@ def _room() -> int:
 
 def _shared_memory(resources: ExitStack) -> str:
     """A sparse file in memory, which vanishes with its last user."""
-    descriptor = os.memfd_create("clperf")
+    descriptor = open_in_memory()
     resources.callback(os.close, descriptor)
     os.ftruncate(descriptor, _room())
     return f"/proc/{os.getpid()}/fd/{descriptor}"

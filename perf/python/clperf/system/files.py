@@ -1,6 +1,7 @@
 """Reading and writing files, so that a reader finds the old contents or the new, never a part."""
 
 import codecs
+import ctypes
 import glob
 import os
 import re
@@ -128,11 +129,20 @@ def write_atomically(path: Path, contents: str | bytes, mode: int | None = None)
             draft.unlink(missing_ok=True)
 
 
+def open_in_memory() -> int:
+    """A new file's descriptor. conda-forge builds Python without os.memfd_create."""
+    close_on_exec = 1
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"clperf", close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 class MemoryFile:
     """A file that children can open, and that leaves nothing behind however we end."""
 
     def __init__(self, contents: bytes | memoryview = b"") -> None:
-        descriptor = os.memfd_create("clperf")
+        descriptor = open_in_memory()
         weakref.finalize(self, os.close, descriptor)
         with open(descriptor, "wb", closefd=False) as file:
             file.write(contents)
