@@ -42,8 +42,8 @@ TOOLCHAIN_TESTS = [
 
 # The unit tests that a driver is spared, as patterns for GoogleTest.
 LEFT_OUT = {
-    # It takes minutes to compile each of the many forms of the GPU's sort.
-    "intel": "*sorting*/gpu",
+    # It takes many minutes to compile all the many forms of the GPU's sort and scan.
+    "intel": "*sorting*/gpu:*scanning*/gpu",
     # The first two meet its known failures, and the others need double precision.
     "rusticl": "*sorting*:*scanning*:*streaming.double*:*streaming.saxpy*",
 }
