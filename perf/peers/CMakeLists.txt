@@ -8,6 +8,8 @@ target_link_libraries(clperf_peers PUBLIC clperf_algorithms PRIVATE Boost::heade
 set_source_files_properties(boost.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
+# Clang warns of each `omp scan` loop, since it does not vectorise them.
+list(APPEND host_flags $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 if(CLPERF_NATIVE_PEERS)
   include(CheckCXXCompilerFlag)
   check_cxx_compiler_flag(-march=native CLPERF_HAS_MARCH_NATIVE)
