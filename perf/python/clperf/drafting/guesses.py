@@ -16,6 +16,13 @@ GROUP_SIDES = {1: [64, 256, 32, 128, 16], 2: [16, 8], 3: [4, 8]}
 # All differ, so that a kernel which confuses two of them gives another answer.
 FRACTIONS = [0.5, 0.75, 0.25, 1.5, 0.625, 1.25, 0.375, 2.5]
 
+# Factors for a small step, an upper bound and a lower one.
+FLOATS_BY_NAME = [
+    ("^d_?t$|eps|soft|delta", 0.02),
+    ("max|ceil|high|upper|limit", 16),
+    ("min|floor|low", 0.125),
+]
+
 
 class Failure(Enum):
     CRASHES = auto()
@@ -53,6 +60,8 @@ class Guess:
     numbers: tuple[tuple[Use | str, str], ...]
     """The values of whole scalars, by their use or their name. A later entry wins."""
     float_scale: float = 1
+    float_shift: int = 0
+    """Gives each scalar another of the fractions."""
     floats: str = "random"
     integers: str = "random * 100"
     offset: int = 0
@@ -66,10 +75,9 @@ class Guess:
 
     def value_of(self, name: str, kind: ClType, position: int) -> str:
         if kind.is_float:
-            slight = re.search(r"(?i)^d_?t$|eps|soft|delta", name)
-            return (
-                f"{(0.01 if slight else FRACTIONS[position % len(FRACTIONS)]) * self.float_scale:g}"
-            )
+            hinted = (value for words, value in FLOATS_BY_NAME if re.search(words, name, re.I))
+            fraction = FRACTIONS[(position + self.float_shift) % len(FRACTIONS)]
+            return f"{next(hinted, 1) * fraction * self.float_scale:g}"
         # In a manifest, a scalar called n is the size.
         values = dict(self.numbers)
         value = "n" if name == "n" else values.get(name, values[use_of(name)])
@@ -141,6 +149,7 @@ def changes(guess: Guess, failure: Failure, kernel: Kernel, hints: Hints) -> Ite
             )
             yield from (numbers("1", Use.SMALL, Use.SIZE), ordered, numbers("n", *Use))
         case Failure.BLANK:
+            yield from (replace(guess, float_shift=shift) for shift in (1, 2))
             yield from (numbers("n", Use.SMALL, Use.PITCH), numbers("4", Use.SIZE), ordered, flags)
             yield from (
                 replace(guess, floats="2 * random - 1"),
@@ -148,6 +157,7 @@ def changes(guess: Guess, failure: Failure, kernel: Kernel, hints: Hints) -> Ite
             )
             yield from (replace(guess, float_scale=0.01), replace(guess, float_scale=100))
             yield from (replace(guess, floats="1 + random / 8"), replace(guess, integers="random"))
+            yield replace(guess, floats="200 * random - 100")
             yield from (numbers("1", *Use), numbers("n", *Use), *groups)
         case Failure.UNSTEADY:
             yield from (ordered, *groups, numbers("n", Use.PITCH), numbers("16 * n", Use.PITCH))

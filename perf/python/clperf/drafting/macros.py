@@ -13,7 +13,9 @@ SHOWN_LOG_LINES = 12
 
 # Every driver's front end is Clang, or words these as Clang does.
 _UNKNOWN = re.compile(r"(unknown type name|use of undeclared identifier) '(\w+)'(; did you)?")
-_UNKNOWN_FUNCTION = re.compile(r"(?:implicit declaration of|undeclared) function '(\w+)'")
+_UNKNOWN_FUNCTION = re.compile(
+    r"(?:(?:implicit declaration of|undeclared) function '|Cannot find symbol )(\w+)"
+)
 _LIKE_A_TYPE = re.compile(r"(?i:type|real|float|scalar)|(^|_|[a-z])T\d*$|_t$")
 _CONDITION = re.compile(r"^\s*#\s*(?:ifdef|ifndef|if|elif)\b(.*)", re.MULTILINE)
 
