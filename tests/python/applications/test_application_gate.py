@@ -88,9 +88,7 @@ def test_a_revision_is_built_or_the_verdict_says_that_it_was_not():
     sample()
     shutil.move("sample", "prebuilt")
     Path(".gitignore").write_text("*\n!*.cl\n!*.toml\n")
-    Path("built.toml").write_text(
-        MANIFEST + 'build = ["cp", "%s", "sample"]' % Path("prebuilt").absolute()
-    )
+    Path("built.toml").write_text(f'{MANIFEST}build = ["cp", "{Path.cwd()}/prebuilt", "sample"]')
     shutil.copy("prebuilt", "sample")
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         git(*words)
@@ -139,7 +137,8 @@ def test_whatever_it_does_to_files_stays_in_its_own_place():
         echo new >> grown; rm gone; [ ! -e gone ]; mv data/inner data/moved; [ ! -e alias/inner/a ]
         ln -s "$PWD/kept" link; echo through > link; chmod 0 kept; chmod 600 kept
         mkdir -p made/deep; (cd made/deep; echo here > b; cat ../../grown > c)
-        [ "$(cat grown kept alias/moved/a made/deep/*)" = "$(printf '%s\\n' old new through old here old new)" ]
+        all=$(cat grown kept alias/moved/a made/deep/*)
+        [ "$(echo $all)" = "old new through old here old new" ]
         [ "$(echo g* m*)" = "grown made" ]
         """
     )

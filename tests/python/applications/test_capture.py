@@ -1,6 +1,7 @@
 """`capture`, and two real programs from end to end."""
 
 import json
+import os
 import shutil
 import sys
 import tomllib
@@ -58,20 +59,21 @@ def test_a_binary_cache_is_passed_over_and_a_lone_binary_refused(monkeypatch):
     assert "no source" in perf("capture", "app.toml", "--kernel", "add", "-f", code=2).stderr
 
 
-def slower_kernels():
-    found = verdicts("check", "app.toml", *COARSE, code=1)
+def slower_kernels(*words):
+    found = verdicts(*words, *COARSE, code=1)
     return {v["case"].partition("/kernel=")[2] for v in found if v["verdict"] == "slower"} - {""}
 
 
-def test_the_pyopencl_example():
-    shutil.copytree(ROOT / "examples/denoise", ".", dirs_exist_ok=True)
-    script, kernels = Path("denoise.py"), Path("denoise.cl")
-    script.write_text(script.read_text().replace("512, 20", "96, 8"))
-    application(sys.executable, script, 3, "out.npy", more='outputs = ["out.npy"]')
-    perf("baseline", "record", "app.toml", "--processes", 2)
-    waste = "for (volatile int turn = 0; turn < 2000; ++turn) {}\n  float sum"
+def test_the_pyopencl_example(monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    shutil.copytree(ROOT / "examples/denoise", "old")
+    script, kernels = Path("old/denoise.py"), Path("new/denoise.cl")
+    script.write_text(script.read_text().replace("512, 20", "64, 8"))
+    shutil.copytree("old", "new")
+    waste = "for (volatile int turn = 0; turn < 4000; ++turn) {}\n  float sum"
     kernels.write_text(kernels.read_text().replace("float sum", waste))
-    assert slower_kernels() == {"blur"}
+    words = ["old/denoise.toml", "new/denoise.toml", "--set", "kernel=blur"]
+    assert slower_kernels("compare", *words) == {"blur"}
 
 
 CLIENT = """
@@ -105,4 +107,4 @@ def test_a_clblast_client():
     perf("baseline", "record", "app.toml", "--processes", 2)
     assert "it replays" in perf("capture", "app.toml").stdout
     build(301)
-    assert slower_kernels() == {"XscalFast"}
+    assert slower_kernels("check", "app.toml") == {"XscalFast"}

@@ -13,10 +13,12 @@ SOURCE = """
 #include <benchmark/benchmark.h>
 #include <cstdio>
 template <class A, class B> void sum(benchmark::State& state) {
-  for (auto _ : state) state.SetIterationTime(1e-3 * state.range(0) * (state.range(0) > 1 ? SLOW : 1));
+  const int n = state.range(0);
+  for (auto _ : state) state.SetIterationTime(1e-3 * n * (n > 1 ? SLOW : 1));
 }
 void refuses(benchmark::State& state) { state.SkipWithError("no luck"); }
-BENCHMARK_TEMPLATE(sum, int, float*)->Arg(1)->Arg(12)->UseManualTime()->Unit(benchmark::kMicrosecond);
+BENCHMARK_TEMPLATE(sum, int, float*)->Arg(1)->Arg(12)->UseManualTime()
+    ->Unit(benchmark::kMicrosecond);
 int main(int count, char** words) {
   std::puts("starting up");
   if (SLOW == 2) benchmark::RegisterBenchmark("refuses", refuses);
