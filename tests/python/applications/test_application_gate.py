@@ -71,6 +71,8 @@ def test_outputs_failures_and_renamed_kernels():
     assert [found[k]["verdict"] for k in ("wait_a_while", "linger")] == ["skipped", "new"]
     perf("baseline", "accept", "app.toml", "--processes", 2, "--threshold", "300%")
     assert recorded_cases() == [WHOLE, f"{WHOLE}/kernel=add", f"{WHOLE}/kernel=linger"]
+    perf("baseline", "retire", WHOLE, "--everywhere")
+    assert not list(Path("baselines").glob("*/app.json"))
 
 
 def test_the_old_code_never_gets_the_new_codes_binary_cache(monkeypatch):

@@ -21,7 +21,7 @@ WHOLE = Case("app", "app", "any", 1)
 OLD = {"blur": 600e6, "blend": 60e6, "tiny": 1e6}
 
 
-def judged(new, noise=0.002, seed=0, host_ns=300e6):
+def judged(new, noise=0.002, seed=0, host_ns=300e6, wild=""):
     """The findings by kernel, and how many pairs were run."""
     draw, pairs = random.Random(seed), []
 
@@ -30,6 +30,8 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6):
         for job in jobs:
             usual, host = (OLD, 300e6) if job.executable.name == "old" else (new, host_ns)
             times = {name: [time * draw.gauss(1, noise)] for name, time in usual.items()}
+            if wild and job.executable.name == "new":
+                times[wild][0] *= (0.86, 1.16)[len(pairs) % 2 == 0]
             total = host * draw.gauss(1, noise) + sum(time for (time,) in times.values())
             yield replace(WholeResult.timed(job.case, [total]), parts=times)
 
@@ -41,6 +43,7 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6):
         return compare_in_lockstep(*jobs, Pace(1), policy, sample).verdict(case.name, policy)
 
     runs = SharedRuns(lambda jobs, pace: list(run(jobs, pace)))
+    runs.patience_ns = kernel_cases.PATIENCE_NS
     family = kernel_cases.Family(WHOLE, judge, lambda _: Policy(0.05), runs=runs).verdicts()
     return {part_of(Case.parse(v.case)): str(v.verdict) for v in family}, len(pairs)
 
@@ -71,6 +74,15 @@ def test_time_on_the_host_is_the_whole_programs():
 def test_a_slower_kernel_ends_the_search_for_the_whole_programs_verdict():
     # The whole is 2.5% slower, just between pass and slower.
     assert max(judged(OLD | {"blend": 84e6}, 0.02, seed)[1] for seed in range(20)) <= 8
+
+
+def test_a_noisy_kernel_gets_more_pairs_only_while_it_looks_slower():
+    found, pairs = judged(OLD, wild="blend")
+    assert (found["blend"], pairs) == ("inconclusive", 7)
+    found, pairs = judged(OLD | {"blend": 78e6}, wild="blend")
+    assert found["blend"] == "slower" and pairs > 7
+    found, pairs = judged(OLD | {"blend": 66e6}, wild="blend", host_ns=600e6)
+    assert (found[""], pairs) == ("slower", 6)
 
 
 def test_error_rates_with_two_percent_of_noise():

@@ -8,6 +8,7 @@ from dataclasses import replace
 from clperf.gate import kernel_cases
 from clperf.gate.auditor import Trial
 from clperf.gate.case_check import Gate, NoReferenceError
+from clperf.gate.criteria import Criteria
 from clperf.measure.comparison import Sampler
 from clperf.model import parts
 from clperf.model.cases import Case
@@ -53,7 +54,8 @@ class ApplicationSubject:
             slowed = replace(recorded, environment=(*recorded.environment, *settings))
             return gate.check(slowed, recorded)
 
-        family = kernel_cases.Family(self._job.case, judge, lambda _: policy, self._recorded)
+        runs = kernel_cases.runs_for(Criteria())
+        family = kernel_cases.Family(self._job.case, judge, lambda _: policy, self._recorded, runs)
         return family.verdicts()
 
     def trial(self, slowdown: float, policy: Policy) -> Trial:

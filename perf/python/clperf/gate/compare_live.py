@@ -1,6 +1,7 @@
 """Judges one build, revision or program against another, in lockstep."""
 
 import functools
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,9 @@ from clperf.store.references import Code
 from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
 
+# Python's interpreter and packages are not the code under test.
+_INSTALLED = re.compile(r"/(lib/python[\d.]+|site-packages)/|/(python[\d.]*|pyvenv\.cfg)$")
+
 UNBUILT = (
     "both sides ran {} from the work tree, so their likeness shows nothing; say how a revision "
     'is built, as in build = ["make"] in the manifest'
@@ -38,7 +42,7 @@ UNBUILT = (
 
 
 def _built_in_work_tree(paths: list[str], builds: list[Build]) -> list[str]:
-    """The compiled files among these that a revision lacks. Installed packages do not count."""
+    """The compiled files among these that a revision lacks."""
     trees = [rule.path for build in builds for rule in build.redirects]
 
     def is_compiled(path: Path) -> bool:
@@ -48,9 +52,7 @@ def _built_in_work_tree(paths: list[str], builds: list[Build]) -> list[str]:
     return [
         path
         for path in paths
-        if any(map(Path(path).resolve().is_relative_to, trees))
-        and "site-packages" not in Path(path).parts
-        and is_compiled(Path(path))
+        if any(map(Path(path).resolve().is_relative_to, trees)) and is_compiled(Path(path))
     ]
 
 
@@ -131,7 +133,8 @@ class _Match:
             Code(case.workload, p.job.executable, p.job.kernel_dir, p.files) for p in (old, new)
         ]
         same_program = old.job.executable == new.job.executable
-        shared = sorted(set(codes[0].other_files) & set(codes[1].other_files))
+        both = set(codes[0].other_files) & set(codes[1].other_files)
+        shared = sorted(path for path in both if not _INSTALLED.search(path))
         if shared and not same_program:
             notes.append(f"A and B both read {listed(shared)}, so no change there can show")
         alike = codes[0].name == codes[1].name and old.files.followed
@@ -182,7 +185,7 @@ class _Match:
 
         def judged(case: Case) -> list[Verdict]:
             judge = functools.partial(self._judge, notes, conditions.busy_cores, diagnosis)
-            family = kernel_cases.judge_case(b.build, case, judge, policy)
+            family = kernel_cases.judge_case(b.build, self.criteria, case, judge, policy)
             return [known.applied(verdict, b.device, setup) for verdict in family]
 
         names = [case.name for case in cases]

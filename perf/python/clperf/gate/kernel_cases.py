@@ -23,12 +23,14 @@ Times = Mapping[str, float]
 
 # Of the time of all kernels, before or after the change. A smaller one cannot fail the gate.
 GATED_SHARE = 0.02
+# A small kernel can be too noisy for any number of pairs, each of which costs two whole runs.
+PATIENCE_NS = 12e9
 
 MINOR = f"it has under {GATED_SHARE:.0%} of the kernels' time, so it is shown but not judged"
 GONE = "the program no longer launches it; if it was renamed or fused, the whole program decides"
 APPEARED = "the old code did not launch it, so the whole program decides"
 FUSED = "it may have taken over from a kernel that is gone, so the whole program decides"
-CUT_SHORT = "a kernel is slower, so no more runs were spent on this"
+CUT_SHORT = "the application is slower already, so no more runs were spent on this"
 
 
 def _times(result: Result) -> dict[str, float]:
@@ -97,7 +99,7 @@ class Family:
 
     def _judged(self, case: Case) -> Verdict:
         verdict = self.judge_case(case, self._policy(case), self.runs)
-        if verdict.verdict is Finding.INCONCLUSIVE and self._has_slower_kernel():
+        if verdict.verdict is Finding.INCONCLUSIVE and self.runs.has_failed():
             return replace(verdict, message=CUT_SHORT)
         if not parts.part_of(case) or verdict.verdict is not Finding.SLOWER:
             return verdict
@@ -132,6 +134,8 @@ class Family:
         whole = self._judged(self.whole)
         if whole.time_ns is None:
             return [whole]
+        if whole.verdict is Finding.SLOWER:
+            self.runs.has_failed = lambda: True
         judged = [] if whole.verdict is Finding.NEW else gated(self._before(), self._now())
         kernels = [
             self._judged(parts.case_for(self.whole, n)) if n in judged else self._shown(n, whole)
@@ -140,8 +144,17 @@ class Family:
         return [whole, *(v.checked_by(whole.checked) if v.time_ns else v for v in kernels)]
 
 
+def runs_for(criteria: Criteria) -> SharedRuns:
+    """Whoever fails on `inconclusive`, or gives a budget, gets all the pairs that it takes."""
+    runs = SharedRuns()
+    if not (criteria.strict or criteria.case_budget or criteria.budget):
+        runs.patience_ns = PATIENCE_NS
+    return runs
+
+
 def judge_case(
     build: Build,
+    criteria: Criteria,
     case: Case,
     judge_one: Callable[[Case, Policy, Sampler], Verdict],
     policy_for: Callable[[Case], Policy],
@@ -150,7 +163,7 @@ def judge_case(
     """Its verdict, and if it is a whole application, those of its kernels."""
     has_kernels = build.has(case) and build.workload(case.workload).has_kernel_cases
     if has_kernels and not parts.part_of(case):
-        return Family(case, judge_one, policy_for, recorded).verdicts()
+        return Family(case, judge_one, policy_for, recorded, runs_for(criteria)).verdicts()
     return [judge_one(case, policy_for(case), in_lockstep)]
 
 

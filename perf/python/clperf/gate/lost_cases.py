@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from clperf.model import parts
 from clperf.model.cases import Case, identity_of
 from clperf.model.errors import UsageError
 from clperf.model.units import listed
@@ -77,6 +78,8 @@ def of_renamed(build: Build, stores: list[Store]) -> Iterator[Verdict]:
 
 
 def _is_named(case: Case, word: str) -> bool:
+    if parts.part_of(case) and _is_named(parts.whole_of(case), word):
+        return True
     name = case.name if "/" in word else case.workload
     wanted = identity_of(word if "/" in word else word.lower().removeprefix("perf_"))
     return identity_of(name) == wanted or fnmatchcase(identity_of(name), wanted)

@@ -203,7 +203,9 @@ class Suite:
     def _judge_family(self, case: Case, suite_size: int) -> list[Verdict]:
         policy = functools.partial(self._policy, suite_size=suite_size)
         recorded = kernel_cases.recorded_times(self.baselines, case)
-        return kernel_cases.judge_case(self.build, case, self._judge, policy, recorded)
+        return kernel_cases.judge_case(
+            self.build, self._criteria, case, self._judge, policy, recorded
+        )
 
     def families(self, suite_size: int) -> Iterator[list[Verdict]]:
         """For each case its verdict, and after an application's those of its kernels."""

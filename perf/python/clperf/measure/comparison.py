@@ -190,7 +190,11 @@ def compare_in_lockstep(
             done.ratios[clock] = done.judgements[clock].ratio
         done.out_of_time = time.monotonic() > candidate.deadline
         if isinstance(sample, SharedRuns):
-            done.out_of_time = sample.should_stop([baseline, candidate], late=done.out_of_time)
+            done.out_of_time = sample.should_stop(
+                [baseline, candidate],
+                late=done.out_of_time,
+                looks_slower=math.log(done.ratio) > policy.reported,
+            )
     return done
 
 

@@ -13,8 +13,8 @@ from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Result
 
-# Once one case is slower, the others get this many pairs to be decided in.
-PAIRS_AFTER_FAILURE = 6
+# Every case gets this many pairs to be decided in, even if another is slower already.
+FEWEST_PAIRS = 6
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class SharedRuns:
         self._run = run
         self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
         self._used: Counter[object] = Counter()
+        self.patience_ns = math.inf
+        """After pairs of this length, a kernel gets more only while it looks slower."""
         self.has_failed: Callable[[], bool] = lambda: False
         """Whether the pairs so far fail the gate already, so that more would change nothing."""
 
@@ -70,13 +72,15 @@ class SharedRuns:
         pairs = zip(jobs, made[number].results, strict=True)
         return [replace(parts.seen_as(job.case, result), outputs=[]) for job, result in pairs]
 
-    def should_stop(self, jobs: Sequence[Job], *, late: bool) -> bool:
+    def should_stop(self, jobs: Sequence[Job], *, late: bool, looks_slower: bool) -> bool:
         """Runs that are at hand cost nothing, however late it is."""
-        key = tuple(map(_essence, jobs)), False
+        key, part = (tuple(map(_essence, jobs)), False), parts.part_of(jobs[0].case)
         made = self._samples[key]
-        if self._used[key, parts.part_of(jobs[0].case)] < len(made):
+        if self._used[key, part] < len(made):
             return False
-        return late or (len(made) >= PAIRS_AFTER_FAILURE and self.has_failed())
+        spent_ns = sum(result.min_ns or 0 for sample in made for result in sample.results)
+        given_up = bool(part) and not looks_slower and spent_ns >= self.patience_ns
+        return late or (len(made) >= FEWEST_PAIRS and (given_up or self.has_failed()))
 
     def probes(self) -> list[Result]:
         """The first run of each side, in the order in which they were made."""
