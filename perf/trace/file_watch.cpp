@@ -35,6 +35,10 @@ bool is_virtual(const std::string& path) {
          (path.starts_with("/dev/") && !path.starts_with("/dev/shm/"));
 }
 
+bool is_never_kept(const std::string& path) {
+  return path.starts_with("/usr/lib") || path.starts_with("/lib") || path.starts_with("/etc/");
+}
+
 std::uint64_t open_flags(const stopped_call& call, const path_argument& given) {
   std::uint64_t flags = given.use == use::open ? call.argument(given.path + 1) : O_RDONLY;
   if (given.use == use::open_how) {
@@ -119,6 +123,10 @@ void file_watch::inspect_path(stopped_call& call, const path_argument& given) {
 void file_watch::lead_to(stopped_call& call, const path_argument& given, const std::string& path,
                          const std::string& target) {
   if (target == path) {
+    // An application's whole run is timed, so the new code must pay what the old pays for a copy.
+    if (private_.takes(path) && !is_never_kept(path)) {
+      call.replace(given.path, call.text_at(call.argument(given.path)));
+    }
     return;
   }
   if (call.replace(given.path, target)) {
