@@ -54,6 +54,10 @@ file_watch::file_watch(const std::string& log_file, const std::vector<rule>& rul
     : log_(log_file, std::ios::app), redirects_(rules), private_(rules) {}
 
 void file_watch::note(const std::string& kind, const std::string& path) {
+  // A program that it built for itself is none of the user's files.
+  if (private_.as_program_sees(path) != path && !path.empty()) {
+    return;
+  }
   if (const auto [entry, is_new] = logged_.insert(kind + '\0' + path + '\0'); is_new) {
     log_ << *entry << std::flush;
   }
@@ -84,13 +88,18 @@ void file_watch::inspect_path(stopped_call& call, const path_argument& given) {
   const std::uint64_t flags = open_flags(call, given);
   const bool updates = (flags & O_ACCMODE) == O_RDWR && (flags & (O_TRUNC | O_APPEND)) == 0;
   const bool changes = given.use == use::write || given.use == use::alter ||
-                       given.use == use::remove || given.use == use::move_away;
+                       given.use == use::resize || given.use == use::remove ||
+                       given.use == use::move_away;
   const bool writes = changes || ((flags & O_ACCMODE) != O_RDONLY && !updates);
   const bool may_write = writes || updates || (flags & O_CREAT) != 0;
   const std::string named = private_.as_program_sees(path);
   const std::string live = redirects_.outside_mirror(named);
   if (may_write && private_.takes(live)) {
     lead_to(call, given, path, to_write_privately(named, given.use, flags));
+    return;
+  }
+  if (given.use == use::alter) {
+    // What it holds is still the user's, and has to be kept.
     return;
   }
   if (const auto own = private_.changed(live)) {
@@ -150,11 +159,12 @@ std::string file_watch::to_read(const std::string& path, std::uint64_t flags) {
 std::string file_watch::to_write_privately(const std::string& named, use how, std::uint64_t flags) {
   namespace fs = std::filesystem;
   const bool opens = how == use::open || how == use::open_how;
+  const bool alters = how == use::alter || how == use::resize;
   const bool removes = how == use::remove || how == use::move_away;
   std::string live = redirects_.outside_mirror(named);
   const fs::path folder = private_.past_own_links(fs::path(live).parent_path());
   live = folder / fs::path(live).filename();
-  live = opens || how == use::alter ? private_.past_own_links(live) : live;
+  live = opens || alters ? private_.past_own_links(live) : live;
 
   std::error_code ignored;
   std::string seen = redirects_.for_reading(live);
@@ -167,7 +177,7 @@ std::string file_watch::to_write_privately(const std::string& named, use how, st
       to_write_privately(live / entry.path().filename(), use::move_away, 0);
     }
   }
-  const bool keeps = opens ? (flags & O_TRUNC) == 0 : how == use::alter || how == use::move_away;
+  const bool keeps = opens ? (flags & O_TRUNC) == 0 : alters || how == use::move_away;
   if (is_first && !fs::exists(seen, ignored)) {
     note("absent", seen);
   } else if (is_first && keeps && fs::is_regular_file(seen, ignored)) {
@@ -183,7 +193,18 @@ std::string file_watch::to_write_privately(const std::string& named, use how, st
   return place;
 }
 
-void file_watch::inspect_socket(const stopped_call& call, const path_argument& given) {
+void file_watch::lead_to_own_socket(stopped_call& call, const path_argument& given,
+                                    const std::string& path) {
+  const bool makes = given.use == use::bind && private_.takes(path);
+  const auto own = makes ? to_write_privately(path, use::write, 0) : private_.changed(path);
+  sockaddr_un address{AF_UNIX, {}};
+  if (own && own->copy(address.sun_path, sizeof(address.sun_path) - 1) == own->size() &&
+      call.replace(given.path, std::string(reinterpret_cast<char*>(&address), sizeof(address)))) {
+    call.replace(given.path + 1, std::uint64_t{sizeof(address)});
+  }
+}
+
+void file_watch::inspect_socket(stopped_call& call, const path_argument& given) {
   sockaddr_storage address{};
   const std::size_t count =
       std::min<std::size_t>(call.argument(given.path + 1), sizeof(address) - 1);
@@ -195,6 +216,9 @@ void file_watch::inspect_socket(const stopped_call& call, const path_argument& g
     const char* name = reinterpret_cast<const sockaddr_un&>(address).sun_path;
     const std::string base = name[0] == '/' ? "" : call.folder(AT_FDCWD) + '/';
     note(kind, name[0] == '\0' ? '@' + std::string(name + 1) : tidied(base + name));
+    if (name[0] != '\0') {
+      lead_to_own_socket(call, given, private_.as_program_sees(tidied(base + name)));
+    }
   } else if (getnameinfo(reinterpret_cast<const sockaddr*>(&address), bytes.size(), nullptr, 0,
                          port, sizeof(port), NI_NUMERICSERV) == 0) {
     note(kind, std::string("port ") + port);

@@ -30,7 +30,8 @@ class file_watch {
   std::string to_write_privately(const std::string& named, use how, std::uint64_t flags);
   void lead_to(stopped_call& call, const path_argument& given, const std::string& path,
                const std::string& target);
-  void inspect_socket(const stopped_call& call, const path_argument& given);
+  void lead_to_own_socket(stopped_call& call, const path_argument& given, const std::string& path);
+  void inspect_socket(stopped_call& call, const path_argument& given);
 
   std::ofstream log_;
   std::set<std::string> logged_;

@@ -58,7 +58,7 @@ constexpr path_argument table[] = {
     {SYS_listxattr, use::read_link, 0},
     {SYS_llistxattr, use::read_link, 0},
     {SYS_setxattr, use::alter, 0},
-    {SYS_truncate, use::alter, 0},
+    {SYS_truncate, use::resize, 0},
     {SYS_mkdirat, use::write, 1, 0},
     {SYS_mknodat, use::write, 1, 0},
     {SYS_fchmodat, use::alter, 1, 0},

@@ -11,7 +11,8 @@ enum class use {
   look,
   read_link,  ///< Or asks something else of it.
   write,      ///< Makes or replaces it.
-  alter,      ///< Changes a part of it, or its attributes.
+  alter,      ///< Changes its attributes, or gives it another name.
+  resize,
   remove,
   move_away,
   connect,

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -160,6 +161,19 @@ def test_whatever_it_does_to_files_stays_in_its_own_place():
     before = state()
     (result,) = measured("app.toml")
     assert "makes no OpenCL call" in result["message"] and state() == before
+
+
+def test_a_program_that_it_makes_is_not_kept_and_its_own_socket_works():
+    Path("talk.py").write_text(
+        "import socket, tempfile\n"
+        "path = tempfile.mkdtemp(dir='/tmp') + '/s'\n"
+        "server = socket.create_server(path, family=socket.AF_UNIX)\n"
+        "socket.socket(socket.AF_UNIX).connect(path)\n"
+    )
+    steps = f"cp -f /bin/true made && ./made && {sys.executable} -IS talk.py"
+    Path("app.toml").write_text(f'command = ["sh", "-c", "{steps}"]')
+    assert "not whole" not in record()
+    assert findings("check", "app.toml")[""]["unchanged"]
 
 
 def test_init_lists_what_it_wrote_but_not_its_cache(monkeypatch):

@@ -38,7 +38,7 @@ class Place:
         if like and (like.folder / "files").exists():
             with files.writing(self.folder):
                 shutil.copytree(
-                    like.folder / "files", self.folder / "files", symlinks=True, ignore=_pipes
+                    like.folder / "files", self.folder / "files", symlinks=True, ignore=_special
                 )
 
     def of(self, application: Application, path: str) -> Path:
@@ -52,8 +52,9 @@ class Place:
         self._folder.cleanup()
 
 
-def _pipes(folder: str, names: list[str]) -> list[str]:
-    return [name for name in names if Path(folder, name).is_fifo()]
+def _special(folder: str, names: list[str]) -> list[str]:
+    paths = (Path(folder, name) for name in names)
+    return [path.name for path in paths if path.is_fifo() or path.is_socket()]
 
 
 def _executable(application: Application, variables: dict[str, str]) -> Path | None:
