@@ -30,6 +30,7 @@ NEWEST = [
     *("gxx", "clangxx", "cmake", "make", "pkg-config", "python=3.14", "pip", "libboost-devel"),
     *("fmt", "cli11", "nlohmann_json", "gtest", "ocl-icd", "opencl-headers", "libhwy", "tbb-devel"),
 ]
+NOT_SOURCE = shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
 # The others need a browser, Slurm or many minutes, and depend little on the toolchain.
 TOOLCHAIN_TESTS = [
     "model",
@@ -39,7 +40,13 @@ TOOLCHAIN_TESTS = [
     "gate/test_check.py",
 ]
 
-KNOWN_TO_FAIL: dict[str, str] = {}
+# The unit tests that a driver is spared, as patterns for GoogleTest.
+LEFT_OUT = {
+    # It takes many minutes to compile all the many forms of the GPU's sort and scan.
+    "intel": "*sorting*/gpu:*scanning*/gpu",
+    # The first two meet its known failures, and the others need double precision.
+    "rusticl": "*sorting*:*scanning*:*streaming.double*:*streaming.saxpy*",
+}
 
 Settings = Mapping[str, str]
 
@@ -106,7 +113,7 @@ def rusticl(home: Path, scratch: Path) -> Settings:
 
     once(home, install)
     (library,) = home.glob("usr/lib/*/libRusticlOpenCL.so.1")
-    # Mesa has the path of its built-in functions compiled in, so a copy gets another of that length.
+    # Mesa has the path of its built-in functions compiled in, so a copy gets one of equal length.
     fixed, code = "/usr/lib/clc/spirv64-mesa3d-.spv", library.read_bytes()
     if (unpacked := Path(f"{home}{fixed}")).exists():
         (link := scratch / "clc".ljust(len(fixed) - len(f"{scratch}/"), "_")).symlink_to(unpacked)
@@ -191,7 +198,7 @@ def try_driver(name: str, folder: Path, quick: bool) -> Column:
         if quick:
             verify_suite(column, settings, scratch, "--variant", "tuned")
             return column
-        run_unit_tests(column, settings, scratch, KNOWN_TO_FAIL.get(name, ""))
+        run_unit_tests(column, settings, scratch, LEFT_OUT.get(name, ""))
         verify_suite(column, settings, scratch)
         compare_compilers(column, settings, scratch)
     return column
@@ -206,8 +213,10 @@ def try_toolchain(home: Path) -> None:
     python, cores = home / "bin/python", len(os.sched_getaffinity(0))
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     call(python, "-m", "pip", "install", "-q", *needed, "pytest", "hypothesis")
-    for compiler in ("g++", "clang++"):
-        build = home / f"build-{compiler}"
+    # In the checkout itself, perf.py would switch to the Python of .venv.
+    source = home / "source"
+    shutil.copytree(ROOT, source, ignore=NOT_SOURCE, symlinks=True, dirs_exist_ok=True)
+    for compiler, build in (("clang++", source / "build-clang"), ("g++", source / "build")):
         options = {
             "CMAKE_CXX_COMPILER": compiler,
             "CMAKE_PREFIX_PATH": home,
@@ -216,12 +225,12 @@ def try_toolchain(home: Path) -> None:
             "CLPERF_WERROR": "ON",
         }
         defines = [f"-D{name}={value}" for name, value in options.items()]
-        call("cmake", "-S", ROOT, "-B", build, *defines, settings=settings)
+        call("cmake", "-S", source, "-B", build, *defines, settings=settings)
         call("cmake", "--build", build, "--parallel", cores, settings=settings)
         call("ctest", "--test-dir", build, "-L", "unit", "--no-tests=error", settings=settings)
         every = ["--variant", "all", "--sizes", 4111, "--trials", 1, "--build-dir", build]
-        call(python, ROOT / "perf.py", "run", *every, settings=settings)
-    call(python, "-m", "pytest", "-q", *(f"tests/python/{t}" for t in TOOLCHAIN_TESTS), cwd=ROOT)
+        call(python, source / "perf.py", "run", *every, settings=settings)
+    call(python, "-m", "pytest", "-q", *(f"tests/python/{t}" for t in TOOLCHAIN_TESTS), cwd=source)
 
 
 def print_table(corner: str, columns: dict[str, dict[str, str]]) -> None:

@@ -109,9 +109,6 @@ std::optional<std::string> disguise(cl_device_id device, cl_device_info what) {
     return bytes_of(
         cl_bitfield{CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP});
   }
-  if (what == CL_DEVICE_IMAGE_SUPPORT && fault("no-images")) {
-    return bytes_of(cl_bool{CL_FALSE});
-  }
   return std::nullopt;
 }
 
@@ -155,6 +152,15 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void*
     return nullptr;
   }
   return driver->clCreateBuffer(context, flags, bytes, host, status);
+}
+
+cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                    const cl_image_desc* shape, void* host, cl_int* status) {
+  if (fault("no-images")) {
+    *status = CL_INVALID_OPERATION;
+    return nullptr;
+  }
+  return driver->clCreateImage(context, flags, format, shape, host, status);
 }
 
 // "ignores-line-directives" names places as NVIDIA's compiler does.
@@ -251,6 +257,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
   layer.clGetDeviceInfo = device_info;
   layer.clGetKernelWorkGroupInfo = work_group_info;
   layer.clCreateBuffer = create_buffer;
+  layer.clCreateImage = create_image;
   layer.clCreateProgramWithSource = create_program;
   layer.clEnqueueNDRangeKernel = launch;
   layer.clGetEventProfilingInfo = profiling_info;

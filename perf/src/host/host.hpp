@@ -41,7 +41,7 @@ std::shared_ptr<memory> allocate_on_host(std::size_t bytes, bool listed = true);
 /// What can still be allocated without swapping or passing the cgroup's limit.
 std::uint64_t available_host_bytes();
 
-/// Limits PoCL to `threads` workers. Call it before the first OpenCL call.
+/// Limits PoCL and llvmpipe to `threads` workers. Call it before the first OpenCL call.
 void limit_threads(std::size_t threads);
 
 /// Confines every thread of the process to some processors, until it is destroyed.

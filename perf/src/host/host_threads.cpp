@@ -40,7 +40,7 @@ bool confine_all_threads(const std::vector<int>& cpus) {
 }  // namespace
 
 void limit_threads(std::size_t threads) {
-  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"}) {
+  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "LP_NUM_THREADS"}) {
     setenv(name, std::to_string(threads).c_str(), 1);
   }
 }
