@@ -68,6 +68,8 @@ def main(args: argparse.Namespace) -> Exit:
             return Exit.FINE
         head, old = (git.describe(project, commit) for commit in ("HEAD", base))
         tell(f"judging {head} against the merge base, {old}")
+        if base == git.resolve(project, "HEAD"):
+            report.notes.append("HEAD is the merge base itself, so no commit was judged")
         introduction = f"{markdown.code(head)} against the merge base, {markdown.code(old)}."
         to = replace(to, introduction=introduction)
         # A job with no device has judged nothing, and one that looked green would be believed.
