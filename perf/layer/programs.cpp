@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <set>
 #include <unordered_map>
 
@@ -204,9 +205,30 @@ cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, 
     made.units.insert(made.units.end(), input->units.begin(), input->units.end());
     made.whole = made.whole && input->whole;
   }
-  return remember(driver.clLinkProgram(context, count, devices, options, input_count, inputs, done,
-                                       data, status),
-                  made);
+  const auto link_with = [&](const char* all, cl_int* outcome) {
+    return driver.clLinkProgram(context, count, devices, all, input_count, inputs, done, data,
+                                outcome);
+  };
+  // Some drivers want the extra options here too, and others refuse them.
+  if (const std::string& extra = lasting<registry>().extra_options; !extra.empty()) {
+    cl_int outcome = CL_SUCCESS;
+    cl_program linked = link_with((made.options + extra).c_str(), &outcome);
+    if (outcome == CL_SUCCESS) {
+      std::fill_n(status, status != nullptr ? 1 : 0, outcome);
+      return remember(linked, made);
+    }
+  }
+  return remember(link_with(options, status), made);
+}
+
+// A driver may put off compiling until it is asked for the binary.
+cl_int program_info(cl_program program, cl_program_info what, std::size_t room, void* value,
+                    std::size_t* size) {
+  std::optional<counted_call> call;
+  if (what == CL_PROGRAM_BINARY_SIZES || what == CL_PROGRAM_BINARIES) {
+    call.emplace(builds).adds_only_time();
+  }
+  return driver.clGetProgramInfo(program, what, room, value, size);
 }
 
 template <auto Create>
@@ -319,6 +341,7 @@ void hook_programs(cl_icd_dispatch& table) {
   table.clBuildProgram = build;
   table.clCompileProgram = compile;
   table.clLinkProgram = link;
+  table.clGetProgramInfo = program_info;
   table.clReleaseProgram = release_program;
   table.clCreateKernel = create_kernel;
   table.clCreateKernelsInProgram = create_kernels;
