@@ -94,6 +94,19 @@ def test_a_new_case_is_judged_the_next_night_though_baselines_are_committed(wher
     ]
 
 
+def test_a_submodule_with_a_relative_url_follows_the_server():
+    git("init", "library")
+    words = ["nightly", "--repository", Path.cwd().as_uri()]
+    for version in "12":
+        Path("library/version").write_text(version)
+        git("-C", "library", "add", "version")
+        git("-C", "library", "commit", "-m", version)
+        git(*(["submodule", "add", "./library"] if version == "1" else ["add", "library"]))
+        fake_project.commit()
+        perf(*words)
+        assert Path("build-nightly/checkout/library/version").read_text() == version
+
+
 def test_a_database_that_is_unavailable_is_waited_for(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     site = {"Name": "here", "BuildName": "linux", "BuildStamp": "1"}

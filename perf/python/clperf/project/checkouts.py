@@ -156,6 +156,7 @@ def _fetch_submodule(tree: Path, path: str, commit: str, settings: list[str]) ->
     general = [setting for setting in settings if not setting.startswith("remote.")]
     try:
         must(tree, "submodule", "init", "--", path, settings=settings)
+        must(tree, "submodule", "sync", "--", path, settings=settings)
         must(tree, "submodule", "update", "--init", "--recursive", "--", path, settings=general)
     except CheckoutError as error:
         raise CheckoutError(
@@ -194,6 +195,8 @@ def check_out(source: Path, commit: str, tree: Path) -> None:
 def check_out_fetched(url: str, commit: str, tree: Path) -> None:
     """For a commit that `tree` has fetched from a server."""
     try:
-        _fill(tree, commit, [f"remote.origin.url={url}", *OWN], None, tree)
+        # CTest's update works out the submodules' relative URLs anew, from this.
+        must(tree, "config", "--", "remote.origin.url", url)
+        _fill(tree, commit, list(OWN), None, tree)
     except CheckoutError as error:
         raise CheckoutError(f"cannot check out commit {commit[:12]}: {error}") from None
