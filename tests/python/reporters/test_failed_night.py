@@ -97,6 +97,14 @@ def test_changes_of_one_commit_are_one_item_and_sizes_sort_as_numbers():
     assert re.findall(r"float/(\d+)", page["cases"]) == ["16", "256", "1024"]
 
 
+def test_cases_that_creep_together_are_one_item():
+    def creep(start):
+        return lambda night: (1, 1 + 0.005 * min(max(night - start, 0), 30))
+
+    add_nights(FILE, 140, {f"a/tuned/float/{start}": creep(start) for start in (20, 24, 90)})
+    assert sections()["changes"].count("creep over") == 2
+
+
 def test_what_is_expected_leaves_the_top_until_it_gets_worse():
     for night, ratio in enumerate([1, 1, 1, 1, 1.2]):
         add_night(night, {"a/tuned/float/1": ratio})

@@ -72,7 +72,9 @@ class _SeriesFiles:
             self._folder.mkdir(parents=True, exist_ok=True)
             for series, track, found in updates.search(reader, self._recall(), self._write):
                 self.findings[series.id] = found
-                changes = [[t.first_time, t.last_time, round(t.ratio, 4)] for t in found.trends]
+                changes = [
+                    [t.first_time, t.last_time, round(t.ratio, 4), t.measure] for t in found.trends
+                ]
                 new = track.part(track.runs > found.last_run)
                 self.latest[series.id] = {**_points(new), "changes": changes}
                 yield series, track, found

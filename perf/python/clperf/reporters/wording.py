@@ -15,9 +15,9 @@ CHECKS = {
 def what_is_compared(finding: str, method: str) -> str:
     """What a ratio sets against what."""
     if finding == Finding.DRIFT:
-        return "the old code's time now, against its own time on the day it was recorded"
+        return "the old code's time in this run, against its own time on the day it was recorded"
     if method == Method.LOCKSTEP:
-        return "the new code against the old, run in turns just now"
+        return "the new code against the old, run in turns"
     return "the time now, against the time that was stored"
 
 

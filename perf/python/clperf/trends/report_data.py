@@ -45,7 +45,10 @@ class Entry:
 
     @property
     def machine(self) -> str:
-        return f"{self.series.device} on {self.series.site}"
+        """A CPU's label ends with its site, which need not be said twice."""
+        label, site = self.series.device, self.series.site
+        short = label.removesuffix(f"-{site}") if label.startswith("cpu-") else label
+        return f"{short} on {site}" if site else short
 
     @property
     def severity(self) -> tuple[int, float, list[int | str]]:
@@ -75,6 +78,13 @@ class Event:
     @property
     def lead(self) -> Trend:
         return self.changes[0][1]
+
+
+def _together(a: Trend, b: Trend) -> bool:
+    """Whether two creeps go one way and share most of their time. Their ends are never sharp."""
+    times = sorted([a.first_time, b.first_time]), sorted([a.last_time, b.last_time])
+    shared, whole = times[1][0] - times[0][1], times[1][1] - times[0][0]
+    return (a.ratio > 1) == (b.ratio > 1) and shared > whole / 2
 
 
 @dataclass(frozen=True)
@@ -120,12 +130,18 @@ class Digest:
         """Newest first."""
         groups: dict[tuple[object, ...], Event] = {}
         found = [(entry, trend) for entry in self.entries for trend in entry.trends]
+        creeps: list[Trend] = []
         for entry, trend in sorted(found, key=lambda pair: -max(pair[1].ratio, 1 / pair[1].ratio)):
-            if (trend.expected is not None) == expected:
-                by_commit = trend.kind == Shape.STEP and trend.good_commit != trend.bad_commit
-                when = trend.bad_commit if by_commit else (day(trend.first_time), trend.cause)
-                key = when, tuple(trend.drivers[1:]), trend.expected
-                groups.setdefault(key, Event([])).changes.append((entry, trend))
+            if (trend.expected is not None) != expected:
+                continue
+            when: object = (day(trend.first_time), trend.cause)
+            if trend.kind == Shape.CREEP:
+                when = next((i for i, c in enumerate(creeps) if _together(c, trend)), len(creeps))
+                creeps += [trend] * (when == len(creeps))
+            elif trend.good_commit != trend.bad_commit:
+                when = trend.bad_commit
+            key = when, tuple(trend.drivers[1:]), trend.expected
+            groups.setdefault(key, Event([])).changes.append((entry, trend))
         return sorted(groups.values(), key=lambda event: -event.lead.first_time)
 
 

@@ -44,7 +44,8 @@ const clperf = (() => {
     const points = values.map((value, index) => [index, value]).filter(([, value]) => value);
     if (!points.length) return "";
     const place = (time) => runs.findIndex(([when]) => when >= time);
-    const marks = series.changes.map(([first, last, ratio]) => ({
+    const shown = series.changes.filter((change) => values === series.times || change[3] === "ratio");
+    const marks = shown.map(([first, last, ratio]) => ({
       from: place(first) - 0.5,
       to: place(last) - 0.5,
       label: `${ratio > 1 ? "+" : ""}${(100 * (ratio - 1)).toFixed(1)}%`,
