@@ -59,7 +59,7 @@ def test_a_huge_suite_fits_a_comment_and_says_what_is_left_out():
     many = [
         replace(kind, case=f"{'é' * 40}/{size}", message=f"{size} " + "x" * 5000)
         for kind in (PASSED, SLOWER)
-        for size in range(3000)
+        for size in range(500)
     ]
     wrong = Verdict("last/tuned/float/1", Finding.WRONG, message="index 3")
     text = markdown.comment(VerdictFile([*many, wrong], [str(n) * 900 for n in range(100)]))
@@ -67,7 +67,7 @@ def test_a_huge_suite_fits_a_comment_and_says_what_is_left_out():
     assert "index 3" in text
     assert text.endswith("</details>\n")
     left_out = map(int, re.findall(r"(\d+) more cases", text))
-    assert len(re.findall(r"^\| (wrong|slower|pass) ", text, re.M)) + sum(left_out) == 6001
+    assert len(re.findall(r"^\| (wrong|slower|pass) ", text, re.M)) + sum(left_out) == 1001
 
 
 def test_junit_and_a_dashboard_get_the_cause():

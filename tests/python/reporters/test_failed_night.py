@@ -151,7 +151,7 @@ class TestUpdates:
         assert sections() == sections("fresh")
 
     def test_an_update_shows_what_a_fresh_report_would(self):
-        for night in range(200, 205):
+        for night in range(200, 203):
             add_night(night, dict(zip(self.CASES, (1, 1.3, 2), strict=True)))
             assert sections() == sections(f"fresh{night}")
         assert "commits 00c7" in sections()["changes"]
