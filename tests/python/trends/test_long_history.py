@@ -168,6 +168,11 @@ def test_unverified_results_stay_marked():
     assert "(unverified)" in Path("site/index.html").read_text()
 
 
+def test_another_tools_results_that_an_earlier_version_saved_are_marked_too():
+    add_nights(FILE, 1, {CASE: steady}, lambda _: replace(CARD, driver=""))
+    assert "(unverified)" in perf("history").stdout
+
+
 def test_an_old_history_is_read_unchanged_and_then_added_to():
     with closing(sqlite3.connect(FILE)) as db:
         db.executescript((FIXTURES / "schema-1/history.sql").read_text())

@@ -154,6 +154,7 @@ def _write_files(tree: Path, commit: str, settings: list[str]) -> None:
 def _fetch_submodule(tree: Path, path: str, commit: str, settings: list[str]) -> None:
     # The submodule's git would take the remotes of its parent for its own.
     general = [setting for setting in settings if not setting.startswith("remote.")]
+    general.append(f"core.hooksPath={os.devnull}")
     try:
         must(tree, "submodule", "init", "--", path, settings=settings)
         must(tree, "submodule", "sync", "--", path, settings=settings)

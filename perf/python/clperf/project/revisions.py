@@ -69,7 +69,7 @@ def _overlays(source: Path, home: Path, like: Build | None = None) -> tuple[Redi
 def folder_at(folder: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
     """The folder as it was, and what leads to the rest of that commit. Nothing is built."""
     top = Path(git.top_folder(folder))
-    home = _home(top, commit, ["sources"])
+    home = _home(top, commit, ["files"])
     with locks.holding(home / ".lock", f"another checkout of {commit[:12]}"):
         old = _check_out(top, commit, home) / git.place_in_repository(folder)
     return old, _overlays(top, home)
@@ -123,7 +123,7 @@ def build_revision(source: Path, commit: str, like: Build | None, workloads: lis
             tell(f"building {commit[:12]} in {home}")
             shutil.rmtree(build, ignore_errors=True)
         elif began.exists():
-            tell(f"going on with the build of {commit[:12]}, which was stopped")
+            tell(f"going on with the build of {commit[:12]}, which did not finish")
             _undo_stopped_build(build, began)
         tree = _check_out(source, commit, home)
         if not (tree / "CMakeLists.txt").exists():

@@ -341,8 +341,9 @@ class History:
         row = next(filter(None, found))
         low, high, method, size, message, reproduce, samples, checked, text = row[2:]
         if checked is None:
-            # Earlier versions left only the message to tell by.
-            checked = Checked.NONE if f"{UNVERIFIED}: " in message else Checked.HOST
+            # For what earlier versions saved, the message tells. Other tools name no driver.
+            unverified = f"{UNVERIFIED}: " in message or (point.time_ns and not point.run.driver)
+            checked = Checked.NONE if unverified else Checked.HOST
         causes = (
             documents.parse(_Causes, text, "the history", versioned=False).causes if text else []
         )
