@@ -8,6 +8,7 @@ add_executable(clperf_tests
   algorithms/test_streaming.cpp
   case/test_case_run.cpp
   case/test_perf_timer.cpp
+  case/test_reference_outputs.cpp
   case/test_shared_rules.cpp
   case/test_verify.cpp
   case/test_work_proof.cpp

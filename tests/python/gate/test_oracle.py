@@ -58,7 +58,7 @@ def test_a_changed_answer_is_wrong_until_it_is_accepted():
     assert (alone["checked"], alone["verified"]) == ("none", False)
     record("k.toml")
     assert sum(path.stat().st_size for path in Path("baselines").rglob("*.json")) < 2000
-    assert (check()["checked"], check()["verified"]) == ("reference", True)
+    assert check().items() >= {("checked", "reference"), ("verified", True)}
 
     kernel("y[i] = 3 * x[i] + (i == 7 || i == 9) * (i - 5)")
     wrong = check(code=3)
@@ -95,7 +95,7 @@ def test_a_struct_is_compared_field_by_field():
 )
 def test_a_blank_output_checks_nothing(body, blank):
     assert f"y is {blank}, so it checks nothing" in record(kernel(body))
-    assert (check()["checked"], check()["verified"]) == ("none", False)
+    assert check().items() >= {("checked", "none"), ("verified", False)}
 
 
 def test_recording_refuses_an_output_that_differs_from_run_to_run():
