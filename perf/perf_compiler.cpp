@@ -30,7 +30,7 @@ class plain_kernel {
   /// Times it on `x`, and returns the output.
   template <typename Input, typename T = typename Input::value_type>
   buffer<T> measure(const Input& x) const {
-    const auto y = state_.output<T>(items());
+    auto y = state_.output<T>(items());
     const auto device_x = state_.upload(x);
     measure(device_x, y, device_x.bytes() + y.bytes());
     return y;
