@@ -97,6 +97,9 @@ add_subdirectory(layer)
 
 add_executable(clperf_trace trace/file_watch.cpp trace/main.cpp trace/private_files.cpp
   trace/redirects.cpp trace/stopped_call.cpp trace/system_calls.cpp)
+target_sources(clperf_trace PRIVATE layer/ledger.cpp)
+target_compile_definitions(clperf_trace PRIVATE CL_TARGET_OPENCL_VERSION=300)
+target_include_directories(clperf_trace PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_compile_features(clperf_trace PRIVATE cxx_std_20)
 set_target_properties(clperf_trace PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD}
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")

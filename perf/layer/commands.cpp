@@ -93,15 +93,6 @@ void collect(std::size_t patience) {
   state.sweep_at = std::max(fewest_swept, 2 * state.unfinished.size());
 }
 
-// Work that the device did during a pause would cost the program nothing.
-void end_turn_if_due(std::uint64_t time) {
-  std::uint64_t due = book->turn_ends_at;
-  if (due != 0 && time >= due && book->unfinished == 0 &&
-      book->turn_ends_at.compare_exchange_strong(due, 0)) {
-    wait_for_turn();
-  }
-}
-
 }  // namespace
 
 counted_call::counted_call(std::uint64_t row, std::uint64_t bytes, bool blocking)

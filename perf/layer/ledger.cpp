@@ -42,6 +42,19 @@ bool append(const std::string& path, std::string_view bytes) {
   return whole;
 }
 
+void wait_for_turn() {
+  const std::uint64_t began = now();
+  const std::int64_t work_before = work_of_other_threads();
+  const int turns = open(lasting<channels>().turns.c_str(), O_RDONLY | O_CLOEXEC);
+  if (char go = 0; turns >= 0 && append(lasting<channels>().pauses, ".")) {
+    TEMP_FAILURE_RETRY(read(turns, &go, 1));
+  }
+  close(turns);
+  // What another thread got done meanwhile is the program's time all the same.
+  const std::int64_t worked = std::max<std::int64_t>(work_of_other_threads() - work_before, 0);
+  book->paused_ns += std::max<std::int64_t>(now() - began - worked, 0);
+}
+
 }  // namespace
 
 bool open_ledger() {
@@ -78,17 +91,13 @@ void add_span(span bar) {
 
 std::uint64_t now() { return read_clock(CLOCK_MONOTONIC); }
 
-void wait_for_turn() {
-  const std::uint64_t began = now();
-  const std::int64_t work_before = work_of_other_threads();
-  const int turns = open(lasting<channels>().turns.c_str(), O_RDONLY | O_CLOEXEC);
-  if (char go = 0; turns >= 0 && append(lasting<channels>().pauses, ".")) {
-    TEMP_FAILURE_RETRY(read(turns, &go, 1));
+// Work that the device did during a pause would cost the program nothing.
+void end_turn_if_due(std::uint64_t time) {
+  std::uint64_t due = book->turn_ends_at;
+  if (due != 0 && time >= due && book->unfinished == 0 &&
+      book->turn_ends_at.compare_exchange_strong(due, 0)) {
+    wait_for_turn();
   }
-  close(turns);
-  // What another thread got done meanwhile is the program's time all the same.
-  const std::int64_t worked = std::max<std::int64_t>(work_of_other_threads() - work_before, 0);
-  book->paused_ns += std::max<std::int64_t>(now() - began - worked, 0);
 }
 
 }  // namespace clperf::layer

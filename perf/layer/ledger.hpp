@@ -75,7 +75,7 @@ void add_span(span bar);
 
 std::uint64_t now();
 
-/// Tells clperf that the program stands still, and returns when it may go on.
-void wait_for_turn();
+/// If the program's turn is over, tells clperf so, and returns when it may go on.
+void end_turn_if_due(std::uint64_t time);
 
 }  // namespace clperf::layer

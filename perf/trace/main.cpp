@@ -6,12 +6,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <map>
 
+#include "../layer/ledger.hpp"
 #include "file_watch.hpp"
 
 namespace {
@@ -52,6 +54,22 @@ pid_t start(char** command, bool must_trace) {
   attached = ptrace(PTRACE_SEIZE, child, nullptr, options) == 0;
   [[maybe_unused]] const auto written = write(gate[1], &attached, sizeof(attached));
   return child;
+}
+
+// For a program whose whole run is timed. Finding a kept file takes longer than finding none, so
+// the search is left out. And a program that has yet to wait for its device takes its turns here,
+// or the start of a script would meet other noise than the other side's.
+void account_for_stop(std::uint64_t began) {
+  using namespace clperf::layer;
+  // Anything longer was the turn of another thread, which may be the program's.
+  constexpr std::uint64_t longest_search_ns = 200'000;
+  if (book == nullptr || book->unfinished != 0) {
+    return;
+  }
+  book->paused_ns += std::min(now() - began, longest_search_ns);
+  if (book->waits_ended == 0) {
+    end_turn_if_due(now());
+  }
 }
 
 class tracer {
@@ -99,8 +117,10 @@ class tracer {
       watch_.note("unseen", "it runs a 32-bit program, whose files cannot be followed");
       return false;
     }
+    const std::uint64_t began = clperf::layer::now();
     stopped_call call(thread);
     watch_.inspect(call);
+    account_for_stop(began);
     if (call.changed()) {
       changed_.insert_or_assign(thread, call);
     }
@@ -134,6 +154,7 @@ int main(int argc, char** argv) {
   // Whoever talks to the command must see these close when the command closes them.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
+  clperf::layer::open_ledger();
   file_watch watch(argv[1], rules);
   const int status = tracer(watch).follow(child);
   if (WIFSIGNALED(status)) {

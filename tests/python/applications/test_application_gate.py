@@ -112,7 +112,8 @@ def test_it_stands_still_between_its_turns_and_that_time_is_left_out():
     job = job_of(sample(MANIFEST.replace("[8]", "[60]")))
     with contextlib.ExitStack() as resources:
         side = program_at(job.executable).start(job, resources)
-        side.request("turn")
+        while not side.headway().waits:
+            side.request("turn")
         first = side.headway()
         run("sleep", "0.3")
         assert 0 < first.waits < 60 and side.headway() == first

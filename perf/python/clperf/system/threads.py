@@ -58,7 +58,7 @@ class Session:
         worked, began = self._worked_ns(members), time.monotonic_ns()
         threads = list(self._threads(members))
         while any(
-            _read(f"{t}/stat").rpartition(b") ")[2][:1] in (b"R", b"D", b"t") for t in threads
+            _read(f"{t}/stat").rpartition(b") ")[2][:1] in (b"R", b"D") for t in threads
         ):
             busy = self._worked_ns(members) - worked > WINDING_DOWN_NS
             if busy or time.monotonic_ns() - began > PATIENCE_NS:

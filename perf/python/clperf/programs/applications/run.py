@@ -94,7 +94,7 @@ class Run:
         self._open = [*self._pauses, *self._turns]
         self._paused_at: int | None = None
         self.pauses = self.refusals = 0
-        """How often it stood still for another, and how often it would not."""
+        """How often it stood still at a wait, and how often it would not."""
         self.code: int | None = None
 
     def _command(self) -> list[str]:
@@ -196,7 +196,7 @@ class Run:
         turn_ns = TURN_NS
         while self._go_on(turn_ns):
             if self._session.comes_to_rest():
-                self.pauses += 1
+                self.pauses += self.waits > 0
                 return
             self.refusals += 1
             turn_ns *= 2

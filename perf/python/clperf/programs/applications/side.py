@@ -91,7 +91,7 @@ def _why_whole(run: Run) -> str:
         return ""
     if not run.ledger.was_opened:
         why = "it makes no OpenCL call"
-    elif run.refusals:
+    elif run.refusals and run.waits >= FEWEST_PAUSES:
         why = "its other threads or processes go on while it waits for the device"
     else:
         why = "it seldom waits until the device is idle"
