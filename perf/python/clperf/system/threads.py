@@ -57,9 +57,7 @@ class Session:
         members = self._members()
         worked, began = self._worked_ns(members), time.monotonic_ns()
         threads = list(self._threads(members))
-        while any(
-            _read(f"{t}/stat").rpartition(b") ")[2][:1] in (b"R", b"D") for t in threads
-        ):
+        while any(_read(f"{t}/stat").rpartition(b") ")[2][:1] in (b"R", b"D") for t in threads):
             busy = self._worked_ns(members) - worked > WINDING_DOWN_NS
             if busy or time.monotonic_ns() - began > PATIENCE_NS:
                 return False
