@@ -172,7 +172,10 @@ def test_a_repository_of_manifests_needs_no_names():
     Path("kernels").mkdir()
     Path("pyproject.toml").write_text('[tool.other]\nsource = "a.cl"\n')
     scale(folder="kernels")
+    Path("gone").mkdir()
+    scale(manifest=('name = "scale"', 'name = "gone"'), folder="gone")
     good = change(10)
+    shutil.rmtree("gone")
     scale(kernel=("2 * x", "3 * x"), folder="kernels")
     # It has the name of one of clperf's own workloads, which must not stand in for it.
     scale(manifest=('name = "scale"', 'name = "saxpy"')).rename("saxpy.toml")
@@ -181,7 +184,7 @@ def test_a_repository_of_manifests_needs_no_names():
         v["case"].split("/")[0]: v["verdict"]
         for v in verdicts("compare", good, ".", *QUICK, code=3)
     }
-    assert found == {"scale": "wrong", "saxpy": "new"}
+    assert found == {"scale": "wrong", "saxpy": "new", "gone": "skipped"}
     assert bad[:7] in perf("bisect", good, bad, "scale/tuned/float/64").stdout.splitlines()[-1]
 
 

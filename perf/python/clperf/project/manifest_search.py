@@ -6,17 +6,25 @@ from pathlib import Path
 
 from clperf.programs import kinds
 from clperf.project import git, revisions
+from clperf.system import files
 
-# What a manifest says before its first table, and other tools' TOML files do not.
-_OPENING = re.compile(rb"""(?im)^\W*(source\W*=.*\.(cl|h|hpp|inc|ocl|c)\b|command\W*=\s*\[)""")
+
+def _is_manifest(path: Path) -> bool:
+    """It is not parsed, so that a damaged one is found too, and then refused."""
+    text = files.read_text(path, errors="replace")
+    head = re.split(r"(?m)^\s*\[+[\w.\"-]+\]", text)[0]
+
+    def has(key: str, part: str) -> bool:
+        return bool(re.search(rf"""(?im)(^|[{{,])\s*["']?{key}["']?\s*=""", part))
+
+    return (has("source", head) and has("kernel", text)) or has("command", head)
 
 
 def _in(folder: Path) -> list[str]:
     """Their paths from `folder`, leaving out those that git ignores."""
-    words = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", "*.toml"]
-    names = [n for n in (git.ask(folder, *words) or "").split("\0") if (folder / n).is_file()]
-    heads = {n: re.split(rb"(?m)^\s*\[+[\w.\"-]+\]", (folder / n).read_bytes())[0] for n in names}
-    return [name for name in names if _OPENING.search(heads[name])]
+    words = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.toml"]
+    names = (git.ask(folder, *words) or "").split("\0")
+    return [name for name in names if (folder / name).is_file() and _is_manifest(folder / name)]
 
 
 def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:

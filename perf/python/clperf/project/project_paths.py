@@ -69,6 +69,10 @@ class ProjectPaths:
     def open_build(self) -> Build:
         locks.preload()
         given = {word: Path(word) for word in self.workloads if names_file(word)}
+        if self.source and given:
+            # Some may be in a revision alone.
+            given = {word: path for word, path in given.items() if path.exists()}
+            return Build(self.build_folder(), (), given, self.listing_timeout, may_be_empty=True)
         return Build(self.build_folder(), (), given, self.listing_timeout)
 
     def open_tools(self) -> Build:

@@ -98,7 +98,8 @@ def _explanations(verdicts: list[Verdict]) -> list[str]:
     sharing: dict[tuple[object, ...], list[Verdict]] = {}
     for v in verdicts:
         if v.message or v.reproduce or v.causes:
-            sharing.setdefault((_finding(v), v.message, v.reproduce, of_copy(v), *v.causes), []).append(v)
+            said = _finding(v), v.message, v.reproduce, of_copy(v), *v.causes
+            sharing.setdefault(said, []).append(v)
     return list(map(_explanation, sharing.values()))
 
 

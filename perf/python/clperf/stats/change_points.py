@@ -130,7 +130,7 @@ def _best_ramp(values: Array) -> tuple[float, int, int, float]:
 
 
 def _is_sharp(scores: Array, edges: list[int], rise: float, penalty: float) -> bool:
-    """Whether the middle one of three edges has its whole rise within a few runs, and is no stair."""
+    """Whether the middle one of three edges makes its rise at once, and so is no stair."""
     start, edge, end = edges
     if min(edge - start, end - edge) < 4 * SHORTEST_RAMP:
         return False

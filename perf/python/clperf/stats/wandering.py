@@ -32,7 +32,6 @@ LEAST_VARIANCE = 0.01
 # Up to this many changes the error is worked out anew after each is dropped; beyond, it is updated.
 EXACT_BELOW = 16
 
-
 # Whitening makes an inner product a polynomial in the share. These are its three terms.
 _POWERS = np.array([np.ones(len(SHARES)), -SHARES, SHARES**2])
 
@@ -47,9 +46,7 @@ def _products(columns: Array) -> Array:
 def _shape(span: Span, start: int, end: int) -> Array:
     """0 before the change and 1 after it."""
     first, last = span
-    return np.minimum(
-        np.maximum(np.arange(start - first + 1, end - first + 1) / (last - first + 1), 0), 1
-    )
+    return np.interp(np.arange(start, end), [first - 1, last], [0, 1])
 
 
 def _fit(values: Array, spans: list[Span], index: int) -> tuple[Array, Array]:
@@ -75,7 +72,7 @@ def _rest(values: Array, spans: list[Span], rises: Array) -> Array:
 def _roughness(rest: Array, spans: list[Span]) -> Array:
     gaps = np.diff(rest) ** 2
     near = np.array([gaps[max(a - NEAR_RUNS, 0) : b + NEAR_RUNS].mean() for a, b in spans])
-    return np.maximum(near / (CHANCE_ROUGHNESS * max(gaps.mean(), LEAST_VARIANCE)), 1)
+    return np.maximum(near / (CHANCE_ROUGHNESS * max(float(gaps.mean()), LEAST_VARIANCE)), 1)
 
 
 def _error(rest: Array) -> Array:
@@ -90,11 +87,8 @@ def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, 
     The weakest is dropped again and again, and the best of the sets on that way wins.
     """
     count, spans = len(values), list(candidates)
-    penalty = (
-        PENALTY
-        * math.log(max(count, SHORTEST_LENGTH))
-        * (1 + DOUBT_RUNS / max(count, FEWEST_DOUBTED))
-    )
+    doubt = 1 + DOUBT_RUNS / max(count, FEWEST_DOUBTED)
+    penalty = PENALTY * math.log(max(count, SHORTEST_LENGTH)) * doubt
     fits = [_fit(values, spans, i) for i in range(len(spans))]
     gains, rises = (np.array([fit[part] for fit in fits]) for part in (0, 1))
     rest = _rest(values, spans, rises[:, 0])
@@ -104,10 +98,8 @@ def real_changes(values: Array, candidates: list[Span]) -> list[tuple[int, int, 
         costs = count * np.log(np.maximum(error / count, LEAST_VARIANCE)) + PRIOR
         share = int(costs.argmin())
         if (cost := costs[share] + prices.sum()) <= least:
-            least, best = (
-                cost,
-                [(*s, float(r)) for s, r in zip(spans, rises[:, share], strict=True)],
-            )
+            least = cost
+            best = [(*s, float(r)) for s, r in zip(spans, rises[:, share], strict=True)]
         # Dropping more only adds to the error, so even with no price to pay it cannot win.
         if not spans or costs[share] > least:
             return best

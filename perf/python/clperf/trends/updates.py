@@ -111,7 +111,7 @@ def _shows_more(series: Series, track: Track, known: list[Trend], count: int) ->
 
 def _continued(series: Series, track: Track, known: Findings) -> Findings | None:
     """None if the latest runs call for a search of the whole series."""
-    count = np.count_nonzero(track.runs > known.last_run)
+    count = int(np.count_nonzero(track.runs > known.last_run))
     if count > REFRESH + series.id % REFRESH or count == len(track):
         return None
     old = track.part(slice(len(track) - count))
