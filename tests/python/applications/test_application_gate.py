@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,8 @@ def test_outputs_failures_and_renamed_kernels():
     assert [found[k]["verdict"] for k in ("wait_a_while", "linger")] == ["skipped", "new"]
     perf("baseline", "accept", "app.toml", "--processes", 2, "--threshold", "300%")
     assert recorded_cases() == [WHOLE, f"{WHOLE}/kernel=add", f"{WHOLE}/kernel=linger"]
+    perf("baseline", "retire", WHOLE, "--everywhere")
+    assert not list(Path("baselines").glob("*/app.json"))
 
 
 def test_the_old_code_never_gets_the_new_codes_binary_cache(monkeypatch):
@@ -88,9 +91,7 @@ def test_a_revision_is_built_or_the_verdict_says_that_it_was_not():
     sample()
     shutil.move("sample", "prebuilt")
     Path(".gitignore").write_text("*\n!*.cl\n!*.toml\n")
-    Path("built.toml").write_text(
-        MANIFEST + 'build = ["cp", "%s", "sample"]' % Path("prebuilt").absolute()
-    )
+    Path("built.toml").write_text(f'{MANIFEST}build = ["cp", "{Path.cwd()}/prebuilt", "sample"]')
     shutil.copy("prebuilt", "sample")
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         git(*words)
@@ -139,7 +140,8 @@ def test_whatever_it_does_to_files_stays_in_its_own_place():
         echo new >> grown; rm gone; [ ! -e gone ]; mv data/inner data/moved; [ ! -e alias/inner/a ]
         ln -s "$PWD/kept" link; echo through > link; chmod 0 kept; chmod 600 kept
         mkdir -p made/deep; (cd made/deep; echo here > b; cat ../../grown > c)
-        [ "$(cat grown kept alias/moved/a made/deep/*)" = "$(printf '%s\\n' old new through old here old new)" ]
+        all=$(cat grown kept alias/moved/a made/deep/*)
+        [ "$(echo $all)" = "old new through old here old new" ]
         [ "$(echo g* m*)" = "grown made" ]
         """
     )
@@ -159,6 +161,19 @@ def test_whatever_it_does_to_files_stays_in_its_own_place():
     before = state()
     (result,) = measured("app.toml")
     assert "makes no OpenCL call" in result["message"] and state() == before
+
+
+def test_a_program_that_it_makes_is_not_kept_and_its_own_socket_works():
+    Path("talk.py").write_text(
+        "import socket, tempfile\n"
+        "path = tempfile.mkdtemp(dir='/tmp') + '/s'\n"
+        "server = socket.create_server(path, family=socket.AF_UNIX)\n"
+        "socket.socket(socket.AF_UNIX).connect(path)\n"
+    )
+    steps = f"cp -f /bin/true made && ./made && {sys.executable} -IS talk.py"
+    Path("app.toml").write_text(f'command = ["sh", "-c", "{steps}"]')
+    assert "not whole" not in record()
+    assert findings("check", "app.toml")[""]["unchanged"]
 
 
 def test_init_lists_what_it_wrote_but_not_its_cache(monkeypatch):
