@@ -72,7 +72,9 @@ def _rest(values: Array, spans: list[Span], rises: Array) -> Array:
 def _roughness(rest: Array, spans: list[Span]) -> Array:
     gaps = np.diff(rest) ** 2
     near = np.array([gaps[max(a - NEAR_RUNS, 0) : b + NEAR_RUNS].mean() for a, b in spans])
-    return np.maximum(near / (CHANCE_ROUGHNESS * max(float(gaps.mean()), LEAST_VARIANCE)), 1)
+    return np.asarray(
+        np.maximum(near / (CHANCE_ROUGHNESS * max(float(gaps.mean()), LEAST_VARIANCE)), 1)
+    )
 
 
 def _error(rest: Array) -> Array:
