@@ -28,12 +28,10 @@ cl_image_desc description_of(const image_format& format) {
 
 class image_memory final : public memory {
  public:
-  image_memory(std::shared_ptr<timed_queue> queue, const image_format& format, image_home home)
+  image_memory(std::shared_ptr<timed_queue> queue, const image_format& format, bool on_host)
       : queue_(std::move(queue)),
         region_(format.region),
-        row_bytes_(region_[0] * format.lanes * format.scalar.bytes),
-        direct_(home == image_home::simulator) {
-    const bool on_host = home != image_home::device;
+        row_bytes_(region_[0] * format.lanes * format.scalar.bytes) {
     const auto context = queue_->raw().get_context();
     const std::size_t bytes = row_bytes_ * region_[1] * region_[2];
     cl_mem_flags flags = CL_MEM_READ_WRITE | (on_host ? CL_MEM_USE_HOST_PTR : 0);
@@ -59,10 +57,6 @@ class image_memory final : public memory {
   ~image_memory() override { clFinish(queue_->raw().get()); }
 
   void write(std::size_t offset, const void* from, std::size_t bytes) override {
-    if (direct_ && pages_) {
-      std::memcpy(pages_->data() + offset, from, bytes);
-      return;
-    }
     for_each_block(offset, bytes, [&](const block& rows, std::size_t done) {
       std::vector<std::byte> contents(rows.count * row_bytes_);
       if (rows.used < contents.size()) {
@@ -84,11 +78,7 @@ class image_memory final : public memory {
     });
   }
 
-  void copy(memory& source, std::size_t bytes) override {
-    if (direct_ && pages_) {
-      source.read(0, pages_->data(), bytes);
-      return;
-    }
+  void copy(memory& source, std::size_t /*bytes*/) override {
     check_status(clEnqueueCopyBufferToImage(queue_->raw().get(),
                                             static_cast<cl_mem>(source.handle()), image_.get(), 0,
                                             place{}.data(), region_.data(), 0, nullptr, nullptr),
@@ -139,7 +129,6 @@ class image_memory final : public memory {
   std::shared_ptr<timed_queue> queue_;
   place region_;
   std::size_t row_bytes_;
-  bool direct_;
   std::optional<host_pages> pages_;
   boost::compute::buffer backing_;
   boost::compute::buffer image_;
@@ -148,8 +137,8 @@ class image_memory final : public memory {
 }  // namespace
 
 std::shared_ptr<memory> make_image(std::shared_ptr<timed_queue> queue, const image_format& format,
-                                   image_home home) {
-  return std::make_shared<image_memory>(std::move(queue), format, home);
+                                   bool on_host) {
+  return std::make_shared<image_memory>(std::move(queue), format, on_host);
 }
 
 }  // namespace clperf

@@ -155,11 +155,8 @@ class opencl_device final : public opencl {
   }
 
   std::shared_ptr<memory> allocate_image(const image_format& format) override {
-    const image_home home = is_simulated(*queue_) ? image_home::simulator
-                            : on_host()           ? image_home::host
-                                                  : image_home::device;
     return if_it_fits(format.scalars() * format.scalar.bytes,
-                      [&] { return make_image(queue_, format, home); });
+                      [&] { return make_image(queue_, format, on_host()); });
   }
 
   void evict_cache() override {

@@ -64,11 +64,13 @@ def parse_log(log: str) -> list[Fault]:
 def run(job: Job) -> tuple[Result, list[Fault]]:
     """Times mean nothing here, but the outcome does."""
     program = program_at(job.executable)
-    checks = ["--data-races", "--uninitialized", "--max-errors", str(MOST_REPORTS)]
+    checks = ["--data-races", "--max-errors", str(MOST_REPORTS)]
     checks += ["--local-mem-size", str(LOCAL_BYTES)]
     try:
         with tempfile.TemporaryDirectory() as folder, program.launching(job) as launch:
             log = Path(folder, "log")
+            # Oclgrind takes whatever is read from an image for uninitialised.
+            checks += [] if launch.has_images else ["--uninitialized"]
             once = ["1", "--budget", "1e-9", "--sanitize", "--json", "-"]
             command = ["oclgrind", *checks, "--log", str(log), *launch.command, *once]
             done = process.run(command, job.timeout, job.environment)

@@ -67,7 +67,8 @@ class ManifestProgram(Program):
         file = MemoryFile(json.dumps(plan).encode())
         arguments = replace(job, tune=(), kernel_dir=None).arguments()
         command = [str(job.tools.manifest_runner), file.path, *arguments]
-        yield Launch(command, functools.partial(instance.complete, data))
+        has_images = any(buffer["image"] for buffer in plan["buffers"])
+        yield Launch(command, functools.partial(instance.complete, data), has_images)
 
     def start(self, job: Job, resources: ExitStack) -> Side:
         return Served(self, job, resources)

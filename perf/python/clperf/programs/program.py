@@ -74,6 +74,7 @@ class Launch:
     command: list[str]
     complete: Callable[[Result], Result] = lambda result: result
     """Adds what only the driver knows."""
+    has_images: bool = False
 
 
 class Program(Protocol):
