@@ -12,7 +12,7 @@ SOURCE = f"""{"// Smooths, then halves." * ("comment" in PLANTED)}
 kernel void smooth(global const float* x, global float* y, float one) {{
   float v = x[get_global_id(0)];
 #pragma unroll
-  for (int i = 0; i < {96 if "source" in PLANTED else 32}; ++i) v *= one;
+  for (int i = 0; i < {12 if "source" in PLANTED else 4} * ROUNDS; ++i) v *= one;
   y[get_global_id(0)] = v;
 }}
 kernel void halve(global const float* x, global float* y) {{
@@ -21,7 +21,7 @@ kernel void halve(global const float* x, global float* y) {{
 
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
-program = cl.Program(context, SOURCE).build(["-cl-opt-disable"] * ("options" in PLANTED))
+program = cl.Program(context, SOURCE).build(["-DROUNDS=24" if "options" in PLANTED else "-DROUNDS=8"])
 smooth, halve = program.smooth, program.halve
 values = np.arange(COUNT, dtype=np.float32)
 x, y, z = (cl.Buffer(context, cl.mem_flags.READ_WRITE, values.nbytes) for _ in range(3))
