@@ -21,7 +21,8 @@ kernel void halve(global const float* x, global float* y) {{
 
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
-program = cl.Program(context, SOURCE).build(["-DROUNDS=24" if "options" in PLANTED else "-DROUNDS=8"])
+rounds = 24 if "options" in PLANTED else 8
+program = cl.Program(context, SOURCE).build([f"-DROUNDS={rounds}"])
 smooth, halve = program.smooth, program.halve
 values = np.arange(COUNT, dtype=np.float32)
 x, y, z = (cl.Buffer(context, cl.mem_flags.READ_WRITE, values.nbytes) for _ in range(3))
