@@ -6,7 +6,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
 #include <vector>
 
@@ -72,23 +71,22 @@ void on_fault(int number, siginfo_t* fault, void* /*context*/) {
 // A CPU device works in the host's memory that it is given, so the host can use that directly.
 class fenced_memory final : public memory {
  public:
-  fenced_memory(std::byte* address, cl_mem buffer) : address_(address), buffer_(buffer) {}
+  fenced_memory(void* address, cl_mem buffer)
+      : host_(memory_at(address, nullptr)), buffer_(buffer) {}
   ~fenced_memory() override { clReleaseMemObject(buffer_); }
 
   void write(std::size_t offset, const void* from, std::size_t bytes) override {
-    std::memcpy(address_ + offset, from, bytes);
+    host_->write(offset, from, bytes);
   }
   void read(std::size_t offset, void* to, std::size_t bytes) override {
-    std::memcpy(to, address_ + offset, bytes);
+    host_->read(offset, to, bytes);
   }
-  void copy(memory& source, std::size_t bytes) override { source.read(0, address_, bytes); }
-  void fill(std::uint32_t word, std::size_t bytes) override {
-    memory_at(address_, nullptr)->fill(word, bytes);
-  }
+  void copy(memory& source, std::size_t bytes) override { host_->copy(source, bytes); }
+  void fill(std::uint32_t word, std::size_t bytes) override { host_->fill(word, bytes); }
   void* handle() override { return buffer_; }
 
  private:
-  std::byte* address_;
+  std::shared_ptr<memory> host_;
   cl_mem buffer_;
 };
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from clperf.explain import compiler, source
 from clperf.explain.evidence import Evidence
 from clperf.model.causes import Cause, Compiled, Kind
-from clperf.model.profiles import KernelProfile
+from clperf.model.profiles import Geometry, KernelProfile
 from clperf.model.units import listed
 
 # clperf's own, which change no code.
@@ -17,20 +17,17 @@ def _sizes(sizes: list[int]) -> str:
     return "x".join(map(str, sizes)) or "the driver's choice"
 
 
+def _first_not_in(kernel: KernelProfile, other: KernelProfile) -> Geometry | None:
+    known = [(each.global_size, each.local_size) for each in other.geometries]
+    return next((g for g in kernel.geometries if (g.global_size, g.local_size) not in known), None)
+
+
 def _geometry(name: str, old: KernelProfile, new: KernelProfile) -> list[Cause]:
     if not (old.geometries and new.geometries):
         return []
     # Which of several takes the most time can change by chance.
-    shapes = [
-        {(tuple(g.global_size), tuple(g.local_size)) for g in k.geometries} for k in (old, new)
-    ]
-    fresh = (
-        g for g in new.geometries if (tuple(g.global_size), tuple(g.local_size)) not in shapes[0]
-    )
-    gone = (
-        g for g in old.geometries if (tuple(g.global_size), tuple(g.local_size)) not in shapes[1]
-    )
-    before, after = next(gone, old.geometries[0]), next(fresh, None)
+    before = _first_not_in(old, new) or old.geometries[0]
+    after = _first_not_in(new, old)
     if after is None:
         return []
     pairs = {

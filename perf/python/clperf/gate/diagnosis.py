@@ -145,12 +145,11 @@ class Diagnosis:
             unasked = verdict.with_note(str(error) * (self.dossiers is not None))
             verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
+        change = _change(verdict, paired)
         if self.dossiers is not None:
-            self.dossiers.append(
-                Dossier(verdict.case, _change(verdict, paired).ratio, before, after)
-            )
+            self.dossiers.append(Dossier(verdict.case, change.ratio, before, after))
         if changed:
-            seen = causes.find(before, after, _change(verdict, paired))
+            seen = causes.find(before, after, change)
             # What the surroundings explain has no share beside theirs.
             found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
             names = listed(seen.unexplained)
