@@ -1,6 +1,8 @@
 """`run -- COMMAND`, and through it the layer."""
 
 import itertools
+import json
+import os
 from pathlib import Path
 
 import pytest
@@ -9,8 +11,9 @@ from sample_application import sample
 from clperf.measure.profiles import profile_of
 from clperf.measure.request import Request
 from clperf.model.profiles import CallKind, Scope
+from clperf.programs import loaders
 from clperf.project.project_paths import ProjectPaths
-from support import BUILD, DRIVER, read_json, run, scale
+from support import BUILD, DRIVER, ROOT, perf, read_json, run, scale, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -82,14 +85,56 @@ def test_an_empty_profile_is_no_success():
     assert "--seed does not go" in run(*DRIVER, "run", "--seed", 2, "--", "true", code=2).stderr
 
 
-def test_a_loader_that_ignores_layers_is_replaced(monkeypatch):
-    sample()
+@pytest.fixture
+def deaf_loader(monkeypatch):
     loader = next(Path("/usr/lib").glob("*/libOpenCL.so.1")).read_bytes()
     Path("deaf").mkdir()
     Path("deaf/libOpenCL.so.1").write_bytes(loader.replace(b"OPENCL_LAYERS", b"OPENCL_LAYERX"))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(Path("deaf").absolute()))
+
+
+def test_a_loader_that_ignores_layers_is_replaced(deaf_loader):
+    sample()
     assert profile("./sample", "passes", "2")["kernels"]["add"]["launches"] == 2
     assert profile("sh", "-c", "./sample passes 2")["kernels"]["add"]["launches"] == 2
+
+
+@pytest.mark.parametrize("pocl_first", [True, False])
+def test_its_stand_in_has_the_same_drivers_in_the_same_order(deaf_loader, monkeypatch, pocl_first):
+    (simulator,) = Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so")
+    drivers = {"libpocl.so.2": "Portable", str(simulator): "Oclgrind"}
+    order = list(drivers)[:: 1 if pocl_first else -1]
+    Path("none").mkdir()
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(Path("none").absolute()))
+    monkeypatch.setenv("OCL_ICD_FILENAMES", ":".join(order))
+    lister = BUILD / "perf/clperf_manifest"
+    settings = loaders.way_in(lister, os.environ)
+    listing = run("env", *settings, lister, "--list-devices", "--json", "-").stdout
+    platforms = [device["platform"].split()[0] for device in json.loads(listing)["devices"]]
+    assert platforms == [drivers[name] for name in order]
+    # A loader that a program brings along must not be touched.
+    assert not any(setting.startswith(("OCL_", "LD_PRELOAD")) for setting in settings)
+
+
+def test_a_loader_that_an_rpath_names_is_replaced_too(deaf_loader):
+    sample()
+    rpath = f"-Wl,--disable-new-dtags,-rpath,{Path('deaf').absolute()}"
+    run("cc", ROOT / "tests/python/applications/sample.c", "-o", "tied", rpath, "-lOpenCL")
+    assert profile("./tied", "passes", "2")["kernels"]["add"]["launches"] == 2
+
+
+def test_the_stand_in_is_not_taken_for_the_programs_code(deaf_loader):
+    sample()
+    Path("app.toml").write_text('command = ["./sample", "passes", "2"]')
+    perf("baseline", "record", "app.toml", "--processes", 2)
+    assert verdicts("check", "app.toml")[0]["unchanged"]
+
+
+def test_a_loader_outside_the_systems_folders_does_not_hide_the_causes(deaf_loader):
+    Path("new").mkdir()
+    sides = scale(), scale(manifest=("sizes", "repeat = 8\nsizes"), folder="new")
+    (verdict,) = verdicts("compare", *sides, "--sizes", "2^16", "--no-all-cores", code=1)
+    assert verdict["causes"][0]["kind"] == "launches"
 
 
 def test_a_manifests_profile_is_that_of_its_timed_work():

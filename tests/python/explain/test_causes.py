@@ -78,16 +78,25 @@ def test_only_watched_counts_that_grew_are_reported():
     assert counts.unknown(old, new, list(Count)) == ["spills"]
 
 
-PTXAS = """ptxas info    : Compiling entry function '{}' for 'sm_90'
-ptxas info    : Function properties for {}
-ptxas         .     {} bytes stack frame, {} bytes spill stores, 0 bytes spill loads
-ptxas info    : Used {} registers, used 0 barriers
-"""
+# As driver 580.178.04 words it on an H100.
+PTXAS = """(): Warning: Function k is a kernel, so overriding noinline attribute.
+
+ptxas info    : 0 bytes gmem
+ptxas info    : Compiling entry function 'k2' for 'sm_90a'
+ptxas info    : Function properties for k2
+ptxas         .     608 bytes stack frame, 608 bytes spill stores, 608 bytes spill loads
+ptxas info    : Used 255 registers, used 0 barriers
+ptxas info    : Compile time = 110.408 ms
+ptxas info    : Compiling entry function 'k' for 'sm_90a'
+ptxas info    : Function properties for k
+ptxas         .     0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+ptxas info    : Used 12 registers, used 1 barriers, 260 bytes smem
+ptxas info    : Compile time = 3.107 ms"""
 
 
 def test_nvidias_log_is_read_kernel_by_kernel():
-    log = PTXAS.format("k2", "k2", 640, 608, 255) + PTXAS.format("k", "k", 0, 0, 12)
-    lean, fat = (compiler.compiled_from(name, KernelCode(1, build_log=log)) for name in ("k", "k2"))
+    code = KernelCode(1, build_log=PTXAS)
+    lean, fat = (compiler.compiled_from(name, code) for name in ("k", "k2"))
     assert lean == Compiled(registers=12, spill_bytes=0, stack_bytes=0)
     said = [cause.message for cause in compiler.differences("k", lean, fat, slower=True)]
     assert said == ["k now spills 608 B of registers", "k takes 255 registers, was 12"]

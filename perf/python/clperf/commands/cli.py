@@ -90,8 +90,10 @@ def main() -> int:
         print("interrupted", file=sys.stderr)
         return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
     except ModuleNotFoundError as error:
-        advice = f"install it with `{sys.executable} -m pip install {error.name}`"
-        print(f"error: the Python package {error.name} is missing; {advice}", file=sys.stderr)
+        module = str(error.name).partition(".")[0]
+        package = {"clang": "libclang", "PIL": "pillow"}.get(module, module)
+        advice = f"install it with `{sys.executable} -m pip install {package}`"
+        print(f"error: the Python package {package} is missing; {advice}", file=sys.stderr)
         return Exit.BROKEN
     except MemoryError:
         print("error: the host is out of memory", file=sys.stderr)

@@ -140,7 +140,11 @@ class _Match:
         alike = codes[0].name == codes[1].name and old.files.followed
         alike = alike and (a.device, a.operand.environment) == (b.device, b.operand.environment)
         same_type = a.device.type == b.device.type
-        pace = new.pace if same_type else replace(new.pace, exchanges_memory=False)
+        pace = replace(
+            new.pace,
+            batch=max(old.pace.batch, new.pace.batch),
+            exchanges_memory=new.pace.exchanges_memory and same_type,
+        )
         all_cores = self.criteria.all_cores and same_type and not alike
         verdict = PairCheck(policy, all_cores, sample, busy_cores, diagnosis(case)).judge(
             old, new, pace

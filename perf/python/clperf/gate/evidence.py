@@ -58,8 +58,7 @@ def _evidence(probe: Probe, profile: Profile) -> Evidence:
 
 
 def _require_opencl(probe: Probe) -> None:
-    loaded = (*probe.files.installed, *probe.files.read)
-    if probe.files.followed and not any("libOpenCL" in path for path in loaded):
+    if probe.files.followed and not probe.files.loaded_opencl:
         raise ClperfError("it does not use OpenCL, so clperf sees nothing of what it does")
 
 

@@ -18,7 +18,7 @@ from clperf.model.file_use import FileUse, Tracing
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
-from clperf.programs import driver_files
+from clperf.programs import driver_files, loaders
 from clperf.programs.tracing import Log, read_log
 from clperf.system.files import MemoryFile
 
@@ -82,7 +82,7 @@ def _is_untouched_since(path: str, began_ns: int) -> bool:
 def _sorted_out(job: Job, log: Log, began_ns: int) -> FileUse:
     """Leaves out what belongs to the system, the driver or clperf, and what the run made."""
     tools = {os.path.realpath(path) for path in vars(job.tools).values() if path}
-    own = f"{job.leaves_outputs_in}/"
+    own = f"{job.leaves_outputs_in}/", os.path.join(tempfile.gettempdir(), loaders.FOLDER_PREFIX)
 
     def users(paths: set[str]) -> set[str]:
         outside = driver_files.outside_kernel_caches(
@@ -96,7 +96,8 @@ def _sorted_out(job: Job, log: Log, began_ns: int) -> FileUse:
     peers = set(filter(_is_socket, users(log["connect"] - log["bind"])))
     absent = users(log["absent"]) - written
     program = {os.path.abspath(job.executable), os.path.realpath(job.executable)}
-    if (read - program or peers) and any("/libOpenCL" in path for path in log["read"]):
+    loaded_opencl = any("/libOpenCL" in path for path in log["read"])
+    if (read - program or peers) and loaded_opencl:
         drivers = driver_files.of_job(job) - program
         read, peers, absent = read - drivers, peers - drivers, absent - drivers
     gaps = [f"it talks to another process through {peer}" for peer in sorted(peers)]
@@ -107,6 +108,7 @@ def _sorted_out(job: Job, log: Log, began_ns: int) -> FileUse:
         installed=tuple(sorted(p for p in log["read"] if _SYSTEM.match(p) and _CODE.search(p))),
         gaps=(*gaps, *sorted(log["unseen"])),
         kernel_objects=tuple(sorted(filter(_KERNEL_OBJECT.search, log["read"]))),
+        loaded_opencl=loaded_opencl,
         wrote=bool(users(written)),
         redirected=bool(log["moved"]),
     )

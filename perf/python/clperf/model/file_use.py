@@ -47,5 +47,6 @@ class FileUse:
     """Why those are not all that its speed depends on."""
     kernel_objects: tuple[str, ...] = ()
     """The machine code that PoCL loaded, from its cache."""
+    loaded_opencl: bool = False
     wrote: bool = False
     redirected: bool = False
