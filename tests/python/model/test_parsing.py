@@ -89,7 +89,8 @@ def test_throttling_is_read_for_the_right_card():
 
 def test_changes_of_the_machine_are_named():
     before = Conditions(governor="performance")
-    assert Conditions(governor="powersave", busy_cores=2).changes_since(before) == [
+    changes = Conditions(governor="powersave", busy_cores=2).changes_since(before)
+    assert [cause.message for cause in changes] == [
         "governor performance -> powersave",
         "other load 0.0 -> 2.0 cores",
     ]

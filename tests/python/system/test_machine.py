@@ -25,7 +25,8 @@ def test_a_quota_limits_the_cores_and_is_named_as_a_change(monkeypatch):
     monkeypatch.setattr(cgroups, "cpu_quota", lambda: 0.5)
     now = machine.observe(Device("k", "n", "p", "", "cpu"))
     assert machine.usable_cores() == 1
-    assert "CPU quota (cores) none -> 0.5" in now.changes_since(machine.Conditions())
+    changes = [cause.message for cause in now.changes_since(machine.Conditions())]
+    assert "CPU quota (cores) none -> 0.5" in changes
     assert any("only 0.5 cores" in warning for warning in now.warnings())
 
 

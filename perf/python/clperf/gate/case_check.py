@@ -124,19 +124,19 @@ class Gate:
             code.keep()
         return True
 
-    def _causes(self, probe: Probe) -> list[str]:
+    def _surroundings(self, probe: Probe) -> list[Cause]:
         updated = [os.path.basename(path) for path in self._renewed(probe)[0]]
         changes = self.conditions.changes_since(self.baseline.recording.conditions)
-        return changes + [f"new {listed(updated)}"] * bool(updated)
+        return changes + [Cause(Kind.DRIVER, "", f"new {listed(updated)}")] * bool(updated)
+
+    def _causes(self, probe: Probe) -> list[str]:
+        return [cause.message for cause in self._surroundings(probe)]
 
     def _diagnosed(self, verdict: Verdict, probe: Probe) -> Verdict:
         if self.diagnosis is None:
             return verdict
-        surroundings = [
-            Cause(Kind.DRIVER if text.startswith(("driver", "new ")) else Kind.MACHINE, "", text)
-            for text in self._causes(probe)
-        ]
-        return self.diagnosis.of_stored(verdict, self.baseline.entry.facts, probe, surroundings)
+        stored = self.baseline.entry.facts
+        return self.diagnosis.of_stored(verdict, stored, probe, self._surroundings(probe))
 
     def _drift_search(self, causes: list[str]) -> DriftSearch:
         swing = 1 if causes else self.swing

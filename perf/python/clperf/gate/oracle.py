@@ -100,6 +100,9 @@ def against_old(old: Probe, new: Probe, sample: Sampler) -> Probe | Verdict:
         return _wrong(new, Method.LOCKSTEP, problem)
     numbers = _counterparts(new.result.outputs, old.result.outputs)
     files = [None if number is None else old.output_files[number] for number in numbers]
+    pairs = zip(new.output_files, files, strict=True)
+    if all(filecmp.cmp(own, file, shallow=False) for own, file in pairs if file):
+        return new.expecting(files)
     found = _compared(new, files, Method.LOCKSTEP, BRIEF, sample)
     if isinstance(found, Verdict) and is_mismatch(found):
         (again,) = sample([against_itself(old).job], BRIEF)

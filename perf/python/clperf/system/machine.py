@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from clperf.model.causes import Cause, Kind
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
 from clperf.system import cgroups, process
@@ -48,7 +49,7 @@ class Conditions:
             )
         return notes
 
-    def changes_since(self, before: "Conditions") -> list[str]:
+    def changes_since(self, before: "Conditions") -> list[Cause]:
         """Those that could have slowed it down."""
         labels = {
             "driver": "driver",
@@ -59,11 +60,17 @@ class Conditions:
             "gpu_clocks": "GPU clocks",
             "throttling": "GPU throttling",
         }
-        pairs = ((label, getattr(before, key), getattr(self, key)) for key, label in labels.items())
-        changes = [f"{label} {a or 'none'} -> {b or 'none'}" for label, a, b in pairs if a != b]
+        changes = {
+            key: f"{label} {was or 'none'} -> {now or 'none'}"
+            for key, label in labels.items()
+            if (was := getattr(before, key)) != (now := getattr(self, key))
+        }
         if self.busy_cores - before.busy_cores >= BUSY_CORES:
-            changes.append(f"other load {before.busy_cores:.1f} -> {self.busy_cores:.1f} cores")
-        return changes
+            changes["load"] = f"other load {before.busy_cores:.1f} -> {self.busy_cores:.1f} cores"
+        return [
+            Cause(Kind.DRIVER if key == "driver" else Kind.MACHINE, "", text)
+            for key, text in changes.items()
+        ]
 
 
 def is_packaged(path: str) -> bool:
