@@ -27,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--slowdowns",
-        type=lambda text: [parse_threshold(word) for word in text.split(",")],
+        type=lambda text: [parse_threshold(word) for word in text.split(",") if text != "none"],
         metavar="LIST",
-        help="such as 2%%,5%%; default: the threshold and twice that",
+        help="such as 2%%,5%%, or none; default: the threshold and twice that",
     )
     add("--stored-only", action="store_true", help="judge as if the reference were lost")
 

@@ -3,6 +3,7 @@ holds the program up for a share of the kernel's time, and counts that as the ke
 
 import itertools
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from clperf.gate import kernel_cases
@@ -28,9 +29,11 @@ class ApplicationSubject:
         baselines: dict[Case, Baseline],
         reference: Reference | None,
         swing: float,
+        policy_for: Callable[[Case], Policy],
     ) -> None:
         """An empty `kernel` stands for each that can fail the gate, in turn."""
         self._job, self._baselines, self._reference, self._swing = job, baselines, reference, swing
+        self._policy_for = policy_for
         self._recorded = kernel_cases.recorded_times(baselines, job.case)
         gated = kernel_cases.gated(self._recorded, self._recorded)
         if not gated or (kernel and kernel not in gated):
@@ -44,7 +47,7 @@ class ApplicationSubject:
             raise NoReferenceError("the audit leaves it out")
         return self._reference
 
-    def _verdicts(self, settings: list[str], policy: Policy) -> list[Verdict]:
+    def _verdicts(self, settings: list[str]) -> list[Verdict]:
         def judge(case: Case, policy: Policy, sample: Sampler) -> Verdict:
             baseline, recorded = self._baselines[case], replace(self._job, case=case)
             conditions = baseline.recording.conditions
@@ -55,15 +58,15 @@ class ApplicationSubject:
             return gate.check(slowed, recorded)
 
         runs = kernel_cases.runs_for(Criteria())
-        family = kernel_cases.Family(self._job.case, judge, lambda _: policy, self._recorded, runs)
+        family = kernel_cases.Family(self._job.case, judge, self._policy_for, self._recorded, runs)
         return family.verdicts()
 
-    def trial(self, slowdown: float, policy: Policy) -> Trial:
+    def trial(self, slowdown: float) -> Trial:
         """Unchanged, any `slower` is a false alarm. Slowed, that kernel alone must be blamed."""
         kernel = next(self._turns.setdefault(slowdown, itertools.cycle(self._kernels)))
         settings = [f"CLPERF_SLOWED={kernel}={round(1e6 * slowdown)}"] if slowdown else []
         began = time.monotonic()
-        whole, *kernels = self._verdicts(settings, policy)
+        whole, *kernels = self._verdicts(settings)
         seconds = time.monotonic() - began
         if whole.ratio is None:
             raise ClperfError(f"cannot audit {whole.case}: it is {whole.verdict}: {whole.message}")

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from clperf.gate import auditor, recorder
@@ -55,7 +55,9 @@ class Audit:
         self.request.wanted.validate(workloads)
         return self.request.cases(workloads, self.device)
 
-    def _subjects(self, cases: list[Case]) -> Iterator[Subject | ApplicationSubject]:
+    def _subjects(
+        self, cases: list[Case], policy_for: Callable[[Case], Policy]
+    ) -> Iterator[Subject | ApplicationSubject]:
         build, device, conditions = self.build, self.device, machine.observe(self.device)
         self.notes += conditions.warnings()
         with Progress(len(cases)) as progress:
@@ -75,10 +77,10 @@ class Audit:
                 reference, swing = None if self.stored_only else kept, usual_swing([baseline.entry])
                 if build.workload(case.workload).has_kernel_cases:
                     yield ApplicationSubject(
-                        take.job, parts.part_of(case), baselines, reference, swing
+                        take.job, parts.part_of(case), baselines, reference, swing, policy_for
                     )
                 else:
-                    yield Subject(take.job, baseline, take.runs, reference, swing)
+                    yield Subject(take.job, baseline, take.runs, reference, swing, policy_for(case))
                 progress.finished(f"{case.name}: recorded, spread {baseline.entry.spread:.1%}")
 
     def run(self, verdicts: int, slowdowns: list[float] | None) -> None:
@@ -86,15 +88,20 @@ class Audit:
         that."""
         cases, folder = self._cases(), self.request.paths.baselines_folder(self.build)
         thresholds = load_thresholds(folder, self.criteria.threshold)
-        policies = [Policy(thresholds.lookup(case.name, self.device)) for case in cases]
-        largest = max(policy.threshold for policy in policies)
-        rows = list(dict.fromkeys([0.0, *(slowdowns or [largest, 2 * largest])]))
+
+        def policy_for(case: Case) -> Policy:
+            return Policy(thresholds.lookup(case.name, self.device))
+
+        largest = max(policy_for(case).threshold for case in cases)
+        rows = list(
+            dict.fromkeys([0.0, *([largest, 2 * largest] if slowdowns is None else slowdowns)])
+        )
         with locks.using_devices([self.device], host=self.build.uses_host(*cases)):
-            turns = list(zip(self._subjects(cases), policies, strict=True))
+            subjects = list(self._subjects(cases, policy_for))
             with Progress(verdicts * len(rows)) as progress:
-                for subject, policy in itertools.islice(itertools.cycle(turns), verdicts):
+                for subject in itertools.islice(itertools.cycle(subjects), verdicts):
                     # The rows take turns, so that all meet the same spells of noise.
                     for slowdown in random.sample(rows, len(rows)):
                         progress.working_on("judging")
-                        self.trials.append(trial := subject.trial(slowdown, policy))
+                        self.trials.append(trial := subject.trial(slowdown))
                         progress.finished(f"{trial.case} {slowdown:+.1%}: {trial.verdict}")

@@ -60,7 +60,9 @@ class Subject:
         runs: list[Result],
         reference: Reference | None,
         swing: float,
+        policy: Policy,
     ) -> None:
+        self._policy = policy
         self._job, self._baseline, self._reference, self._swing = job, baseline, reference, swing
         self._earlier = {Method.STORED: list(runs), Method.LOCKSTEP: list[Result]()}
         self._elasticity = self._calibrate()
@@ -97,12 +99,12 @@ class Subject:
         fresh = done.candidate_runs[0].samples(clock)
         return rival_rules.Evidence(stored.samples(clock), fresh, sides if all(sides) else None)
 
-    def trial(self, slowdown: float, policy: Policy) -> Trial:
+    def trial(self, slowdown: float) -> Trial:
         factor = (1 + slowdown) ** (1 / self._elasticity)
         proving = replace(self._job, proof=Proof.FULL)
         candidate = _enlarged(proving, factor) if slowdown else proving
         conditions = self._baseline.recording.conditions
-        gate = Gate(self._baseline, self._find_reference, policy, conditions, self._swing)
+        gate = Gate(self._baseline, self._find_reference, self._policy, conditions, self._swing)
         began = time.monotonic()
         verdict = gate.check(candidate, recorded=proving)
         seconds = time.monotonic() - began

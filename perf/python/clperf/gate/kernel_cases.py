@@ -23,7 +23,7 @@ Times = Mapping[str, float]
 
 # Of the time of all kernels, before or after the change. A smaller one cannot fail the gate.
 GATED_SHARE = 0.02
-# A small kernel can be too noisy for any number of pairs, each of which costs two whole runs.
+# A case can be too noisy for any number of pairs, each of which costs two whole runs.
 PATIENCE_NS = 12e9
 
 MINOR = f"it has under {GATED_SHARE:.0%} of the kernels' time, so it is shown but not judged"

@@ -81,7 +81,11 @@ def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
 
 def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
     """The side that has passed the fewest waits goes next, so that like work meets like noise. If
-    the two do not wait equally often, the times that they have run for are kept together."""
+    the two do not wait equally often, the times that they have run for are kept together.
+
+    When they are level, the one that has just run goes on. Each then follows the other as often as
+    itself. That matters, since a processor that one side left idle is slow for the next kernel.
+    """
     queue = order.sample(sides, len(sides))
     while going := [(side, way) for side in queue if (way := side.headway()) and not way.ended]:
         behind, its_way = min(going, key=lambda each: each[1].waits)
@@ -89,7 +93,7 @@ def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
         if its_way.elapsed_ns > LEAD_FACTOR * least.elapsed_ns + LEAD_NS:
             behind = youngest
         behind.request("turn" if len(sides) > 1 else "trial")
-        queue.append(queue.pop(queue.index(behind)))
+        queue.insert(0, queue.pop(queue.index(behind)))
 
 
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:

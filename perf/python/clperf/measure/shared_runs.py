@@ -51,7 +51,7 @@ class SharedRuns:
         self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
         self._used: Counter[object] = Counter()
         self.patience_ns = math.inf
-        """After pairs of this length, a kernel gets more only while it looks slower."""
+        """After pairs of this length, a case gets more only while it looks slower."""
         self.has_failed: Callable[[], bool] = lambda: False
         """Whether the pairs so far fail the gate already, so that more would change nothing."""
 
@@ -79,7 +79,7 @@ class SharedRuns:
         if self._used[key, part] < len(made):
             return False
         spent_ns = sum(result.min_ns or 0 for sample in made for result in sample.results)
-        given_up = bool(part) and not looks_slower and spent_ns >= self.patience_ns
+        given_up = not looks_slower and spent_ns >= self.patience_ns
         return late or (len(made) >= FEWEST_PAIRS and (given_up or self.has_failed()))
 
     def probes(self) -> list[Result]:

@@ -198,7 +198,7 @@ class Run:
             if self._session.comes_to_rest():
                 self.pauses += self.waits > 0
                 return
-            self.refusals += 1
+            self.refusals += self.waits > 0
             turn_ns *= 2
 
     def run_on(self, seconds: float | None = None) -> None:
