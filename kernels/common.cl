@@ -3,9 +3,14 @@
 //   WORK_GROUP     work-items in a group; 1 on the CPU path
 //   ITEMS          vectors (for the sort, keys) that a work-item takes from a tile
 //   PATH_CPU, PATH_PTX, NVIDIA, STREAM   0 or 1; STREAM if the output cannot stay in a CPU's cache
+//   SUB_GROUPS     1 if the kernel may use the device's sub-groups; otherwise 0, or not defined
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#if SUB_GROUPS && defined(cl_khr_subgroups)
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
 #endif
 
 #define PASTE_(a, b) a##b

@@ -4,12 +4,15 @@
 #if OP_SUM
 #define IDENTITY ((T)0)
 #define COMBINE(a, b) ((a) + (b))
+#define COMBINE_SUB_GROUP sub_group_reduce_add
 #elif OP_MIN
 #define IDENTITY ((T)INFINITY)
 #define COMBINE(a, b) ((b) < (a) ? (b) : (a))
+#define COMBINE_SUB_GROUP sub_group_reduce_min
 #else
 #define IDENTITY ((T)-INFINITY)
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
+#define COMBINE_SUB_GROUP sub_group_reduce_max
 #endif
 
 #include "reduce_groups.cl"

@@ -1,7 +1,8 @@
 // The end of a reduction. Each group combines its work-items' values and publishes the result;
 // whichever finishes last combines those, in a fixed order. No group waits for another.
 // Where groups cannot order their writes, a second launch, `finish_reduce`, combines the results.
-// The includer defines IDENTITY and COMBINE for T. WORK_GROUP is a power of two.
+// The includer defines IDENTITY and COMBINE for T, and under SUB_GROUPS also COMBINE_SUB_GROUP.
+// WORK_GROUP is a power of two.
 
 #include "between_groups.cl"
 #include "warp.cl"
@@ -31,6 +32,20 @@ INLINE T reduce_group(T value, local T* exchange) {
   }
   sync_group();
   return reduce_warp(lane < WORK_GROUP / WARP ? exchange[lane] : IDENTITY, lane);
+}
+#elif SUB_GROUPS
+INLINE T reduce_group(T value, local T* exchange) {
+  const uint lane = get_sub_group_local_id();
+  value = COMBINE_SUB_GROUP(value);
+  if (lane == 0) {
+    exchange[get_sub_group_id()] = value;
+  }
+  sync_group();
+  T total = IDENTITY;
+  for (uint other = lane; other < get_num_sub_groups(); other += get_sub_group_size()) {
+    total = COMBINE(total, exchange[other]);
+  }
+  return COMBINE_SUB_GROUP(total);
 }
 #else
 INLINE T reduce_group(T value, local T* exchange) {

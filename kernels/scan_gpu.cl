@@ -1,7 +1,7 @@
 // Single-pass prefix sum for any GPU. A tile stays in registers, as ITEMS coalesced vectors a
 // work-item. Only the vectors' sums pass through local memory, where each work-item scans ITEMS
 // neighbours; an odd ITEMS avoids bank conflicts. The group looks back WINDOW tiles at a time.
-// Traffic: n reads and n writes. It assumes only barriers and 32-bit atomics.
+// Traffic: n reads and n writes. It needs only barriers and 32-bit atomics.
 
 #include "scan_status.cl"
 
@@ -11,7 +11,32 @@
 #define ROW (WORK_GROUP < 16 ? WORK_GROUP : 16)
 #define ROWS (WORK_GROUP / ROW)
 
-// Returns the sum of `own` over the work-items before this one, and sets `*total` to that over all.
+// `scan_group` returns the sum of `own` over the work-items of lower `rank`, and sets `*total` to
+// that over all.
+#if SUB_GROUPS
+// OpenCL does not say which work-items a sub-group has, only that all but the last are full.
+INLINE uint rank(void) {
+  return get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id();
+}
+
+INLINE T scan_group(T own, local T (*rows)[ROW + 1], T* total) {
+  const uint sub_group = get_sub_group_id();
+  const T within = sub_group_scan_exclusive_add(own);
+  if (get_sub_group_local_id() == get_sub_group_size() - 1) {
+    rows[sub_group / ROW][sub_group % ROW] = within + own;
+  }
+  sync_group();
+  T before = 0;
+  *total = 0;
+  for (uint other = 0; other < get_num_sub_groups(); ++other) {
+    before = other == sub_group ? *total : before;
+    *total += rows[other / ROW][other % ROW];
+  }
+  return before + within;
+}
+#else
+INLINE uint rank(void) { return get_local_id(0); }
+
 INLINE T scan_group(T own, local T (*rows)[ROW + 1], T* total) {
   const uint id = get_local_id(0);
   rows[id / ROW][id % ROW] = own;
@@ -34,6 +59,7 @@ INLINE T scan_group(T own, local T (*rows)[ROW + 1], T* total) {
   }
   return before + rows[id / ROW][id % ROW];
 }
+#endif
 
 // Returns the sum of everything before `tile`. `*prefix_at` starts as UINT_MAX, and becomes the
 // distance to the nearest tile that knows its prefix.
@@ -97,15 +123,15 @@ KERNEL scan(ulong n, global const T* restrict x, global T* restrict y, global st
   sync_group();
 
   T own = 0;
-  FOR_EACH_ITEM(k) { own += sums[id * ITEMS + k]; }
+  FOR_EACH_ITEM(k) { own += sums[rank() * ITEMS + k]; }
   T total;
   T running = scan_group(own, rows, &total);
   if (id == 0) {
     announce(status, tile, epoch, OWN_SUM, total);
   }
   FOR_EACH_ITEM(k) {
-    const T next = running + sums[id * ITEMS + k];
-    sums[id * ITEMS + k] = running;
+    const T next = running + sums[rank() * ITEMS + k];
+    sums[rank() * ITEMS + k] = running;
     running = next;
   }
   const T before = look_back(x, status, tile, epoch, window, &prefix_at);

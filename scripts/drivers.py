@@ -47,6 +47,8 @@ LEFT_OUT = {
     # The first two meet its known failures, and the others need double precision.
     "rusticl": "*sorting*:*scanning*:*streaming.double*:*streaming.saxpy*",
 }
+# PoCL 3.1 has no sub-groups, so even a quick run tries these on the other driver.
+WITH_SUB_GROUPS = "*streaming.float_sums*/gpu:*streaming.the_last_group*/gpu"
 
 Settings = Mapping[str, str]
 
@@ -156,9 +158,9 @@ def counted(states: Counter[str]) -> str:
     return ", ".join(f"{count} {state}" for state, count in states.most_common())
 
 
-def run_unit_tests(column: Column, settings: Settings, scratch: Path, left_out: str) -> None:
+def run_unit_tests(column: Column, settings: Settings, scratch: Path, pattern: str) -> None:
     report = scratch / "tests.json"
-    words = [BUILD / "tests/cpp/clperf_tests", "--gtest_brief=1", f"--gtest_filter=-{left_out}"]
+    words = [BUILD / "tests/cpp/clperf_tests", "--gtest_brief=1", f"--gtest_filter={pattern}"]
     settings = {**settings, "CLPERF_DEVICE": "cpu"}
     code = call(*words, f"--gtest_output=json:{report}", settings=settings, check=False)
     suites = json.loads(report.read_text())["testsuites"] if report.exists() else []
@@ -196,9 +198,10 @@ def try_driver(name: str, folder: Path, quick: bool) -> Column:
         scratch = Path(temporary)
         settings = DRIVERS[name](folder / name, scratch)
         if quick:
+            run_unit_tests(column, settings, scratch, WITH_SUB_GROUPS)
             verify_suite(column, settings, scratch, "--variant", "tuned")
             return column
-        run_unit_tests(column, settings, scratch, LEFT_OUT.get(name, ""))
+        run_unit_tests(column, settings, scratch, "-" + LEFT_OUT.get(name, ""))
         verify_suite(column, settings, scratch)
         compare_compilers(column, settings, scratch)
     return column

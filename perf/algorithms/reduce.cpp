@@ -19,7 +19,8 @@ counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const
       state.tunable("groups_per_unit", y ? 32 : 8, {2, 4, 8, 16, 32, 64});
   const defines operation = {{"OP_SUM", as_flag(op == reduction::sum)},
                              {"OP_MIN", as_flag(op == reduction::min)},
-                             {"OP_DOT", as_flag(static_cast<bool>(y))}};
+                             {"OP_DOT", as_flag(static_cast<bool>(y))},
+                             {"SUB_GROUPS", sub_groups_flag(state)}};
   std::optional<kernel> finish;
   const kernel built = build_fitted(state, tile, [&] {
     const auto program = program_between_groups(

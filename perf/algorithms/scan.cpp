@@ -24,7 +24,8 @@ work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any
   state.use_tuning(tuning_entry(state, file, x));
   tiling tile = scan_tiling(state, x.type());
   const defines macros =
-      look_back_defines(order, {{"EXCLUSIVE", kind == scan_kind::exclusive ? "1" : "0"}});
+      look_back_defines(order, {{"EXCLUSIVE", as_flag(kind == scan_kind::exclusive)},
+                                {"SUB_GROUPS", sub_groups_flag(state)}});
   const kernel built = build_fitted(
       state, tile,
       [&] {

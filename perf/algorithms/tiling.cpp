@@ -29,6 +29,13 @@ std::shared_ptr<program> program_between_groups(state& state, const std::string&
                      as_options(macros) + atomics_options(state.device()));
 }
 
+const char* sub_groups_flag(state& state) {
+  const device_info& device = state.device();
+  const bool offered =
+      state.path() == kernel_path::gpu && device.sub_groups && device.nvidia_architecture == 0;
+  return as_flag(offered && state.tunable("sub_groups", 1, {0, 1}) == 1);
+}
+
 defines look_back_defines(schedule order, defines more) {
   // A try takes a few tenths of a microsecond on a GPU, so this outlasts any healthy predecessor.
   more.insert({{"SPINS", order.reversed ? "0" : "4096"}, {"REVERSE", as_flag(order.reversed)}});

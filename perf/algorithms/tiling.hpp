@@ -33,6 +33,9 @@ defines kernel_defines(const state& state, element_type type, const tiling& tile
 std::shared_ptr<program> program_between_groups(state& state, const std::string& file,
                                                 const defines& macros);
 
+/// The value of SUB_GROUPS, for a kernel that `program_between_groups` builds.
+const char* sub_groups_flag(state& state);
+
 /// What the look-back kernels expect, plus `more`.
 defines look_back_defines(schedule order, defines more);
 

@@ -31,6 +31,7 @@ struct device_info {
   std::string amd_architecture{};
   /// The -cl-std whose atomics can order memory across the whole device; empty if there is none.
   std::string atomics_standard{};
+  bool sub_groups = false;  ///< Whether kernels of that standard can use sub-groups.
 };
 
 /// The family of kernels that suits a device.

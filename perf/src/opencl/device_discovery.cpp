@@ -127,6 +127,9 @@ device_info describe_device(void* id) {
   }
   info.integrated = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY).value_or(0) != 0;
   info.atomics_standard = atomics_standard_of(device);
+  info.sub_groups =
+      !info.atomics_standard.empty() && (device.supports_extension("cl_khr_subgroups") ||
+                                         device.supports_extension("cl_intel_subgroups"));
   info.id = device.id();
   return info;
 }
