@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <random>
 #include <string_view>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "clperf/clperf.hpp"
 #include "contents.hpp"
 #include "fences.hpp"
+#include "opencl/devices.hpp"
 #include "signature.hpp"
 
 namespace {
@@ -135,6 +137,12 @@ int main(int argc, char** argv) {
     if (argc > 1 && std::string_view(argv[1]) == "--exercise-driver") {
       description.types = {{type_of<std::uint32_t>, exercise_driver}};
       return run(description, argc - 1, argv + 1);
+    }
+    if (argc > 1 && std::string_view(argv[1]) == "--hold-drivers") {
+      find_devices();
+      while (std::getchar() != EOF) {
+      }
+      return 0;
     }
     if (!has_plan) {
       description.types = {

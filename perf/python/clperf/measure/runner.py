@@ -11,6 +11,7 @@ from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.pace import MOST_EXCHANGED_BYTES, Pace
 from clperf.model.results import Result
+from clperf.programs import held_driver
 from clperf.programs.kinds import program_at
 from clperf.programs.program import Progression, Side
 from clperf.system.files import open_in_memory
@@ -21,6 +22,7 @@ LEAD_FACTOR, LEAD_NS = 1.3, 50_000_000
 
 
 def _start(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
+    held_driver.hold_for(jobs[0])
     # Who starts first gets other memory, so that must not always be the same side.
     places = order.sample(range(len(jobs)), len(jobs))
     sides = {i: program_at(jobs[i].executable).start(jobs[i], resources) for i in places}

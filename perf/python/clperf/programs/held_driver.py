@@ -1,0 +1,22 @@
+"""Keeps a GPU's driver open while programs come and go.
+
+The first process to open a GPU sets it up, and the last to close it takes it down. On an H100 the
+two cost 0.16 s, and of two applications that run side by side, either may get to pay them.
+"""
+
+import functools
+from pathlib import Path
+
+from clperf.model.job import Job
+from clperf.system import process
+
+
+@functools.cache
+def _holder(runner: Path, environment: tuple[str, ...]) -> process.Conversation:
+    """It ends when we do. It makes no context, so a card in exclusive mode stays free."""
+    return process.Conversation([runner, "--hold-drivers"], 0, environment)
+
+
+def hold_for(job: Job) -> None:
+    if job.device.type == "gpu" and job.tools.manifest_runner:
+        _holder(job.tools.manifest_runner, job.environment)
