@@ -1,5 +1,5 @@
-"""Ends process groups. It is also a program that `process` starts, which reads a group's id when
-one starts and its negative when it has ended, and ends those that are left when its input closes.
+"""Ends process groups. It is also a program that `process` starts and tells of each child. When its
+input closes, it ends the groups that are left.
 
 It imports little, since every command waits for it to start.
 """
@@ -11,6 +11,9 @@ import time
 
 # Enough for git to drop its locks, and for make to delete a half-written file.
 GRACE_SECONDS = 3.0
+# Every child has this variable, with the id of its guardian.
+MARK = "CLPERF_GUARDIAN"
+EXEC_SECONDS = 0.2
 
 
 def _send(groups: set[int], number: int) -> set[int]:
@@ -51,10 +54,28 @@ def end(groups: set[int]) -> None:
         _send(groups, signal.SIGKILL)
 
 
+def _marked_sessions() -> set[int]:
+    """Finds a child whose parent was killed too soon to tell its id."""
+    time.sleep(EXEC_SECONDS)
+    found = set()
+    for process in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+        try:
+            with open(f"/proc/{process}/environ", "rb") as file:
+                settings = file.read().split(b"\0")
+            if f"{MARK}={os.getpid()}".encode() in settings and os.getsid(process) == process:
+                found.add(process)
+        except OSError:
+            continue
+    return found
+
+
 if __name__ == "__main__":
     live: set[int] = set()
-    for group in map(int, sys.stdin):
-        live.discard(-group)
-        if group > 0:
-            live.add(group)
-    end(live)
+    starting = 0
+    for news, group in map(str.split, sys.stdin):
+        starting += {"starting": 1, "started": -1, "failed": -1}.get(news, 0)
+        if news == "started":
+            live.add(int(group))
+        elif news == "ended":
+            live.discard(int(group))
+    end(live | _marked_sessions() if starting else live)

@@ -60,31 +60,33 @@ def _guardian() -> subprocess.Popen[bytes]:
     )
 
 
-def _tell_guardian(group: int) -> None:
+def _tell_guardian(news: str, group: int = 0) -> None:
     pipe = _guardian().stdin
     assert pipe
     with contextlib.suppress(BrokenPipeError):
-        pipe.write(b"%d\n" % group)
+        pipe.write(f"{news} {group}\n".encode())
 
 
 def _start(command: Command, environment: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
     """`environment` holds NAME=VALUE settings to add to our own."""
     variables = {k: v for k, v in os.environ.items() if k not in OF_THE_USERS_REPOSITORY}
     variables |= dict(setting.split("=", 1) for setting in environment)
+    variables[guardian.MARK] = str(_guardian().pid)
+    _tell_guardian("starting")
     try:
-        _guardian()
         # In a session of its own, the process and its children can be ended together.
         child = subprocess.Popen(command, start_new_session=True, env=variables, **streams)
     except OSError as error:
+        _tell_guardian("failed")
         raise ClperfError(f"cannot start {command[0]}: {error.strerror}") from None
-    _tell_guardian(child.pid)
+    _tell_guardian("started", child.pid)
     return child
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
     child.poll()
     guardian.end({child.pid})
-    _tell_guardian(-child.pid)
+    _tell_guardian("ended", child.pid)
     child.wait()
 
 

@@ -94,7 +94,7 @@ class Run:
         self._open = [*self._pauses, *self._turns]
         self._paused_at: int | None = None
         self.pauses = self.refusals = 0
-        """How often it stood still at a wait, and how often it would not."""
+        """How often it stood still at a wait, and how often it would not since it last did."""
         self.code: int | None = None
 
     def _command(self) -> list[str]:
@@ -197,8 +197,9 @@ class Run:
         while self._go_on(turn_ns):
             if self._session.comes_to_rest():
                 self.pauses += self.waits > 0
+                self.refusals = 0
                 return
-            self.refusals += self.waits > 0
+            self.refusals += 1
             turn_ns *= 2
 
     def run_on(self, seconds: float | None = None) -> None:
