@@ -18,7 +18,8 @@ add_library(clperf_formats OBJECT
   src/cli/json_output.cpp src/cli/options.cpp src/cli/plan.cpp src/opencl/tuning.cpp)
 target_compile_features(clperf_formats PRIVATE cxx_std_20)
 target_compile_options(clperf_formats PRIVATE -O0)
-target_compile_definitions(clperf_formats PRIVATE CLPERF_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(clperf_formats PRIVATE
+  CL_TARGET_OPENCL_VERSION=120 CLPERF_VERSION="${PROJECT_VERSION}")
 target_include_directories(clperf_formats PRIVATE include src)
 target_link_libraries(clperf_formats PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 

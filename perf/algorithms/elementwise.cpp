@@ -7,7 +7,7 @@ namespace {
 // Launches kernel `name` of `file` as (n, operands..., x, y).
 template <typename... Operands>
 work elementwise(state& state, const std::string& file, const std::string& name,
-                 const any_buffer& x, const any_buffer& y, Operands... operands) {
+                 const any_buffer& x, const any_buffer& y, const Operands&... operands) {
   state.use_tuning(tuning_entry(state, name, x));
   tiling tile = streaming_tiling(state, x.type(), 256, 1);
   const kernel built = build_fitted(state, tile, [&] {

@@ -247,6 +247,7 @@ cl_int capture(const launch& call, const std::function<cl_int()>& submit) {
   std::vector<json> arguments;
   std::vector<memory> memories;
   const auto count = info<cl_uint>(driver.clGetKernelInfo, call.kernel, CL_KERNEL_NUM_ARGS);
+  arguments.reserve(count);
   for (cl_uint index = 0; index < count; ++index) {
     arguments.push_back(describe_argument(call.kernel, index, given.set[index], memories));
   }

@@ -96,6 +96,7 @@ void check_signature(const planned_step& step, const std::vector<kernel_paramete
   std::vector<std::string> theirs(declared.size());
   std::transform(declared.begin(), declared.end(), theirs.begin(), declaration);
   std::vector<std::string> ours;
+  ours.reserve(step.arguments.size());
   for (const auto& given : step.arguments) {
     ours.push_back(given.name);
   }

@@ -18,7 +18,7 @@ namespace {
 namespace compute = ::boost::compute;
 
 template <typename Algorithm>
-work on_queue(state& state, Algorithm algorithm) {
+work on_queue(state& state, const Algorithm& algorithm) {
   return [=, queue = boost_queue(state)] { algorithm(*queue); };
 }
 

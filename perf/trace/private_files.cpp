@@ -115,7 +115,7 @@ std::optional<std::string> private_files::listing(const std::string& path,
   if (!differs) {
     return std::nullopt;
   }
-  const fs::path names = listings_ + std::to_string(listed_++) + path;
+  fs::path names = listings_ + std::to_string(listed_++) + path;
   fs::create_directories(names, ignored);
   for (const auto& [name, original] : entries) {
     make_empty_like(original, names / name);

@@ -20,7 +20,7 @@ const device_info& test_device();
 class on_each_path : public testing::TestWithParam<kernel_path> {
  protected:
   void SetUp() override;
-  clperf::state& state() { return *state_; }
+  clperf::state& state() { return state_.value(); }
 
   /// The elements in a tile of the algorithm prepared last, if its vectors have this width.
   [[nodiscard]] std::size_t tile_size(std::size_t fixed_width = 1) const;

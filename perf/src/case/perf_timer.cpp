@@ -48,11 +48,10 @@ nanoseconds least(const std::vector<nanoseconds>& samples) {
   return *std::min_element(samples.begin(), samples.end());
 }
 
-const std::vector<nanoseconds>& not_empty(const std::vector<nanoseconds>& samples) {
+void require_trials(const std::vector<nanoseconds>& samples) {
   if (samples.empty()) {
     throw std::logic_error("perf_timer has no trials yet");
   }
-  return samples;
 }
 
 }  // namespace
@@ -97,13 +96,17 @@ void perf_timer::clear() {
   spent_ = 0;
 }
 
-nanoseconds perf_timer::last_time() const { return not_empty(host_).back(); }
+nanoseconds perf_timer::last_time() const {
+  require_trials(host_);
+  return host_.back();
+}
 
 nanoseconds perf_timer::percentile_of(const std::vector<nanoseconds>& samples, double percent) {
   if (std::isnan(percent) || percent < 0 || percent > 100) {
     throw std::invalid_argument(fmt::format("percentile {} is not in [0, 100]", percent));
   }
-  auto sorted = not_empty(samples);
+  require_trials(samples);
+  auto sorted = samples;
   std::sort(sorted.begin(), sorted.end());
   const double rank = percent / 100 * static_cast<double>(sorted.size() - 1);
   const nanoseconds below = sorted[static_cast<std::size_t>(std::floor(rank))];

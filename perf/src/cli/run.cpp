@@ -35,7 +35,7 @@ struct elf_note {
 void write_lines(const std::string& path, const std::string& text) {
   if (path == "-") {
     fmt::print("{}\n", text);
-  } else if (!(std::ofstream(path) << text << std::endl)) {
+  } else if (!(std::ofstream(path) << text << '\n' << std::flush)) {
     throw usage_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
   }
 }
@@ -56,10 +56,12 @@ void list_workload(const workload& description, const options& chosen) {
     return;
   }
   std::vector<std::string> variants;
+  variants.reserve(description.variants.size());
   for (const auto& each : description.variants) {
     variants.push_back(each.name + (each.missing.empty() ? "" : " (needs " + each.missing + ")"));
   }
   std::vector<std::string> types;
+  types.reserve(description.types.size());
   for (const auto& each : description.types) {
     types.push_back(each.type.name());
   }

@@ -32,7 +32,7 @@ bool confine_all_threads(const std::vector<int>& cpus) {
   }
   std::error_code unreadable;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", unreadable)) {
-    sched_setaffinity(std::atoi(task.path().filename().c_str()), sizeof(set), &set);
+    sched_setaffinity(std::stoi(task.path().filename()), sizeof(set), &set);
   }
   return allowed_cpus() == cpus;
 }

@@ -82,7 +82,7 @@ class built_kernel final : public kernel::implementation {
                     : space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? "local"
                                                               : "private"};
       }
-    } catch (const compute::opencl_error&) {
+    } catch (const compute::opencl_error&) {  // NOLINT(bugprone-empty-catch)
       // The count alone still says something.
     }
     return found;

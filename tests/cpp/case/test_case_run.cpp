@@ -8,7 +8,7 @@ record run_on(backend_factory backend, const device_info& device,
   const workload description{
       .name = "test", .types = {{type, body}}, .variants = {{.name = "only", .runs_on = backend}}};
   const std::vector<const char*> words = {"perf_test", "16", "3"};
-  return run_case(description, *parse_options(description, 3, words.data()), device);
+  return run_case(description, parse_options(description, 3, words.data()).value(), device);
 }
 
 record run_on_host(const std::function<void(state&)>& body) {

@@ -28,7 +28,7 @@ class reference_outputs : public testing::Test {
                                .types = {{type_of<float>, body}},
                                .variants = {{.name = "only", .runs_on = host_backend}}};
     const std::vector<const char*> words = {"perf_test", "16", "1"};
-    options chosen = *parse_options(description, 3, words.data());
+    options chosen = parse_options(description, 3, words.data()).value();
     chosen.proof = proof_request::none;
     (as_reference ? chosen.leave_outputs : chosen.expected_outputs) = folder_;
     return run_case(description, chosen, {});

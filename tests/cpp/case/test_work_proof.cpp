@@ -13,7 +13,7 @@ record proven(const std::function<void(state&)>& body, proof_request proof = pro
                              .types = {{type_of<float>, body}},
                              .variants = {{.name = "only", .runs_on = host_backend}}};
   const std::vector<const char*> words = {"perf_test", "16", "3"};
-  options chosen = *parse_options(description, 3, words.data());
+  options chosen = parse_options(description, 3, words.data()).value();
   chosen.proof = proof;
   return run_case(description, chosen, {});
 }

@@ -31,6 +31,8 @@ def as_a_new_user(private_folder, monkeypatch):
         "CCACHE_DIR": BUILD / "ccache",
         "CCACHE_BASEDIR": Path.cwd(),
         "CCACHE_NOHASHDIR": 1,
+        # CMake's own choice. pip would call it g++, which the cache takes for another compiler.
+        "CXX": os.environ.get("CXX", "c++"),
         "CMAKE_ARGS": " ".join(QUICK),
         "CMAKE_BUILD_PARALLEL_LEVEL": len(os.sched_getaffinity(0)),
         "CMAKE_GENERATOR": "Unix Makefiles",
