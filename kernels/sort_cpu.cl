@@ -30,7 +30,9 @@ INLINE void count_range(global const T* restrict keys, ulong size, uint pass, ui
 // All passes in one launch, for inputs that stay in the cache.
 KERNEL sort_serial(uint n, global T* keys, global T* spare_keys, global uint* values,
                    global uint* spare_values) {
-  UNROLL for (uint pass = 0; pass < PASSES; ++pass) {
+  // With eight passes in a row, PoCL 7.1 takes ten minutes to compile this.
+#pragma unroll 4
+  for (uint pass = 0; pass < PASSES; ++pass) {
     global const T* from = pass % 2 == 0 ? keys : spare_keys;
     global T* to = pass % 2 == 0 ? spare_keys : keys;
     uint next[DIGITS];
