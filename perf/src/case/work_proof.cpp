@@ -29,6 +29,7 @@ constexpr double more_work = 1.3;
 constexpr nanoseconds more_work_slack = 5'000;
 constexpr std::size_t fewest_pairs = 3;
 constexpr std::size_t most_pairs = 16;
+constexpr std::size_t most_poison_bytes = std::size_t{64} << 20U;
 
 bool is_far_longer(nanoseconds time, nanoseconds than) {
   return static_cast<double>(time) > more_work * static_cast<double>(than) + more_work_slack;
@@ -45,14 +46,17 @@ void fill_whole(const any_buffer& buffer, std::uint32_t word) {
   }
 }
 
-std::vector<std::byte> contents_of(const any_buffer& buffer) {
-  std::vector<std::byte> contents(buffer.bytes());
+std::vector<std::byte> contents_of(const any_buffer& buffer, std::size_t most = SIZE_MAX) {
+  std::vector<std::byte> contents(std::min(buffer.bytes(), most));
   buffer.storage().read(0, contents.data(), contents.size());
   return contents;
 }
 
+// Contents that are shorter than the buffer are repeated.
 void refill(const any_buffer& buffer, const std::vector<std::byte>& contents) {
-  buffer.storage().write(0, contents.data(), contents.size());
+  for (std::size_t at = 0; at < buffer.bytes(); at += contents.size()) {
+    buffer.storage().write(at, contents.data(), std::min(contents.size(), buffer.bytes() - at));
+  }
 }
 
 }  // namespace
@@ -167,11 +171,10 @@ void work_proof::require_same_time() {
   // Both kinds of run follow a write of the same size, which leaves the caches alike.
   const selection chosen = outputs();
   std::vector<std::vector<std::byte>> contents[2];
-  for (auto& kind : contents) {
-    for (const watched* each : chosen) {
-      kind.push_back(contents_of(each->buffer));
-    }
-    poison_outputs();
+  for (const watched* each : chosen) {
+    contents[0].push_back(contents_of(each->buffer));
+    fill_whole(each->buffer, poison_word);
+    contents[1].push_back(contents_of(each->buffer, most_poison_bytes));
   }
   std::vector<nanoseconds> times[2];
   auto& [steady, poisoned] = times;
