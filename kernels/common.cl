@@ -44,6 +44,13 @@ typedef union {
 #define STORE_FRESH STORE
 #endif
 
+// A hint cannot fault, so it may point past a buffer. An emulator's target has no such instruction.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address)
+#endif
+
 #if PATH_CPU
 #define FOR_EACH_OF(k, count) for (uint k = 0; k < (count); ++k)
 #else

@@ -6,10 +6,9 @@
 
 #define TILE (ITEMS * WIDTH)
 
-// Beside the scan's own reads and writes, a core's prefetcher falls behind on the next tile. A hint
-// cannot fault, so it may point past the buffer. An emulator's target has no such instruction.
-#if STREAM && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define FETCH_AHEAD(address) __builtin_prefetch((address) + 2048 / sizeof(T))
+// Beside the scan's own reads and writes, a core's prefetcher falls behind on the next tile.
+#if STREAM
+#define FETCH_AHEAD(address) PREFETCH((address) + 2048 / sizeof(T))
 #else
 #define FETCH_AHEAD(address)
 #endif

@@ -1,4 +1,4 @@
-// Keys as the radix sorts see them. T is uint or ulong; SIGNED or FLOATING says what its bits mean.
+// Keys as the sorts see them. T is uint or ulong; SIGNED or FLOATING says what its bits mean.
 // The first pass encodes keys so that they order as unsigned numbers, and the last decodes them.
 // With PAIRS, a uint value moves with each key.
 
@@ -9,13 +9,14 @@
 #define SIGN_SHIFT (8 * PASSES - 1)
 #define SIGN ((T)1 << SIGN_SHIFT)
 
-INLINE T encode(T key) {
-  return FLOATING ? key ^ (((T)0 - (key >> SIGN_SHIFT)) | SIGN) : SIGNED ? key ^ SIGN : key;
-}
+// These two take vectors too.
+#define ENCODED(key) \
+  (FLOATING ? key ^ (((T)0 - (key >> SIGN_SHIFT)) | SIGN) : SIGNED ? key ^ SIGN : key)
+#define DECODED(key) \
+  (FLOATING ? key ^ (((key >> SIGN_SHIFT) - 1) | SIGN) : SIGNED ? key ^ SIGN : key)
 
-INLINE T decode(T key) {
-  return FLOATING ? key ^ (((key >> SIGN_SHIFT) - 1) | SIGN) : SIGNED ? key ^ SIGN : key;
-}
+INLINE T encode(T key) { return ENCODED(key); }
+INLINE T decode(T key) { return DECODED(key); }
 
 INLINE uint digit_of(T encoded, uint pass) {
 #if PATH_PTX

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "bench.hpp"
@@ -111,6 +112,42 @@ TEST_P(sorting, digits_that_fill_whole_tiles) {
     return i < 25'000 ? 0x01020304U : 0xFF00FF00U ^ static_cast<std::uint32_t>(i % 3 << 8U);
   });
   expect_sorted(to_vector(steps), false);
+}
+
+// The CPU's sort of keys takes another course for each of these, and its largest size has a bucket
+// that needs more than one round of bins.
+TEST_P(sorting, keys_that_are_spread_in_any_way) {
+  if (GetParam() != kernel_path::cpu) {
+    GTEST_SKIP() << "the others sort by digits";
+  }
+  using bits = std::uint64_t;
+  constexpr bits top = ~bits{0};
+  const std::map<std::string, bits (*)(bits)> shapes = {
+      {"even", [](bits x) { return x; }},
+      {"narrow", [](bits x) { return (x >> 50U) << 32U; }},
+      {"exponential", [](bits x) { return x >> (x % 64); }},
+      {"two clusters", [](bits x) { return x % 2 == 0 ? x >> 20U : ~(x >> 20U); }},
+      {"half zeros", [](bits x) { return x % 2 == 0 ? 0 : x; }},
+      {"half the largest", [](bits x) { return x % 2 == 0 ? top : x; }},
+      {"half in the middle", [](bits x) { return x % 2 == 0 ? top / 3 : x; }},
+      {"neighbours", [](bits x) { return (7 + x % 3) << 32U; }},
+      {"all the largest", [](bits /*x*/) { return top; }},
+      {"rare outliers", [](bits x) { return x % 9973 == 0 ? x : top / 3; }}};
+  const auto expect_shape = [&]<typename T>(T, std::size_t n, auto shape) {
+    using own = decltype(ordered_bits(T{}));
+    const auto input = to_vector(generate(n, [&](std::size_t i) {
+      return std::bit_cast<T>(static_cast<own>(shape(scramble(i)) >> (64 - 8 * sizeof(T))));
+    }));
+    expect_sorted(input, false);
+  };
+  for (const auto& [name, shape] : shapes) {
+    SCOPED_TRACE(name);
+    for (const std::size_t n : {15, 17, 256, 257, 5003, 140'009}) {
+      expect_shape(std::uint32_t{}, n, shape);
+      expect_shape(double{}, n, shape);
+    }
+  }
+  expect_shape(std::uint32_t{}, 1'200'007, [](bits x) { return x % 5 == 0 ? x >> 14U : x; });
 }
 
 TEST_P(sorting, scratch_is_within_15_percent_of_the_input) {
