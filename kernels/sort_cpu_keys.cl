@@ -150,7 +150,8 @@ KERNEL finish(ulong n, global const plan* made, global const ulong* starts, glob
     }
     own = (range){starts[group], starts[group + 1] - starts[group], true};
   } else {
-    for (ulong i = 0; i < n; ++i) {
+    // From a plain 0, PoCL 7.1 would run the rest twice: see docs/reproducers/twice.cl.
+    for (ulong i = get_local_id(0); i < n; ++i) {
       keys[i] = encode(keys[i]);
     }
   }
