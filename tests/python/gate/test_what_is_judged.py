@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fake_project
-from clperf.gate.drift import DriftSearch, usual_swing
+from clperf.gate.drift import DriftSearch, Patience, usual_swing
 from clperf.gate.pair_check import PairCheck
 from clperf.measure.probing import Probe
 from clperf.model.cases import Case
@@ -134,10 +134,20 @@ class TestDrift:
     MINIMA = (100, 101, 100, 102, 101, 100, 130, 101, 100, 101)
     ENTRY = Entry([1e3 * t for t in MINIMA], [], 0.08, Pace(6), 1, False, 1, "", {}, "id")
 
-    def finding(self, times, swing):
-        runs = itertools.cycle(times)
-        search = DriftSearch(self.ENTRY, Policy(0.05), swing, lambda *_: [timed(next(runs))])
+    def finding(self, times, swing, patience=None):
+        runs = map(timed, itertools.cycle(times))
+        search = DriftSearch(self.ENTRY, Policy(0.05), swing, lambda *_: [next(runs)], patience)
         return search.run(OLD).finding
+
+    def test_a_slow_spell_is_waited_out_each_time(self):
+        patience, spell = Patience((slept := []).append), [190] * 11 + [100]
+        assert [self.finding(spell, 1.3, patience) for _ in range(2)] == ["pass"] * 2
+        assert sum(slept) == 16
+
+    def test_a_slowdown_that_lasts_is_waited_for_once(self):
+        patience = Patience((slept := []).append)
+        assert [self.finding([200], 1.3, patience) for _ in range(3)] == ["drift"] * 3
+        assert sum(slept) == 8
 
     def test_what_the_machine_has_done_before_needs_a_named_cause(self):
         assert self.finding([125], usual_swing([self.ENTRY])) == "pass"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from clperf.gate import oracle, skipped_work
 from clperf.gate.diagnosis import Diagnosis
-from clperf.gate.drift import DriftSearch
+from clperf.gate.drift import DriftSearch, Patience
 from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure import comparison, probing
 from clperf.measure.comparison import Comparison, Sampler
@@ -65,6 +65,7 @@ class Gate:
     all_cores: bool = True
     sample: Sampler = in_lockstep
     diagnosis: Diagnosis | None = None
+    patience: Patience | None = None
     comparisons: list[Comparison] = field(default_factory=list)
     """Everything that `check` has run."""
 
@@ -139,8 +140,8 @@ class Gate:
         return self.diagnosis.of_stored(verdict, stored, probe, self._surroundings(probe))
 
     def _drift_search(self, causes: list[str]) -> DriftSearch:
-        swing = 1 if causes else self.swing
-        return DriftSearch(self.baseline.entry, self.policy, swing, self.sample)
+        swing, patience = (1, None) if causes else (self.swing, self.patience)
+        return DriftSearch(self.baseline.entry, self.policy, swing, self.sample, patience)
 
     def _drift_note(self, subject: str, ratio: float, causes: list[str]) -> str:
         unexplained = "no change of driver, clocks or load was seen"

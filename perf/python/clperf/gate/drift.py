@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from clperf.measure.comparison import FOREIGN_HOST_SLACK_NS, Comparison, Sampler, host_policy
@@ -16,12 +16,30 @@ from clperf.store.baselines import Entry
 # However wild a recording was, a machine at half its speed must still be found. So its swings
 # count only up to the first factor, and beyond the second its spread excuses nothing.
 WIDEST_SWING, PLAIN_DRIFT = 1.6, 1.8
+# A neighbour on a shared core can halve its speed, but seldom for this long without a break.
+SECONDS_TO_LAST = 8
 
 
 def usual_swing(entries: Iterable[Entry]) -> float:
     """The most by which the machine has been seen to slow one process against another."""
     swings = (max(times) / min(times) for e in entries for times in [e.minima(e.best_clock)])
     return min(max(swings, default=1), WIDEST_SWING)
+
+
+@dataclass
+class Patience:
+    """Waits for a slow spell to end. A suite's cases share it: once a slowdown has outlasted it,
+    the machine is known to be slow, and the other cases do not wait."""
+
+    sleep: Callable[[float], None] = time.sleep
+    is_spent: bool = False
+
+    def wait(self, waited: int) -> bool:
+        """Returns whether to look again, after so many waits."""
+        self.is_spent |= waited >= SECONDS_TO_LAST
+        if not self.is_spent:
+            self.sleep(1)
+        return not self.is_spent
 
 
 @dataclass(frozen=True)
@@ -31,6 +49,7 @@ class DriftSearch:
     swing: float
     """What counts as usual. It is 1 where there is a named cause, which needs no such margin."""
     sample: Sampler
+    patience: Patience | None = None
 
     def _clocks(self, runs: Sequence[Result]) -> list[Clock]:
         """The one that the case was recorded by comes first."""
@@ -50,6 +69,12 @@ class DriftSearch:
                 return clock
         return None
 
+    def _looks_again(self, looks: int, job: Job) -> bool:
+        if looks >= judge.STORED_RUNS_TO_FAIL and time.monotonic() > job.deadline:
+            return False
+        waited = looks - judge.STORED_RUNS
+        return waited < 0 or (self.patience is not None and self.patience.wait(waited))
+
     def run(self, job: Job, first: Result | None = None) -> Comparison:
         """Runs the old code alone, as it was recorded. The finding is DRIFT, PASS or a failure."""
         done = Comparison(Method.STORED)
@@ -59,8 +84,7 @@ class DriftSearch:
             if not runs[-1].ok:
                 return done
             drifted = self.drifting_clock(runs)
-            hurried = len(runs) >= judge.STORED_RUNS_TO_FAIL and time.monotonic() > job.deadline
-            if not drifted or hurried or len(runs) == judge.STORED_RUNS:
+            if not drifted or not self._looks_again(len(runs), job):
                 break
         done.clock = drifted or self._clocks(runs)[0]
         fresh = [run.minimum(done.clock) for run in runs]

@@ -59,6 +59,7 @@ class Suite:
         self.notes = request.paths.notes()
         self._references = ReferenceSource(build, criteria.rebuilds, self.notes)
         self._as_test = as_test
+        self._patience = drift.Patience()
         wanted = request.wanted
         for workload in request.workloads(build, self.damaged):
             stored = self._load(workload)
@@ -180,6 +181,7 @@ class Suite:
             self._criteria.all_cores,
             sample,
             Diagnosis.on(self.build, self.device, self._thresholds.watched(case.name, self.device)),
+            self._patience,
         )
         verdict = gate.check(self.job(case))
         if verdict.verdict is Finding.SKIPPED and not self._request.settings.kernel_path:
