@@ -13,7 +13,7 @@ from clperf.model.pace import MOST_EXCHANGED_BYTES, Pace
 from clperf.model.results import Result
 from clperf.programs import held_driver
 from clperf.programs.kinds import program_at
-from clperf.programs.program import Progression, Side
+from clperf.programs.turns import Progression, Side
 from clperf.system.files import open_in_memory
 
 # How far one application's time may run ahead of the other's while they are kept together by their

@@ -14,7 +14,8 @@ from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
 from clperf.model.results import LONGEST_NS, SHORTEST_NS, UNVERIFIED
 from clperf.model.workloads import SizePlan, Variant, Workload
-from clperf.programs.program import Program, Side
+from clperf.programs.program import Program
+from clperf.programs.turns import Side
 from clperf.programs.whole_processes import WholeProcesses
 from clperf.system import process
 from clperf.system.files import MemoryFile

@@ -12,8 +12,9 @@ from clperf.model.devices import DeviceList
 from clperf.model.errors import ClperfError, Exit, UsageError
 from clperf.model.job import Job
 from clperf.model.workloads import Workload
-from clperf.programs.program import Launch, Program, Side
+from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
+from clperf.programs.turns import Side
 from clperf.system import documents, process
 
 # Asking an unknown program what it is would run its benchmark, so the file itself must say. The

@@ -14,8 +14,9 @@ from clperf.manifests.plans import Instance
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
 from clperf.model.workloads import Workload
-from clperf.programs.program import Launch, Program, Side
+from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
+from clperf.programs.turns import Side
 from clperf.system import documents
 from clperf.system.files import MemoryFile
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job, Proof
@@ -12,11 +11,9 @@ from clperf.model.profiles import Profile, Scope
 from clperf.model.results import Result
 from clperf.programs import layer
 from clperf.programs.ledger import Ledger, Word
+from clperf.programs.turns import Side
 
-if TYPE_CHECKING:
-    from clperf.programs.program import Side
-
-Start = Callable[[Job, ExitStack], "Side"]
+Start = Callable[[Job, ExitStack], Side]
 
 # The fastest of these gives the profile, since a disturbance only ever adds time.
 MOST_TRIALS, TRIALS_NS, PROCESSES = 15, 300_000_000, 2

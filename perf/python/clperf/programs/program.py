@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
@@ -19,52 +18,7 @@ from clperf.model.profiles import Profile, Scope
 from clperf.model.results import Result
 from clperf.model.workloads import Workload
 from clperf.programs import profiling
-
-
-class Progression(StrEnum):
-    """What a side answers to a request."""
-
-    READY = "ready"
-    DONE = "done"
-    SETTLED = "settled"
-    """More trials are unlikely to lower the minimum."""
-    SPENT = "spent"
-    """Its time for trials is used up."""
-
-
-@dataclass(frozen=True)
-class Headway:
-    """How far a side has come, if its one trial is a whole run that it makes in several turns."""
-
-    waits: int
-    elapsed_ns: int
-    ended: bool
-
-
-class Side(Protocol):
-    """One case of a started program, which runs a trial whenever it is its turn.
-
-    The requests are those of the --serve protocol. Once it has a `result`, they do nothing.
-    """
-
-    result: Result | None
-    state: Progression | None
-
-    def send(self, request: str) -> None:
-        """Does not wait, so that several sides can work at once."""
-
-    def listen(self) -> None:
-        """Waits for the answer to what was sent, or for the start."""
-
-    def request(self, request: str) -> None:
-        """Sends, and waits for the answer."""
-
-    def finish(self) -> Result:
-        """Follows the request `end`."""
-
-    def headway(self) -> Headway | None:
-        """A side that has one also takes the request `turn`."""
-        return None
+from clperf.programs.turns import Side
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
 from clperf.model.job import Job
 from clperf.model.results import Outcome, Result, ResultFile
 from clperf.programs.placement import shuffled_environment
-from clperf.programs.program import Program, Progression, Side
+from clperf.programs.program import Program
 from clperf.programs.tracing import traced
+from clperf.programs.turns import Progression, Side
 from clperf.system import documents, process
 
 # The answer to `end` follows the proof of work, which runs the work up to this many more times.

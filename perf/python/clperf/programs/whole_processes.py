@@ -7,8 +7,8 @@ from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import Outcome, Result
 from clperf.programs import placement
-from clperf.programs.program import Progression, Side
 from clperf.programs.tracing import traced
+from clperf.programs.turns import Progression, Side
 from clperf.system import process
 from clperf.system.background import pinned
 

@@ -14,7 +14,8 @@ from clperf.model.profiles import Profile, Scope
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
 from clperf.programs.applications import description, side
 from clperf.programs.applications.description import Application
-from clperf.programs.program import Program, Side
+from clperf.programs.program import Program
+from clperf.programs.turns import Side
 from clperf.system import documents
 
 

@@ -18,8 +18,8 @@ from clperf.programs.applications import checkouts, outputs
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.run import Place, Run
 from clperf.programs.ledger import Ledger
-from clperf.programs.program import Headway, Progression, Side
 from clperf.programs.tracing import read_log
+from clperf.programs.turns import Headway, Progression, Side
 from clperf.system.files import MemoryFile
 
 SETTLED_RUNS = 3

@@ -1,0 +1,53 @@
+"""What a started program offers to whatever makes it take turns with another."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from clperf.model.results import Result
+
+
+class Progression(StrEnum):
+    """What a side answers to a request."""
+
+    READY = "ready"
+    DONE = "done"
+    SETTLED = "settled"
+    """More trials are unlikely to lower the minimum."""
+    SPENT = "spent"
+    """Its time for trials is used up."""
+
+
+@dataclass(frozen=True)
+class Headway:
+    """How far a side has come, if its one trial is a whole run that it makes in several turns."""
+
+    waits: int
+    elapsed_ns: int
+    ended: bool
+
+
+class Side(Protocol):
+    """One case of a started program, which runs a trial whenever it is its turn.
+
+    The requests are those of the --serve protocol. Once it has a `result`, they do nothing.
+    """
+
+    result: Result | None
+    state: Progression | None
+
+    def send(self, request: str) -> None:
+        """Does not wait, so that several sides can work at once."""
+
+    def listen(self) -> None:
+        """Waits for the answer to what was sent, or for the start."""
+
+    def request(self, request: str) -> None:
+        """Sends, and waits for the answer."""
+
+    def finish(self) -> Result:
+        """Follows the request `end`."""
+
+    def headway(self) -> Headway | None:
+        """A side that has one also takes the request `turn`."""
+        return None
