@@ -11,7 +11,7 @@ from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace
-from clperf.programs.program import Headway
+from clperf.programs.turns import Headway
 from support import BUILD, fake_build, script, wait_for
 
 
