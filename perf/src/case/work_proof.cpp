@@ -173,7 +173,9 @@ void work_proof::require_same_time() {
   std::vector<std::vector<std::byte>> contents[2];
   for (const watched* each : chosen) {
     contents[0].push_back(contents_of(each->buffer));
-    fill_whole(each->buffer, poison_word);
+  }
+  poison_outputs();
+  for (const watched* each : chosen) {
     contents[1].push_back(contents_of(each->buffer, most_poison_bytes));
   }
   std::vector<nanoseconds> times[2];
