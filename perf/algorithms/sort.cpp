@@ -57,7 +57,6 @@ auto histogram_launcher(state& state, const sort_job& job, const any_buffer& sta
 work sort_onesweep(state& state, const sort_job& job, schedule order) {
   const bool is_ptx = state.path() == kernel_path::ptx;
   const uint64_t n = job.keys.size();
-  const bool wide = job.wide();
   // The most keys for which two groups' registers still fit a compute unit.
   const std::size_t items = job.values && job.keys.type().bytes == 8 ? 30 : 36;
   tiling tile{
@@ -67,8 +66,7 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
   const std::size_t tuned_lanes = is_ptx ? 32 : state.tunable("lanes", 32, {8, 16, 32, 64});
   const std::size_t lanes = order.lone_lanes ? 1 : tuned_lanes;
   const defines macros = look_back_defines(
-      order, {{"INDEX", wide ? "ulong" : "uint"},
-              {"MOST_LANES", std::to_string(lanes)},
+      order, {{"MOST_LANES", std::to_string(lanes)},
               {"MOST_SECTOR", std::to_string(state.tunable("sector", 8, {1, 4, 8}))},
               {"LOOK_AHEAD", std::to_string(state.tunable("look_ahead", 1, {1, 2, 4, 8, 16}))}});
   const kernel sweep = build_fitted(
@@ -77,7 +75,7 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
       [&] {
         const std::size_t rounds = job.keys.type().bytes / sizeof(uint32_t);
         const std::size_t staged = tile.work_group * divide_up(tile.items, rounds) * rounds;
-        const std::size_t tables = divide_up(tile.work_group, lanes) + (wide ? 2 : 1);
+        const std::size_t tables = divide_up(tile.work_group, lanes) + (job.wide() ? 2 : 1);
         return (std::max(staged, 2 * digits) + tables * digits + 8) * sizeof(uint32_t);
       });
 

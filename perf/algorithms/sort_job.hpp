@@ -36,7 +36,8 @@ struct sort_job {
   std::shared_ptr<program> build(state& state, const std::string& file, const tiling& tile,
                                  defines macros) const {
     using family = element_type::family;
-    macros.insert({{"PAIRS", values ? "1" : "0"},
+    macros.insert({{"INDEX", wide() ? "ulong" : "uint"},
+                   {"PAIRS", values ? "1" : "0"},
                    {"SIGNED", keys.type().kind == family::signed_integer ? "1" : "0"},
                    {"FLOATING", keys.type().kind == family::floating_point ? "1" : "0"}});
     const element_type bits{family::unsigned_integer, keys.type().bytes};
