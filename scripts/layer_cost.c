@@ -45,11 +45,16 @@ int main(int count, char** words) {
   const char* source =
       "kernel void spin(int turns) { volatile float x; float y = x = 1;"
       "  for (int i = 0; i < turns; ++i) { y = y * 0.5f + 1; } x = y; }";
-  cl_platform_id platform;
-  cl_device_id device;
-  if (clGetPlatformIDs(1, &platform, NULL) ||
-      clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL)) {
-    fputs("the first platform has no device\n", stderr);
+  cl_platform_id platforms[8];
+  cl_uint found = 0;
+  cl_device_id device = NULL;
+  clGetPlatformIDs(8, platforms, &found);
+  for (cl_uint i = 0; i < found && !device; ++i) {
+    clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &device, NULL);
+  }
+  const int turns_in_100_us = device ? 46000 : 80000;
+  if (!device && (!found || clGetDeviceIDs(*platforms, CL_DEVICE_TYPE_ALL, 1, &device, NULL))) {
+    fputs("there is no GPU, and the first platform has no device\n", stderr);
     return 1;
   }
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
@@ -66,6 +71,7 @@ int main(int count, char** words) {
   }
   printf("empty kernel: %.2f us queued, %.2f us with a wait\n", least(500, 100, 0),
          least(20000, 1, 0));
-  printf("longer kernel: %.2f us with a wait\n", least(5000, 1, 80000));
+  printf("longer kernel: %.2f us queued, %.2f us with a wait\n", least(50, 100, turns_in_100_us),
+         least(5000, 1, turns_in_100_us));
   return 0;
 }
