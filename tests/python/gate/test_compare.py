@@ -12,6 +12,7 @@ import pytest
 import fake_project
 from clperf.measure.comparison import compare_in_lockstep
 from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.job import Job
@@ -119,7 +120,8 @@ class TestPairsThatStartTogether:
         wrong = Result.failed(case, Outcome.WRONG, "index 0")
         fine = replace(wrong, outcome=Outcome.OK, samples_ns=[1.0] * 6)
         job = Job(Path(), case, DEVICE, 60, pairs_at_once=5)
-        done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), lambda *_: [fine] * 9 + [wrong])
+        sample = Sampler(lambda jobs, _: [fine] * (len(jobs) - 1) + [wrong])
+        done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), sample)
         assert done.finding == "wrong"
 
 

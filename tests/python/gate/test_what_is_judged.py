@@ -12,6 +12,7 @@ import fake_project
 from clperf.gate.drift import DriftSearch, Patience, usual_swing
 from clperf.gate.pair_check import PairCheck
 from clperf.measure.probing import Probe
+from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.file_use import FileUse
@@ -37,7 +38,9 @@ def timed(host_us, device_us=None, **fields):
 def judged(behaviour, **options):
     """`behaviour` gives the result of a job."""
     probes = (Probe(job, behaviour(job), FileUse()) for job in (OLD, NEW))
-    check = PairCheck(Policy(0.05), sample=lambda jobs, _: list(map(behaviour, jobs)), **options)
+    check = PairCheck(
+        Policy(0.05), sample=Sampler(lambda jobs, _: list(map(behaviour, jobs))), **options
+    )
     return check.judge(*probes, Pace(6))
 
 

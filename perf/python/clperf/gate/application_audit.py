@@ -10,7 +10,7 @@ from clperf.gate import kernel_cases
 from clperf.gate.auditor import Trial
 from clperf.gate.case_check import Gate, NoReferenceError
 from clperf.gate.criteria import Criteria
-from clperf.measure.comparison import Sampler
+from clperf.measure.sampler import Sampler
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.errors import ClperfError, UsageError

@@ -8,7 +8,7 @@ from clperf.gate import kernel_takes, lost_cases, oracle, rebuilding, recorder
 from clperf.gate.case_check import UNFOLLOWED
 from clperf.gate.suite import Suite
 from clperf.measure.request import Request
-from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import FRESH
 from clperf.measure.selection import Selection
 from clperf.model.errors import Exit, UsageError
 from clperf.model.file_use import FileUse
@@ -37,7 +37,7 @@ def _notes_on_outputs(suite: Suite, take: recorder.Take) -> list[str]:
     notes = [f"note: {case.name}: {o.name} is {o.blank}, so it checks nothing" for o in blank]
     recorded = (old and old.entry.outputs) or []
     if [each.digest for each in recorded] != [each.digest for each in take.outputs]:
-        found = oracle.against_recorded(recorded, take.probe, take.probe.pace, in_lockstep)
+        found = oracle.against_recorded(recorded, take.probe, take.probe.pace, FRESH)
         if isinstance(found, Verdict):
             notes.append(
                 f"{case.name}: the output has changed, and is the new truth: {found.message}"

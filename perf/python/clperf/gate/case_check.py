@@ -13,9 +13,9 @@ from clperf.gate.diagnosis import Diagnosis
 from clperf.gate.drift import DriftSearch, Patience
 from clperf.gate.pair_check import PairCheck, failure_of
 from clperf.measure import comparison, probing
-from clperf.measure.comparison import Comparison, Sampler
+from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
-from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.causes import Cause, Kind
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
@@ -35,7 +35,7 @@ class NoReferenceError(Exception):
     """Its text says why there is none, and how to get one."""
 
 
-def unjudged(job: Job, why: str, sample: Sampler = in_lockstep) -> Verdict:
+def unjudged(job: Job, why: str, sample: Sampler = FRESH) -> Verdict:
     """A case with nothing to compare with still has to be right."""
     (result,) = sample([job], probing.BRIEF)
     if not result.ok:
@@ -63,7 +63,7 @@ class Gate:
     swing: float = 1.0
     """See `drift.usual_swing`."""
     all_cores: bool = True
-    sample: Sampler = in_lockstep
+    sample: Sampler = FRESH
     diagnosis: Diagnosis | None = None
     patience: Patience | None = None
     comparisons: list[Comparison] = field(default_factory=list)

@@ -12,9 +12,9 @@ from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
 from clperf.gate.diagnosis import Diagnosis, Dossier
 from clperf.gate.pair_check import PairCheck, failure_of
-from clperf.measure.comparison import Sampler
 from clperf.measure.probing import probe
 from clperf.measure.request import Request, Settings
+from clperf.measure.sampler import Sampler
 from clperf.measure.selection import gate_cases
 from clperf.model.cases import Case
 from clperf.model.devices import Device, describe_two, label_of

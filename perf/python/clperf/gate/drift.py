@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from clperf.measure.comparison import FOREIGN_HOST_SLACK_NS, Comparison, Sampler, host_policy
+from clperf.measure.comparison import FOREIGN_HOST_SLACK_NS, Comparison, host_policy
+from clperf.measure.sampler import Sampler
 from clperf.model.job import Job
 from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding, Method

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from clperf.gate import verdict_report
 from clperf.gate.criteria import Criteria
-from clperf.measure.comparison import Sampler
-from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import FRESH, Sampler
 from clperf.measure.shared_runs import SharedRuns
 from clperf.model import parts
 from clperf.model.cases import Case
@@ -164,7 +163,7 @@ def judge_case(
     has_kernels = build.has(case) and build.workload(case.workload).has_kernel_cases
     if has_kernels and not parts.part_of(case):
         return Family(case, judge_one, policy_for, recorded, runs_for(criteria)).verdicts()
-    return [judge_one(case, policy_for(case), in_lockstep)]
+    return [judge_one(case, policy_for(case), FRESH)]
 
 
 def recorded_times(baselines: Mapping[Case, Baseline], whole: Case) -> Times:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.measure.comparison import Sampler
 from clperf.measure.probing import BRIEF, OutputFolder, Probe
+from clperf.measure.sampler import Sampler
 from clperf.model.outputs import Checked, Output, RecordedOutput
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result

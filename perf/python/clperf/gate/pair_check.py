@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from clperf.gate import oracle, skipped_work
 from clperf.gate.diagnosis import Diagnosis
-from clperf.measure.comparison import Comparison, Sampler, compare_in_lockstep
+from clperf.measure.comparison import Comparison, compare_in_lockstep
 from clperf.measure.probing import Probe, in_like_conditions
-from clperf.measure.runner import in_lockstep
-from clperf.measure.shared_runs import SharedRuns
+from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.verdicts import Finding, Method, Verdict
@@ -33,7 +32,7 @@ class PairCheck:
     policy: Policy
     all_cores: bool = True
     """Whether to follow a comparison on pinned threads with one on every core."""
-    sample: Sampler = in_lockstep
+    sample: Sampler = FRESH
     busy_cores: float = 0.0
     """What other programs were using when the run began."""
     diagnosis: Diagnosis | None = None
@@ -66,8 +65,7 @@ class PairCheck:
         pinned = 0 < new.result.threads < len(os.sched_getaffinity(0))
         undecided = verdict.verdict is Finding.INCONCLUSIVE and self.comparisons[0].out_of_time
         harmless = verdict.verdict in (Finding.PASS, Finding.FASTER, Finding.INCONCLUSIVE)
-        failed = isinstance(self.sample, SharedRuns) and self.sample.has_failed()
-        if not (self.all_cores and pinned and harmless) or undecided or failed:
+        if not (self.all_cores and pinned and harmless) or undecided or self.sample.has_failed():
             return verdict
         return self._on_all_cores(verdict, *jobs, new)
 

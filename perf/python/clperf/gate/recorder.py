@@ -9,6 +9,7 @@ from clperf.gate import evidence, oracle
 from clperf.measure.comparison import common_clock
 from clperf.measure.probing import Probe, settled_probe
 from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import FRESH
 from clperf.model.causes import Facts
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
@@ -105,7 +106,7 @@ def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -
         starting(job)
         probe = settled_probe(job)
         takes.append(fresh := Take(oracle.against_itself(probe)))
-        found = oracle.steady_outputs(fresh.probe, in_lockstep) if probe.result.ok else probe.result
+        found = oracle.steady_outputs(fresh.probe, FRESH) if probe.result.ok else probe.result
         if isinstance(found, Result):
             fresh.fail(found)
         else:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from clperf.measure.comparison import Sampler
 from clperf.measure.probing import Probe
+from clperf.measure.sampler import Sampler
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result

@@ -12,8 +12,8 @@ from clperf.gate import case_check, drift, kernel_cases, lost_cases, reproduce
 from clperf.gate.criteria import Criteria
 from clperf.gate.diagnosis import Diagnosis
 from clperf.gate.rebuilding import ReferenceSource
-from clperf.measure.comparison import Sampler
 from clperf.measure.request import Request
+from clperf.measure.sampler import Sampler
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
 from clperf.model import parts
 from clperf.model.cases import Case

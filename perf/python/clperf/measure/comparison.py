@@ -5,10 +5,8 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from clperf.measure.runner import in_lockstep
-from clperf.measure.shared_runs import SharedRuns
+from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.job import Job
 from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
@@ -16,13 +14,6 @@ from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import Judgement, Policy
-
-
-class Sampler(Protocol):
-    """`runner.in_lockstep`, or a stand-in that replays samples."""
-
-    def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]: ...
-
 
 # What the host adds to a launch moves by this much from one process to the next with no change
 # of code, and by the second amount from one machine to another.
@@ -148,7 +139,7 @@ class Comparison:
 
 
 def fresh_pairs(
-    baseline: Job, candidate: Job, pace: Pace, sample: Sampler = in_lockstep
+    baseline: Job, candidate: Job, pace: Pace, sample: Sampler = FRESH
 ) -> Iterator[tuple[Result, Result]]:
     """Without end. Among pairs that ran together, one with a failure comes first."""
     count = 1 if pace.exchanges_memory else min(baseline.pairs_at_once, candidate.pairs_at_once)
@@ -159,7 +150,7 @@ def fresh_pairs(
 
 
 def compare_in_lockstep(
-    baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler = in_lockstep
+    baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler = FRESH
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
     pairs = fresh_pairs(baseline, candidate, pace, sample)
@@ -188,13 +179,11 @@ def compare_in_lockstep(
             if not (clock in done.judgements and done.judgements[clock].final):
                 done.judgements[clock] = judge.judge_lockstep(shifts[clock], test)
             done.ratios[clock] = done.judgements[clock].ratio
-        done.out_of_time = time.monotonic() > candidate.deadline
-        if isinstance(sample, SharedRuns):
-            done.out_of_time = sample.should_stop(
-                [baseline, candidate],
-                late=done.out_of_time,
-                looks_slower=math.log(done.ratio) > policy.reported,
-            )
+        done.out_of_time = sample.should_stop(
+            [baseline, candidate],
+            late=time.monotonic() > candidate.deadline,
+            looks_slower=math.log(done.ratio) > policy.reported,
+        )
     return done
 
 
@@ -203,7 +192,7 @@ def compare_with_stored(
     candidate: Job,
     pace: Pace,
     policy: Policy,
-    sample: Sampler = in_lockstep,
+    sample: Sampler = FRESH,
     first: Result | None = None,
     host_slack_ns: float = HOST_SLACK_NS,
 ) -> Comparison:

@@ -12,8 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from clperf.measure.comparison import Sampler
-from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Tracing
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
@@ -126,7 +125,7 @@ def _traced(job: Job, pace: Pace, sample: Sampler) -> Probe:
     return Probe(later, result, files, folder)
 
 
-def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = in_lockstep) -> Probe:
+def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:
     """It also fills the driver's kernel cache."""
     began = time.monotonic()
     first = _traced(job, pace, sample)
@@ -142,7 +141,7 @@ def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = in_lockstep) -> Probe:
     return Probe(replace(plain, proof=Proof.NONE), result, FileUse(), folder)
 
 
-def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = in_lockstep) -> Probe:
+def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:
     """A first run may make files, such as a cache, that every later one reads."""
     first = probe(job, pace, sample)
     return probe(job, pace, sample) if first.files.wrote and first.result.ok else first

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clperf.measure.runner import in_lockstep
+from clperf.measure.sampler import Run, Sampler
 from clperf.model import parts
 from clperf.model.file_use import Tracing
 from clperf.model.job import Job, Proof
@@ -42,18 +43,16 @@ def _essence(job: Job) -> Job:
     )
 
 
-class SharedRuns:
-    """A sampler. Each case is given the runs that were made for the others before any new one, and
-    none of them twice."""
+class SharedRuns(Sampler):
+    """Each case is given the runs that were made for the others before any new one, and none of
+    them twice."""
 
-    def __init__(self, run: Callable[[Sequence[Job], Pace], list[Result]] = in_lockstep) -> None:
-        self._run = run
+    def __init__(self, run: Run = in_lockstep) -> None:
+        super().__init__(run)
         self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
         self._used: Counter[object] = Counter()
         self.patience_ns = math.inf
         """After pairs of this length, a case gets more only while it looks slower."""
-        self.has_failed: Callable[[], bool] = lambda: False
-        """Whether the pairs so far fail the gate already, so that more would change nothing."""
 
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
         log, part = _log_of(jobs), parts.part_of(jobs[0].case)

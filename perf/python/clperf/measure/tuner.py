@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from clperf.measure.comparison import Comparison, Sampler, common_clock, compare_in_lockstep
-from clperf.measure.runner import in_lockstep
+from clperf.measure.comparison import Comparison, common_clock, compare_in_lockstep
+from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Result
@@ -26,7 +26,7 @@ class Search:
     together: int
     """How many processes may be alive at once."""
     trying: Callable[[str], None] = lambda _: None
-    sample: Sampler = in_lockstep
+    sample: Sampler = FRESH
     tried: list[Values] = field(default_factory=list)
     rejected: list[tuple[Values, Result]] = field(default_factory=list)
 
