@@ -113,7 +113,7 @@ class TestPairsThatStartTogether:
         fake_build("a")
         fake_build("b", scale=1.1)
         assert self.compared("b").judgement.ratio == pytest.approx(1.1)
-        assert [event for _, event in fake_events()].count("start") == 10
+        assert [event for _, event in fake_events()].count("start") == 8
 
     def test_a_wrong_result_in_the_last_pair_is_not_dropped(self):
         case = Case.parse("fake/tuned/float/1")

@@ -23,6 +23,7 @@ from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Method, Verdict
 from clperf.programs import driver_files
 from clperf.stats.judge import Policy
+from clperf.store import references
 from clperf.store.baselines import Baseline
 from clperf.store.references import Code, Reference
 from clperf.system import machine
@@ -83,13 +84,33 @@ class Gate:
         entry = self.baseline.entry
         return oracle.against_recorded(entry.outputs or [], new, entry.pace, self.sample)
 
+    def _as_recorded(self, reference: Reference, job: Job) -> Job:
+        entry = self.baseline.entry
+        return reference.standing_in_for(
+            replace(entry.applied_to(job), kernel_path=entry.kernel_path)
+        )
+
+    def _probes(self, job: Job, recorded: Job | None) -> tuple[Probe | None, Probe]:
+        """The old code's comes along if it is plain beforehand that the two will be compared, and
+        each can verify its own result."""
+        entry = self.baseline.entry
+        kept = references.find(self.baseline.recording.reference, job.case.workload)
+        together = kept and job.pairs_at_once > 1 and entry.verified and not entry.outputs
+        if kept and together and (recorded or not kept.has_program_of(job)):
+            with contextlib.suppress(NoReferenceError):
+                old_job = self._as_recorded(self.find_reference(), recorded or job)
+                old, new = probing.probe_in_pairs(old_job, job, entry.pace, self.sample)
+                # Only the old code's proof can show what an unverified one no longer writes.
+                return old if new.result.verified else None, new
+        return None, probing.probe(job, entry.pace, self.sample)
+
     def _check(self, job: Job, recorded: Job | None) -> Verdict:
         entry = self.baseline.entry
         # An argument that only one side gets would move its heap.
         job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
-        new = probing.probe(job, entry.pace, self.sample)
-        if not new.result.ok:
-            return failure_of(new, Method.STORED)
+        old, new = self._probes(job, recorded)
+        if failed := next((run for run in [new.result, *new.in_turns] if not run.ok), None):
+            return failure_of(replace(new, result=failed), Method.STORED)
         if recorded is None and self._is_unchanged(new):
             return self._diagnosed(self._judge_machine(new), new)
         if lost := skipped_work.lost_output(entry.written, new.result):
@@ -98,8 +119,9 @@ class Gate:
             reference = self.find_reference()
         except NoReferenceError as why:
             return self._by_stored(new, "no reference", str(why))
-        as_recorded = replace(entry.applied_to(recorded or job), kernel_path=entry.kernel_path)
-        old = probing.probe(reference.standing_in_for(as_recorded), sample=self.sample)
+        old = old or probing.probe(
+            self._as_recorded(reference, recorded or job), sample=self.sample
+        )
         return self._against_reference(reference, old, new)
 
     def _renewed(self, probe: Probe) -> tuple[list[str], list[str]]:
@@ -157,7 +179,7 @@ class Gate:
             note = f"the code is as it was recorded, but its answer is not{changes}"
             return replace(compared, unchanged=True).with_note(note)
         new = compared
-        self.comparisons.append(done := self._drift_search(causes).run(new.job, new.result))
+        self.comparisons.append(done := self._drift_search(causes).run(new.job, new.lone_run))
         verdict = done.verdict(new.job.case.name, self.policy)
         if verdict.ratio is None:
             return verdict
@@ -177,7 +199,7 @@ class Gate:
         same_host = made.site == new.job.device.site
         slack = comparison.HOST_SLACK_NS if same_host else comparison.FOREIGN_HOST_SLACK_NS
         done = comparison.compare_with_stored(
-            entry.minima, new.job, entry.pace, self.policy, self.sample, new.result, slack
+            entry.minima, new.job, entry.pace, self.policy, self.sample, new.lone_run, slack
         )
         self.comparisons.append(done)
         verdict = done.verdict(new.job.case.name, self.policy)

@@ -1,11 +1,12 @@
 """Judges new code against old code that is at hand. `check`, `compare` and `bisect` share it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from clperf.gate import oracle, skipped_work
 from clperf.gate.diagnosis import Diagnosis
-from clperf.measure.comparison import Comparison, compare_in_lockstep
+from clperf.measure.comparison import Comparison, Pair, compare_in_lockstep
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.job import Job
@@ -39,8 +40,10 @@ class PairCheck:
     comparisons: list[Comparison] = field(default_factory=list)
     """Everything that `judge` has run, the main comparison first."""
 
-    def _compare(self, old: Job, new: Job, pace: Pace, policy: Policy) -> Verdict:
-        self.comparisons.append(compare_in_lockstep(old, new, pace, policy, self.sample))
+    def _compare(
+        self, old: Job, new: Job, pace: Pace, policy: Policy, made: Sequence[Pair] = ()
+    ) -> Verdict:
+        self.comparisons.append(compare_in_lockstep(old, new, pace, policy, self.sample, made))
         return self.comparisons[-1].verdict(new.case.name, policy)
 
     def judge(self, old: Probe, new: Probe, pace: Pace) -> Verdict:
@@ -59,7 +62,8 @@ class PairCheck:
         if lost := skipped_work.lost_output(old.result.written, new.result):
             return Verdict(new.job.case.name, Finding.WRONG, method=Method.LOCKSTEP, message=lost)
         jobs = in_like_conditions(old, new)
-        verdict = self._compare(*jobs, pace, self.policy)
+        made = list(zip(old.in_turns, new.in_turns, strict=False))
+        verdict = self._compare(*jobs, pace, self.policy, made)
         verdict = skipped_work.doubting_speed_up(verdict, jobs[0], new, self.sample)
         verdict = verdict.with_notes_of(new.result)
         pinned = 0 < new.result.threads < len(os.sched_getaffinity(0))

@@ -18,6 +18,10 @@ from clperf.stats.judge import Judgement, Policy
 # What the host adds to a launch moves by this much from one process to the next with no change
 # of code, and by the second amount from one machine to another.
 HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
+# On a quiet device, this many pairs decide nearly every case.
+USUAL_PAIRS = 4
+
+Pair = tuple[Result, Result]
 
 
 def common_clock(results: Sequence[Result]) -> Clock:
@@ -138,22 +142,36 @@ class Comparison:
         )
 
 
+def pairs_to_start(baseline: Job, candidate: Job, pace: Pace, made: int) -> int:
+    """How many start together, after so many."""
+    room = 1 if pace.exchanges_memory else min(baseline.pairs_at_once, candidate.pairs_at_once)
+    return min(room, max(made, USUAL_PAIRS))
+
+
 def fresh_pairs(
-    baseline: Job, candidate: Job, pace: Pace, sample: Sampler = FRESH
-) -> Iterator[tuple[Result, Result]]:
-    """Without end. Among pairs that ran together, one with a failure comes first."""
-    count = 1 if pace.exchanges_memory else min(baseline.pairs_at_once, candidate.pairs_at_once)
+    baseline: Job, candidate: Job, pace: Pace, sample: Sampler = FRESH, made: Sequence[Pair] = ()
+) -> Iterator[Pair]:
+    """Without end, and first those already `made`. Among pairs that ran together, one with a
+    failure comes first."""
+    together, count = made, 0
     while True:
-        runs = sample([baseline, candidate] * count, pace)
-        pairs = zip(runs[::2], runs[1::2], strict=True)
-        yield from sorted(pairs, key=lambda pair: pair[0].ok and pair[1].ok)
+        yield from sorted(together, key=lambda pair: pair[0].ok and pair[1].ok)
+        count += len(together)
+        jobs = [baseline, candidate] * pairs_to_start(baseline, candidate, pace, count)
+        runs = sample(jobs, pace)
+        together = list(zip(runs[::2], runs[1::2], strict=True))
 
 
 def compare_in_lockstep(
-    baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler = FRESH
+    baseline: Job,
+    candidate: Job,
+    pace: Pace,
+    policy: Policy,
+    sample: Sampler = FRESH,
+    made: Sequence[Pair] = (),
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
-    pairs = fresh_pairs(baseline, candidate, pace, sample)
+    pairs = fresh_pairs(baseline, candidate, pace, sample, made)
     shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
     while not (done.is_final or done.out_of_time):
         old, new = next(pairs)

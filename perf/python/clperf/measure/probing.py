@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from clperf.measure.comparison import pairs_to_start
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Tracing
 from clperf.model.job import Job, Proof
@@ -47,6 +48,13 @@ class Probe:
     result: Result
     files: FileUse
     folder: OutputFolder = field(default_factory=OutputFolder)
+    in_turns: Sequence[Result] = ()
+    """Its runs in the first pairs of a comparison, if it was made as one of them."""
+
+    @property
+    def lone_run(self) -> Result | None:
+        """Only a run that took no turns can be set against stored times."""
+        return None if self.in_turns else self.result
 
     @property
     def output_files(self) -> list[Path]:
@@ -113,32 +121,56 @@ def _sorted_out(job: Job, log: Log, began_ns: int) -> FileUse:
     )
 
 
-def _traced(job: Job, pace: Pace, sample: Sampler) -> Probe:
-    # The times that files are stamped with lag behind the clock by up to a tick.
-    log, began_ns = MemoryFile(), time.time_ns() - 10_000_000
-    tracing = replace(job.tracing or Tracing(), log=log.path)
-    folder = OutputFolder()
-    first = replace(job, tracing=tracing, leaves_outputs_in=folder.path)
-    (result,) = sample([first], pace)
-    files = _sorted_out(first, read_log(log.path), began_ns)
-    later = replace(job, proof=Proof.NONE, tracing=job.tracing if files.redirected else None)
-    return Probe(later, result, files, folder)
+class _Watch:
+    """Follows one run of a job."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._log, self._folder = job, MemoryFile(), OutputFolder()
+        # The times that files are stamped with lag behind the clock by up to a tick.
+        self._began_ns = time.time_ns() - 10_000_000
+        tracing = replace(job.tracing or Tracing(), log=self._log.path)
+        self.watched = replace(job, tracing=tracing, leaves_outputs_in=self._folder.path)
+
+    def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
+        job, files = self._job, _sorted_out(self.watched, read_log(self._log.path), self._began_ns)
+        later = replace(job, proof=Proof.NONE, tracing=job.tracing if files.redirected else None)
+        return Probe(later, result, files, self._folder, in_turns)
+
+    def probe(
+        self, result: Result, pace: Pace, sample: Sampler, in_turns: Sequence[Result] = ()
+    ) -> Probe:
+        job, first = self._job, self._seen(result, in_turns)
+        in_time = time.time_ns() - self._began_ns < 1e9 * job.timeout
+        if not (first.result.outcome is Outcome.BROKEN and in_time and first.files.followed):
+            return first
+        # A few programs cannot run under a tracer, such as those that trace themselves. One that
+        # only crashes now and then must not pass for one of those.
+        plain, folder, again = replace(job, tracing=None), OutputFolder(), _Watch(job)
+        (result,) = sample([replace(plain, leaves_outputs_in=folder.path)], pace)
+        if not result.ok or sample([again.watched], pace)[0].ok:
+            return first
+        return Probe(replace(plain, proof=Proof.NONE), result, FileUse(), folder)
 
 
 def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:
     """It also fills the driver's kernel cache."""
-    began = time.monotonic()
-    first = _traced(job, pace, sample)
-    crashed = first.result.outcome is Outcome.BROKEN and time.monotonic() - began < job.timeout
-    if not (crashed and first.files.followed):
-        return first
-    # A few programs cannot run under a tracer, such as those that trace themselves. One that only
-    # crashes now and then must not pass for one of those.
-    plain, folder = replace(job, tracing=None), OutputFolder()
-    (result,) = sample([replace(plain, leaves_outputs_in=folder.path)], pace)
-    if not result.ok or _traced(job, pace, sample).result.ok:
-        return first
-    return Probe(replace(plain, proof=Proof.NONE), result, FileUse(), folder)
+    watch = _Watch(job)
+    return watch.probe(sample([watch.watched], pace)[0], pace, sample)
+
+
+def probe_in_pairs(old: Job, new: Job, pace: Pace, sample: Sampler) -> tuple[Probe, Probe]:
+    """Starts the first pairs of a comparison at once, and takes the probes from one of them. That
+    saves two starts of a GPU's driver. The old code has proved its work when it was recorded."""
+    unproved = replace(old, proof=Proof.NONE)
+    watches = _Watch(new), _Watch(unproved)
+    tracing = new.tracing or (old.tracing and Tracing())
+    others = [replace(new, proof=Proof.NONE, tracing=tracing), unproved]
+    count = pairs_to_start(old, new, pace, 0)
+    runs = sample([watch.watched for watch in watches] + others * (count - 1), pace)
+    after, before = (
+        each.probe(runs[i], pace, sample, runs[i::2]) for i, each in enumerate(watches)
+    )
+    return before, after
 
 
 def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from clperf.model.errors import UsageError
-from clperf.model.job import Job
+from clperf.model.job import Job, Proof
 from clperf.model.pace import MOST_EXCHANGED_BYTES, Pace
 from clperf.model.results import Result
 from clperf.programs import held_driver
@@ -120,7 +120,9 @@ def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
                 _move(next(exchanges))
             for side in next(turns):
                 side.request("trial")
-        return _finish(sides)
+        # A proof times runs of its own, so the first job's has the device to itself.
+        alone = int(jobs[0].proof is not Proof.NONE)
+        return _finish(sides[:alone]) + _finish(sides[alone:])
 
 
 def until_settled(jobs: Sequence[Job], trials: int | None = None) -> list[Result]:

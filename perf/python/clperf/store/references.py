@@ -88,6 +88,12 @@ class Reference:
             tracing=Tracing(rules) if rules else None,
         )
 
+    def has_program_of(self, job: Job) -> bool:
+        """The other files that the program reads may still differ."""
+        contents = program_at(job.executable).snapshot(job.kernel_dir, f"perf_{job.case.workload}")
+        copies = {self.snapshot.parent / path: data for path, data in contents.items()}
+        return all(copy.is_file() and copy.read_bytes() == data for copy, data in copies.items())
+
     def strangers(self, used: FileUse, recorded: float) -> list[str]:
         """Those of the files that it has just used which may not be the ones of its day."""
         own = [str(self.snapshot.parent), *map(_decoded, self.index.overlays.values())]
