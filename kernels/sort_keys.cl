@@ -8,6 +8,7 @@
 #define PASSES ((uint)sizeof(T))
 #define SIGN_SHIFT (8 * PASSES - 1)
 #define SIGN ((T)1 << SIGN_SHIFT)
+#define LARGEST (~(T)0)
 
 // These two take vectors too.
 #define ENCODED(key) \

@@ -175,7 +175,7 @@ INLINE void rank_by_marks(global const T* keys, uint valid, uint pass, local uin
     const uint in_team = (step - 1) * MARKERS + lane % MARKERS;
     const uint place = place_of(0) - lane + in_team;
     const bool acts = in_team % LANES == lane;
-    const T key = place >= valid ? ~(T)0 : pass == 0 ? encode(keys[place]) : keys[place];
+    const T key = place >= valid ? LARGEST : pass == 0 ? encode(keys[place]) : keys[place];
     local uint* end = ends + digit_of(key, pass);
     if (acts) {
       atomic_add(end, mark);
@@ -290,7 +290,7 @@ KERNEL onesweep(global const T* restrict keys_in, global T* restrict keys_out,
   if (valid == TILE) {
     FOR_EACH_ITEM(k) { key[k] = own_keys[k * LANES]; }
   } else {
-    const T padding = pass == 0 ? decode(~(T)0) : ~(T)0;
+    const T padding = pass == 0 ? decode(LARGEST) : LARGEST;
     FOR_EACH_ITEM(k) { key[k] = place_of(k) < valid ? own_keys[k * LANES] : padding; }
   }
   FOR_EACH_OF(i, DIGITS / LANES) { next[i * WORK_GROUP + id] = 0; }

@@ -4,7 +4,6 @@
 #include "sort_keys.cl"
 #include "sort_network.cl"
 
-#define LARGEST (~(T)0)
 #define KEY_BITS (8 * PASSES)
 #define MOST_BINS 1024
 // Few bins that hold this many on average overflow a block.

@@ -9,7 +9,7 @@ KERNEL sort_small(uint n, global T* keys, global uint* values) {
   local uint value[PAIRS ? SLOTS : 1];
 
   for (uint i = get_local_id(0); i < SLOTS; i += WORK_GROUP) {
-    key[i] = i < n ? encode(keys[i]) : ~(T)0;
+    key[i] = i < n ? encode(keys[i]) : LARGEST;
     if (PAIRS) {
       origin[i] = i;
       value[i] = i < n ? values[i] : 0;
