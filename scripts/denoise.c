@@ -33,7 +33,7 @@ int main(int count, char** words) {
   cl_mem picture = clCreateBuffer(context, 0, side * sizeof row, NULL, NULL);
   cl_mem blurred = clCreateBuffer(context, 0, side * sizeof row, NULL, NULL);
   for (int x = 0; x < side; ++x) {
-    row[x] = rand() / (float)RAND_MAX;
+    row[x] = x * 37 % 101 / 100.0f;
   }
   failed |= clEnqueueFillBuffer(queue, picture, row, 128, 0, side * sizeof row, 0, NULL, NULL);
   clSetKernelArg(blur, 0, sizeof picture, &picture);

@@ -43,8 +43,8 @@ static long peak_kib(void) {
 
 int main(int count, char** words) {
   const char* source =
-      "kernel void spin(int turns) { volatile float x; float y = x = 1;"
-      "  for (int i = 0; i < turns; ++i) { y = y * 0.5f + 1; } x = y; }";
+      "kernel void spin(int turns, global float* x) { float y = *x;"
+      "  for (int i = 0; i < turns; ++i) { y = y * 0.5f + 1; } *x = y; }";
   cl_platform_id platforms[8];
   cl_uint found = 0;
   cl_device_id device = NULL;
@@ -62,6 +62,8 @@ int main(int count, char** words) {
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   clBuildProgram(program, 0, NULL, "", NULL, NULL);
   kernel = clCreateKernel(program, "spin", NULL);
+  cl_mem x = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(float), &(float){1}, NULL);
+  clSetKernelArg(kernel, 1, sizeof x, &x);
   if (count > 1) {
     least(100, 1000, 0);
     const long early = peak_kib();
@@ -71,7 +73,7 @@ int main(int count, char** words) {
   }
   printf("empty kernel: %.2f us queued, %.2f us with a wait\n", least(500, 100, 0),
          least(20000, 1, 0));
-  printf("longer kernel: %.2f us queued, %.2f us with a wait\n", least(50, 100, turns_in_100_us),
-         least(5000, 1, turns_in_100_us));
+  printf("longer kernel: %.2f us queued, %.2f us with a wait\n", least(20, 100, turns_in_100_us),
+         least(2000, 1, turns_in_100_us));
   return 0;
 }
