@@ -41,25 +41,38 @@ INLINE void publish(global uint* word, uint value) { WRITE_WORD(word, value); }
 
 #endif
 
-// A work-item counts its group in with `arrive`, which returns how many came before. After
-// `sync_arrival` and then `acquire`, its whole group sees all that those had published.
+// A work-item hands its words in, and then counts its group with `arrive`, which returns how many
+// came before. After `sync_arrival`, its whole group can `collect` each word of theirs, once.
 #if NVIDIA
 
-INLINE void acquire(void) { asm volatile("membar.gl;" : : : "memory"); }
-INLINE void sync_arrival(void) { sync_group(); }
-
-INLINE uint arrive(global uint* count) {
-  acquire();
-  return atomic_inc(count);
+// Two fences would add a microsecond to the launch. So a slot says whether it is filled, and
+// `collect` waits for a store that has been issued, never for a group.
+INLINE void hand_in(global ulong* slot, uint word) {
+  asm volatile("st.volatile.global.u64 [%0], %1;" : : "l"(slot), "l"(upsample(1U, word)) : "memory");
 }
 
-#elif DEVICE_ATOMICS
+INLINE uint collect(global ulong* slot) {
+  ulong filled;
+  do {
+    filled = *(volatile global ulong*)slot;
+  } while (filled == 0);
+  *slot = 0;
+  return (uint)filled;
+}
 
-INLINE void acquire(void) {}
-INLINE void sync_arrival(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+INLINE uint arrive(global uint* count) { return atomic_inc(count); }
+INLINE void sync_arrival(void) { sync_group(); }
 
+#else
+
+INLINE void hand_in(global ulong* slot, uint word) { publish((global uint*)slot, word); }
+INLINE uint collect(global ulong* slot) { return observe((global uint*)slot); }
+
+#if DEVICE_ATOMICS
 INLINE uint arrive(global uint* count) {
   return atomic_fetch_add_explicit(ATOMIC(count), 1, memory_order_acq_rel, memory_scope_device);
 }
+INLINE void sync_arrival(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+#endif
 
 #endif

@@ -53,7 +53,7 @@ INLINE output_t reduce_own_tiles(ulong n, global const input_t* x) {
 }
 
 KERNEL generic_reduce(ulong n, global const input_t* restrict x, global output_t* restrict result,
-                      global uint* shared) {
+                      global ulong* shared) {
   local output_t exchange[WORK_GROUP];
   local uint is_last;
   reduce_all_groups(reduce_own_tiles(n, x), exchange, &is_last, result, shared);

@@ -62,7 +62,7 @@ INLINE T reduce_own_tiles(ulong n, global const T* x, global const T* y) {
 }
 
 KERNEL reduce(ulong n, global const T* restrict x, global const T* restrict y,
-              global T* restrict result, global uint* shared) {
+              global T* restrict result, global ulong* shared) {
   local T exchange[WORK_GROUP];
   local uint is_last;
   reduce_all_groups(reduce_own_tiles(n, x, y), exchange, &is_last, result, shared);

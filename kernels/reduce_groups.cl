@@ -62,23 +62,25 @@ INLINE T reduce_group(T value, local T* exchange) {
 #endif
 
 // Work-item 0 gets the result.
-INLINE T reduce_partials(global uint* partials, uint groups, local T* exchange) {
+INLINE T reduce_partials(global ulong* partials, uint groups, local T* exchange) {
   T total = IDENTITY;
   for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
     partial other;
     UNROLL for (uint w = 0; w < WORDS; ++w) {
-      other.word[w] = observe(partials + group * WORDS + w);
+      other.word[w] = collect(partials + group * WORDS + w);
     }
     total = COMBINE(total, other.value);
   }
   return reduce_group(total, exchange);
 }
 
-// `shared` holds the count of finished groups, zero between launches, and then their results.
+// `shared` holds the count of finished groups, and then a slot for each word of their results. It
+// starts as zeros.
 INLINE void reduce_all_groups(T value, local T* exchange, local uint* is_last, global T* result,
-                              global uint* shared) {
+                              global ulong* shared) {
   const uint groups = get_num_groups(0);
-  global uint* partials = shared + 1;
+  global uint* finished = (global uint*)shared;
+  global ulong* partials = shared + 1;
 
   const partial own = {reduce_group(value, exchange)};
   if (groups == 1) {
@@ -89,10 +91,10 @@ INLINE void reduce_all_groups(T value, local T* exchange, local uint* is_last, g
   }
   if (get_local_id(0) == 0) {
     UNROLL for (uint w = 0; w < WORDS; ++w) {
-      publish(partials + get_group_id(0) * WORDS + w, own.word[w]);
+      hand_in(partials + get_group_id(0) * WORDS + w, own.word[w]);
     }
 #if ORDERS_GROUPS
-    *is_last = arrive(shared) == groups - 1;
+    *is_last = arrive(finished) == groups - 1;
 #endif
   }
 #if ORDERS_GROUPS
@@ -101,18 +103,17 @@ INLINE void reduce_all_groups(T value, local T* exchange, local uint* is_last, g
     return;
   }
 
-  acquire();
   const T total = reduce_partials(partials, groups, exchange);
   if (get_local_id(0) == 0) {
     *result = total;
-    publish(shared, 0);
+    publish(finished, 0);
   }
 #endif
 }
 
 #if !ORDERS_GROUPS
 // One group, after a launch of several.
-KERNEL finish_reduce(uint groups, global T* result, global uint* shared) {
+KERNEL finish_reduce(uint groups, global T* result, global ulong* shared) {
   local T exchange[WORK_GROUP];
   const T total = reduce_partials(shared + 1, groups, exchange);
   if (get_local_id(0) == 0) {

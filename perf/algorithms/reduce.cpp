@@ -33,7 +33,7 @@ counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const
   const std::size_t most_groups =
       std::min(divide_up(x.size(), tile.size()), groups_per_unit * state.device().compute_units);
   const any_buffer shared =
-      state.scratch(type_of<std::uint32_t>, 1 + most_groups * x.type().bytes / 4);
+      state.scratch(type_of<std::uint64_t>, 1 + most_groups * x.type().bytes / 4);
   return [=](std::size_t n) {
     const std::size_t groups = std::min(divide_up(n, tile.size()), most_groups);
     built.launch(tile.groups(groups), std::uint64_t{n}, x, y ? y : x, result, shared);

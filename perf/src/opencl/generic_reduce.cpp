@@ -62,6 +62,7 @@ struct generic_reduce::implementation {
   std::size_t output_bytes = 0;
   std::size_t work_group = 1;
   std::size_t tile = 0;
+  std::size_t enough_groups = 0;
   std::size_t most_groups = 0;
 
   // Only the device's compiler knows how large the caller's types are.
@@ -115,6 +116,13 @@ struct generic_reduce::implementation {
     } while (!nvidia && work_group > std::max<std::size_t>(limit, 1));
     tile = work_group * width * items;
     most_groups = (on_cpu ? 64 : 32) * std::size_t{info.compute_units};
+    enough_groups = on_cpu ? most_groups : 2 * std::size_t{info.compute_units};
+  }
+
+  // The last group reads every other's result, so beyond `enough_groups` each takes several tiles.
+  [[nodiscard]] std::size_t groups_for(std::size_t count) const {
+    const std::size_t tiles = std::max<std::size_t>((count + tile - 1) / tile, 1);
+    return std::min(tiles, std::clamp(tiles / 8, enough_groups, most_groups));
   }
 
   void require_room(cl_mem buffer, std::size_t count, std::size_t bytes, const char* role) const {
@@ -135,7 +143,8 @@ generic_reduce::generic_reduce(cl_context context, cl_device_id device, const st
   const std::string source = steps_source(bodies);
   own.find_type_sizes(queue, source);
   own.build(queue.get_device(), source + kernel_files(kernel_dir).source("generic_reduce.cl"));
-  const std::vector<std::byte> zeros(4 + own.most_groups * own.output_bytes);
+  const std::vector<std::byte> zeros(sizeof(cl_ulong) *
+                                     (1 + own.most_groups * own.output_bytes / 4));
   own.shared = compute::buffer(own.context, zeros.size());
   queue.enqueue_write_buffer(own.shared, 0, zeros.size(), zeros.data());
 }
@@ -153,8 +162,7 @@ void generic_reduce::enqueue(cl_command_queue queue, cl_mem input, std::size_t c
     own.previous_queue.flush();
     after.push_back(own.previous.get());
   }
-  const std::size_t groups =
-      std::clamp<std::size_t>((count + own.tile - 1) / own.tile, 1, own.most_groups);
+  const std::size_t groups = own.groups_for(count);
   const std::size_t global = groups * own.work_group;
   compute::event launched;
   check_status(
