@@ -42,31 +42,31 @@ INLINE void publish(global uint* word, uint value) { WRITE_WORD(word, value); }
 #endif
 
 // A work-item hands its words in, and then counts its group with `arrive`, which returns how many
-// came before. After `sync_arrival`, its whole group can `collect` each word of theirs, once.
+// came before. After `sync_arrival`, its whole group can `collect` the words of those, again if one
+// was not complete, and must then `vacate` their slots.
 #if NVIDIA
 
-// Two fences would add a microsecond to the launch. So a slot says whether it is filled, and
-// `collect` waits for a store that has been issued, never for a group.
+// Two fences would add half a microsecond to the launch, so a slot says whether it is filled. An
+// empty one awaits a store of a group that has arrived, which nothing can hold up.
 INLINE void hand_in(global ulong* slot, uint word) {
-  asm volatile("st.volatile.global.u64 [%0], %1;" : : "l"(slot), "l"(upsample(1U, word)) : "memory");
+  *(volatile global ulong*)slot = upsample(1U, word);
 }
 
-INLINE uint collect(global ulong* slot) {
-  ulong filled;
-  do {
-    filled = *(volatile global ulong*)slot;
-  } while (filled == 0);
-  *slot = 0;
-  return (uint)filled;
+INLINE uint collect(global ulong* slot, bool* complete) {
+  const ulong contents = *(volatile global ulong*)slot;
+  *complete &= contents != 0;
+  return (uint)contents;
 }
 
+INLINE void vacate(global ulong* slot) { *slot = 0; }
 INLINE uint arrive(global uint* count) { return atomic_inc(count); }
 INLINE void sync_arrival(void) { sync_group(); }
 
 #else
 
 INLINE void hand_in(global ulong* slot, uint word) { publish((global uint*)slot, word); }
-INLINE uint collect(global ulong* slot) { return observe((global uint*)slot); }
+INLINE uint collect(global ulong* slot, bool* complete) { return observe((global uint*)slot); }
+INLINE void vacate(global ulong* slot) {}
 
 #if DEVICE_ATOMICS
 INLINE uint arrive(global uint* count) {

@@ -63,13 +63,22 @@ INLINE T reduce_group(T value, local T* exchange) {
 
 // Work-item 0 gets the result.
 INLINE T reduce_partials(global ulong* partials, uint groups, local T* exchange) {
-  T total = IDENTITY;
-  for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
-    partial other;
-    UNROLL for (uint w = 0; w < WORDS; ++w) {
-      other.word[w] = collect(partials + group * WORDS + w);
+  T total;
+  // One test for all the slots lets their loads be in flight together.
+  bool complete;
+  do {
+    total = IDENTITY;
+    complete = true;
+    for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
+      partial other;
+      UNROLL for (uint w = 0; w < WORDS; ++w) {
+        other.word[w] = collect(partials + group * WORDS + w, &complete);
+      }
+      total = COMBINE(total, other.value);
     }
-    total = COMBINE(total, other.value);
+  } while (!complete);
+  for (uint group = get_local_id(0); group < groups; group += WORK_GROUP) {
+    UNROLL for (uint w = 0; w < WORDS; ++w) { vacate(partials + group * WORDS + w); }
   }
   return reduce_group(total, exchange);
 }
