@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 import fake_project
-from clperf.measure.comparison import compare_in_lockstep
+from clperf.measure.comparison import compare_in_lockstep, pairs_to_start
 from clperf.measure.runner import in_lockstep
 from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
@@ -114,6 +114,11 @@ class TestPairsThatStartTogether:
         fake_build("b", scale=1.1)
         assert self.compared("b").judgement.ratio == pytest.approx(1.1)
         assert [event for _, event in fake_events()].count("start") == 8
+
+    def test_later_batches_reach_the_judges_next_look(self):
+        job = Job(Path(), Case.parse("fake/tuned/float/1"), DEVICE, 60, pairs_at_once=5)
+        sizes = [pairs_to_start(job, job, Pace(6), made) for made in (0, 4, 5, 6, 8, 11, 15, 20)]
+        assert sizes == [4, 1, 1, 2, 3, 4, 5, 1]
 
     def test_a_wrong_result_in_the_last_pair_is_not_dropped(self):
         case = Case.parse("fake/tuned/float/1")

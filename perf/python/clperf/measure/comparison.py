@@ -143,9 +143,10 @@ class Comparison:
 
 
 def pairs_to_start(baseline: Job, candidate: Job, pace: Pace, made: int) -> int:
-    """How many start together, after so many."""
+    """How many start together, after so many: those that the judge's next look needs."""
     room = 1 if pace.exchanges_memory else min(baseline.pairs_at_once, candidate.pairs_at_once)
-    return min(room, max(made, USUAL_PAIRS))
+    look = min((n for n in judge.LOOKS if n > made and n >= USUAL_PAIRS), default=made + 1)
+    return min(room, look - made)
 
 
 def fresh_pairs(
