@@ -34,8 +34,9 @@ counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const
       std::min(divide_up(x.size(), tile.size()), groups_per_unit * state.device().compute_units);
   const any_buffer shared =
       state.scratch(type_of<std::uint64_t>, 1 + most_groups * x.type().bytes / 4);
-  return [=](std::size_t n) {
-    const std::size_t groups = std::min(divide_up(n, tile.size()), most_groups);
+  return [=, device = state.device()](std::size_t n) {
+    const std::size_t groups =
+        reduction_groups(device, tile.work_group, divide_up(n, tile.size()), most_groups);
     built.launch(tile.groups(groups), std::uint64_t{n}, x, y ? y : x, result, shared);
     if (finish && groups > 1) {
       finish->launch(tile.groups(1), static_cast<std::uint32_t>(groups), result, shared);

@@ -91,6 +91,14 @@ bool orders_groups(const device_info& device) {
   return device.nvidia_architecture > 0 || !device.atomics_standard.empty();
 }
 
+std::size_t reduction_groups(const device_info& device, std::size_t work_group, std::size_t tiles,
+                             std::size_t most) {
+  constexpr std::size_t items_filling_a_unit = 1024;
+  constexpr std::size_t tiles_each = 8;
+  const std::size_t filling = device.compute_units * items_filling_a_unit / work_group;
+  return std::clamp<std::size_t>(std::max(std::min(tiles, filling), tiles / tiles_each), 1, most);
+}
+
 std::string atomics_options(const device_info& device) {
   return device.nvidia_architecture > 0 || device.atomics_standard.empty()
              ? ""

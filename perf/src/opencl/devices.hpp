@@ -28,6 +28,11 @@ kernel_path best_path(const device_info& device);
 /// Whether work-groups can order their accesses to memory for one another, within a launch.
 bool orders_groups(const device_info& device);
 
+/// How many groups share a reduction's tiles. The last group reads every other's result, so beyond
+/// the number that fills a GPU, each takes several tiles.
+std::size_t reduction_groups(const device_info& device, std::size_t work_group, std::size_t tiles,
+                             std::size_t most);
+
 /// The build options for a program that includes kernels/between_groups.cl.
 std::string atomics_options(const device_info& device);
 

@@ -58,11 +58,11 @@ struct generic_reduce::implementation {
   compute::buffer shared;
   compute::event previous;
   compute::command_queue previous_queue;
+  device_info info;
   std::size_t input_bytes = 0;
   std::size_t output_bytes = 0;
   std::size_t work_group = 1;
   std::size_t tile = 0;
-  std::size_t enough_groups = 0;
   std::size_t most_groups = 0;
 
   // Only the device's compiler knows how large the caller's types are.
@@ -83,7 +83,7 @@ struct generic_reduce::implementation {
   }
 
   void build(const compute::device& device, const std::string& source) {
-    const device_info info = describe_device(device.id());
+    info = describe_device(device.id());
     const bool on_cpu = best_path(info) == kernel_path::cpu;
     const bool nvidia = info.nvidia_architecture > 0;
     // One load takes a cache line on a CPU, and 16 bytes on a GPU.
@@ -116,13 +116,6 @@ struct generic_reduce::implementation {
     } while (!nvidia && work_group > std::max<std::size_t>(limit, 1));
     tile = work_group * width * items;
     most_groups = (on_cpu ? 64 : 32) * std::size_t{info.compute_units};
-    enough_groups = on_cpu ? most_groups : 2 * std::size_t{info.compute_units};
-  }
-
-  // The last group reads every other's result, so beyond `enough_groups` each takes several tiles.
-  [[nodiscard]] std::size_t groups_for(std::size_t count) const {
-    const std::size_t tiles = std::max<std::size_t>((count + tile - 1) / tile, 1);
-    return std::min(tiles, std::clamp(tiles / 8, enough_groups, most_groups));
   }
 
   void require_room(cl_mem buffer, std::size_t count, std::size_t bytes, const char* role) const {
@@ -162,7 +155,8 @@ void generic_reduce::enqueue(cl_command_queue queue, cl_mem input, std::size_t c
     own.previous_queue.flush();
     after.push_back(own.previous.get());
   }
-  const std::size_t groups = own.groups_for(count);
+  const std::size_t groups = reduction_groups(own.info, own.work_group,
+                                              (count + own.tile - 1) / own.tile, own.most_groups);
   const std::size_t global = groups * own.work_group;
   compute::event launched;
   check_status(
