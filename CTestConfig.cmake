@@ -11,4 +11,5 @@ elseif(DEFINED ENV{CLPERF_CDASH_URL})
 else()
   # CTest prints this, and turns it down without touching the network.
   set(CTEST_SUBMIT_URL "none://kept-in-Testing/set-CLPERF_CDASH_URL-to-submit")
+  set(CTEST_SUBMIT_RETRY_COUNT 0)
 endif()

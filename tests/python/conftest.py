@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+import warm_compiler
 from support import BUILD
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -22,9 +23,17 @@ def private_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("FAKE_LOG", str(tmp_path / "fake.log"))
 
 
+@pytest.fixture(scope="session")
+def quick_builds():
+    """A folder or file of tests that must meet the driver with no layer overrides this."""
+    with warm_compiler.serving() as settings:
+        yield settings
+
+
 @pytest.fixture
-def on_cpu(private_folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("CLPERF_DEVICE", "cpu")
+def on_cpu(private_folder, quick_builds, tmp_path, monkeypatch):
+    for name, value in {"CLPERF_DEVICE": "cpu", **quick_builds}.items():
+        monkeypatch.setenv(name, value)
     # These take seconds to find out, and are the same for every test.
     for name in ("bandwidth", "drivers"):
         for folder in (tmp_path / "cache", tmp_path.parent / name):
@@ -42,10 +51,11 @@ def no_device(private_folder, tmp_path, monkeypatch):
 
 @pytest.fixture
 def faults(private_folder, monkeypatch):
-    """Turns on the faults of tests/faults/fault_layer.cpp that it is called with."""
+    """Turns on the faults of tests/layers/fault_layer.cpp that it is called with."""
 
     def inject(names, kernel=None):
-        monkeypatch.setenv("OPENCL_LAYERS", str(BUILD / "tests/libclperf_fault_layer.so"))
+        layers = [warm_compiler.LAYER, BUILD / "tests/libclperf_fault_layer.so"]
+        monkeypatch.setenv("OPENCL_LAYERS", ":".join(map(str, layers)))
         monkeypatch.setenv("CLPERF_FAULTS", names)
         if kernel:
             monkeypatch.setenv("CLPERF_FAULTY_KERNEL", kernel)

@@ -50,7 +50,11 @@ def run(words, cwd="."):
 
 def _become_driver(words, cwd, environment, out, err):
     from clperf.commands import cli
+    from clperf.gate import drift
 
+    # A machine that is only acted as slower has no slow spell to wait out.
+    if environment.keys() & {"FAKE_MACHINE", "SLOWNESS"}:
+        drift.Patience = functools.partial(drift.Patience, sleep=lambda _: None)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)

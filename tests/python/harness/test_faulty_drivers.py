@@ -1,4 +1,4 @@
-"""Drivers that misbehave, made so by tests/faults/fault_layer.cpp and by PoCL's own settings."""
+"""Drivers that misbehave, made so by tests/layers/fault_layer.cpp and by PoCL's own settings."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""What other drivers and devices do, acted by tests/faults/ on top of the driver at hand."""
+"""What other drivers and devices do, acted by the fault layer on top of the driver at hand."""
 
 import json
 import sys

@@ -21,6 +21,11 @@ QUICK = ["-DCLPERF_WERROR=ON", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
 PYTHON = f"-DPython3_EXECUTABLE={sys.executable}"
 
 
+@pytest.fixture
+def quick_builds():
+    return {}
+
+
 @pytest.fixture(autouse=True)
 def as_a_new_user(private_folder, monkeypatch):
     for name in ("CLPERF_BASELINES", "CLPERF_HISTORY"):

@@ -2,7 +2,6 @@
 // CLPERF_FAULTS as NAME or NAME=NUMBER. Faults of a launch strike only the kernel that
 // CLPERF_FAULTY_KERNEL names, if it is set, and start at its launch number NUMBER.
 // With or without faults, it holds the program to OpenCL's rules on the lifetimes of objects.
-#include <CL/cl_layer.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,12 +13,12 @@
 #include <sstream>
 #include <string>
 
+#include "entry.hpp"
 #include "lifetimes.hpp"
 
 namespace {
 
 const cl_icd_dispatch* driver = nullptr;
-cl_icd_dispatch layer;
 
 std::optional<cl_ulong> fault(const std::string& name) {
   const char* list = std::getenv("CLPERF_FAULTS");
@@ -232,24 +231,9 @@ cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room, void*
 
 }  // namespace
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t /*param_value_size*/, void* param_value,
-                      size_t* param_value_size_ret) {
-  if (param_name != CL_LAYER_API_VERSION) {
-    return CL_INVALID_VALUE;
-  }
-  if (param_value != nullptr) {
-    *static_cast<cl_layer_api_version*>(param_value) = CL_LAYER_API_VERSION_100;
-  }
-  if (param_value_size_ret != nullptr) {
-    *param_value_size_ret = sizeof(cl_layer_api_version);
-  }
-  return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
-  driver = with_lifetimes_checked(target_dispatch);
-  layer = *driver;
+cl_icd_dispatch calls_over(const cl_icd_dispatch* below) {
+  driver = with_lifetimes_checked(below);
+  cl_icd_dispatch layer = *driver;
   if (fault("no-leaks")) {
     std::atexit(require_all_released);
   }
@@ -261,7 +245,5 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
   layer.clCreateProgramWithSource = create_program;
   layer.clEnqueueNDRangeKernel = launch;
   layer.clGetEventProfilingInfo = profiling_info;
-  *layer_dispatch_ret = &layer;
-  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof(layer) / sizeof(void*));
-  return CL_SUCCESS;
+  return layer;
 }
