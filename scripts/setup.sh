@@ -3,6 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 cores=$(nproc)
+python=python3
 
 fail() {
   echo "error: $*" >&2
@@ -37,12 +38,12 @@ install_packages() {
 
 # Makes .venv, with pyproject.toml's dependencies and those of the extras given.
 install_python_packages() {
-  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    fail "clperf needs Python 3.11 or later, and python3 is $(python3 --version)"
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    fail "clperf needs Python 3.11 or later, and $python is $("$python" --version)"
   if [[ ! -x .venv/bin/pip ]]; then
-    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
     echo "Creating .venv"
-    python3 -m venv --clear .venv
+    "$python" -m venv --clear .venv
   fi
   .venv/bin/python - "$@" >.venv/requirements.txt <<'PYTHON'
 import sys, tomllib
