@@ -1,11 +1,14 @@
 set(CLPERF_PEERS "OPENMP;TBB;HIGHWAY;CLBLAST;CUDA;CUFFT" CACHE STRING "Optional peers to look for")
 option(CLPERF_NATIVE_PEERS "Compile the host peers for this machine's processor" ON)
 
-add_library(clperf_peers STATIC boost.cpp host_qmc.cpp stl.cpp)
+add_library(clperf_boost OBJECT boost.cpp)
+target_link_libraries(clperf_boost PRIVATE clperf_algorithms Boost::headers)
+# Boost.Compute's host code only assembles kernel source.
+target_compile_options(clperf_boost PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_library(clperf_peers STATIC host_qmc.cpp stl.cpp $<TARGET_OBJECTS:clperf_boost>)
 target_include_directories(clperf_peers PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(clperf_peers PUBLIC clperf_algorithms PRIVATE Boost::headers)
-# Boost.Compute's host code only assembles kernel source.
-set_source_files_properties(boost.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
 # Clang warns of each `omp scan` loop, since it does not vectorise them.

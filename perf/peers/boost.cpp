@@ -1,4 +1,6 @@
 // Boost.Compute's algorithms, all in one file because its headers are what takes the time.
+#include "boost.hpp"
+
 #include <boost/compute/algorithm/copy.hpp>
 #include <boost/compute/algorithm/exclusive_scan.hpp>
 #include <boost/compute/algorithm/inclusive_scan.hpp>
@@ -10,7 +12,6 @@
 #include <boost/compute/lambda.hpp>
 
 #include "clperf/boost_compute.hpp"
-#include "peers.hpp"
 
 namespace clperf::peers {
 namespace {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "algorithms.hpp"
+#include "boost.hpp"
 #include "clperf/workload.hpp"
 #include "qmc.hpp"
 
@@ -28,15 +29,6 @@ inline variant optional(const char* name, backend_factory runs_on, const char* l
 inline variant on_cuda(const char* name) {
   return optional(name, CLPERF_IF_CUDA(cuda_backend), "CUDA", CLPERF_HAS_CUDA);
 }
-
-inline const variant boost{.name = "boost"};
-copy_function boost_copy;
-saxpy_function boost_saxpy;
-transform_function boost_transform;
-reduce_function boost_reduce;
-reduce_function boost_async_reduce;
-scan_function boost_scan;
-sort_function boost_sort;
 
 inline const variant stl{.name = "stl", .runs_on = host_backend};
 copy_function stl_copy;
