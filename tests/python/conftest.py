@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import warm_compiler
+import warm_driver
 from support import BUILD
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -39,6 +40,12 @@ def on_cpu(private_folder, quick_builds, tmp_path, monkeypatch):
         for folder in (tmp_path / "cache", tmp_path.parent / name):
             folder.mkdir(exist_ok=True)
         (tmp_path / "cache" / name).symlink_to(tmp_path.parent / name)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """For a slowdown or an endless loop that was planted, which no waiting would end."""
+    monkeypatch.setenv(warm_driver.IMPATIENT, "1")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ A server imports everything once, and forks a fresh copy of itself for each comm
 """
 
 import atexit
+import contextlib
 import functools
 import gc
 import importlib
@@ -18,6 +19,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 # Python reads these when it starts, so a test that sets one needs a Python of its own.
 READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "MPL", "HOME", "XDG_")
+LAZY_IMPORTS = ("filelock", "PIL.Image", "rich.progress", "scipy.stats")
+IMPATIENT = "WARM_DRIVER_IMPATIENT"
 
 
 def _start_settings():
@@ -48,13 +51,32 @@ def run(words, cwd="."):
         return subprocess.CompletedProcess(words, code, out.read(), err.read())
 
 
-def _become_driver(words, cwd, environment, out, err):
-    from clperf.commands import cli
+def _shorten_waits():
+    from clperf.drafting import writing
     from clperf.gate import drift
 
-    # A machine that is only acted as slower has no slow spell to wait out.
-    if environment.keys() & {"FAKE_MACHINE", "SLOWNESS"}:
-        drift.Patience = functools.partial(drift.Patience, sleep=lambda _: None)
+    drift.Patience = functools.partial(drift.Patience, sleep=lambda _: None)
+    writing.LEAST_TRIAL_SECONDS = 1
+
+
+def _prepare_readers():
+    """cattrs generates the code for each kind of document when it first meets one."""
+    from clperf.manifests.model import Manifest
+    from clperf.model.errors import UsageError
+    from clperf.model.results import ResultFile
+    from clperf.store.baselines import BaselineFile
+    from clperf.system import documents
+
+    for kind in (BaselineFile, Manifest, ResultFile):
+        with contextlib.suppress(UsageError):
+            documents.decode(kind, {}, "", versioned=False)
+
+
+def _become_driver(words, cwd, environment, out, err):
+    from clperf.commands import cli
+
+    if IMPATIENT in environment:
+        _shorten_waits()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
@@ -75,8 +97,9 @@ def _become_driver(words, cwd, environment, out, err):
 def _serve():
     sys.path[0] = str(ROOT / "perf/python")
     modules = pkgutil.walk_packages([f"{sys.path[0]}/clperf"], "clperf.")
-    for name in ["cattrs.gen", "filelock", "scipy.stats", *(module.name for module in modules)]:
+    for name in [*LAZY_IMPORTS, *(module.name for module in modules)]:
         importlib.import_module(name)
+    _prepare_readers()
     gc.freeze()
     for line in sys.stdin:
         if (child := os.fork()) == 0:

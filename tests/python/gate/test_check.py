@@ -73,7 +73,7 @@ class TestVerdicts:
         (verdict,) = verdicts("check", code=1)
         assert (verdict["method"], verdict["processes"]) == ("stored", 2)
 
-    def test_a_slower_machine_is_drift_with_its_cause(self, monkeypatch):
+    def test_a_slower_machine_is_drift_with_its_cause(self, impatient, monkeypatch):
         recorded()
         monkeypatch.setenv("FAKE_MACHINE", "1.3")
         monkeypatch.setenv("FAKE_DRIVER", "2.0")
@@ -84,7 +84,7 @@ class TestVerdicts:
         perf("check", "--fail-on-drift", code=1)
         perf("check", "--strict", code=1)
 
-    def test_a_slower_machine_does_not_excuse_slower_code(self, monkeypatch):
+    def test_a_slower_machine_does_not_excuse_slower_code(self, impatient, monkeypatch):
         recorded()
         monkeypatch.setenv("FAKE_MACHINE", "1.3")
         fake_build(scale=1.1)

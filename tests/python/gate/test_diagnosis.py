@@ -30,7 +30,7 @@ def test_a_rule_fails_a_count_that_the_time_does_not_show():
     assert 'did you mean "launches"' in perf(*words, code=2).stderr
 
 
-def test_drift_says_what_the_compiler_now_makes_of_the_code(monkeypatch):
+def test_drift_says_what_the_compiler_now_makes_of_the_code(impatient, monkeypatch):
     record()
     monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
     (verdict,) = verdicts("check", "scale.toml", *QUICK)

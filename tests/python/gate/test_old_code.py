@@ -95,7 +95,7 @@ def test_what_the_program_writes_is_no_part_of_its_code():
     assert check()["unchanged"]
 
 
-def test_a_slower_machine_is_drift_with_changed_files_too(monkeypatch):
+def test_a_slower_machine_is_drift_with_changed_files_too(impatient, monkeypatch):
     script("perf_job", takes("$(cat cost)"))
     Path("cost").write_text("10")
     record()
@@ -149,7 +149,7 @@ class TestWhereTheReferenceIsInDoubt:
         Path("parts/b").write_text("+10")
         assert "parts/b could not be kept" in check(code=1)["message"]
 
-    def test_work_in_another_process_is_never_put_down_to_the_machine(self, monkeypatch):
+    def test_work_in_another_process_is_never_put_down_to_the_machine(self, impatient, monkeypatch):
         call = "import socket; socket.socket(socket.AF_UNIX).connect('server')"
         script("perf_job", f'{sys.executable} -IS -c "{call}"', takes(10))
         with socket.socket(socket.AF_UNIX) as server:

@@ -31,13 +31,18 @@ def test_prints_size_device_and_one_time():
 
 
 @pytest.mark.parametrize("name", [*WORKLOADS, "array", "qmc"])
-def test_every_variant_and_parameter_value_verifies(name):
+def test_every_variant_and_parameter_value_verifies(name, monkeypatch):
     listing = json.loads(workload(name, "--list", "--json", "-").stdout)
     settings = [["--type", each] for each in listing["types"]]
     for parameter, values in listing["parameters"].items():
         if not listing["rules"][parameter]["variant"]:
             settings += [["--set", f"{parameter}={value}"] for value in values[1:]]
     for variant in listing["variants"]:
+        # Of a peer, it is our call that is tested, so its kernels need not be optimised.
+        if variant["name"] in ("boost", "clblast"):
+            monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+        else:
+            monkeypatch.delenv("POCL_EXTRA_BUILD_FLAGS", raising=False)
         for words in settings:
             result = result_of(name, 5003, 1, "--variant", variant["name"], *words, code=None)
             lacks_device = variant["missing"] or "CUDA" in result["message"]
@@ -57,6 +62,8 @@ def test_tuned_is_right_at_an_odd_size_above_2_to_the_24(name, path, monkeypatch
 @pytest.mark.parametrize("limit", [1, 64])
 def test_the_gpu_path_fits_a_small_work_group_limit(name, limit, monkeypatch):
     monkeypatch.setenv("POCL_MAX_WORK_GROUP_SIZE", str(limit))
+    # With few work-items each has many keys, and optimising those loops takes PoCL long.
+    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
     assert result_of(name, 20_011, 1, "--kernel-path", "gpu")["outcome"] == "ok"
 
 

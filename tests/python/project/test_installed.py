@@ -18,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("on_cpu")
 
 # As scripts/test builds, so that most objects are in its cache already.
 QUICK = ["-DCLPERF_WERROR=ON", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
+AS_TOP_LEVEL = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_EXTENSIONS=OFF"]
 PYTHON = f"-DPython3_EXECUTABLE={sys.executable}"
 
 
@@ -126,10 +127,10 @@ project(host CXX)
 enable_testing()
 if(FETCH)
   include(FetchContent)
-  FetchContent_Declare(clperf SOURCE_DIR "{root}" BINARY_DIR "${{CMAKE_BINARY_DIR}}/clperf")
+  FetchContent_Declare(clperf SOURCE_DIR "{root}" BINARY_DIR "{root}/build")
   FetchContent_MakeAvailable(clperf)
 else()
-  add_subdirectory("{root}" clperf)
+  add_subdirectory("{root}" "{root}/build")
 endif()
 add_executable(own own.cpp)
 add_test(NAME own COMMAND own)
@@ -159,19 +160,21 @@ def test_as_a_subproject_it_adds_its_tests_and_leaves_the_rest_alone():
     page = (ROOT / "docs/workloads.md").read_text()
     kernel, workload = (re.search(rf"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("c", "cpp"))
     sources = {"twice.cl": kernel, "twice.cpp": workload, "old.cpp": OLD_STYLE}
-    sources |= {"own.cpp": "int main() {}", "CMakeLists.txt": HOST_PROJECT.format(root=ROOT)}
+    sources |= {"own.cpp": "int main() {}", "CMakeLists.txt": HOST_PROJECT.format(root=checkout())}
     for name, text in sources.items():
         Path(name).write_text(text)
     scale()
     for fetch in ("OFF", "ON"):
-        options = [f"-DFETCH={fetch}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", QUICK[1], PYTHON]
-        run("cmake", "-B", "build", *options)
+        options = [f"-DFETCH={fetch}", *QUICK, PYTHON]
+        run("cmake", "-B", f"plain-{fetch}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
+        commands = json.loads(Path(f"plain-{fetch}/compile_commands.json").read_text())
+        (own,) = (entry["command"] for entry in commands if entry["file"].endswith("own.cpp"))
+        assert [word for word in own.split() if word.startswith("-")] == ["-o", "-c"]
+
+        run("cmake", "-B", "build", *AS_TOP_LEVEL, *options)
         run("cmake", "--build", "build")
         passed = re.findall(r"#\d: (\S+) .*Passed", run("ctest", cwd="build").stdout)
         assert sorted(passed) == ["own", "perf.old.tuned", "perf.scale.tuned", "perf.twice.tuned"]
-        commands = json.loads(Path("build/compile_commands.json").read_text())
-        (own,) = (entry["command"] for entry in commands if entry["file"].endswith("own.cpp"))
-        assert [word for word in own.split() if word.startswith("-")] == ["-o", "-c"]
     run("cmake", "--install", "build", "--prefix", "prefix")
     assert not Path("prefix").exists()
     assert not Path("build/CTestCustom.cmake").exists()
