@@ -19,7 +19,7 @@ target_include_directories(clperf_tests PRIVATE . "${PROJECT_SOURCE_DIR}/perf/sr
 target_link_libraries(clperf_tests PRIVATE clperf_algorithms GTest::gtest_main)
 target_compile_definitions(clperf_tests PRIVATE
   CLPERF_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
-target_compile_options(clperf_tests PRIVATE -O1)
+target_compile_options(clperf_tests PRIVATE -Og)
 set_target_properties(clperf_tests PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
 clperf_embed_kernels(clperf_tests "${PROJECT_SOURCE_DIR}/kernels")
 gtest_discover_tests(clperf_tests

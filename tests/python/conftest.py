@@ -26,7 +26,7 @@ def private_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def quick_builds():
-    """A folder or file of tests that must meet the driver with no layer overrides this."""
+    """Tests that must meet the driver with no layer override this."""
     with warm_compiler.serving() as settings:
         yield settings
 

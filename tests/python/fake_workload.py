@@ -4,9 +4,10 @@
 machine would, and FAKE_DRIVER names the driver.
 """
 
-import json
+# The tests start thousands of these, and importing `json` and `random` would double the cost.
+import _json
+import _random
 import os
-import random
 import sys
 import time
 
@@ -33,6 +34,11 @@ DEVICES = [
 
 def flag(name, default=None):
     return WORDS[WORDS.index(name) + 1] if name in WORDS else default
+
+
+def as_json(value):
+    layout = (None, ": ", ", ", False, False, False)
+    return "".join(_json.make_encoder(None, None, _json.encode_basestring_ascii, *layout)(value, 0))
 
 
 def log(event):
@@ -78,7 +84,7 @@ def serve():
         with open(os.environ["FAKE_LOG"]) as file:
             scale *= 1 + spread * (file.read().count("end") // 2 % 2)
     base = 10_000 * size * scale * abs(costs[width]) * (1 + device) * VARIANTS[variant]
-    jitter, samples = random.Random(size), []
+    jitter, samples = _random.Random(size), []
     print("ready", flush=True)
     for request in map(str.strip, sys.stdin):
         log(request)
@@ -113,16 +119,16 @@ def serve():
     if outcome == "ok":
         samples = samples or [round(base)]
         result |= {"min_ns": min(samples), "samples_ns": samples}
-    print("result", json.dumps({"schema": 1, "device": DEVICES[device], "results": [result]}))
+    print("result", as_json({"schema": 1, "device": DEVICES[device], "results": [result]}))
     return {"ok": 0, "wrong": 3, "skipped": 77}[outcome]
 
 
 if __name__ == "__main__":
     if "--list" in WORDS:
-        print(json.dumps({"schema": 1, **describe()}))
+        print(as_json({"schema": 1, **describe()}))
     elif "--list-devices" in WORDS:
         selected = flag("--device").strip() or "0:0"
-        print(json.dumps({"schema": 1, "devices": DEVICES, "selected": selected}))
+        print(as_json({"schema": 1, "devices": DEVICES, "selected": selected}))
     else:
         log("start")
         sys.exit(serve())
