@@ -4,6 +4,7 @@
 
 #include <boost/compute/buffer.hpp>
 #include <boost/compute/kernel.hpp>
+#include <boost/compute/platform.hpp>
 
 #include "opencl/opencl_program.hpp"
 
@@ -11,9 +12,9 @@ namespace clperf {
 namespace {
 
 constexpr const char* probe_source = R"(
-kernel void clock_probe(global uint* word, uint steps) {
-  uint x = steps;
-  for (uint i = 0; i < steps; ++i) x = (x ^ (x >> 7)) * 2654435761U;
+kernel void clock_probe(global unsigned* word, unsigned steps) {
+  unsigned x = steps;
+  for (unsigned i = 0; i < steps; ++i) x = (x ^ (x >> 7)) * 2654435761U;
   *word = x;
 })";
 
@@ -27,13 +28,20 @@ constexpr cl_uint most_steps = 1U << 28U;
 constexpr double least_share_seen = 0.8;
 constexpr double most_share_seen = 1.05;
 
+// PoCL reads Clang's declarations of all the built-in functions even for a program that it has
+// cached, which is a fifth of a short case's time. This kernel calls none of them.
+const char* options_for(const boost::compute::device& device) {
+  return device.platform().name() == "Portable Computing Language" ? "-D_OPENCL_H_" : "";
+}
+
 }  // namespace
 
 std::string probe_clock(boost::compute::command_queue& queue) {
   const boost::compute::buffer word(queue.get_context(), sizeof(cl_uint));
-  auto probe =
-      build_program(queue.get_context(), queue.get_device(), "the clock probe", probe_source, "")
-          .create_kernel("clock_probe");
+  const auto device = queue.get_device();
+  auto probe = build_program(queue.get_context(), device, "the clock probe", probe_source,
+                             options_for(device))
+                   .create_kernel("clock_probe");
   nanoseconds on_host = 0;
   nanoseconds on_device = 0;
   const auto run = [&](cl_uint steps) {
