@@ -1,5 +1,6 @@
 // The end of a reduction. Each group combines its work-items' values and publishes the result;
-// whichever finishes last combines those, in a fixed order. No group waits for another.
+// whichever finishes last combines those, in a fixed order. It may wait for results that are on
+// their way to memory, but never for a group that has work left.
 // Where groups cannot order their writes, a second launch, `finish_reduce`, combines the results.
 // The includer defines IDENTITY and COMBINE for T, and under SUB_GROUPS also COMBINE_SUB_GROUP.
 // WORK_GROUP is a power of two.
