@@ -64,6 +64,7 @@ def slower_kernels(*words):
     return {v["case"].partition("/kernel=")[2] for v in found if v["verdict"] == "slower"} - {""}
 
 
+@pytest.mark.parametrize("quick_builds", [{}], ids=["no other layer"])
 def test_the_pyopencl_example(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     shutil.copytree(ROOT / "examples/denoise", "old")

@@ -18,6 +18,12 @@ from support import BUILD, DRIVER, ROOT, perf, read_json, run, scale, verdicts
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
 
+@pytest.fixture
+def quick_builds():
+    """Here clperf's own layer is the only one."""
+    return {}
+
+
 def profile(*command, code=0):
     done = run(*DRIVER, "run", "--json", "profile.json", "--", *command, code=code)
     return read_json("profile.json") | {"said": done.stdout + done.stderr}
