@@ -90,7 +90,8 @@ class state {
 
   // OpenCL.
 
-  /// Builds `<file>.cl`, embedded or from --kernel-dir.
+  /// Builds `<file>.cl`, embedded or from --kernel-dir. Before `measure`, the same file and macros
+  /// give the same program again.
   std::shared_ptr<clperf::program> program(const std::string& file, const defines& macros = {});
   /// Builds `source`, which messages call `name`.
   std::shared_ptr<clperf::program> build(const std::string& name, const std::string& source,

@@ -28,7 +28,8 @@ struct case_run {
   std::vector<work> resets{};
   std::vector<work> guard_checks{};
   std::map<std::string, int> dumped{};
-  std::size_t trial_size = 0;  ///< 0 stands for the case's size.
+  std::map<std::string, std::shared_ptr<program>> programs{};  ///< By file and options.
+  std::size_t trial_size = 0;                                  ///< 0 stands for the case's size.
   bool on_host_clock = false;
   trial_plan plan{};
   nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.

@@ -9,7 +9,13 @@ namespace clperf {
 
 std::shared_ptr<program> state::program(const std::string& file, const defines& macros) {
   const std::string name = file + ".cl";
-  return build(name, kernel_files(kernel_dir()).source(name), as_options(macros));
+  const std::string options = as_options(macros);
+  auto& built = run_->programs[name + ' ' + options];
+  // A workload may be timing the build itself.
+  if (!built || run_->plan.timed) {
+    built = build(name, kernel_files(kernel_dir()).source(name), options);
+  }
+  return built;
 }
 
 std::shared_ptr<program> state::build(const std::string& name, const std::string& source,

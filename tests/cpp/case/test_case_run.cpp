@@ -23,6 +23,19 @@ TEST(run_case, a_workload_that_does_not_verify_is_broken) {
   EXPECT_EQ(result.message, "the workload never called verify");
 }
 
+TEST(run_case, a_file_is_built_once_unless_the_build_is_timed) {
+  const record result = run_on(opencl_backend, test_device(), [](state& state) {
+    const auto first = state.program("launch");
+    EXPECT_EQ(state.program("launch"), first);
+    EXPECT_NE(state.program("launch", {{"OTHER", "1"}}), first);
+    std::shared_ptr<program> timed = first;
+    state.measure([&] { timed = state.program("launch"); });
+    EXPECT_NE(timed, first);
+    throw unsupported("all was checked");
+  });
+  EXPECT_EQ(result.message, "all was checked");
+}
+
 TEST(run_case, verifying_before_measuring_is_broken) {
   const record result =
       run_on_host([](state& state) { state.verify(state.output<float>(1), one); });
