@@ -48,8 +48,8 @@ def result_of(name, *words, code=0):
 
 
 def measured(*words, code=0):
-    """Runs `run`, for two trials."""
-    perf("run", *words, "--trials", 2, "--json", "results.json", code=code)
+    """Runs `run`, for two trials unless the words say otherwise."""
+    perf("run", "--trials", 2, *words, "--json", "results.json", code=code)
     return read_json("results.json")["results"]
 
 

@@ -48,6 +48,7 @@ def test_it_needs_a_reason(listed):
 
 def test_the_list_that_ships_covers_boost_compute(on_cpu):
     words = ["--variant", "boost", "--sizes", 2**24 + 1, "--baselines", ROOT / "baselines"]
-    results = measured("saxpy", "transform", "reduce", "sort", *words, "--trials", 1)
+    results = measured("saxpy", "transform", "reduce", *words, "--trials", 1)
+    results += measured("sort", "--set", "distribution=sorted", *words, "--trials", 1)
     assert [r["outcome"] for r in results] == ["wrong"] * 4
     assert all("rounds counts through float" in r["known"] for r in results)
