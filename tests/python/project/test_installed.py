@@ -22,11 +22,6 @@ AS_TOP_LEVEL = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_EXTENSIONS=OFF"]
 PYTHON = f"-DPython3_EXECUTABLE={sys.executable}"
 
 
-@pytest.fixture
-def quick_builds():
-    return {}
-
-
 @pytest.fixture(autouse=True)
 def as_a_new_user(private_folder, monkeypatch):
     for name in ("CLPERF_BASELINES", "CLPERF_HISTORY"):
@@ -85,6 +80,7 @@ def does_the_main_job(clperf):
     run(clperf, "report", "-o", "site", cwd=empty)
 
 
+@pytest.mark.parametrize("quick_builds", [{}], ids=["no layer"])
 def test_a_wheel_an_sdist_a_git_url_and_cmake_install_work_with_the_checkout_gone():
     source = checkout()
     # This builds the wheel from the sdist, as pip would.
