@@ -8,7 +8,7 @@ target_compile_options(clperf_boost PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_library(clperf_peers STATIC host_qmc.cpp stl.cpp $<TARGET_OBJECTS:clperf_boost>)
 target_include_directories(clperf_peers PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(clperf_peers PUBLIC clperf_algorithms PRIVATE Boost::headers)
+target_link_libraries(clperf_peers PUBLIC clperf_algorithms)
 
 set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
 # Clang warns of each `omp scan` loop, since it does not vectorise them.
