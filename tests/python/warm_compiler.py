@@ -14,9 +14,10 @@ import socket
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
-LAYER = Path(__file__).resolve().parents[2] / "build/tests/libclperf_warm_compiler.so"
+from support import BUILD
+
+LAYER = BUILD / "tests/libclperf_warm_compiler.so"
 CL_DEVICE_TYPE_CPU = ctypes.c_uint64(2)
 PR_SET_PDEATHSIG = 1
 
