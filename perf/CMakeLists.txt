@@ -50,6 +50,7 @@ add_library(clperf_harness STATIC
   src/host/parallel.cpp
   src/host/shared_pages.cpp
   src/opencl/build_log.cpp
+  src/opencl/busy_kernel.cpp
   src/opencl/clock_probe.cpp
   src/opencl/device_discovery.cpp
   src/opencl/device_selection.cpp

@@ -8,8 +8,7 @@ namespace clperf::peers {
 namespace {
 
 // An idle stream stamps an event at once, so the span to the next event would include the wait for
-// the first launch. OpenCL's span starts with the first command. A stream that is held until all
-// is enqueued gives CUDA the same.
+// the first launch. The stream is therefore held in every trial, until all is enqueued.
 class stream_hold {
  public:
   stream_hold() { check_cuda(cudaHostAlloc(&word_, sizeof(int), cudaHostAllocMapped)); }

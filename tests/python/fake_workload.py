@@ -131,4 +131,6 @@ if __name__ == "__main__":
         print(as_json({"schema": 1, "devices": DEVICES, "selected": selected}))
     else:
         log("start")
+        if "--hold" in WORDS:
+            log("hold")
         sys.exit(serve())

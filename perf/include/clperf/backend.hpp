@@ -20,6 +20,9 @@ class backend : public device_clock {
   /// The bytes that all of a case's buffers may take together.
   virtual std::uint64_t capacity() = 0;
   virtual void evict_cache() = 0;
+  /// Keeps the device busy while a trial's commands are enqueued. Device time then leaves out the
+  /// wait for an idle device to start, and host time includes the hold.
+  virtual void hold_each_trial() {}
 };
 
 /// Throws `unsupported` if the backend cannot work with this device.

@@ -150,6 +150,7 @@ record describe_case(const workload& description, const options& chosen,
   result.items = result.size;
   result.seed = chosen.seed;
   result.cold = chosen.cold;
+  result.held = chosen.hold;
   result.path = name_of(chosen.path.value_or(best_path(device)));
   return result;
 }

@@ -70,6 +70,7 @@ struct record {
   std::size_t threads = 0;
   std::vector<int> cpus;
   bool cold = false;
+  bool held = false;
   std::string path;
   tuning_record tuning;
 

@@ -134,6 +134,9 @@ void state::measure(work timed) {
     result.threads = run.chosen.threads;
     result.cpus = pinned.emplace(run.chosen.threads).cpus();
   }
+  if (run.chosen.hold) {
+    run.backend->hold_each_trial();
+  }
   perf_timer timer(run.backend.get());
   if (run.replies != nullptr) {
     timer.warm_up(run.plan);

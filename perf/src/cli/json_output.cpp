@@ -110,6 +110,9 @@ std::string result_json(const device_info& device, const record& result) {
   if (result.blanked) {
     fields["blanked"] = true;
   }
+  if (result.held) {
+    fields["held"] = true;
+  }
   fields.update({{"buffer_bytes", result.buffer_bytes},
                  {"scratch_bytes", result.scratch_bytes},
                  {"seed", result.seed},

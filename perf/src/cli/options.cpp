@@ -87,7 +87,7 @@ kernel_path choose_path(const std::string& name) {
       ->second;
 }
 
-// A variable and not a flag, since the driver also runs references that would refuse a new flag.
+// A variable and not a flag, since clperf also runs references that would refuse a new flag.
 proof_request choose_proof() {
   using named = std::pair<std::string, proof_request>;
   const std::vector<named> requests = {{"full", proof_request::full},
@@ -133,6 +133,7 @@ std::optional<options> parse_options(const workload& description, int argc,
   app.add_option("--set", given, "A parameter as name=value; see --list")->allow_extra_args(false);
   app.add_option("--seed", seed, "Seed of the inputs");
   app.add_flag("--cold", chosen.cold, "Evict the cache before each trial");
+  app.add_flag("--hold", chosen.hold, "Keep the device busy while each trial is enqueued");
   app.add_option("--budget", chosen.budget_seconds, "Seconds after which no new trial starts");
   app.add_option("--batch", batch, "Runs to a trial, for work near the timer's resolution");
   app.add_option("--threads", threads, "Run work on the CPU with this many pinned threads");

@@ -37,6 +37,7 @@ struct options {
   std::string expected_outputs;
   bool sanitize = false;
   bool cold = false;
+  bool hold = false;
   bool serve = false;
   bool list = false;
   bool list_devices = false;

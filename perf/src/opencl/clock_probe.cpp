@@ -2,21 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <boost/compute/buffer.hpp>
-#include <boost/compute/kernel.hpp>
-#include <boost/compute/platform.hpp>
-
-#include "opencl/opencl_program.hpp"
+#include "clperf/perf_timer.hpp"
+#include "opencl/busy_kernel.hpp"
 
 namespace clperf {
 namespace {
-
-constexpr const char* probe_source = R"(
-kernel void clock_probe(global unsigned* word, unsigned steps) {
-  unsigned x = steps;
-  for (unsigned i = 0; i < steps; ++i) x = (x ^ (x >> 7)) * 2654435761U;
-  *word = x;
-})";
 
 // The kernel's length doubles until the clocks agree twice running. On a busy machine, waking up
 // can take some milliseconds, so they get several chances at a length far beyond that.
@@ -28,26 +18,15 @@ constexpr cl_uint most_steps = 1U << 28U;
 constexpr double least_share_seen = 0.8;
 constexpr double most_share_seen = 1.05;
 
-// PoCL reads Clang's declarations of all the built-in functions even for a program that it has
-// cached, which is a fifth of a short case's time. This kernel calls none of them.
-const char* options_for(const boost::compute::device& device) {
-  return device.platform().name() == "Portable Computing Language" ? "-D_OPENCL_H_" : "";
-}
-
 }  // namespace
 
 std::string probe_clock(boost::compute::command_queue& queue) {
-  const boost::compute::buffer word(queue.get_context(), sizeof(cl_uint));
-  const auto device = queue.get_device();
-  auto probe = build_program(queue.get_context(), device, "the clock probe", probe_source,
-                             options_for(device))
-                   .create_kernel("clock_probe");
+  busy_kernel probe(queue);
   nanoseconds on_host = 0;
   nanoseconds on_device = 0;
   const auto run = [&](cl_uint steps) {
-    probe.set_args(word.get(), steps);
     const nanoseconds began = perf_timer::steady_now();
-    const auto event = queue.enqueue_1d_range_kernel(probe, 0, 1, 1);
+    const auto event = probe.launch(steps);
     queue.finish();
     on_host = perf_timer::steady_now() - began;
     on_device =

@@ -146,7 +146,7 @@ std::vector<device_info> find_devices() {
         found.push_back(describe_device(devices[d].id()));
         found.back().index = fmt::format("{}:{}", p, d);
       }
-      if (devices.empty() && platform.name().starts_with("Portable Computing")) {
+      if (devices.empty() && is_pocl(platform.name())) {
         if (const std::string fault = pocl_cache_fault(); !fault.empty()) {
           faults.push_back(fault);
         }

@@ -75,6 +75,8 @@ const device_info& select_device(const std::vector<device_info>& devices,
   return largest(found);
 }
 
+bool is_pocl(const std::string& platform) { return platform == "Portable Computing Language"; }
+
 bool is_llvmpipe(const device_info& device) { return device.name.starts_with("llvmpipe"); }
 
 kernel_path best_path(const device_info& device) {

@@ -19,6 +19,9 @@ std::vector<device_info> find_devices();
 const device_info& select_device(const std::vector<device_info>& devices,
                                  const std::string& selector);
 
+/// Whether this is the name of PoCL's platform.
+bool is_pocl(const std::string& platform);
+
 /// Mesa's emulation of a GPU on the processor.
 bool is_llvmpipe(const device_info& device);
 

@@ -116,6 +116,7 @@ class opencl_device final : public opencl {
       check_status(status, "waiting for the device");
     }
   }
+  void hold_each_trial() override { queue_->hold_each_span(); }
   void begin() override { queue_->begin(); }
   void end() override { queue_->end(); }
   std::optional<nanoseconds> elapsed() override { return queue_->elapsed(); }

@@ -17,6 +17,11 @@ timed_queue::timed_queue(const compute::device& device)
     : context_(device), queue_(context_, device, compute::command_queue::enable_profiling) {}
 
 void timed_queue::begin() {
+  if (hold_) {
+    // About 0.15 ms on a GPU, which is time to enqueue some tens of commands.
+    constexpr cl_uint steps = 1U << 14U;
+    hold_->launch(steps);
+  }
   first_ = markers_ ? queue_.enqueue_marker() : compute::event();
   last_ = compute::event();
   commands_ = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "clperf/perf_timer.hpp"
+#include "opencl/busy_kernel.hpp"
 
 namespace clperf {
 
@@ -27,6 +28,9 @@ class timed_queue {
   /// Times spans from marker to marker, for commands that do not come through `enqueue`.
   void use_markers() { markers_ = true; }
 
+  /// Starts every span behind a busy kernel; see `backend::hold_each_trial`.
+  void hold_each_span() { hold_.emplace(queue_); }
+
   void begin();
   void end();
   std::optional<nanoseconds> elapsed();
@@ -37,6 +41,7 @@ class timed_queue {
   // A queue need not keep its context usable, and on Intel's CPU runtime it does not.
   boost::compute::context context_;
   boost::compute::command_queue queue_;
+  std::optional<busy_kernel> hold_;
   boost::compute::event first_;
   boost::compute::event last_;
   bool markers_ = false;

@@ -36,6 +36,14 @@ def test_only_the_row_in_lockstep_exchanges_pages():
     assert sorted(map(moved.count, set(moved))) == [2, 2]
 
 
+@pytest.mark.parametrize("device_type", ["cpu", "gpu"])
+def test_on_a_gpu_both_sides_are_held(device_type):
+    fake_build(name="scan", device_type=device_type, variants=COSTS | {"cub": 1})
+    perf("benchmark", "--build-dir", "build", "--rounds", 1)
+    events = [event for _, event in fake_events()]
+    assert events.count("hold") == (events.count("start") if device_type == "gpu" else 0)
+
+
 @pytest.mark.parametrize(("variant", "rows"), [("tuned", 0), ("generic", 2), ("tbb", 3)])
 def test_a_wrong_result_fails_and_stands_in_no_row(variant, rows):
     shares, output = standings("--rounds", 1, fault="wrong", fault_variant=variant, code=3)

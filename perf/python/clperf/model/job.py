@@ -57,6 +57,8 @@ class Job:
     """A folder for the outputs that are to match a reference's, each named by its number."""
     expected_outputs: Path | None = None
     """Such a folder, whose files the outputs must match."""
+    hold: bool = False
+    """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
 
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))
@@ -75,4 +77,4 @@ class Job:
             ("--seed", "" if self.seed == 1 else str(self.seed)),
         ]
         words += [word for flag in flags if flag[1] for word in flag]
-        return [*words, "--cold"] if self.cold else words
+        return words + ["--cold"] * self.cold + ["--hold"] * self.hold

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from clperf.measure import grouping, runner
 from clperf.measure.comparison import common_clock
@@ -42,11 +43,14 @@ class Group:
     def measure_round(self, build: Build, device: Device) -> None:
         in_python = python_peers.VARIANTS
         results = {c: python_peers.measure(c) for c in self.cases if c.variant in in_python}
-        jobs = [
-            Job(build.executables[c.workload], c, device, DEFAULT_TIMEOUT, threads=self.threads)
-            for c in self.cases
-            if c not in results
-        ]
+        job = partial(
+            Job,
+            device=device,
+            timeout=DEFAULT_TIMEOUT,
+            threads=self.threads,
+            hold=device.type == "gpu",
+        )
+        jobs = [job(build.executables[c.workload], c) for c in self.cases if c not in results]
         if self.in_lockstep:
             ran = runner.in_lockstep(jobs, LOCKSTEP)
         else:
