@@ -90,7 +90,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _clperf_remove_stale_workloads)
 endif()
 
-# What all workloads of a build share: the note of its commit, and the driver's tools.
+# What all workloads of a build share: the note of its commit, and clperf's tools.
 function(_clperf_prepare_build)
   if(TARGET clperf_build_info)
     return()

@@ -1,4 +1,4 @@
-# The driver finds its files in one folder, laid out like a checkout that has been built. A wheel
+# clperf finds its files in one folder, laid out like a checkout that has been built. A wheel
 # holds that folder inside the Python package, and has no C++ library.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)

@@ -3,8 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+import warm_command
 import warm_compiler
-import warm_driver
 from support import BUILD
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -45,7 +45,20 @@ def on_cpu(private_folder, quick_builds, tmp_path, monkeypatch):
 @pytest.fixture
 def impatient(monkeypatch):
     """For a slowdown or an endless loop that was planted, which no waiting would end."""
-    monkeypatch.setenv(warm_driver.IMPATIENT, "1")
+    monkeypatch.setenv(warm_command.IMPATIENT, "1")
+
+
+@pytest.fixture
+def optimise(monkeypatch):
+    """Turns PoCL's optimiser off or on for the programs that the test starts next."""
+
+    def switch(on):
+        if on:
+            monkeypatch.delenv("POCL_EXTRA_BUILD_FLAGS", raising=False)
+        else:
+            monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+
+    return switch
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ import sys
 import time
 from pathlib import Path
 
-import warm_driver
+import warm_command
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 KERNELS = ROOT / "kernels"
 FIXTURES = ROOT / "tests" / "fixtures"
-DRIVER = [sys.executable, str(ROOT / "perf.py")]
+PERF_PY = [sys.executable, str(ROOT / "perf.py")]
 
 
 def _checked(done, code):
@@ -27,9 +27,9 @@ def run(*words, code=0, **options):
 
 
 def perf(*words, code=0, **options):
-    if options.keys() <= {"cwd"} and warm_driver.suits():
-        return _checked(warm_driver.run(list(map(str, words)), **options), code)
-    return run(*DRIVER, *words, code=code, **options)
+    if options.keys() <= {"cwd"} and warm_command.suits():
+        return _checked(warm_command.run(list(map(str, words)), **options), code)
+    return run(*PERF_PY, *words, code=code, **options)
 
 
 def workload(name, *words, **options):

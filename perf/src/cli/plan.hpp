@@ -1,4 +1,4 @@
-// One case of a manifest, with its expressions worked out. The driver's `plans` module writes it
+// One case of a manifest, with its expressions worked out. Python's `plans` module writes it
 // for the runner of the same build, so it is not a stored format.
 #pragma once
 

@@ -21,7 +21,7 @@ namespace {
 
 constexpr int exit_usage = 2;
 
-// Tells the driver that this file takes the harness's flags, without its having to be run. An ELF
+// Tells clperf that this file takes the harness's flags, without its having to be run. An ELF
 // note survives `strip` and the linker's removal of unused sections.
 struct elf_note {
   std::uint32_t name_bytes = sizeof(name);

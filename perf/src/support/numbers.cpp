@@ -35,7 +35,7 @@ std::optional<std::uint64_t> scaled(std::optional<std::uint64_t> factor, std::ui
   return factor;
 }
 
-// tests/fixtures/sizes.txt holds this and the driver's reader to one grammar.
+// tests/fixtures/sizes.txt holds this and Python's reader to one grammar.
 std::optional<std::uint64_t> count_in(std::string text) {
   for (const std::string sign : {"^", "**"}) {
     if (const std::size_t at = text.find(sign); at != std::string::npos) {

@@ -13,7 +13,7 @@ from clperf.measure.request import Request
 from clperf.model.profiles import CallKind, Scope
 from clperf.programs import loaders
 from clperf.project.project_paths import ProjectPaths
-from support import BUILD, DRIVER, ROOT, perf, read_json, run, scale, verdicts
+from support import BUILD, PERF_PY, ROOT, perf, read_json, run, scale, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -25,14 +25,14 @@ def quick_builds():
 
 
 def profile(*command, code=0):
-    done = run(*DRIVER, "run", "--json", "profile.json", "--", *command, code=code)
+    done = run(*PERF_PY, "run", "--json", "profile.json", "--", *command, code=code)
     return read_json("profile.json") | {"said": done.stdout + done.stderr}
 
 
 def test_counts_launches_bytes_and_waits_and_draws_them():
     sample()
     words = ["--json", "p.json", "--trace", "t.json", "--", "./sample", "passes", 5]
-    said = run(*DRIVER, "run", *words).stdout
+    said = run(*PERF_PY, "run", *words).stdout
     found = read_json("p.json")
     add, calls = found["kernels"]["add"], found["calls"]
     assert "first: 5" in said and "outside OpenCL" in said and Path("out.raw").exists()
@@ -83,12 +83,12 @@ def test_ever_new_sizes_share_a_row():
 
 def test_an_empty_profile_is_no_success():
     sample()
-    assert "saw no OpenCL call" in run(*DRIVER, "run", "--", "true", code=4).stderr
+    assert "saw no OpenCL call" in run(*PERF_PY, "run", "--", "true", code=4).stderr
     assert "gave no device any work" in profile("./sample", "looks", code=4)["said"]
     failed = profile("sh", "-c", "./sample passes; exit 7", code=4)
     assert "exited with code 7" in failed["said"] and failed["kernels"]
-    assert "write ./sample" in run(*DRIVER, "run", "--", "sample", code=2).stderr
-    assert "--seed does not go" in run(*DRIVER, "run", "--seed", 2, "--", "true", code=2).stderr
+    assert "write ./sample" in run(*PERF_PY, "run", "--", "sample", code=2).stderr
+    assert "--seed does not go" in run(*PERF_PY, "run", "--seed", 2, "--", "true", code=2).stderr
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What keeps the driver cheap, counted and not timed. scripts/driver_cost.py times it."""
+"""What keeps the command cheap, counted and not timed. scripts/command_cost.py times it."""
 
 import pstats
 import re
@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import DRIVER, fake_build, perf, run
+from support import PERF_PY, fake_build, perf, run
 
 HEAVY = {"jinja2", "matplotlib", "numpy", "rich", "ruptures", "scipy", "submitit"}
 
@@ -14,7 +14,7 @@ HEAVY = {"jinja2", "matplotlib", "numpy", "rich", "ruptures", "scipy", "submitit
 @pytest.mark.parametrize("words", [["--help"], ["run", "--help"], ["run"]])
 def test_no_heavy_package_is_imported(words):
     fake_build()
-    log = run(sys.executable, "-X", "importtime", *DRIVER[1:], *words).stderr
+    log = run(sys.executable, "-X", "importtime", *PERF_PY[1:], *words).stderr
     imported = set(re.findall(r"\| +(\w+)$", log, re.MULTILINE))
     assert "argparse" in imported
     assert not imported & HEAVY
@@ -26,7 +26,9 @@ def test_work_grows_linearly_with_the_cases():
         words = ["--build-dir", f"build{count}", "--baselines", f"baselines{count}"]
         perf("baseline", "record", *words, "--processes", 2)
         reports = ["--json", "v.json", "--markdown", "v.md", "--save"]
-        run(sys.executable, "-m", "cProfile", "-o", "calls", *DRIVER[1:], "check", *words, *reports)
+        run(
+            sys.executable, "-m", "cProfile", "-o", "calls", *PERF_PY[1:], "check", *words, *reports
+        )
         return pstats.Stats("calls").total_calls
 
     few, more, many = map(calls, (1, 4, 20))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from clperf import __version__
-from support import DRIVER, ROOT, perf, run, script, workload
+from support import PERF_PY, ROOT, perf, run, script, workload
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 def test_the_commands_of_the_first_page_do_what_it_shows(on_cpu):
     page = (ROOT / "docs/first-gate.md").read_text()
     Path("scale.cl").write_text(re.search(r"```c\n(.*?)```", page, re.S)[1])
-    script("bin/clperf", f'exec {shlex.join(DRIVER)} "$@"')
+    script("bin/clperf", f'exec {shlex.join(PERF_PY)} "$@"')
     environment = os.environ | {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}
     session = "".join(re.findall(r"```console\n(.*?)```", page, re.S))
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)(?:\$ echo \$\?\n(\d+)\n)?", session, re.M)

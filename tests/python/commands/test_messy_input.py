@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, DRIVER, FIXTURES, fake_build, measured, perf, run, scale, verdicts
+from support import BUILD, FIXTURES, PERF_PY, fake_build, measured, perf, run, scale, verdicts
 
 
 def as_from_windows(path, *edits):
@@ -78,7 +78,7 @@ def test_no_color(no_color, monkeypatch):
     if no_color:
         monkeypatch.setenv("NO_COLOR", no_color)
     ours, theirs = pty.openpty()
-    subprocess.run([*DRIVER, "check"], stdout=theirs, stderr=theirs)
+    subprocess.run([*PERF_PY, "check"], stdout=theirs, stderr=theirs)
     output = os.read(ours, 1 << 16).decode()
     assert bool(re.search(r"\x1b\[[\d;]*(3\d|9\d)(;\d+)*m", output)) != bool(no_color)
 
@@ -88,5 +88,5 @@ def test_a_closed_pipe(words):
     fake_build()
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*DRIVER, *words], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([*PERF_PY, *words], stdout=writer, stderr=subprocess.PIPE)
     assert done.stderr == b""

@@ -11,7 +11,7 @@ import pytest
 
 from clperf.system import guardian, process
 from support import (
-    DRIVER,
+    PERF_PY,
     fake_build,
     is_alive,
     perf,
@@ -29,7 +29,7 @@ def test_a_closed_or_full_stream_costs_no_report_and_no_exit_code(redirection):
     fake_build("a")
     fake_build("b", scale=1.3)
     command = f'"$@" compare a b --json v.json --junit v.xml {redirection}'
-    run("sh", "-c", command, "sh", *DRIVER, code=1)
+    run("sh", "-c", command, "sh", *PERF_PY, code=1)
     assert all("slower" in Path(name).read_text() for name in ("v.json", "v.xml"))
 
 
@@ -46,7 +46,7 @@ def test_a_hang_up_keeps_the_finished_verdicts():
     child, terminal = pty.fork()
     if child == 0:
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
-        words = [*DRIVER, "compare", "build", "build", "--json", "v.json"]
+        words = [*PERF_PY, "compare", "build", "build", "--json", "v.json"]
         os.execve(sys.executable, words, os.environ | {"TERM": "xterm"})
     seen = b""
     while b"float/2" not in seen:

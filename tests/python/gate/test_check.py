@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from support import (
-    DRIVER,
     FIXTURES,
+    PERF_PY,
     fake_build,
     fake_events,
     is_alive,
@@ -197,7 +197,7 @@ class TestBaselines:
             # Without a device lock in common, only the file's own lock keeps them apart.
             monkeypatch.setenv("CLPERF_LOCK_DIR", f"locks-{size}")
             words = ["baseline", "record", "--processes", "2", "--sizes", str(size)]
-            writers.append(subprocess.Popen([*DRIVER, *words]))
+            writers.append(subprocess.Popen([*PERF_PY, *words]))
         assert [writer.wait() for writer in writers] == [0] * 4
         assert len(read_json(STORED)["cases"]) == 4
 
@@ -232,7 +232,7 @@ class TestBaselines:
 class TestProcesses:
     def test_two_runs_never_overlap_on_a_device(self):
         fake_build()
-        runs = [subprocess.Popen([*DRIVER, "run", "--sizes", "1..64"]) for _ in range(2)]
+        runs = [subprocess.Popen([*PERF_PY, "run", "--sizes", "1..64"]) for _ in range(2)]
         assert [each.wait() for each in runs] == [0, 0]
         marks = [event for _, event in fake_events() if event in ("start", "end")]
         assert marks == ["start", "end"] * 14
@@ -242,7 +242,7 @@ class TestProcesses:
         fake_build(fault="hang", fault_size=2)
         words = ["run", "--sizes", "1,2", "--json", "out.json"]
         driver = subprocess.Popen(
-            [*DRIVER, *words], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+            [*PERF_PY, *words], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         )
         wait_for(lambda: Path("fake.log").exists() and len(fake_events()) >= 14)
         driver.send_signal(number)

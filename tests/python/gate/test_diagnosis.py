@@ -30,9 +30,9 @@ def test_a_rule_fails_a_count_that_the_time_does_not_show():
     assert 'did you mean "launches"' in perf(*words, code=2).stderr
 
 
-def test_drift_says_what_the_compiler_now_makes_of_the_code(impatient, monkeypatch):
+def test_drift_says_what_the_compiler_now_makes_of_the_code(impatient, optimise):
     record()
-    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+    optimise(False)
     (verdict,) = verdicts("check", "scale.toml", *QUICK)
     assert verdict["verdict"] == "drift"
     assert "scale is no longer vectorised" in verdict["causes"][0]["message"]

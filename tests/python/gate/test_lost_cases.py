@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import (
-    DRIVER,
+    PERF_PY,
     ROOT,
     fake_build,
     perf,
@@ -102,7 +102,7 @@ def test_a_case_that_only_b_skips_is_broken():
 def test_summary_knows_of_a_test_that_was_killed():
     recorded()
     fake_build(fault="hang")
-    test = subprocess.Popen([*DRIVER, "check", "fake", "--variant", "tuned", "--ctest"])
+    test = subprocess.Popen([*PERF_PY, "check", "fake", "--variant", "tuned", "--ctest"])
     wait_for(Path("build/perf/verdicts/fake.tuned.json").exists)
     test.send_signal(signal.SIGKILL)
     test.wait()

@@ -31,7 +31,7 @@ def test_prints_size_device_and_one_time():
 
 
 @pytest.mark.parametrize("name", [*WORKLOADS, "array", "qmc"])
-def test_every_variant_and_parameter_value_verifies(name, monkeypatch):
+def test_every_variant_and_parameter_value_verifies(name, optimise):
     listing = json.loads(workload(name, "--list", "--json", "-").stdout)
     settings = [["--type", each] for each in listing["types"]]
     for parameter, values in listing["parameters"].items():
@@ -39,10 +39,7 @@ def test_every_variant_and_parameter_value_verifies(name, monkeypatch):
             settings += [["--set", f"{parameter}={value}"] for value in values[1:]]
     for variant in listing["variants"]:
         # Of a peer, it is our call that is tested, so its kernels need not be optimised.
-        if variant["name"] in ("boost", "clblast"):
-            monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
-        else:
-            monkeypatch.delenv("POCL_EXTRA_BUILD_FLAGS", raising=False)
+        optimise(variant["name"] not in ("boost", "clblast"))
         for words in settings:
             result = result_of(name, 5003, 1, "--variant", variant["name"], *words, code=None)
             lacks_device = variant["missing"] or "CUDA" in result["message"]
@@ -60,10 +57,10 @@ def test_tuned_is_right_at_an_odd_size_above_2_to_the_24(name, path, monkeypatch
 
 @pytest.mark.parametrize("name", ["reduce", "saxpy", "scan", "sort"])
 @pytest.mark.parametrize("limit", [1, 64])
-def test_the_gpu_path_fits_a_small_work_group_limit(name, limit, monkeypatch):
+def test_the_gpu_path_fits_a_small_work_group_limit(name, limit, monkeypatch, optimise):
     monkeypatch.setenv("POCL_MAX_WORK_GROUP_SIZE", str(limit))
     # With few work-items each has many keys, and optimising those loops takes PoCL long.
-    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+    optimise(False)
     assert result_of(name, 20_011, 1, "--kernel-path", "gpu")["outcome"] == "ok"
 
 
@@ -132,6 +129,14 @@ def test_a_cpu_key_has_the_site_but_not_the_driver(monkeypatch):
 def test_cold_and_pinned_runs_say_so():
     result = result_of("saxpy", 4096, 2, "--cold", "--threads", 1)
     assert (result["cold"], result["threads"], len(result["cpus"])) == (True, 1, 1)
+
+
+def test_only_with_hold_does_a_busy_kernel_run_before_each_trial(faults):
+    result = result_of("scan", 4096, 50, "--hold")
+    assert (result["held"], len(result["device_samples_ns"])) == (True, 50)
+    faults("launch-fails=50", kernel="stay_busy")
+    assert "held" not in result_of("scan", 4096, 50)
+    assert result_of("scan", 4096, 50, "--hold", code=4)["outcome"] == "broken"
 
 
 def test_host_memory_stays_within_three_times_the_buffers():

@@ -66,8 +66,8 @@ class TestLimits:
         [["sort"], ["scan"], ["reduce"], ["qmc", "--set", "problem=fft"], ["bandwidth"]],
         ids=lambda words: words[0],
     )
-    def test_tiles_shrink_to_a_kernels_own_limit(self, faults, monkeypatch, words):
-        monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+    def test_tiles_shrink_to_a_kernels_own_limit(self, faults, optimise, words):
+        optimise(False)
         faults("kernel-limit=64")
         result_of(words[0], 5003, 1, "--kernel-path", "gpu", *words[1:])
 

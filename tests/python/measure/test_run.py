@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import DRIVER, fake_build, perf, read_json, workload
+from support import PERF_PY, fake_build, perf, read_json, workload
 
 
 class TestRun:
@@ -61,7 +61,7 @@ class TestRun:
         fake_build()
         monkeypatch.setenv("TERM", "xterm")
         ours, theirs = pty.openpty()
-        subprocess.run([*DRIVER, "run"], stdout=theirs, stderr=theirs, check=True)
+        subprocess.run([*PERF_PY, "run"], stdout=theirs, stderr=theirs, check=True)
         os.close(theirs)
         shown = os.read(ours, 1 << 16).decode()
         os.close(ours)
@@ -72,7 +72,7 @@ class TestRun:
         fake_build(fault="wrong")
         reader, writer = os.pipe()
         os.close(reader)
-        done = subprocess.run([*DRIVER, "run", "--csv", "out.csv"], stdout=writer, stderr=writer)
+        done = subprocess.run([*PERF_PY, "run", "--csv", "out.csv"], stdout=writer, stderr=writer)
         os.close(writer)
         assert done.returncode == 3
         assert "wrong" in Path("out.csv").read_text()

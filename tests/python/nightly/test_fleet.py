@@ -13,7 +13,7 @@ import pytest
 
 import fake_project
 from clperf.store import history
-from support import DRIVER, fake_build, perf, read_json, run, script, wait_for
+from support import PERF_PY, fake_build, perf, read_json, run, script, wait_for
 
 CONFIGURATION = """
 ClusterName=test
@@ -106,7 +106,7 @@ def test_lost_and_refused_jobs_are_reported_and_the_rest_are_kept():
     run("scontrol", "update", "PartitionName=second", "State=DOWN")
     try:
         words = ["run", "--slurm", "--partitions", "first,absent,second"]
-        driver = subprocess.Popen([*DRIVER, *words], stdout=subprocess.PIPE, text=True)
+        driver = subprocess.Popen([*PERF_PY, *words], stdout=subprocess.PIPE, text=True)
         submitted = [driver.stdout.readline().split() for _ in range(2)]
         run("scancel", submitted[1][2])
         said = driver.communicate()[0]

@@ -12,7 +12,7 @@ from clperf.nightly import cdash
 from clperf.store import history
 from fake_project import git
 from priced_project import use_plain_git
-from support import DRIVER, perf, verdicts, wait_for
+from support import PERF_PY, perf, verdicts, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,7 @@ def saved():
 
 
 def stopped(condition, number, *words):
-    night = subprocess.Popen([*DRIVER, "nightly", *words])
+    night = subprocess.Popen([*PERF_PY, "nightly", *words])
     wait_for(condition)
     night.send_signal(number)
     night.wait()

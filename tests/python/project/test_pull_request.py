@@ -11,7 +11,7 @@ import yaml
 
 from fake_project import git
 from priced_project import change, clone, snapshot, start, use_plain_git
-from support import DRIVER, ROOT, perf, read_json, run, script, verdicts
+from support import PERF_PY, ROOT, perf, read_json, run, script, verdicts
 
 QUICK = ["--sizes", "64", "--no-all-cores"]
 ODD_NAME = "x$(touch${IFS}made)`touch${IFS}made`<b>@team"
@@ -29,7 +29,7 @@ configure_file(cost perf/cost COPYONLY)
 @pytest.fixture(autouse=True)
 def plain_git(on_cpu, monkeypatch):
     use_plain_git(monkeypatch)
-    script("bin/clperf", f'exec {shlex.join(DRIVER)} "$@"')
+    script("bin/clperf", f'exec {shlex.join(PERF_PY)} "$@"')
     monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
 
 

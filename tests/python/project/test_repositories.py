@@ -10,7 +10,7 @@ import pytest
 
 from fake_project import git
 from priced_project import change, clone, snapshot, start, use_plain_git
-from support import DRIVER, perf, run, scale, script, takes, verdicts, wait_for
+from support import PERF_PY, perf, run, scale, script, takes, verdicts, wait_for
 
 QUICK = ["--sizes", 64, "--no-all-cores"]
 
@@ -42,7 +42,7 @@ def test_hooks_compare_and_leave_the_index_and_head_alone(linked, monkeypatch):
     git("switch", "-c", "topic")
     change(10, "notes")
     for hook in ("pre-commit", "pre-push"):
-        command = f"{' '.join(DRIVER)} compare main . ./job --sizes 64 --no-all-cores"
+        command = f"{' '.join(PERF_PY)} compare main . ./job --sizes 64 --no-all-cores"
         script(hooks / hook, f"CLPERF_CACHE_DIR=$PWD/../{hook} {command} >../{hook}.log", "exit 0")
     Path("cost").write_text("20")
     git("commit", "-am", "Cost more")
@@ -213,7 +213,7 @@ def test_a_stopped_build_does_not_spoil_the_cache(number):
         "add_custom_target(perf_job ALL ${CMAKE_SOURCE_DIR}/link ${CMAKE_SOURCE_DIR})\n"
     )
     change(10)
-    driver = subprocess.Popen([*DRIVER, "compare", "HEAD", "HEAD"])
+    driver = subprocess.Popen([*PERF_PY, "compare", "HEAD", "HEAD"])
     wait_for(gate.exists)
     driver.send_signal(number)
     driver.wait()

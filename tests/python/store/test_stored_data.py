@@ -21,8 +21,8 @@ from clperf.store import history
 from clperf.store.baselines import Store
 from made_up_history import add_nights, steady
 from support import (
-    DRIVER,
     FIXTURES,
+    PERF_PY,
     fake_build,
     fake_events,
     is_alive,
@@ -109,7 +109,7 @@ class TestKills:
     def test_the_command_keeps_finished_workloads_and_leaves_no_child(self):
         fake_build(name="early")
         fake_build(name="late", fault="hang")
-        driver = subprocess.Popen([*DRIVER, "baseline", "record", "--processes", "2"])
+        driver = subprocess.Popen([*PERF_PY, "baseline", "record", "--processes", "2"])
         wait_for(Path("baselines/fake-0/early.json").exists)
         done = len(fake_events())
         wait_for(lambda: [event for _, event in fake_events()[done:]].count("trial") >= 8)
@@ -121,7 +121,7 @@ class TestKills:
     def test_a_grandchild_goes_too(self, on_cpu):
         Path("slow").write_text("#!/bin/sh\nsleep 600 & echo $! >draft; mv draft pid; wait\n")
         Path("slow").chmod(0o755)
-        driver = subprocess.Popen([*DRIVER, "run", "./slow"])
+        driver = subprocess.Popen([*PERF_PY, "run", "./slow"])
         wait_for(Path("pid").exists)
         driver.kill()
         driver.wait()
@@ -152,7 +152,7 @@ class TestFullDisk:
         assert "No space left" in perf("check", "--json", "/dev/full", code=2).stderr
         with open("/dev/full", "w") as full:
             done = subprocess.run(
-                [*DRIVER, "check"], stdout=full, stderr=subprocess.PIPE, text=True
+                [*PERF_PY, "check"], stdout=full, stderr=subprocess.PIPE, text=True
             )
         assert (done.returncode, "No space left" in done.stderr) == (4, True)
 
@@ -161,9 +161,9 @@ def test_a_read_only_folder_is_refused_before_measuring_and_can_be_checked_again
     as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     FILE.parent.chmod(0o555)
     Path("fake.log").unlink()
-    assert "not a writable folder" in run(*as_user, *DRIVER, "baseline", "record", code=2).stderr
+    assert "not a writable folder" in run(*as_user, *PERF_PY, "baseline", "record", code=2).stderr
     assert not Path("fake.log").exists()
-    run(*as_user, *DRIVER, "check")
+    run(*as_user, *PERF_PY, "check")
     FILE.parent.chmod(0o755)
 
 
@@ -172,7 +172,7 @@ def test_writers_of_one_history_lose_nothing(monkeypatch):
     writers = []
     for number in range(6):
         monkeypatch.setenv("CLPERF_LOCK_DIR", str(Path(f"locks{number}").absolute()))
-        writers.append(subprocess.Popen([*DRIVER, "run", "--save", "--sizes", str(100 + number)]))
+        writers.append(subprocess.Popen([*PERF_PY, "run", "--save", "--sizes", str(100 + number)]))
     assert [writer.wait() for writer in writers] == [0] * 6
     assert "in 6 series" in perf("history").stdout
 

@@ -38,9 +38,11 @@ def test_only_the_row_in_lockstep_exchanges_pages():
 
 @pytest.mark.parametrize("device_type", ["cpu", "gpu"])
 def test_on_a_gpu_both_sides_are_held(device_type):
-    fake_build(name="scan", device_type=device_type, variants=COSTS | {"cub": 1})
-    perf("benchmark", "--build-dir", "build", "--rounds", 1)
+    for name in ("reduce", "bandwidth"):
+        fake_build(name=name, device_type=device_type, variants=COSTS | {"cub": 1, "driver": 2})
+    perf("benchmark", "reduce", "--build-dir", "build", "--rounds", 1, code=None)
     events = [event for _, event in fake_events()]
+    assert "trial" in events
     assert events.count("hold") == (events.count("start") if device_type == "gpu" else 0)
 
 

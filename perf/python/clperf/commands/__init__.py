@@ -1,1 +1,1 @@
-"""One module for each command of the driver, imported only when that command runs."""
+"""One module for each command, imported only when that command runs."""

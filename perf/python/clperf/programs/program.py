@@ -27,7 +27,7 @@ class Launch:
 
     command: list[str]
     complete: Callable[[Result], Result] = lambda result: result
-    """Adds what only the driver knows."""
+    """Adds what the program cannot know of itself."""
     has_images: bool = False
 
 

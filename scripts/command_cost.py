@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times what the driver adds to the executables, and how that grows with the number of cases."""
+"""Times what perf.py adds to the executables, and how that grows with the number of cases."""
 
 import os
 import statistics

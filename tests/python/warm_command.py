@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Python reads these when it starts, so a test that sets one needs a Python of its own.
 READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "MPL", "HOME", "XDG_")
 LAZY_IMPORTS = ("filelock", "PIL.Image", "rich.progress", "scipy.stats")
-IMPATIENT = "WARM_DRIVER_IMPATIENT"
+IMPATIENT = "WARM_COMMAND_IMPATIENT"
 
 
 def _start_settings():
@@ -72,7 +72,7 @@ def _prepare_readers():
             documents.decode(kind, {}, "", versioned=False)
 
 
-def _become_driver(words, cwd, environment, out, err):
+def _become_command(words, cwd, environment, out, err):
     from clperf.commands import cli
 
     if IMPATIENT in environment:
@@ -103,7 +103,7 @@ def _serve():
     gc.freeze()
     for line in sys.stdin:
         if (child := os.fork()) == 0:
-            _become_driver(*json.loads(line))
+            _become_command(*json.loads(line))
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 
 
