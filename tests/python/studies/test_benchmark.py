@@ -1,11 +1,13 @@
 """`benchmark`, on a workload whose times are set."""
 
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from clperf.studies import peer_benchmark, speed_floors
-from support import fake_build, fake_events, perf, read_json
+from support import PERF_PY, fake_build, fake_events, perf, read_json, wait_for
 
 COSTS = {"tuned": 1, "generic": 1.02, "stl": 4, "openmp": 2, "tbb": 1.5, "boost": 8}
 
@@ -52,6 +54,21 @@ def test_a_wrong_result_fails_and_stands_in_no_row(variant, rows):
     assert len(shares) == rows
     assert all(peer != variant for _, peer in shares)
     assert f"wrong: reduce/{variant}/" in output
+
+
+def test_an_interruption_keeps_the_finished_rows():
+    fake_build(
+        name="reduce", device_type="cpu", variants=COSTS, fault="hang", fault_variant="generic"
+    )
+    command = subprocess.Popen([*PERF_PY, "benchmark", "--build-dir", "build", "--json", "b.json"])
+    wait_for(lambda: Path("fake.log").exists() and "share " in Path("fake.log").read_text())
+    command.terminate()
+    assert command.wait() == 128 + signal.SIGTERM
+    report = read_json("b.json")
+    assert ([row["peer"] for row in report["standings"]], report["complete"]) == (
+        ["tbb", "boost"],
+        False,
+    )
 
 
 def test_a_peer_on_one_thread_meets_our_kernel_on_one():

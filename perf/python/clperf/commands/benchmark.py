@@ -4,10 +4,11 @@ time where there is one. Exits with 1 if a row falls short of its target."""
 import argparse
 
 from clperf.commands import options, values
+from clperf.model.devices import Device
 from clperf.model.errors import Exit
 from clperf.project.project_paths import file_for_device
 from clperf.reporters import peer_table
-from clperf.studies import peer_benchmark
+from clperf.studies.peer_benchmark import Benchmark
 from clperf.system import documents
 from clperf.system.console import say
 
@@ -25,19 +26,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _report(args: argparse.Namespace, benchmark: Benchmark, devices: list[Device]) -> None:
+    report = benchmark.report()
+    if not (report.complete or report.standings):
+        return
+    peer_table.show(report)
+    for result in benchmark.failures():
+        say(f"{result.outcome}: {result.case}: {result.message}")
+    if args.json:
+        documents.save(report, file_for_device(args.json, report.device, devices))
+    if args.plot and report.standings:
+        from clperf.reporters import peer_plot
+
+        peer_plot.write(report, file_for_device(args.plot, report.device, devices))
+
+
 def main(args: argparse.Namespace) -> Exit:
     build = options.paths(args).open_build()
     devices, codes = build.devices(args.device), []
     for device in devices:
-        report, failed = peer_benchmark.measure(build, device, args.workloads, args.rounds)
-        peer_table.show(report)
-        for result in failed:
-            say(f"{result.outcome}: {result.case}: {result.message}")
-        codes.append(peer_benchmark.exit_code(report, failed))
-        if args.json:
-            documents.save(report, file_for_device(args.json, device, devices))
-        if args.plot and report.standings:
-            from clperf.reporters import peer_plot
-
-            peer_plot.write(report, file_for_device(args.plot, device, devices))
+        benchmark = Benchmark(build, device, args.workloads)
+        try:
+            benchmark.measure(args.rounds)
+        finally:
+            _report(args, benchmark, devices)
+        codes.append(benchmark.exit_code())
     return Exit.worst(codes)

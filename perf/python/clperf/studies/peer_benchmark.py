@@ -112,35 +112,45 @@ def groups_for(goals: list[Target]) -> list[Group]:
     return groups
 
 
-def measure(
-    build: Build, device: Device, workloads: list[str], rounds: int
-) -> tuple[StandingsFile, list[Result]]:
-    """The standings, and a result for each case that failed."""
-    names = [workload.name for workload in build.workloads(workloads)]
-    goals = speed_floors.gpu_targets() if device.type == "gpu" else speed_floors.cpu_targets()
-    goals = [goal for goal in goals if goal.ours.workload in names]
-    if not goals:
-        raise UsageError("only the built-in workloads have targets")
-    # This refuses a build that lacks a peer's workload.
-    build.workloads([case.workload for goal in goals for case in goal.peers])
-    groups = groups_for(goals)
-    distinct = list(dict.fromkeys(groups))
-    with (
-        locks.using_devices([device], host=device.type != "gpu"),
-        Progress(rounds * len(distinct)) as progress,
-    ):
-        for group in distinct * rounds:
-            progress.working_on(group.cases[0].name)
-            group.measure_round(build, device)
-            progress.finished(group.cases[0].name)
+class Benchmark:
+    """One device's targets. Filled group by group, so an interruption keeps what is done."""
 
-    found = [group.standing(goal) for group, goal in zip(groups, goals, strict=True)]
-    results = [result for group in distinct for ran in group.rounds for result in ran.values()]
-    failed = {result.case: result for result in results if not result.ok}
-    return StandingsFile(device, list(filter(None, found))), list(failed.values())
+    def __init__(self, build: Build, device: Device, workloads: list[str]) -> None:
+        names = [workload.name for workload in build.workloads(workloads)]
+        goals = speed_floors.gpu_targets() if device.type == "gpu" else speed_floors.cpu_targets()
+        self._goals = [goal for goal in goals if goal.ours.workload in names]
+        if not self._goals:
+            raise UsageError("only the built-in workloads have targets")
+        # This refuses a build that lacks a peer's workload.
+        build.workloads([case.workload for goal in self._goals for case in goal.peers])
+        self._build, self._device = build, device
+        self._groups = groups_for(self._goals)
+        self._complete = False
 
+    def measure(self, rounds: int) -> None:
+        distinct = list(dict.fromkeys(self._groups))
+        with (
+            locks.using_devices([self._device], host=self._device.type != "gpu"),
+            Progress(rounds * len(distinct)) as progress,
+        ):
+            for group in distinct * rounds:
+                progress.working_on(group.cases[0].name)
+                group.measure_round(self._build, self._device)
+                progress.finished(group.cases[0].name)
+        self._complete = True
 
-def exit_code(report: StandingsFile, failed: list[Result]) -> Exit:
-    codes = [Exit.FINE if row.share >= row.least else Exit.SLOWER for row in report.standings]
-    codes += [r.outcome.exit_code for r in failed if r.outcome is not Outcome.SKIPPED]
-    return Exit.worst(codes or [Exit.SKIPPED])
+    def report(self) -> StandingsFile:
+        pairs = zip(self._groups, self._goals, strict=True)
+        found = [group.standing(goal) for group, goal in pairs if group.rounds]
+        return StandingsFile(self._device, list(filter(None, found)), self._complete)
+
+    def failures(self) -> list[Result]:
+        """A result for each case that failed."""
+        results = [r for group in self._groups for ran in group.rounds for r in ran.values()]
+        return list({result.case: result for result in results if not result.ok}.values())
+
+    def exit_code(self) -> Exit:
+        rows = self.report().standings
+        codes = [Exit.FINE if row.share >= row.least else Exit.SLOWER for row in rows]
+        codes += [r.outcome.exit_code for r in self.failures() if r.outcome is not Outcome.SKIPPED]
+        return Exit.worst(codes or [Exit.SKIPPED])

@@ -45,6 +45,8 @@ class Standing:
 class StandingsFile:
     device: Device
     standings: list[Standing]
+    complete: bool = True
+    """False after an interruption, which leaves fewer rows or rounds."""
 
 
 def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:
