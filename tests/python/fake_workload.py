@@ -118,6 +118,10 @@ def serve():
     }
     if outcome == "ok":
         samples = samples or [round(base)]
+        if "--hold" in WORDS:
+            log("hold")
+            result |= {"held": True, "device_samples_ns": samples}
+            samples = [sample + 140_000 for sample in samples]
         result |= {"min_ns": min(samples), "samples_ns": samples}
     print("result", as_json({"schema": 1, "device": DEVICES[device], "results": [result]}))
     return {"ok": 0, "wrong": 3, "skipped": 77}[outcome]
@@ -131,6 +135,4 @@ if __name__ == "__main__":
         print(as_json({"schema": 1, "devices": DEVICES, "selected": selected}))
     else:
         log("start")
-        if "--hold" in WORDS:
-            log("hold")
         sys.exit(serve())

@@ -38,14 +38,19 @@ def test_only_the_row_in_lockstep_exchanges_pages():
     assert sorted(map(moved.count, set(moved))) == [2, 2]
 
 
-@pytest.mark.parametrize("device_type", ["cpu", "gpu"])
-def test_on_a_gpu_both_sides_are_held(device_type):
+def test_on_a_gpu_every_side_is_held_and_the_hold_is_in_no_time():
     for name in ("reduce", "bandwidth"):
-        fake_build(name=name, device_type=device_type, variants=COSTS | {"cub": 1, "driver": 2})
-    perf("benchmark", "reduce", "--build-dir", "build", "--rounds", 1, code=None)
+        fake_build(name=name, scale=3e-7, variants=COSTS | {"cub": 2, "driver": 2})
+    perf("benchmark", "reduce", "--build-dir", "build", "--rounds", 1, "--json", "b.json")
     events = [event for _, event in fake_events()]
-    assert "trial" in events
-    assert events.count("hold") == (events.count("start") if device_type == "gpu" else 0)
+    assert events.count("hold") == events.count("start")
+    shares = [row["share"] for row in read_json("b.json")["standings"] if row["peer"] == "cub"]
+    assert shares == pytest.approx([2, 2], abs=0.01)
+
+
+def test_on_a_cpu_no_side_is_held():
+    standings("--rounds", 1)
+    assert "hold" not in [event for _, event in fake_events()]
 
 
 @pytest.mark.parametrize(("variant", "rows"), [("tuned", 0), ("generic", 2), ("tbb", 3)])

@@ -122,6 +122,8 @@ class Result:
     checked: Checked = Checked.HOST
     outputs: list[Output] = field(default_factory=list)
     """Those that are to match the reference's."""
+    held: bool | None = None
+    """True if each trial was queued behind a busy kernel, which its host time includes."""
 
     def __post_init__(self) -> None:
         settle_check(self, ran=self.outcome in (Outcome.OK, Outcome.WRONG))
@@ -178,10 +180,10 @@ class Result:
     def best_clock(self) -> Clock:
         """The device's clock is the quieter one, but it is blind to time spent on the host.
 
-        It serves as long as the host clock adds no more than a launch can explain. The harness
-        warns of the grossest gaps; tests/fixtures/clocks.txt holds both rules to one table.
+        It serves as long as the host clock adds no more than a launch, or a hold, can explain. The
+        harness warns of the grossest gaps; tests/fixtures/clocks.txt holds both rules to one table.
         """
-        launch_ns, relative_slack = 100_000, 1.02
+        launch_ns, relative_slack = 1_000_000 if self.held else 100_000, 1.02
         if not self.device_samples_ns:
             return Clock.HOST
         explained = self.minimum(Clock.DEVICE) * relative_slack + launch_ns
