@@ -13,16 +13,22 @@ using namespace clperf;
 using std::size_t;
 using std::uint32_t;
 
-constexpr size_t largest_group = 64;
+// A GPU starts only so many groups a second. With groups of 64, that rate alone sets the time of
+// these kernels, whatever the compiler makes of them.
+size_t largest_group(const device_info& device) {
+  return std::bit_floor(std::min<size_t>(device.type == "gpu" ? 256 : 64, device.max_work_group));
+}
 
 // One kernel of compiler.cl, over the case's size rounded up to whole groups.
 class plain_kernel {
  public:
   plain_kernel(state& state, const std::string& macro, const std::string& name)
-      : state_(state),
-        group_(std::bit_floor(std::min(largest_group, state.device().max_work_group))),
-        kernel_(state.program("compiler", {{macro, "1"}, {"GROUP", std::to_string(group_)}})
-                    ->kernel(name)) {}
+      : state_(state), group_(largest_group(state.device())), kernel_(build(macro, name)) {
+    while (kernel_.max_work_group() < group_) {
+      group_ /= 2;
+      kernel_ = build(macro, name);
+    }
+  }
 
   [[nodiscard]] size_t group() const { return group_; }
   [[nodiscard]] size_t items() const { return (state_.size() + group_ - 1) / group_ * group_; }
@@ -43,6 +49,11 @@ class plain_kernel {
   }
 
  private:
+  [[nodiscard]] kernel build(const std::string& macro, const std::string& name) const {
+    return state_.program("compiler", {{macro, "1"}, {"GROUP", std::to_string(group_)}})
+        ->kernel(name);
+  }
+
   state& state_;
   size_t group_;
   kernel kernel_;
@@ -139,7 +150,7 @@ void maths(state& state) {
 void images(state& state) {
   // Near square, since every device allows 2048 pixels each way and few allow many more.
   const size_t width = std::bit_ceil(static_cast<size_t>(std::sqrt(state.size())));
-  const size_t height = (state.size() + largest_group + width - 1) / width;
+  const size_t height = (state.size() + largest_group(state.device()) + width - 1) / width;
   const auto pixels = state.random<uint32_t>(width * height);
   const any_buffer image = state.image(
       "the image",

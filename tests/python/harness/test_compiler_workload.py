@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import edited_kernel, measured, workload
+from support import edited_kernel, measured, result_of, workload
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -43,3 +43,13 @@ def test_a_slip_is_wrong(feature):
 def test_what_a_device_lacks_is_skipped(faults, feature, fault):
     faults(fault)
     workload("compiler", 64, 1, "--set", f"feature={feature}", code=77)
+
+
+@pytest.mark.parametrize(
+    ("fault", "group"), [("", 64), ("laptop", 256), ("laptop kernel-limit=32", 32)]
+)
+@pytest.mark.parametrize("feature", ["barriers", "images"])
+def test_groups_are_larger_on_a_gpu_and_fit_the_kernel(faults, feature, fault, group):
+    faults(fault)
+    result = result_of("compiler", 1, 1, "--device", "0:0", "--set", f"feature={feature}")
+    assert result["items"] == group
