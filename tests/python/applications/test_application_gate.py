@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from sample_application import MANIFEST, kernels, sample
+from sample_application import KERNELS, MANIFEST, kernels, sample
 
 from clperf.measure.request import Request, Settings
 from clperf.measure.runner import in_lockstep
@@ -99,6 +99,22 @@ def test_a_revision_is_built_or_the_verdict_says_that_it_was_not():
     assert "both sides ran" in unbuilt["message"]
     kernels("WORK(100)", "WORK(2000)")
     assert findings("compare", "HEAD", ".", "built.toml", code=1)["add"]["verdict"] == "slower"
+
+
+@pytest.mark.parametrize("in_work_tree", ["nothing", "the base's program"])
+def test_a_pull_request_builds_the_change_too(in_work_tree):
+    sample(MANIFEST + 'build = ["sh", "build.sh"]')
+    shutil.move("sample", "prebuilt")
+    Path(".gitignore").write_text("*\n!*.in\n!*.sh\n!*.toml\n")
+    Path("build.sh").write_text(f"cp {Path.cwd()}/prebuilt sample; cp sample.in sample.cl")
+    shutil.copy("sample.cl", "sample.in")
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"], ["tag", "base"]):
+        git(*words)
+    if in_work_tree != "nothing":
+        run("sh", "build.sh")
+    Path("sample.in").write_text(KERNELS.replace("WORK(100)", "WORK(2000)"))
+    git("commit", "-qam", "second")
+    assert findings("pull-request", "--base", "base", code=1)["add"]["verdict"] == "slower"
 
 
 def job_of(path):

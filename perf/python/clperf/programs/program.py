@@ -38,6 +38,10 @@ class Program(Protocol):
     needs_build: bool = True
     """False if the file is its own source, so that a checkout is enough to run a revision."""
 
+    def has_build_command(self) -> bool:
+        """Whether clperf builds it in a revision's checkout, and the user in the work tree."""
+        return False
+
     def name(self) -> str:
         """What its cases are called."""
         return re.sub(r"[^\w-]", "_", self.path.name.removeprefix("perf_"))

@@ -121,8 +121,13 @@ def checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, st
     """What to set against `base`: the work tree's manifests, its build, or HEAD in the cache."""
     paths = settled(paths, [base], all_revisions=True)
     project = paths.project()
-    if any(map(names_file, paths.workloads)):
-        return paths, "."
+    if given := [Path(word) for word in paths.workloads if names_file(word)]:
+        if not any(kinds.program_at(path).has_build_command() for path in given if path.exists()):
+            return paths, "."
+        # The work tree may hold no program, or one that was built from another commit.
+        if git.state_of(Path(git.top_folder(project))).dirty:
+            tell("note: HEAD is built in the cache, so edits that are not committed are not judged")
+        return paths, git.require(project, "HEAD")
     if not (project / "CMakeLists.txt").exists():
         raise UsageError(
             f"{project} has no CMakeLists.txt and no such manifest; name the workloads"

@@ -43,6 +43,9 @@ class ApplicationProgram(Program):
             )
         return application.filled("n", str(job.case.size))
 
+    def has_build_command(self) -> bool:
+        return bool(self._application().build)
+
     def name(self) -> str:
         return self._application().name
 
