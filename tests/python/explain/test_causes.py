@@ -70,6 +70,21 @@ def test_a_diff_passes_over_comments_and_spacing_and_follows_includes():
     assert changed == ["- a.h:2: #define A 1", "+ a.h:2: #define A 2"]
 
 
+def test_a_renaming_does_not_crowd_out_the_edit_but_is_still_shown():
+    def program(name, steps):
+        return source.lines_of("".join(f"{name}[{i}] = 0;\n" for i in range(20)) + f"run({steps});")
+
+    changed = source.difference(program("a", 1), program("grid", 50))
+    assert changed[:4] == [
+        "- line 21: run(1);",
+        "+ line 21: run(50);",
+        "- line 1: a[0] = 0;",
+        "+ line 1: grid[0] = 0;",
+    ]
+    widened = source.difference(source.lines_of("float x;"), source.lines_of("double x;"))
+    assert widened == ["- line 1: float x;", "+ line 1: double x;"]
+
+
 def test_only_watched_counts_that_grew_are_reported():
     each = RECORDED["launches"]
     old, new = each.old.facts, each.new.facts

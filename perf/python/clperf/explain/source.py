@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from clperf.manifests.sources import without_comments
 
@@ -53,16 +54,36 @@ def program_lines(source: str, headers: Mapping[str, str]) -> list[Line]:
     return lines
 
 
+def _without_own_names(side: list[list[str]], other: list[list[str]]) -> list[str]:
+    """Each line's tokens, with one blank for every name that only this side has."""
+    known = {token for tokens in other for token in tokens}
+    return [
+        " ".join("" if t.isidentifier() and t not in known else t for t in line) for line in side
+    ]
+
+
+def _marked(sign: str, lines: Iterable[Line]) -> list[str]:
+    return [f"{sign} {line.place}: {line.text}" for line in lines]
+
+
 def difference(old: list[Line], new: list[Line], most: int | None = MOST_LINES) -> list[str]:
-    """Empty if the compiler gets the same tokens from both."""
-    before, after = ([" ".join(_TOKEN.findall(line.text)) for line in side] for side in (old, new))
-    if " ".join(before) == " ".join(after):
+    """Empty if the compiler gets the same tokens from both.
+
+    Lines that differ in names alone come last. They may be a renaming, or `float` made `double`.
+    """
+    before, after = ([_TOKEN.findall(line.text) for line in side] for side in (old, new))
+    if list(chain(*before)) == list(chain(*after)):
         return []
-    shown = []
-    for how, a, a_end, b, b_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+    shapes = _without_own_names(before, after), _without_own_names(after, before)
+    shown, renamed = [], []
+    for how, a, a_end, b, b_end in difflib.SequenceMatcher(None, *shapes).get_opcodes():
         if how != "equal":
-            shown += [f"- {line.place}: {line.text}" for line in old[a:a_end]]
-            shown += [f"+ {line.place}: {line.text}" for line in new[b:b_end]]
+            shown += _marked("-", old[a:a_end]) + _marked("+", new[b:b_end])
+            continue
+        for i, j in zip(range(a, a_end), range(b, b_end), strict=True):
+            if before[i] != after[j]:
+                renamed += _marked("-", [old[i]]) + _marked("+", [new[j]])
+    shown += renamed
     if most is None or len(shown) <= most:
         return shown
     return [
