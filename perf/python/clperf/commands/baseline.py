@@ -54,7 +54,7 @@ def main(args: argparse.Namespace) -> Exit:
     build = request.paths.open_build()
     suites = Suite.for_each_device(request, options.criteria(args), build)
     if args.action in ("record", "accept"):
-        request.paths.prepare_to_record(build)
+        request.paths.prepare_to_record(shelf.folder for shelf in suites[0].shelves)
     codes = [code for suite in suites for code in _act(args, suite)]
     for name, why in suites[0].damaged.items():
         say(f"broken: {name}: {why}")

@@ -73,7 +73,8 @@ def _store(suite: Suite, jobs: list[Job], processes: int) -> list[Exit]:
             for each in takes:
                 case, failure = each.job.case, each.failure
                 if failure:
-                    failure = suite.known.applied(failure, suite.device, suite.setup(case))
+                    known = suite.shelf(workload).known
+                    failure = known.applied(failure, suite.device, suite.setup(case))
                 codes.append(failure.exit_code if failure else Exit.FINE)
                 state = failure.outcome if failure else made[case].entry.brief
                 progress.finished(f"{case.name}: {state}")
@@ -91,7 +92,8 @@ def record(suite: Suite, processes: int, *, only_missing: bool) -> list[Exit]:
         c for c in suite.cases if suite.can_run(c) and not (only_missing and c in suite.baselines)
     ]
     if not cases:
-        say(f"every case has a baseline in {suite.store.folder}")
+        folders = " or ".join(str(shelf.store.folder) for shelf in suite.shelves)
+        say(f"every case has a baseline in {folders}")
         return [Exit.FINE]
     with suite.measuring():
         return _store(suite, [suite.job(case) for case in cases], processes)
@@ -151,14 +153,14 @@ def retire(request: Request, *, everywhere: bool) -> None:
     build = paths.open_build()
     # What is retired may be gone, and cannot then show where its baselines are.
     at_hand = not (programs or paths.build_dir) and Path("baselines").is_dir()
-    folder = paths.baselines_folder(None if at_hand else build)
+    folders = [paths.baselines_of(build, build.workload(word).name) for word in programs]
+    folders = list(dict.fromkeys(folders or [paths.baselines_folder(None if at_hand else build)]))
     if everywhere:
-        stores = Store.all_in(folder)
+        stores = [store for folder in folders for store in Store.all_in(folder)]
     else:
         makers = (Store.for_device, Store.for_host_of)
-        found = (
-            make(folder, device) for device in build.devices(request.device) for make in makers
-        )
+        places = itertools.product(folders, build.devices(request.device))
+        found = (make(*place) for place in places for make in makers)
         stores = list({store.folder: store for store in found}.values())
     names = [build.workload(word).name if word in programs else word for word in words]
     for case in lost_cases.retire(stores, names):

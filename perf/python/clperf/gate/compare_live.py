@@ -12,6 +12,7 @@ from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
 from clperf.gate.diagnosis import Diagnosis, Dossier
 from clperf.gate.pair_check import PairCheck, failure_of
+from clperf.gate.shelf import Shelf
 from clperf.measure.probing import probe
 from clperf.measure.request import Request, Settings
 from clperf.measure.sampler import Sampler
@@ -27,9 +28,7 @@ from clperf.programs import kinds
 from clperf.project import compare_operands
 from clperf.project.build import Build, names_file
 from clperf.stats.judge import Policy
-from clperf.store.known_failures import KnownFailures
 from clperf.store.references import Code
-from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
 
 # Python's interpreter and packages are not the code under test.
@@ -173,27 +172,30 @@ class _Match:
         from_here = any(map(names_file, given)) or not all(Path(name).exists() for name in names)
         return f"env -C {shlex.quote(str(Path.cwd()))} {command}" if from_here else command
 
-    def verdicts(self, baselines: Path, notes: list[str]) -> Iterator[Verdict]:
+    def verdicts(self, rules_of: Callable[[str], Path], notes: list[str]) -> Iterator[Verdict]:
         a, b, cases, asked = self.a, self.b, self._cases(), self.request.settings
-        thresholds = load_thresholds(baselines, self.criteria.threshold)
-        known = KnownFailures.load(baselines)
+        load = functools.cache(lambda folder: Shelf.load(folder, b.device, self.criteria.threshold))
+        shelves = {case.workload: load(rules_of(case.workload)) for case in cases}
         threads = asked.threads * (b.device.type == "cpu")
         setup = describe_setup(threads, asked.cold, asked.kernel_path)
 
         def policy(case: Case) -> Policy:
-            return Policy(thresholds.lookup(case.name, b.device), len(cases))
+            return Policy(shelves[case.workload].thresholds.lookup(case.name, b.device), len(cases))
 
         def diagnosis(case: Case) -> Diagnosis:
-            usual = Diagnosis.on(b.build, b.device, thresholds.watched(case.name, b.device))
+            watched = shelves[case.workload].thresholds.watched(case.name, b.device)
+            usual = Diagnosis.on(b.build, b.device, watched)
             return replace(usual, dossiers=self.dossiers)
 
         def judged(case: Case) -> list[Verdict]:
             judge = functools.partial(self._judge, notes, conditions.busy_cores, diagnosis)
             family = kernel_cases.judge_case(b.build, self.criteria, case, judge, policy)
+            known = shelves[case.workload].known
             return [known.applied(verdict, b.device, setup) for verdict in family]
 
         names = [case.name for case in cases]
-        notes += thresholds.notes_on_idle_rules(baselines, names, b.build.executables, b.device)
+        for folder, rules in {s.folder: s.thresholds for s in shelves.values()}.items():
+            notes += rules.notes_on_idle_rules(folder, names, b.build.executables, b.device)
         if a.device != b.device:
             notes.append(describe_two(a.device, b.device))
         with locks.using_devices([a.device, b.device], host=b.build.uses_host(*cases)):
@@ -248,5 +250,5 @@ def compare(
         raise UsageError(f"A has {len(olds)} devices and B has {len(news)}; name one each")
     for pair in zip(olds, news, strict=True):
         yield from _Match(request, criteria, *pair, dossiers).verdicts(
-            paths.baselines_folder(own), notes
+            functools.partial(paths.rules_of, own), notes
         )

@@ -37,7 +37,7 @@ def why_unrunnable(build: Build, case: Case) -> str:
     if not build.has(case):
         return "this build no longer has the case"
     workload = build.workload(case.workload)
-    homes = (Path.cwd(), build.source.resolve())
+    homes = (Path.cwd(), build.home_of(case.workload).resolve())
     for name, value in case.params:
         # A baseline comes from a repository, and may not reach for just any file of this machine.
         reaches_out = not any(Path(value).resolve().is_relative_to(home) for home in homes)

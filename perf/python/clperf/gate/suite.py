@@ -6,12 +6,14 @@ import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 from clperf.gate import case_check, drift, kernel_cases, lost_cases, reproduce
 from clperf.gate.criteria import Criteria
 from clperf.gate.diagnosis import Diagnosis
 from clperf.gate.rebuilding import ReferenceSource
+from clperf.gate.shelf import Shelf
 from clperf.measure.request import Request
 from clperf.measure.sampler import Sampler
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
@@ -26,8 +28,6 @@ from clperf.model.workloads import Workload
 from clperf.project.build import Build
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Store
-from clperf.store.known_failures import KnownFailures
-from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
 
 
@@ -46,14 +46,11 @@ class Suite:
         """`as_test` makes it one of CTest's tests."""
         self._request, self._criteria = request, criteria
         self.build, self.device, self.label = build, device, label
-        self._folder = request.paths.baselines_folder(build)
-        self._thresholds = load_thresholds(self._folder, criteria.threshold)
-        self.store = Store.for_device(self._folder, device)
-        self._host_store = Store.for_host_of(self._folder, device)
+        self._shelves: dict[Path, Shelf] = {}
+        self._shelf_of: dict[str, Shelf] = {}
         self.conditions = machine.Conditions()
         self.baselines: dict[Case, Baseline] = {}
         self.cases: list[Case] = []
-        self.known = KnownFailures.load(self._folder)
         self.damaged: dict[str, str] = {}
         """Why a workload does not start, by its name."""
         self.notes = request.paths.notes()
@@ -67,6 +64,8 @@ class Suite:
             gated = gate_cases(workload, device, wanted)
             own = for_ctest(workload, stored, wanted) if as_test else wanted
             self.cases += with_recorded(gated, stored, own)
+        for name in self.damaged:
+            self.shelf(name)
         if not self.damaged:
             require_some(self.cases)
 
@@ -76,6 +75,19 @@ class Suite:
     ) -> list[Self]:
         devices = build.devices(request.device)
         return [cls(request, criteria, build, d, label_of(d, devices), as_test) for d in devices]
+
+    def shelf(self, workload: str) -> Shelf:
+        if workload not in self._shelf_of:
+            folder = self._request.paths.baselines_of(self.build, workload)
+            if folder not in self._shelves:
+                self._shelves[folder] = Shelf.load(folder, self.device, self._criteria.threshold)
+            self._shelf_of[workload] = self._shelves[folder]
+        return self._shelf_of[workload]
+
+    @property
+    def shelves(self) -> list[Shelf]:
+        """Those of its workloads."""
+        return list(self._shelves.values())
 
     def job(self, case: Case) -> Job:
         job = self._request.settings.job(self.build, self.device, case)
@@ -88,17 +100,19 @@ class Suite:
         """See `Recording.program`."""
         path = self.build.executables[workload]
         given = self.build.is_given(workload)
-        return os.path.relpath(path, self._folder.resolve()) if given else None
+        return os.path.relpath(path, self.shelf(workload).folder.resolve()) if given else None
 
     def recorded(self) -> list[tuple[Case, Baseline]]:
         cases = (each for case in self.cases for each in [case, *self.kernels_of(case)])
         return [(case, self.baselines[case]) for case in cases if case in self.baselines]
 
     def store_for(self, case: Case) -> Store:
-        return self._host_store if self.build.uses_host(case) else self.store
+        shelf = self.shelf(case.workload)
+        return shelf.host_store if self.build.uses_host(case) else shelf.store
 
     def _load(self, workload: Workload) -> dict[Case, Baseline]:
-        stored = self.store.load(workload.name) | self._host_store.load(workload.name)
+        shelf = self.shelf(workload.name)
+        stored = shelf.store.load(workload.name) | shelf.host_store.load(workload.name)
         return {workload.respelt(case): baseline for case, baseline in stored.items()}
 
     def setup(self, case: Case) -> str:
@@ -130,7 +144,7 @@ class Suite:
         wanted, names = self._request.wanted, self._request.paths.workloads
         if not self._as_test:
             return not (names or wanted.names_cases or wanted.variants not in ([], ["all"]))
-        recorded = [name for name in self.build.executables if self.store.path(name).exists()]
+        recorded = [n for n in self.build.executables if self.shelf(n).store.path(n).exists()]
         first = (recorded or list(self.build.executables))[0]
         if wanted.names_cases or list(map(self.build.find, names)) != [first] or self.damaged:
             return False
@@ -140,7 +154,7 @@ class Suite:
     def unrun(self) -> Iterator[Verdict]:
         """For workloads that do not start, or that have baselines and are gone."""
         found = [Verdict(name, Finding.BROKEN, message=why) for name, why in self.damaged.items()]
-        stores = [self.store, self._host_store]
+        stores = [store for shelf in self.shelves for store in (shelf.store, shelf.host_store)]
         found += lost_cases.of_renamed(self.build, stores)
         if self._answers_for_lost_workloads():
             found += lost_cases.of_other_workloads(self.build, stores, self.notes)
@@ -148,21 +162,27 @@ class Suite:
 
     def notes_on_thresholds(self) -> list[str]:
         names = [case.name for case in self.cases]
-        return self._thresholds.notes_on_idle_rules(
-            self._folder, names, self.build.executables, self.device
-        )
+        return [
+            note
+            for shelf in self.shelves
+            for note in shelf.thresholds.notes_on_idle_rules(
+                shelf.folder, names, self.build.executables, self.device
+            )
+        ]
 
     @functools.cached_property
     def _swing_of_cpu(self) -> float:
         """A CPU's moods reach every case, so all of its recordings bear witness."""
         entries = []
-        for workload in self._host_store.workloads():
-            with contextlib.suppress(ClperfError):
-                entries += [baseline.entry for baseline in self._host_store.load(workload).values()]
+        for store in (shelf.host_store for shelf in self.shelves):
+            for workload in store.workloads():
+                with contextlib.suppress(ClperfError):
+                    entries += [baseline.entry for baseline in store.load(workload).values()]
         return drift.usual_swing(entries)
 
     def _policy(self, case: Case, suite_size: int) -> Policy:
-        return Policy(self._thresholds.lookup(case.name, self.device), suite_size)
+        thresholds = self.shelf(case.workload).thresholds
+        return Policy(thresholds.lookup(case.name, self.device), suite_size)
 
     def _judge(self, case: Case, policy: Policy, sample: Sampler) -> Verdict:
         if not self.can_run(case):
@@ -172,6 +192,7 @@ class Suite:
             why = lost_cases.why_new(self.store_for(case), case)
             return case_check.unjudged(self.job(case), why, sample)
         on_cpu = self.device.type == "cpu" or self.build.uses_host(case)
+        watched = self.shelf(case.workload).thresholds.watched(case.name, self.device)
         gate = case_check.Gate(
             baseline,
             lambda: self._references.get(case.workload, baseline.recording),
@@ -180,7 +201,7 @@ class Suite:
             self._swing_of_cpu if on_cpu else drift.usual_swing([baseline.entry]),
             self._criteria.all_cores,
             sample,
-            Diagnosis.on(self.build, self.device, self._thresholds.watched(case.name, self.device)),
+            Diagnosis.on(self.build, self.device, watched),
             self._patience,
         )
         verdict = gate.check(self.job(case))
@@ -194,7 +215,7 @@ class Suite:
         flags = reproduce.repeated_flags(self._request, self._criteria) | {
             "device": self.device.index,
             "build-dir": self.build.folder,
-            "baselines": self._folder,
+            "baselines": self.shelf(case.workload).folder,
         }
         return reproduce.command_for(case, ["check", self.build.word_for(case.workload)], flags)
 
@@ -217,7 +238,7 @@ class Suite:
             baseline = self.baselines.get(whole if is_whole else Case.parse(verdict.case))
             recording = baseline.entry.recording if baseline else ""
             verdict = replace(verdict, baseline=recording, setup=self.setup(whole))
-            return self.known.applied(verdict, self.device, verdict.setup)
+            return self.shelf(whole.workload).known.applied(verdict, self.device, verdict.setup)
 
         def judged(case: Case) -> list[Verdict]:
             return [completed(case, verdict) for verdict in self._judge_family(case, suite_size)]

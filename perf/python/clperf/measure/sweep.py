@@ -49,7 +49,8 @@ class Sweep:
     ) -> None:
         """Adds one run. `with_copy` also finds the device's copy bandwidth."""
         build, settings = self.build, self.request.settings
-        known = KnownFailures.load(self.request.paths.baselines_folder(build))
+        rules_of, names = self.request.paths.rules_of, {case.workload for case in cases}
+        known = {name: KnownFailures.load(rules_of(build, name)) for name in names}
         with locks.using_devices([device], host=build.uses_host(*cases)):
             run = ResultFile(
                 device,
@@ -63,7 +64,8 @@ class Sweep:
             )
             self.runs.append(run)
             run.results.extend(
-                known.applied(result, device, run.setup) for result in self._results(device, cases)
+                known[result.workload].applied(result, device, run.setup)
+                for result in self._results(device, cases)
             )
             has_rates = with_copy and any(result.ok and result.bytes for result in run.results)
             copy = copy_bandwidth.of_device(build, device) if has_rates else None

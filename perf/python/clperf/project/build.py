@@ -194,8 +194,11 @@ class Build:
     def commit(self) -> Commit:
         if self._given:
             # A program may have been built from anything, but a manifest is its own source.
-            sources = not any(self.program(name).needs_build for name in self._given.values())
-            return git.state_of(self.source) if sources else Commit()
+            if any(self.program(name).needs_build for name in self._given.values()):
+                return Commit()
+            homes = dict.fromkeys(map(self.home_of, self._given.values()))
+            first, *others = map(git.state_of, homes)
+            return first if set(others) <= {first} else replace(first, dirty=True)
         path = self.folder / "perf" / "commit.json"
         if not path.exists():
             return Commit()
@@ -214,9 +217,13 @@ class Build:
 
     @property
     def source(self) -> Path:
-        """The project: a given manifest's folder, else what was built, else the current folder."""
-        if self._given:
-            first = self.program(next(iter(self._given.values())))
-            return Path.cwd() if first.needs_build else first.path.parent
+        """The project: that of the first workload that was given, or else of the build."""
+        return self.home_of(next(iter(self._given.values()), ""))
+
+    def home_of(self, name: str) -> Path:
+        """A given manifest's folder, else what was built, else the current folder."""
+        if self.is_given(name):
+            program = self.program(name)
+            return Path.cwd() if program.needs_build else program.path.parent
         home = self.cmake_cache.get("CMAKE_HOME_DIRECTORY")
         return Path(home) if home and Path(home).is_dir() else Path.cwd()

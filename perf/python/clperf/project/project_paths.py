@@ -3,14 +3,14 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from clperf.model.devices import Device, label_of
-from clperf.model.errors import ClperfError
-from clperf.project import git
+from clperf.project import git, recorded_programs
 from clperf.project.build import LISTING_TIMEOUT, Build, names_file
 from clperf.store.baselines import Store
 from clperf.store.history import History, opened
@@ -60,6 +60,8 @@ class ProjectPaths:
     listing_timeout: float = LISTING_TIMEOUT
     source: Path | None = None
     """The project, once the sides of a comparison have shown it."""
+    recorded_in: dict[str, Path] = field(default_factory=dict)
+    """The folder of baselines that each workload was found in, if none was named."""
 
     def build_folder(self) -> Path:
         """./build if it has workloads, else clperf's own."""
@@ -93,20 +95,13 @@ class ProjectPaths:
         no workload means those files."""
         if self.workloads or not self._falls_back_on_built_ins():
             return self
-        folder, programs = self.baselines_folder(None), {}
-        for store, name in ((s, name) for s in Store.all_in(folder) for name in s.workloads()):
-            for baseline in store.load(name).values():
-                path = (folder / (baseline.recording.program or "/")).resolve()
-                if not path.is_relative_to(Path.cwd()):
-                    return self
-                programs[name] = path
-        for name in (name for name, path in programs.items() if not path.exists()):
-            raise ClperfError(
-                f"{name} has a baseline, but {programs[name]} is gone; if that is meant, run "
-                f"`baseline retire {name} --everywhere`"
-            )
-        paths = list(dict.fromkeys(map(str, programs.values())))
-        return replace(self, workloads=paths, baselines=folder) if paths else self
+        top = self.baselines_folder(None)
+        found = recorded_programs.find(top, search=not self._named_baselines())
+        return replace(
+            self,
+            workloads=list(dict.fromkeys(str(each.program) for each in found.values())),
+            recorded_in={name: each.folder for name, each in found.items()},
+        )
 
     def build_if_any(self) -> Build | None:
         """A --build-dir must hold workloads; the default need not."""
@@ -135,22 +130,45 @@ class ProjectPaths:
             else self.project_or_own()
         )
 
-    def baselines_folder(self, build: Build | None) -> Path:
-        home = self.source or (build.source if build else Path.cwd())
-        default = os.environ.get("CLPERF_DEFAULT_BASELINES") or home / "baselines"
-        return Path(self.baselines or default).absolute()
+    def _named_baselines(self) -> Path | None:
+        named = self.baselines or os.environ.get("CLPERF_DEFAULT_BASELINES")
+        return Path(named).absolute() if named else None
 
-    def prepare_to_record(self, build: Build) -> None:
+    def baselines_folder(self, build: Build | None) -> Path:
+        """The project's. A manifest in another folder has its own; see `baselines_of`."""
+        home = self.source or (build.source if build else Path.cwd())
+        return self._named_baselines() or (home / "baselines").absolute()
+
+    def baselines_of(self, build: Build, workload: str) -> Path:
+        """The workload's own folder, unless it was recorded in that of one named with it."""
+        if found := self._named_baselines() or self.recorded_in.get(workload):
+            return found
+        names = [workload, *filter(None, map(build.find, self.workloads))]
+        own, *others = ((build.home_of(name) / "baselines").absolute() for name in names)
+        for folder in dict.fromkeys([self.baselines_folder(build), own, *others]):
+            if any(store.path(workload).exists() for store in Store.all_in(folder)):
+                return folder
+        return own
+
+    def rules_of(self, build: Build | None, workload: str) -> Path:
+        """The folder of thresholds and known failures, for a command that needs no baseline."""
+        if build and build.is_given(workload) and not self._named_baselines():
+            own = (build.home_of(workload) / "baselines").absolute()
+            if any(own.glob("*.toml")):
+                return own
+        return self.baselines_folder(build)
+
+    def prepare_to_record(self, folders: Iterable[Path]) -> None:
         """Refuses a cache that could not hold references, and keeps CPUs' baselines out of git."""
         files.require_cache()
-        if self.baselines is None:
-            ignore_cpu_baselines(self.baselines_folder(build))
+        for folder in folders if self.baselines is None else []:
+            ignore_cpu_baselines(folder)
 
     def history_file(self, home: Path | None = None) -> Path:
         if chosen := self.history or os.environ.get("CLPERF_HISTORY"):
             return Path(chosen)
-        if home is None and self._falls_back_on_built_ins():
-            # The built-in workloads have theirs in clperf's own folder.
+        if home is None and (self.recorded_in or self._falls_back_on_built_ins()):
+            # The built-in workloads have theirs in clperf's own folder, and a manifest beside it.
             places = [_project_around(Path.cwd()), self.project_or_own()]
             home = next((place for place in places if (place / HISTORY).exists()), places[0])
         return (home or self.project_or_own()) / HISTORY

@@ -40,7 +40,7 @@ def show(suite: Suite) -> None:
         for made in [baseline.recording]
     ]
     counts = Counter(suite.store_for(case).folder for case, _ in suite.recorded())
-    for folder, count in counts.items() or [(suite.store.folder, 0)]:
+    for folder, count in counts.items() or [(shelf.store.folder, 0) for shelf in suite.shelves]:
         say(f"{suite.device.name}: {count or 'no'} baselines in {folder}")
     if rows:
         measured = ["case", ">time", ">spread", ">processes"]
