@@ -14,7 +14,7 @@ from clperf.system import console
 COMMANDS = {
     "devices": "list the OpenCL devices",
     "list": "list the workloads, with their variants, types and parameters",
-    "init": "draft a manifest for a kernel",
+    "init": "draft a manifest for a kernel or an application",
     "run": "measure workloads, and print or plot the times",
     "baseline": "record, show, accept, rebuild or retire baselines",
     "cache": "show the cache, or prune what no baseline names",

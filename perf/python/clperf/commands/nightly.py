@@ -75,7 +75,10 @@ def _plan(args: argparse.Namespace) -> Plan:
     own = paths.build_if_any() if args.build_dir or not args.source else None
     project = args.source or paths.project_or_own()
     if not (project / "CMakeLists.txt").exists():
-        raise UsageError(f"{project} has no CMakeLists.txt; name the project with --source")
+        raise UsageError(
+            f"{project} has no CMakeLists.txt, and a night runs CTest; name the project with "
+            "--source, or without CMake have cron run `check --save` and then `report`"
+        )
     system = [platform.system(), platform.machine(), args.device]
     defines = (define.split("=", 1) for define in args.defines)
     check_options = shlex.split(os.environ.get("CLPERF_CHECK_OPTIONS", ""))

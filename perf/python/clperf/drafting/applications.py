@@ -21,6 +21,7 @@ from clperf.system import files
 from clperf.system.files import MemoryFile
 
 TIMEOUT = 3600.0
+BUILD_HINT = '# build = ["make"]  if it is compiled, so that clperf can build other commits'
 # Hidden files, and what programs keep for themselves.
 _NO_OUTPUT = re.compile(r"(^|/)(\.[^./]|__pycache__/)")
 # Those that choose a device, without which the command may do something else tomorrow.
@@ -94,8 +95,10 @@ def write_draft(command: list[str], output: Path, tools: Tools, *, overwrite: bo
     lines = [
         f"command = [{', '.join(map(_escaped, command))}]",
         *([f"folder = {_quoted(folder)}  # where it runs"] if folder != "." else []),
+        *([BUILD_HINT] if command[0].startswith("./") else []),
         "",
         '# These must match the reference\'s. For a tolerance: { path = "out.png", atol = 1 }',
+        '# For a file of raw numbers: { path = "out.bin", type = "float", rtol = 1e-5 }',
         "outputs = [",
         *outputs,
         "]",

@@ -60,9 +60,9 @@ class Request:
 
     def workloads(self, build: Build, damaged: dict[str, str] | None = None) -> list[Workload]:
         """Refuses a selection that means nothing to them. See `Build.workloads` for `damaged`."""
-        found = build.workloads(self.paths.workloads, damaged)
         for note in self.paths.notes():
             tell(f"note: {note}")
+        found = build.workloads(self.paths.workloads, damaged)
         if not damaged:
             self.wanted.validate(found)
         return found

@@ -48,4 +48,5 @@ def of_copy(verdict: Verdict) -> str:
     """Empty where the case moves too little for the limit to matter."""
     if not verdict.of_copy or max(verdict.of_copy) < 0.01:
         return ""
-    return "it runs at {1:.0%} of the device's copy bandwidth, was {0:.0%}".format(*verdict.of_copy)
+    was, now = ("under 1%" if share < 0.01 else f"{share:.0%}" for share in verdict.of_copy)
+    return f"it runs at {now} of the device's copy bandwidth, was {was}"
