@@ -1,6 +1,7 @@
 """The pure judge, on seeded simulations and on recorded noise."""
 
 import gzip
+import itertools
 import json
 import math
 import random
@@ -56,6 +57,28 @@ def test_the_looks_share_one_error_rate():
 @pytest.mark.parametrize("wild", [0, 0.1])
 def test_false_alarms_stay_under_half_a_percent_at_any_noise(sigma, wild):
     assert simulated(0, sigma, wild=wild)[Finding.SLOWER] <= 0.005
+
+
+@pytest.mark.parametrize("gap", [0.03, 0.05, 0.1, 0.3])
+def test_false_alarms_stay_as_low_where_a_process_has_one_of_two_speeds(gap):
+    """The chance is exact: it follows every way that the pairs can fall."""
+    step = math.log1p(gap)
+    undecided, alarms = {(): 1.0}, 0.0
+    while undecided:
+        earlier, undecided = undecided, defaultdict(float)
+        for (seen, chance), shift in itertools.product(earlier.items(), (-step, 0, 0, step)):
+            shifts = tuple(sorted([*seen, shift]))
+            judgement = judge.judge_lockstep(shifts, DEFAULT.main_test())
+            if not judgement.final:
+                undecided[shifts] += chance / 4
+            elif judgement.finding is Finding.SLOWER:
+                alarms += chance / 4
+    assert alarms <= 0.005
+
+
+def test_three_pairs_that_agree_show_only_a_large_change():
+    found = [judge.judge_lockstep([math.log(ratio)] * 3, DEFAULT) for ratio in (1.1, 0.9, 1, 2)]
+    assert [each.final for each in found] == [False, False, True, True]
 
 
 @pytest.mark.parametrize(("slowdown", "caught"), [(0.05, 0.9), (0.10, 0.99)])

@@ -17,6 +17,10 @@ from clperf.stats import student_t
 # it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.
 LOOKS = {3: 0.03, 4: 0.12, 5: 0.15, 6: 0.15, 8: 0.15, 11: 0.12, 15: 0.10, 21: 0.09, 30: 0.09}
 
+# A process may have one of just two speeds, as by the alignment of its data. Three pairs then agree
+# on a slowdown by chance once in 64 times, and four once in 256. Three do for a change beyond luck.
+FEWEST_FOR_CHANGE, BEYOND_LUCK = 4, math.log(1.5)
+
 # Stored numbers are looked at after each of up to this many runs of the candidate.
 STORED_RUNS = 4
 # One slow process is a disturbance until it has happened again.
@@ -174,6 +178,9 @@ def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
     finding = Finding.INCONCLUSIVE
     if share := LOOKS.get(len(shifts)):
         finding = estimate.finding(policy, policy.false_alarms * share, MISSES * share)
+        may_be_luck = len(shifts) < FEWEST_FOR_CHANGE and abs(estimate.shift) < BEYOND_LUCK
+        if may_be_luck and finding is not Finding.PASS:
+            finding = Finding.INCONCLUSIVE
         # Telling faster from unchanged gets a few looks, not the whole budget.
         patience_for_faster = 11
         undecided = finding is Finding.INCONCLUSIVE and len(shifts) >= patience_for_faster
