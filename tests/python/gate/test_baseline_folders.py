@@ -95,3 +95,9 @@ def test_each_has_the_known_failures_beside_it(command):
         '[[failure]]\ncase = "other/*"\nreason = "planted"\n'
     )
     perf(*command, *BOTH, "--sizes", 4096)
+
+
+@pytest.mark.parametrize("command", [["check"], ["compare", ".", "."]])
+def test_a_file_is_refused_as_the_folder(command):
+    done = perf(*command, *BOTH, "--baselines", "scale.cl", code=2)
+    assert "scale.cl is a file" in done.stderr

@@ -12,7 +12,6 @@ from clperf.gate.case_check import unjudged
 from clperf.gate.criteria import Criteria
 from clperf.gate.diagnosis import Diagnosis, Dossier
 from clperf.gate.pair_check import PairCheck, failure_of
-from clperf.gate.shelf import Shelf
 from clperf.measure.probing import probe
 from clperf.measure.request import Request, Settings
 from clperf.measure.sampler import Sampler
@@ -28,7 +27,10 @@ from clperf.programs import kinds
 from clperf.project import compare_operands
 from clperf.project.build import Build, names_file
 from clperf.stats.judge import Policy
+from clperf.store.baselines import require_no_file
+from clperf.store.known_failures import KnownFailures
 from clperf.store.references import Code
+from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
 
 # Python's interpreter and packages are not the code under test.
@@ -174,27 +176,32 @@ class _Match:
 
     def verdicts(self, rules_of: Callable[[str], Path], notes: list[str]) -> Iterator[Verdict]:
         a, b, cases, asked = self.a, self.b, self._cases(), self.request.settings
-        load = functools.cache(lambda folder: Shelf.load(folder, b.device, self.criteria.threshold))
-        shelves = {case.workload: load(rules_of(case.workload)) for case in cases}
+        folder_of = {name: rules_of(name) for name in dict.fromkeys(c.workload for c in cases)}
+        thresholds, known = {}, {}
+        for folder in dict.fromkeys(folder_of.values()):
+            require_no_file(folder)
+            thresholds[folder] = load_thresholds(folder, self.criteria.threshold)
+            known[folder] = KnownFailures.load(folder)
         threads = asked.threads * (b.device.type == "cpu")
         setup = describe_setup(threads, asked.cold, asked.kernel_path)
 
         def policy(case: Case) -> Policy:
-            return Policy(shelves[case.workload].thresholds.lookup(case.name, b.device), len(cases))
+            rules = thresholds[folder_of[case.workload]]
+            return Policy(rules.lookup(case.name, b.device), len(cases))
 
         def diagnosis(case: Case) -> Diagnosis:
-            watched = shelves[case.workload].thresholds.watched(case.name, b.device)
+            watched = thresholds[folder_of[case.workload]].watched(case.name, b.device)
             usual = Diagnosis.on(b.build, b.device, watched)
             return replace(usual, dossiers=self.dossiers)
 
         def judged(case: Case) -> list[Verdict]:
             judge = functools.partial(self._judge, notes, conditions.busy_cores, diagnosis)
             family = kernel_cases.judge_case(b.build, self.criteria, case, judge, policy)
-            known = shelves[case.workload].known
-            return [known.applied(verdict, b.device, setup) for verdict in family]
+            failures = known[folder_of[case.workload]]
+            return [failures.applied(verdict, b.device, setup) for verdict in family]
 
         names = [case.name for case in cases]
-        for folder, rules in {s.folder: s.thresholds for s in shelves.values()}.items():
+        for folder, rules in thresholds.items():
             notes += rules.notes_on_idle_rules(folder, names, b.build.executables, b.device)
         if a.device != b.device:
             notes.append(describe_two(a.device, b.device))

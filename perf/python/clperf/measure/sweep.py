@@ -49,8 +49,9 @@ class Sweep:
     ) -> None:
         """Adds one run. `with_copy` also finds the device's copy bandwidth."""
         build, settings = self.build, self.request.settings
-        rules_of, names = self.request.paths.rules_of, {case.workload for case in cases}
-        known = {name: KnownFailures.load(rules_of(build, name)) for name in names}
+        names = {case.workload for case in cases}
+        folder_of = {name: self.request.paths.rules_of(build, name) for name in names}
+        known = {folder: KnownFailures.load(folder) for folder in set(folder_of.values())}
         with locks.using_devices([device], host=build.uses_host(*cases)):
             run = ResultFile(
                 device,
@@ -64,7 +65,7 @@ class Sweep:
             )
             self.runs.append(run)
             run.results.extend(
-                known[result.workload].applied(result, device, run.setup)
+                known[folder_of[result.workload]].applied(result, device, run.setup)
                 for result in self._results(device, cases)
             )
             has_rates = with_copy and any(result.ok and result.bytes for result in run.results)

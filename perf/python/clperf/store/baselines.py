@@ -118,12 +118,16 @@ class Baseline:
     recording: Recording
 
 
+def require_no_file(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"the baselines folder {folder} is a file")
+
+
 class Store:
     def __init__(self, folder: Path, key: str, device_name: str, former_key: str = "") -> None:
         """The baselines under `former_key` serve until this store is first written, and are then
         copied. Other devices may share them."""
-        if folder.exists() and not folder.is_dir():
-            raise UsageError(f"the baselines folder {folder} is a file")
+        require_no_file(folder)
         self.folder = folder / key
         self.device_name = device_name
         self._inherited = folder / former_key if former_key else None
