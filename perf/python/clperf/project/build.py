@@ -115,8 +115,10 @@ class Build:
 
     def find(self, name: str) -> str | None:
         """The workload that someone means by `name`."""
+        if given := self._given.get(name):
+            return given
         known = {known.lower(): known for known in self.executables}
-        return self._given.get(name) or known.get(name.strip().lower().removeprefix("perf_"))
+        return known.get(name.strip().lower().removeprefix("perf_"))
 
     def is_given(self, name: str) -> bool:
         """Whether the workload was named by its path."""
@@ -196,7 +198,7 @@ class Build:
             # A program may have been built from anything, but a manifest is its own source.
             if any(self.program(name).needs_build for name in self._given.values()):
                 return Commit()
-            homes = dict.fromkeys(map(self.home_of, self._given.values()))
+            homes = dict.fromkeys(self._homes_of_given.values())
             first, *others = map(git.state_of, homes)
             return first if set(others) <= {first} else replace(first, dirty=True)
         path = self.folder / "perf" / "commit.json"
@@ -220,10 +222,14 @@ class Build:
         """The project: that of the first workload that was given, or else of the build."""
         return self.home_of(next(iter(self._given.values()), ""))
 
+    @functools.cached_property
+    def _homes_of_given(self) -> dict[str, Path]:
+        programs = {name: self.program(name) for name in self._given.values()}
+        return {n: Path.cwd() if p.needs_build else p.path.parent for n, p in programs.items()}
+
     def home_of(self, name: str) -> Path:
         """A given manifest's folder, else what was built, else the current folder."""
         if self.is_given(name):
-            program = self.program(name)
-            return Path.cwd() if program.needs_build else program.path.parent
+            return self._homes_of_given[name]
         home = self.cmake_cache.get("CMAKE_HOME_DIRECTORY")
         return Path(home) if home and Path(home).is_dir() else Path.cwd()

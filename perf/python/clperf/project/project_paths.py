@@ -40,6 +40,10 @@ def _project_around(folder: Path) -> Path:
     return folder
 
 
+def _baselines_in(home: Path) -> Path:
+    return (home / "baselines").absolute()
+
+
 def ignore_cpu_baselines(folder: Path) -> None:
     """Once only: whoever has some there already, or a rule of their own, has made their choice."""
     if (folder / ".gitignore").exists() or any(folder.glob("cpu-*/")):
@@ -137,14 +141,14 @@ class ProjectPaths:
     def baselines_folder(self, build: Build | None) -> Path:
         """The project's. A manifest in another folder has its own; see `baselines_of`."""
         home = self.source or (build.source if build else Path.cwd())
-        return self._named_baselines() or (home / "baselines").absolute()
+        return self._named_baselines() or _baselines_in(home)
 
     def baselines_of(self, build: Build, workload: str) -> Path:
         """The workload's own folder, unless it was recorded in that of one named with it."""
         if found := self._named_baselines() or self.recorded_in.get(workload):
             return found
         names = [workload, *filter(None, map(build.find, self.workloads))]
-        own, *others = ((build.home_of(name) / "baselines").absolute() for name in names)
+        own, *others = map(_baselines_in, dict.fromkeys(map(build.home_of, names)))
         for folder in dict.fromkeys([self.baselines_folder(build), own, *others]):
             if any(store.path(workload).exists() for store in Store.all_in(folder)):
                 return folder
@@ -153,7 +157,7 @@ class ProjectPaths:
     def rules_of(self, build: Build | None, workload: str) -> Path:
         """The folder of thresholds and known failures, for a command that needs no baseline."""
         if build and build.is_given(workload) and not self._named_baselines():
-            own = (build.home_of(workload) / "baselines").absolute()
+            own = _baselines_in(build.home_of(workload))
             if any(own.glob("*.toml")):
                 return own
         return self.baselines_folder(build)
