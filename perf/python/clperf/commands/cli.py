@@ -8,8 +8,9 @@ import traceback
 from types import FrameType
 
 from clperf import __version__
+from clperf.commands import output_files
 from clperf.model.errors import ClperfError, Exit
-from clperf.system import console
+from clperf.system import cache_parts, console
 
 COMMANDS = {
     "devices": "list the OpenCL devices",
@@ -63,7 +64,12 @@ def _run(words: list[str]) -> int:
         allow_abbrev=False,
     )
     command.add_arguments(parser)
-    return int(command.main(parser.parse_intermixed_args(words[1:])))
+    args = parser.parse_intermixed_args(words[1:])
+    output_files.refuse_overwriting(args)
+    try:
+        return int(command.main(args))
+    finally:
+        cache_parts.make_private()
 
 
 def _interrupt(number: int, _frame: FrameType | None) -> None:

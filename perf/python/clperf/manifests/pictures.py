@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf.system import files
+from clperf.system import cache_parts, files
 
 LONGEST_SIDE, GAP = 1024, 8
 
@@ -30,7 +30,7 @@ def _errors(expected: NDArray[Any], found: NDArray[Any], step: int) -> NDArray[A
 
 def draw_difference(expected: NDArray[Any], found: NDArray[Any], subject: str) -> str:
     """Both are rows of pixels of channels. Returns a sentence that says where the picture is."""
-    from PIL import Image
+    from PIL import Image, PngImagePlugin
 
     step = math.ceil(max(expected.shape[:2]) / LONGEST_SIDE)
     with np.errstate(all="ignore"):
@@ -44,8 +44,10 @@ def draw_difference(expected: NDArray[Any], found: NDArray[Any], subject: str) -
     joined = np.concatenate([panels[0], gap, panels[1], gap, panels[2]], axis=1)
     path: Path = files.cache_folder() / "pictures" / f"{files.slug(subject)[:200]}.png"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(np.rint(255 * joined).astype(np.uint8)).save(path)
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        mark = PngImagePlugin.PngInfo()
+        mark.add_text("Title", cache_parts.PICTURE_MARK)
+        Image.fromarray(np.rint(255 * joined).astype(np.uint8)).save(path, pnginfo=mark)
     except OSError as error:
         return f"a picture of it could not be written to {path}: {error.strerror}"
     return f"{path} shows the expected image, this one and their difference"

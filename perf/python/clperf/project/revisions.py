@@ -9,7 +9,7 @@ from clperf.model.errors import ClperfError, UsageError
 from clperf.model.file_use import Redirect, Redirection
 from clperf.project import checkouts, cmake_options, git
 from clperf.project.build import Build
-from clperf.system import files, locks, machine, process
+from clperf.system import cache_parts, files, locks, machine, process
 from clperf.system.console import tell
 
 NOT_CMAKE = "name a manifest, or the build folder of the project with --build-dir"
@@ -38,7 +38,7 @@ def _home(source: Path, commit: str, settings: list[str]) -> Path:
     files.require_cache()
     configuration = "\0".join([git.place_in_repository(source), *settings])
     digest = hashlib.sha256(os.fsencode(configuration)).hexdigest()[:8]
-    homes = files.cache_folder().resolve() / "worktrees"
+    homes = cache_parts.part("worktrees")
     # Some CI services cache only what lies in the user's work tree.
     if not (homes / ".gitignore").exists():
         files.write_atomically(homes / ".gitignore", "*\n")

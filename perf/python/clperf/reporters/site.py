@@ -14,6 +14,7 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from clperf.model.errors import UsageError
 from clperf.model.units import duration
 from clperf.reporters import next_steps, wording
 from clperf.store.history import History, Series
@@ -110,6 +111,8 @@ def write(
     """Returns the page to open. Commits' subjects are looked up in `repositories`."""
     page = folder / "index.html"
     files.require_writable(page)
+    if page.is_file() and b"<title>clperf report<" not in page.read_bytes():
+        raise UsageError(f"{page} is not a report of clperf's; name another folder")
     with locks.holding(folder / "series" / ".lock", f"another writer of {folder}"):
         reader, series = Reader(store, since), _SeriesFiles(folder)
         shown = report_data.make(store, series.search(reader))

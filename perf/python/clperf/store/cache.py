@@ -1,21 +1,25 @@
 """What the cache holds, and which of it a baseline still names.
 
 Baselines lie in projects all over the machine, so each file of them that is written gets a note in
-`owners/`: its path, and every reference and output that it has ever named.
+`owners/`: its path, the inode of its folder, and every reference and output that it has ever named.
 """
 
 import hashlib
 import os
+import re
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from clperf.store import kept_files, own_files, references
 from clperf.store.baselines import Store
-from clperf.system import files
+from clperf.system import cache_parts, files
 
 OWNED = ("references", "outputs")
+_INODE = "inode "
 
 
 class Need(StrEnum):
@@ -24,49 +28,70 @@ class Need(StrEnum):
     UNKNOWN = "of unknown baselines"
 
 
-def _named_in(store: Store, workload: str) -> set[str]:
-    names = set()
-    for baseline in store.load(workload).values():
-        names.add(f"references/{baseline.recording.reference}")
-        names |= {f"outputs/{each.digest}" for each in baseline.entry.outputs or []}
-    return names
+def _named_in(baseline: Path) -> set[str]:
+    """By its text, so that both sides of a merge conflict count."""
+    text = files.read_text(baseline, errors="replace") if baseline.exists() else ""
+    names = re.findall(r'"([0-9a-f]{24}|[0-9a-f]{64})"', text)
+    return {f"{'references' if len(name) == 24 else 'outputs'}/{name}" for name in names}
 
 
 def note_owner(store: Store, workload: str) -> None:
-    path = os.fsencode(store.path(workload).resolve())
-    note = files.cache_folder() / "owners" / hashlib.sha256(path).hexdigest()[:24]
-    earlier = note.read_bytes().split(b"\0")[1:] if note.exists() else []
-    names = {*earlier, *map(str.encode, _named_in(store, workload))}
-    files.write_atomically(note, b"\0".join([path, *sorted(names)]))
+    baseline = store.path(workload).resolve()
+    if not baseline.exists():
+        return
+    head = [os.fsencode(baseline), f"{_INODE}{baseline.parent.stat().st_ino}".encode()]
+    note = cache_parts.part("owners") / hashlib.sha256(b"\0".join(head)).hexdigest()[:24]
+    earlier = note.read_bytes().split(b"\0")[2:] if note.exists() else []
+    names = {*earlier, *map(str.encode, _named_in(baseline))}
+    files.write_atomically(note, b"\0".join([*head, *sorted(names)]))
+
+
+def _is_in_place(baseline: Path, names: list[str]) -> bool:
+    """If not, the project has moved, or is on a disk that is away, and may name anything."""
+    inodes = [int(name.removeprefix(_INODE)) for name in names if name.startswith(_INODE)]
+    return baseline.parent.is_dir() and inodes in ([], [baseline.parent.stat().st_ino])
+
+
+def _is_made_by_us(path: Path) -> bool:
+    if path.parent.name == "outputs":
+        return path.is_file() and kept_files.digest_of(path) == path.name
+    marks = (references.INDEX, references.MIRROR, "failed", "perf_*")
+    return any(any(path.glob(mark)) for mark in marks)
 
 
 def survey(baselines: Path) -> dict[Path, Need]:
-    """Each reference and output. `baselines` is a folder to look in besides those with notes."""
-    home, ever = files.cache_folder(), set()
-    owners = [(store, name) for store in Store.all_in(baselines) for name in store.workloads()]
-    for note in home.glob("owners/[!.]*"):
+    """Each reference and output. Besides the baselines that have notes, those in `baselines` and
+    below the current folder count."""
+    owners = {*baselines.glob("*/*.json"), *own_files.baselines_below(Path.cwd())}
+    dropped, out_of_sight = set[str](), set[str]()
+    for note in cache_parts.entries_of("owners"):
         first, *names = map(os.fsdecode, note.read_bytes().split(b"\0"))
-        path = Path(first)
-        owners.append((Store(path.parent.parent, path.parent.name, ""), path.stem))
-        ever.update(names)
-    named = {name for owner in owners for name in _named_in(*owner)}
-    held = {f"{kind}/{path.name}": path for kind in OWNED for path in (home / kind).glob("*")}
+        if first:
+            owners.add(Path(first))
+            (dropped if _is_in_place(Path(first), names) else out_of_sight).update(names)
+    named, dropped = {name for owner in owners for name in _named_in(owner)}, dropped - out_of_sight
+    held = {f"{kind}/{path.name}": path for kind in OWNED for path in cache_parts.entries_of(kind)}
     return {
-        path: Need.NAMED if name in named else Need.UNNAMED if name in ever else Need.UNKNOWN
-        for name, path in sorted(held.items())
+        path: Need.NAMED if name in named else Need.UNNAMED if name in dropped else Need.UNKNOWN
+        for name, path in held.items()
+        if name in named or name in dropped or _is_made_by_us(path)
     }
 
 
-def _files_in(path: Path) -> Iterator[os.stat_result]:
-    yield path.lstat()
+def _files_in(path: Path) -> Iterator[tuple[str, os.stat_result]]:
+    yield str(path), path.lstat()
     for folder, _, names in os.walk(path):
-        yield from (os.lstat(os.path.join(folder, name)) for name in names)
+        yield from ((f"{folder}/{name}", os.lstat(f"{folder}/{name}")) for name in names)
 
 
 def bytes_of(paths: Iterable[Path]) -> int:
     """What several of them share counts once."""
-    found = {each.st_ino: each for path in paths if path.exists() for each in _files_in(path)}
+    found = {each.st_ino: each for path in paths for _, each in _files_in(path)}
     return sum(each.st_blocks * 512 for each in found.values())
+
+
+def whole_size() -> int:
+    return bytes_of(path for name in cache_parts.PARTS for path in cache_parts.entries_of(name))
 
 
 @dataclass(frozen=True)
@@ -82,18 +107,48 @@ def parts(needs: dict[Path, Need]) -> list[Part]:
         for kind in OWNED
         for need in Need
     }
-    for folder in sorted(files.cache_folder().glob("*/")):
-        if folder.name not in (*OWNED, "objects", "owners"):
-            groups[folder.name] = list(folder.iterdir())
+    for name in ("worktrees", "fetched", "drivers", "pictures"):
+        groups[name] = cache_parts.entries_of(name)
     return [Part(name, len(paths), bytes_of(paths)) for name, paths in groups.items() if paths]
 
 
-def prune(unwanted: list[Path]) -> None:
-    """Also removes the pictures of differences, and contents that no reference holds any more."""
-    home = files.cache_folder()
-    for path in [*unwanted, *home.glob("pictures/*")]:
-        with files.writing(path):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-    for path in home.glob("objects/*"):
-        if path.stat().st_nlink == 1:
+def largest_kept(needs: dict[Path, Need], least_bytes: int) -> list[Part]:
+    """The user's files that take the most room in references, by folder or Python package."""
+    sizes, counts, counted = Counter[str](), Counter[str](), set()
+    for mirror in filter(Path.is_dir, (path / references.MIRROR for path in needs)):
+        for path, found in _files_in(mirror):
+            if found.st_blocks and found.st_ino not in counted:
+                counted.add(found.st_ino)
+                original = path.removeprefix(str(mirror))
+                package = re.match(r".*/(site|dist)-packages/[^/]+", original)
+                group = package[0] if package else os.path.dirname(original)
+                sizes[group] += found.st_blocks * 512
+                counts[group] += 1
+    return [Part(n, counts[n], size) for n, size in sizes.most_common(5) if size >= least_bytes]
+
+
+def _remove(path: Path) -> None:
+    with files.writing(path):
+        if not path.is_dir():
             path.unlink()
+            return
+        # A reference's folders have the modes of the user's, which may forbid this.
+        for folder, folders, _ in os.walk(path):
+            for inner in (Path(folder, name) for name in folders):
+                if not inner.is_symlink():
+                    inner.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def prune(unwanted: list[Path]) -> None:
+    """Also removes pictures, compiled kernels, and contents that no reference holds any more. The
+    caller holds the cache alone."""
+    held = {found.st_ino for path in unwanted for _, found in _files_in(path)}
+    kernels = filter(Path.is_dir, cache_parts.entries_of("drivers"))
+    for path in [*unwanted, *cache_parts.entries_of("pictures"), *kernels]:
+        _remove(path)
+    # Earlier versions kept contents in `objects`, where a name alone proves nothing.
+    earlier = [path for path in cache_parts.entries_of("objects") if path.stat().st_ino in held]
+    for path in [*earlier, *cache_parts.entries_of(cache_parts.CONTENTS)]:
+        if path.stat().st_nlink == 1:
+            _remove(path)

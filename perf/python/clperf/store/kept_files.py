@@ -7,7 +7,7 @@ import os
 import shutil
 from pathlib import Path
 
-from clperf.system import files
+from clperf.system import cache_parts, files
 
 # A larger file is left where it is, and trusted as long as nothing has touched it.
 LARGEST = 1 << 30
@@ -42,7 +42,7 @@ def can_keep(path: str) -> bool:
 def _stored(path: str) -> Path:
     """References share one copy of each content."""
     executable = os.access(path, os.X_OK)
-    stored = files.cache_folder() / "objects" / f"{fingerprint(path)}{'-x' * executable}"
+    stored = cache_parts.part(cache_parts.CONTENTS) / f"{fingerprint(path)}{'-1' * executable}"
     if not stored.exists():
         stored.parent.mkdir(parents=True, exist_ok=True)
         draft = stored.with_suffix(f".{os.getpid()}")
@@ -70,7 +70,7 @@ def keep(path: str, mirror: Path) -> None:
 
 
 def keep_contents(data: bytes, place: Path) -> None:
-    stored = files.cache_folder() / "objects" / hashlib.sha256(data).hexdigest()
+    stored = cache_parts.part(cache_parts.CONTENTS) / hashlib.sha256(data).hexdigest()
     if not stored.exists():
         files.write_atomically(stored, data, 0o444)
     with files.writing(place):
@@ -91,9 +91,9 @@ def find_output(digest: str) -> Path | None:
 
 
 def keep_output(path: Path) -> None:
-    stored = _output(digest_of(path))
+    cache_parts.hold_against_pruning()
+    stored = cache_parts.part("outputs") / digest_of(path)
     with files.writing(stored):
         if not stored.exists():
-            stored.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, draft := stored.with_suffix(f".{os.getpid()}"))
             draft.replace(stored)

@@ -18,7 +18,7 @@ from clperf.model.job import Job
 from clperf.programs import driver_files
 from clperf.programs.kinds import program_at
 from clperf.store import kept_files
-from clperf.system import documents, files
+from clperf.system import cache_parts, documents, files
 
 INDEX, MIRROR = "files.json", "root"
 
@@ -165,6 +165,8 @@ class Code:
 
     def keep(self) -> str:
         """Returns the reference's name."""
+        cache_parts.hold_against_pruning()
+        (cache_parts.part("references") / self.name).mkdir(0o700, exist_ok=True)
         found = find(self.name, self.workload)
         if found and (found.index != Index() or not self.used.followed):
             return self.name

@@ -60,6 +60,10 @@ def _refuse_what_cannot_replay(kernel: str, launch: Entry) -> None:
         )
 
 
+def _is_capture(manifest: Path) -> bool:
+    return manifest.is_file() and b"The .npy files hold the program's" in manifest.read_bytes()
+
+
 def _install(draft: Path, folder: Path) -> None:
     """The manifest comes last, so a folder that has it is whole."""
     with files.writing(folder):
@@ -76,6 +80,8 @@ def capture(application: Application, job: Job, order: CaptureOrder) -> Captured
     for path in (manifest, manifest.with_suffix(".cl")):
         if path.exists() and not order.overwrite:
             raise UsageError(f"{path} exists; --force overwrites it")
+        if path.exists() and not _is_capture(manifest):
+            raise UsageError(f"{path} is not from an earlier capture; name another folder with -o")
 
     with contextlib.ExitStack() as resources:
         memory, draft = (
