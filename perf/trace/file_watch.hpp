@@ -1,42 +1,59 @@
 #pragma once
 
-#include <fstream>
-#include <set>
+#include <optional>
 #include <string>
 
+#include "listings.hpp"
 #include "private_files.hpp"
-#include "redirects.hpp"
 #include "stopped_call.hpp"
 #include "system_calls.hpp"
+#include "view.hpp"
 
 namespace clperf::trace {
 
-/// Logs and redirects the paths in system calls.
-///
-/// An entry of the log has two fields, each of which ends with a null byte: a kind and a path.
-/// The kinds are read, update (opened to read and write), write, private (written in the
-/// program's own place), absent, moved (redirected), connect, bind, and unseen, whose path is a
-/// reason why the log is not whole. An empty log means that nothing was traced.
+/// Makes each system call that names a file act on the program's view, and logs it.
 class file_watch {
  public:
-  file_watch(const std::string& log_file, const std::vector<rule>& rules);
+  file_watch(const rules& given, file_log& log);
 
   void inspect(stopped_call& call);
-  void note(const std::string& kind, const std::string& path);
+  /// After a program has started, which it may have by a descriptor.
+  void note_program(pid_t thread);
+  /// Once the program has ended; see `rules::outputs`.
+  void link_outputs();
 
  private:
-  void inspect_path(stopped_call& call, const path_argument& given);
-  std::string to_read(const std::string& path, std::uint64_t flags);
-  std::string to_write_privately(const std::string& named, use how, std::uint64_t flags);
-  void lead_to(stopped_call& call, const path_argument& given, const std::string& path,
-               const std::string& target);
-  void lead_to_own_socket(stopped_call& call, const path_argument& given, const std::string& path);
-  void inspect_socket(stopped_call& call, const path_argument& given);
+  /// A path in a call, and where it leads.
+  struct operand : lookup {
+    int index = none;
+    std::string typed;
+    bool by_descriptor = false;
+  };
 
-  std::ofstream log_;
-  std::set<std::string> logged_;
-  redirects redirects_;
+  operand find(const stopped_call& call, int path, int folder, follow links, bool may_be_empty);
+  [[nodiscard]] bool is_private(const node& file) const;
+  void lead(stopped_call& call, const operand& name, const std::string& real);
+  bool refuse(stopped_call& call, const operand& name, int error);
+  void write_really(stopped_call& call, const operand& name);
+
+  void open(stopped_call& call, const file_call& kind, std::uint64_t flags);
+  void open_to_write(stopped_call& call, const operand& name, std::uint64_t flags);
+  void look(stopped_call& call, const file_call& kind, const operand& name);
+  void describe(stopped_call& call, const file_call& kind, const node& file);
+  void list(stopped_call& call);
+  void run(stopped_call& call, const operand& name);
+  std::optional<std::string> make(stopped_call& call, const operand& name);
+  void alter(stopped_call& call, const file_call& kind, const operand& name);
+  void remove(stopped_call& call, const operand& name, bool as_folder);
+  void give_name(stopped_call& call, const file_call& kind, std::uint64_t flags);
+  void use_socket(stopped_call& call, const file_call& kind);
+  void tell_folder(stopped_call& call);
+
+  const rules& rules_;
+  file_log& log_;
+  view view_;
   private_files private_;
+  listings listings_;
 };
 
 }  // namespace clperf::trace

@@ -1,5 +1,5 @@
 // clperf_trace LOG RULES COMMAND...: runs a command, logs the files that it and its children use,
-// and redirects them by the rules. It needs no privilege. Where the system forbids tracing, the
+// and shows them what the rules say. It needs no privilege. Where the system forbids tracing, the
 // command runs all the same and the log stays empty, unless its writing was to be kept private.
 #include <fcntl.h>
 #include <sys/ptrace.h>
@@ -10,10 +10,12 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
+#include <ctime>
 #include <map>
+#include <stdexcept>
 
 #include "../layer/ledger.hpp"
+#include "confinement.hpp"
 #include "file_watch.hpp"
 
 namespace {
@@ -36,7 +38,7 @@ pid_t start(char** command, bool must_trace) {
     close(gate[1]);
     // With no tracer, every call that should stop would fail instead.
     const bool traced =
-        read(gate[0], &attached, sizeof(attached)) > 0 && attached && stop_at_paths();
+        read(gate[0], &attached, sizeof(attached)) > 0 && attached && filter_calls(must_trace);
     if (must_trace && !traced) {
       std::fputs(
           "this system forbids tracing (ptrace), which keeps an application from writing "
@@ -56,25 +58,34 @@ pid_t start(char** command, bool must_trace) {
   return child;
 }
 
+std::uint64_t own_work_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_nsec;
+}
+
 // For a program whose whole run is timed. Finding a kept file takes longer than finding none, so
-// the search is left out. And a program that has yet to wait for its device takes its turns here,
-// or the start of a script would meet other noise than the other side's.
-void account_for_stop(std::uint64_t began) {
-  using namespace clperf::layer;
-  // Anything longer was the turn of another thread, which may be the program's.
-  constexpr std::uint64_t longest_search_ns = 200'000;
-  if (book == nullptr || book->unfinished != 0) {
-    return;
+// our own work is left out, unless the device was at work meanwhile.
+void leave_out(std::uint64_t work_ns) {
+  using clperf::layer::book;
+  if (book != nullptr && book->unfinished == 0) {
+    book->paused_ns += work_ns;
   }
-  book->paused_ns += std::min(now() - began, longest_search_ns);
-  if (book->waits_ended == 0) {
+}
+
+// A program that has yet to wait for its device takes its turns here, or the start of a script
+// would meet other noise than the other side's.
+void offer_turn() {
+  using namespace clperf::layer;
+  if (book != nullptr && book->waits_ended == 0) {
     end_turn_if_due(now());
   }
 }
 
 class tracer {
  public:
-  explicit tracer(file_watch& watch) : watch_(watch) {}
+  tracer(const rules& given, file_log& log)
+      : is_private_(!given.own_files.empty()), log_(log), watch_(given, log) {}
 
   /// Returns the status that `child` ended with.
   int follow(pid_t child) {
@@ -85,62 +96,97 @@ class tracer {
       } else if (thread == child) {
         break;
       } else {
-        changed_.erase(thread);
+        threads_.erase(thread);
       }
     }
+    watch_.link_outputs();
     return status;
   }
 
  private:
+  struct thread_state {
+    scratch room;
+    std::optional<stopped_call> changed;
+  };
+
   void resume(pid_t thread, int event, int signal) {
-    auto how = PTRACE_CONT;
-    if (event == PTRACE_EVENT_SECCOMP) {
-      how = begin_call(thread) ? PTRACE_SYSCALL : PTRACE_CONT;
-    } else if (event == PTRACE_EVENT_EXEC) {
-      note_executable(thread);
-    } else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
-      how = PTRACE_LISTEN;
-    } else if (signal == end_of_call) {
-      if (const auto entry = changed_.extract(thread)) {
-        entry.mapped().undo();
+    if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+      ptrace(PTRACE_LISTEN, thread, nullptr, 0);
+      return;
+    }
+    const std::uint64_t began = own_work_ns();
+    unsigned long message = 0;
+    ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &message);
+    if (event == PTRACE_EVENT_EXEC) {
+      // The message is the id that the thread had before.
+      threads_.erase(message);
+      threads_.erase(thread);
+      if (filtering_) {
+        watch_.note_program(thread);
       }
     }
-    ptrace(how, thread, nullptr, event == 0 && signal != end_of_call ? signal : 0);
+    thread_state& state = threads_[thread];
+    if (event == PTRACE_EVENT_SECCOMP) {
+      begin_call(thread, state, message);
+    } else if (signal == end_of_call && state.changed && state.changed->finish()) {
+      state.changed.reset();
+    }
+    leave_out(own_work_ns() - began);
+    if (event == PTRACE_EVENT_SECCOMP) {
+      offer_turn();
+    }
+    ptrace(state.changed ? PTRACE_SYSCALL : PTRACE_CONT, thread, nullptr,
+           event == 0 && signal != end_of_call ? signal : 0);
   }
 
-  /// Whether the call was changed, and has to be put back at its end.
-  bool begin_call(pid_t thread) {
+  void begin_call(pid_t thread, thread_state& state, unsigned long remark) {
     filtering_ = true;
-    unsigned long remark = 0;
-    ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &remark);
-    if (remark == foreign_call) {
-      watch_.note("unseen", "it runs a 32-bit program, whose files cannot be followed");
-      return false;
+    if (remark == foreign_call && is_private_) {
+      throw std::runtime_error("it runs a 32-bit program, which cannot be kept from your files");
     }
-    const std::uint64_t began = clperf::layer::now();
+    if (remark != 0) {
+      log_.note("unseen", remark == foreign_call
+                              ? "it runs a 32-bit program, whose files cannot be followed"
+                              : "it reaches files by other ways than their paths, such as mounts");
+      return;
+    }
     stopped_call call(thread);
     watch_.inspect(call);
-    account_for_stop(began);
-    if (call.changed()) {
-      changed_.insert_or_assign(thread, call);
-    }
-    return call.changed();
-  }
-
-  // The kernel itself opens a script's interpreter.
-  void note_executable(pid_t thread) {
-    changed_.erase(thread);
-    std::error_code gone;
-    if (filtering_) {
-      watch_.note("read",
-                  std::filesystem::read_symlink("/proc/" + std::to_string(thread) + "/exe", gone));
+    if (call.go_ahead(state.room)) {
+      state.changed = std::move(call);
     }
   }
 
-  file_watch& watch_;
-  std::map<pid_t, stopped_call> changed_;
-  bool filtering_ = false;
+  bool is_private_, filtering_ = false;
+  file_log& log_;
+  file_watch watch_;
+  std::map<pid_t, thread_state> threads_;
 };
+
+int trace(char** words) {
+  const rules given(words[2]);
+  file_log log(words[1]);
+  const bool is_private = !given.own_files.empty();
+  if (is_private) {
+    confine_writing(given);
+  }
+  clperf::layer::open_ledger();
+  tracer follower(given, log);
+  leave_out(own_work_ns());
+  const pid_t child = start(words + 3, is_private);
+  // Whoever talks to the command must see these close when the command closes them.
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  // A limit on the size of files is then an error that we can name.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const int status = follower.follow(child);
+  if (WIFSIGNALED(status)) {
+    std::signal(WTERMSIG(status), SIG_DFL);
+    std::raise(WTERMSIG(status));
+  }
+  // Freeing a large reference's rules would count as the old code's time.
+  _exit(WEXITSTATUS(status));
+}
 
 }  // namespace
 
@@ -149,17 +195,10 @@ int main(int argc, char** argv) {
     std::fputs("usage: clperf_trace LOG RULES COMMAND...\n", stderr);
     return 2;
   }
-  const std::vector<rule> rules = read_rules(argv[2]);
-  const pid_t child = start(argv + 3, private_files(rules).takes("/"));
-  // Whoever talks to the command must see these close when the command closes them.
-  close(STDIN_FILENO);
-  close(STDOUT_FILENO);
-  clperf::layer::open_ledger();
-  file_watch watch(argv[1], rules);
-  const int status = tracer(watch).follow(child);
-  if (WIFSIGNALED(status)) {
-    std::signal(WTERMSIG(status), SIG_DFL);
-    std::raise(WTERMSIG(status));
+  try {
+    return trace(argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "clperf stopped it: %s\n", error.what());
+    return exit_broken;
   }
-  return WEXITSTATUS(status);
 }

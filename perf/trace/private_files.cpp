@@ -1,165 +1,251 @@
 #include "private_files.hpp"
 
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
 
 namespace clperf::trace {
 namespace {
 
-namespace fs = std::filesystem;
+int error_of(int result) { return result == 0 ? 0 : errno; }
 
-// Every failure shows as that of the program's own call.
-std::error_code ignored;
-
-bool is_there(const fs::path& path) { return fs::exists(fs::symlink_status(path, ignored)); }
-
-void make_empty_like(const fs::path& original, const fs::path& place) {
-  if (fs::is_directory(original, ignored)) {
-    fs::create_directory(place, ignored);
-  } else {
-    const std::ofstream created(place);
-  }
+void set_times(const std::string& path, const struct stat& like) {
+  const timespec times[] = {like.st_atim, like.st_mtim};
+  utimensat(AT_FDCWD, path.c_str(), times, AT_SYMLINK_NOFOLLOW);
 }
 
-void copy_with_contents(const fs::path& original, const fs::path& place) {
-  fs::copy_file(original, place, ignored);
-  fs::last_write_time(place, fs::last_write_time(original, ignored), ignored);
-  // A reference's files are kept read-only.
-  fs::permissions(place, fs::perms::owner_write, fs::perm_options::add, ignored);
+// To the program nothing has happened when a copy is made, so its folder must not show it.
+class unnoticed {
+ public:
+  explicit unnoticed(std::string folder) : folder_(std::move(folder)) {
+    lstat(folder_.c_str(), &before_);
+    chmod(folder_.c_str(), before_.st_mode | S_IRWXU);
+  }
+  ~unnoticed() {
+    chmod(folder_.c_str(), before_.st_mode);
+    set_times(folder_, before_);
+  }
+
+ private:
+  std::string folder_;
+  struct stat before_ {};
+};
+
+// std::filesystem::copy_file calls a full disk an input/output error.
+int copy_contents(const std::string& original, const std::string& place) {
+  constexpr std::size_t piece = 1 << 30;
+  const int from = open(original.c_str(), O_RDONLY | O_CLOEXEC);
+  const int to = from < 0 ? -1 : open(place.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRWXU);
+  ssize_t copied = to < 0 ? -1 : 1;
+  while (copied > 0) {
+    copied = sendfile(to, from, nullptr, piece);
+  }
+  const int error = copied < 0 ? errno : 0;
+  close(from);
+  close(to);
+  return error;
+}
+
+int make_like(const node& file, const std::string& contents, const std::string& place) {
+  if (file.is_link()) {
+    return error_of(symlink(read_link(file.real).c_str(), place.c_str()));
+  }
+  if (file.is_folder() || !file.exists()) {
+    return error_of(mkdir(place.c_str(), S_IRWXU));
+  }
+  // A device or socket that has lost its name is of no more use than an empty file.
+  if (contents.empty()) {
+    const mode_t type = S_ISFIFO(file.found.st_mode) ? S_IFIFO : S_IFREG;
+    return error_of(mknod(place.c_str(), type | S_IRUSR | S_IWUSR, 0));
+  }
+  return copy_contents(contents, place);
 }
 
 }  // namespace
 
-private_files::private_files(const std::vector<rule>& rules) {
-  for (const rule& each : rules) {
-    if (each.kind == "private") {
-      files_ = each.copy + "/files";
-      listings_ = each.copy + "/listings/";
-    } else if (each.kind == "shared") {
-      shared_.push_back(each.path);
+std::string private_files::place_of(const node& file) const { return rules_.own_files + file.path; }
+
+int private_files::may(int how, const node& file) const {
+  const bool lost_mode = std::ranges::any_of(
+      rules_.read_only, [&](const std::string& copy) { return is_within(file.real, copy); });
+  // Our copy of another user's folder is ours, and would allow too much.
+  const bool by_own = file.own && !(file.below && file.found.st_uid != geteuid());
+  const std::string path = by_own ? place_of(file) : file.real;
+  return lost_mode && !by_own ? 0 : error_of(access(path.c_str(), how));
+}
+
+void private_files::copy(const node& file, bool with_contents) {
+  const std::string place = place_of(file);
+  if (struct stat made{}; file.own || lstat(place.c_str(), &made) == 0) {
+    return;
+  }
+  copy(*file.parent, false);
+  const unnoticed folder(place_of(*file.parent));
+  const std::string contents = with_contents && file.is_file() ? view_.contents_of(file) : "";
+  if (const int error = make_like(file, contents, place)) {
+    unlink(place.c_str());
+    throw std::system_error(error, std::generic_category(),
+                            "cannot copy " + file.path + ", which it changes, into TMPDIR");
+  }
+  if (file.exists()) {
+    // Only root can give it away.
+    [[maybe_unused]] const int given = lchown(place.c_str(), file.found.st_uid, file.found.st_gid);
+    const bool lost_mode = !rules_.read_only.empty() && file.real != file.path;
+    if (!file.is_link()) {
+      chmod(place.c_str(), file.found.st_mode | (lost_mode ? S_IWUSR : 0));
     }
+    set_times(place, file.found);
   }
-}
-
-bool private_files::takes(const std::string& path) const {
-  const std::string whole = path + '/';
-  return !files_.empty() && std::ranges::none_of(shared_, [&](const std::string& part) {
-    return whole.find(part) != std::string::npos;
-  });
-}
-
-std::string private_files::as_program_sees(const std::string& path) const {
-  std::size_t start = 0;
-  if (!files_.empty() && is_within(path, files_)) {
-    start = files_.size();
-  } else if (!files_.empty() && path.starts_with(listings_)) {
-    start = path.find('/', listings_.size());
-  }
-  return start < path.size() ? path.substr(start) : "/";
-}
-
-// Two names of one folder must lead to one place.
-std::string private_files::place_of(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  const auto [folder, is_new] = real_folders_.try_emplace(path.substr(0, slash));
-  if (is_new && slash > 0) {
-    const std::string real = fs::weakly_canonical(folder->first, ignored);
-    folder->second = real.empty() ? folder->first : real;
-  }
-  return files_ + folder->second + path.substr(slash);
-}
-
-bool private_files::is_hidden(const std::string& place) const {
-  for (std::size_t end = place.size(); end > files_.size(); end = place.rfind('/', end - 1)) {
-    if (hidden_.contains(place.substr(0, end))) {
-      return true;
-    }
-  }
-  return false;
-}
-
-std::optional<std::string> private_files::changed(const std::string& path) {
-  if (!takes(path)) {
-    return std::nullopt;
-  }
-  const std::string place = place_of(path);
-  const fs::file_status found = fs::symlink_status(place, ignored);
-  // Most of our folders only lead to files, and hold a small part of what the real ones do.
-  const bool only_leads = fs::is_directory(found) && is_there(path);
-  return (fs::exists(found) && !only_leads) || is_hidden(place) ? std::optional(place)
-                                                                : std::nullopt;
-}
-
-std::optional<std::string> private_files::listing(const std::string& path,
-                                                  const std::string& seen) {
-  if (!takes(path)) {
-    return std::nullopt;
-  }
-  const fs::path own = fs::path(place_of(path + "/.")).parent_path();
-  std::map<fs::path, fs::path> entries;
-  bool differs = false;
-  if (!fs::is_directory(own, ignored) || !fs::is_directory(seen, ignored)) {
-    return std::nullopt;
-  }
-  for (const auto& entry : fs::directory_iterator(seen, ignored)) {
-    if (hidden_.contains(own / entry.path().filename())) {
-      differs = true;
-    } else {
-      entries.emplace(entry.path().filename(), entry.path());
-    }
-  }
-  for (const auto& entry : fs::directory_iterator(own, ignored)) {
-    differs = entries.emplace(entry.path().filename(), entry.path()).second || differs;
-  }
-  if (!differs) {
-    return std::nullopt;
-  }
-  fs::path names = listings_ + std::to_string(listed_++) + path;
-  fs::create_directories(names, ignored);
-  for (const auto& [name, original] : entries) {
-    make_empty_like(original, names / name);
-  }
-  return names;
-}
-
-std::string private_files::for_writing(const std::string& path, const std::string& seen,
-                                       bool seen_folder, bool keeps_contents) {
-  std::string place = place_of(path);
-  if (is_hidden(place) || !seen_folder) {
-    return place;
-  }
-  fs::create_directories(fs::path(place).parent_path(), ignored);
-  if (is_there(place) || !is_there(seen)) {
-    return place;
-  }
-  if (keeps_contents && fs::is_regular_file(seen, ignored)) {
-    copy_with_contents(seen, place);
+  if (file.is_folder() || !file.exists()) {
+    view_.forget();
   } else {
-    make_empty_like(seen, place);
+    view_.cover(file);
   }
-  return place;
 }
 
-void private_files::hide(const std::string& path) { hidden_.insert(place_of(path)); }
-
-std::string private_files::past_own_links(std::string path) {
-  constexpr int most_links = 8;
-  for (int links = 0; links < most_links && takes(path); ++links) {
-    // The link may be any folder on the way.
-    std::size_t end = 0;
-    fs::path target;
-    while (target.empty() && end < path.size()) {
-      end = std::min(path.find('/', end + 1), path.size());
-      target = fs::read_symlink(place_of(path.substr(0, end)), ignored);
-    }
-    if (target.empty()) {
-      break;
-    }
-    const fs::path led = fs::path(path.substr(0, end)).parent_path() / target;
-    path = as_program_sees(led.lexically_normal().string() + path.substr(end));
+int private_files::open_folder(const node& folder) {
+  view_.note("look", folder);
+  if (const int error = may(W_OK | X_OK, folder)) {
+    return error;
   }
-  return path;
+  copy(folder, false);
+  return 0;
+}
+
+void private_files::copy_all(const node_ptr& top) {
+  copy(*top, true);
+  if (top->is_folder() && top->below) {
+    std::ranges::for_each(view_.entries(top), [&](const node_ptr& each) { copy_all(each); });
+  }
+  view_.note("look", *top);
+  view_.cover(*top);
+}
+
+int private_files::remove(const lookup& name, bool as_folder) {
+  const node& gone = *name.last;
+  if (name.error == 0 && (name.dots != 0 || !gone.parent)) {
+    return !as_folder ? EISDIR : name.dots == 1 ? EINVAL : name.dots == 2 ? ENOTEMPTY : EBUSY;
+  }
+  view_.note("look", gone);
+  if (const int error = as_folder && gone.exists() ? name.error : name.error_if_absent()) {
+    return error;
+  }
+  if (const int error = name.slash && !as_folder ? EISDIR : open_folder(*gone.parent)) {
+    return error;
+  }
+  if (gone.is_folder() != as_folder) {
+    return as_folder ? ENOTDIR : EISDIR;
+  }
+  if (as_folder && gone.below && !view_.entries(name.last).empty()) {
+    return ENOTEMPTY;
+  }
+  if (gone.own && unlinkat(AT_FDCWD, place_of(gone).c_str(), as_folder ? AT_REMOVEDIR : 0) != 0) {
+    return errno;
+  }
+  utimensat(AT_FDCWD, place_of(*gone.parent).c_str(), nullptr, 0);
+  view_.cover(gone);
+  view_.rename(gone.path, "");
+  return 0;
+}
+
+// In the kernel's order. It finds the other faults itself, once the copies are made.
+int private_files::why_not_renamed(const lookup& from, const lookup& to, unsigned flags) {
+  const node &source = *from.last, &target = *to.last;
+  const bool exchanges = (flags & RENAME_EXCHANGE) != 0, keeps = (flags & RENAME_NOREPLACE) != 0;
+  if (from.error != 0 || to.error != 0) {
+    return from.error != 0 ? from.error : to.error;
+  }
+  if (source.shared || source.kernel || target.shared || target.kernel) {
+    return EXDEV;
+  }
+  if (from.dots != 0 || !source.parent || to.dots != 0 || !target.parent) {
+    return from.dots == 0 && keeps ? EEXIST : EBUSY;
+  }
+  if (!source.exists() || (exchanges && !target.exists())) {
+    return ENOENT;
+  }
+  if (keeps && target.exists()) {
+    return EEXIST;
+  }
+  if ((from.slash && !source.is_folder()) ||
+      (to.slash && !(exchanges ? target : source).is_folder())) {
+    return ENOTDIR;
+  }
+  if (source.path == target.path) {
+    return 0;
+  }
+  if (is_within(target.path, source.path) || is_within(source.path, target.path)) {
+    return exchanges || is_within(target.path, source.path) ? EINVAL : ENOTEMPTY;
+  }
+  for (const node* each : {&source, &target}) {
+    if (const int error = open_folder(*each->parent)) {
+      return error;
+    }
+  }
+  if (exchanges || !target.exists()) {
+    return 0;
+  }
+  if (source.is_folder() != target.is_folder()) {
+    return source.is_folder() ? ENOTDIR : EISDIR;
+  }
+  if (source.is_folder() && source.parent->path != target.parent->path && may(W_OK, source) != 0) {
+    return EACCES;
+  }
+  return target.is_folder() && target.below && !view_.entries(to.last).empty() ? ENOTEMPTY : 0;
+}
+
+int private_files::rename(const lookup& from, const lookup& to, unsigned flags) {
+  const node &source = *from.last, &target = *to.last;
+  view_.note("look", source);
+  view_.note("look", target);
+  if (const int error = why_not_renamed(from, to, flags);
+      error != 0 || source.path == target.path) {
+    return error;
+  }
+  const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
+  copy_all(from.last);
+  if (exchanges) {
+    copy_all(to.last);
+  }
+  const std::string here = place_of(source), there = place_of(target);
+  if (renameat2(AT_FDCWD, here.c_str(), AT_FDCWD, there.c_str(), flags) != 0) {
+    return errno;
+  }
+  view_.cover(target);
+  view_.rename(source.path, target.path, exchanges);
+  log_.note("private", target.path);
+  return 0;
+}
+
+int private_files::link(pid_t thread, const lookup& from, const lookup& to) {
+  const node &source = *from.last, &target = *to.last;
+  view_.note("look", source);
+  view_.note("look", target);
+  if (const int error = from.error_if_absent() != 0 ? from.error_if_absent() : to.error) {
+    return error;
+  }
+  if (target.exists() || to.slash || from.forsaken) {
+    return target.exists() ? EEXIST : ENOENT;
+  }
+  if (source.shared || target.shared || target.kernel) {
+    return EXDEV;
+  }
+  if (const int error = open_folder(*target.parent); error != 0 || source.is_folder()) {
+    return error != 0 ? error : EPERM;
+  }
+  // One that was opened with O_TMPFILE has only its name in /proc.
+  if (!source.kernel) {
+    copy(source, true);
+  }
+  log_.note("private", target.path);
+  const std::string here = source.kernel ? as_seen_by(thread, source.path) : place_of(source);
+  return error_of(linkat(AT_FDCWD, here.c_str(), AT_FDCWD, place_of(target).c_str(),
+                         source.kernel ? AT_SYMLINK_FOLLOW : 0));
 }
 
 }  // namespace clperf::trace

@@ -1,50 +1,41 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <set>
 #include <string>
-#include <vector>
 
-#include "redirects.hpp"
+#include "view.hpp"
 
 namespace clperf::trace {
 
-/// Sends whatever a program writes to a folder of its own, while it goes on seeing one file
-/// system. A file is copied there when it is first changed, and what is deleted only seems gone.
+/// Makes a program's changes in a folder of its own. A file is copied there when it is first
+/// changed, and what is deleted only seems gone.
+///
+/// Each function returns the error that the program's call is to end with, or 0. A copy that cannot
+/// be made throws, since the program must not take the blame.
 class private_files {
  public:
-  /// Of the rules that `redirects` describes, it takes these:
-  ///   private ""    FOLDER  files go to FOLDER/files, under their whole path
-  ///   shared  PART  ""      except where the path holds PART, as a driver's cache does
-  explicit private_files(const std::vector<rule>& rules);
+  private_files(const rules& given, view& seen, file_log& log)
+      : rules_(given), view_(seen), log_(log) {}
 
-  [[nodiscard]] bool takes(const std::string& path) const;
-  /// A path that the program got from a descriptor or its current folder may lie in ours.
-  [[nodiscard]] std::string as_program_sees(const std::string& path) const;
+  [[nodiscard]] std::string place_of(const node& file) const;
+  /// Whether its permissions allow that, as for `access`.
+  [[nodiscard]] int may(int how, const node& file) const;
 
-  /// What stands for `path`, if the program has written or deleted it.
-  std::optional<std::string> changed(const std::string& path);
-  /// A folder of names to list in place of `seen`, if the program has changed what that holds.
-  std::optional<std::string> listing(const std::string& path, const std::string& seen);
+  /// Before a name is made in `folder`.
+  int open_folder(const node& folder);
+  /// Before `file` is changed.
+  void copy(const node& file, bool with_contents);
 
-  /// Where to write `path`. `seen` is the file that the program would read, and `seen_folder`
-  /// whether it would find the folder.
-  std::string for_writing(const std::string& path, const std::string& seen, bool seen_folder,
-                          bool keeps_contents);
-  void hide(const std::string& path);
-  /// Where a link that the program made leads; writing through it must not reach the user's file.
-  std::string past_own_links(std::string path);
+  int remove(const lookup& name, bool as_folder);
+  int rename(const lookup& from, const lookup& to, unsigned flags);
+  int link(pid_t thread, const lookup& from, const lookup& to);
 
  private:
-  std::string place_of(const std::string& path);
-  [[nodiscard]] bool is_hidden(const std::string& place) const;
+  void copy_all(const node_ptr& top);
+  int why_not_renamed(const lookup& from, const lookup& to, unsigned flags);
 
-  std::string files_, listings_;
-  std::vector<std::string> shared_;
-  std::set<std::string> hidden_;
-  std::map<std::string, std::string> real_folders_;
-  int listed_ = 0;
+  const rules& rules_;
+  view& view_;
+  file_log& log_;
 };
 
 }  // namespace clperf::trace

@@ -1,40 +1,51 @@
 #pragma once
 
-#include <span>
-
 namespace clperf::trace {
 
-/// What a system call does with the path that it is given.
+/// What a system call does with the file that it is given.
 enum class use {
   open,
-  open_how,
-  look,
-  read_link,  ///< Or asks something else of it.
-  write,      ///< Makes or replaces it.
-  alter,      ///< Changes its attributes, or gives it another name.
+  stat,
+  statx,
+  access,
+  look,  ///< Asks something else of it.
+  read_link,
+  list,
+  run,
+  make,
+  alter,  ///< Changes its attributes.
   resize,
   remove,
-  move_away,
+  remove_folder,
+  rename,
+  link,
   connect,
-  bind
+  bind,
+  current_folder
 };
 
-/// Where a system call has a path, by the numbers of its arguments.
-struct path_argument {
-  long call;
+inline constexpr int none = -1;
+
+/// Where a system call has what, by the numbers of its arguments. A second path follows the first.
+struct file_call {
+  long number;
   trace::use use;
-  int path;
-  int folder = -1;  ///< The descriptor that a relative path starts from, if the call takes one.
+  int path;           ///< With none, `folder` is a descriptor of the file itself.
+  int folder = none;  ///< The descriptor that a relative path starts from.
+  int flags = none;
+  bool follows = true;    ///< Whether it follows a link at the end, unless the flags forbid it.
+  long with_path = none;  ///< For one that takes a descriptor: the call that takes a path.
 };
 
-/// A call with two paths has two entries.
-std::span<const path_argument> path_arguments();
+const file_call* find_call(long number);
 
-/// Makes those calls, in this process and all that it starts, stop for its tracer. Others do not
-/// stop, which keeps the tracer out of the timed work.
-bool stop_at_paths();
+/// Sorts the system calls of this process and all that it starts into three kinds. Those of the
+/// table stop for the tracer. Those that cannot reach a file by themselves go ahead, which keeps
+/// the tracer out of the timed work. The kernel refuses the rest, such as io_uring and whatever a
+/// later Linux adds, and a program then does without, as on an older one.
+bool filter_calls(bool is_private);
 
-/// What the tracer is told of a call in another instruction set, whose arguments it cannot read.
-inline constexpr unsigned foreign_call = 1;
+/// What the tracer is told of a call that it cannot follow.
+enum remark : unsigned { foreign_call = 1, changes_paths };
 
 }  // namespace clperf::trace

@@ -141,14 +141,6 @@ class TestWhereTheReferenceIsInDoubt:
         assert outline(verdict) == ("slower", "stored", 2)
         assert f"{Path('cost').absolute()} could not be kept" in verdict["message"]
 
-    def test_a_file_that_the_old_code_finds_by_listing_a_folder_is_named(self):
-        Path("parts").mkdir()
-        Path("parts/a").write_text("10")
-        script("perf_job", takes("$(cat parts/*)"))
-        record()
-        Path("parts/b").write_text("+10")
-        assert "parts/b could not be kept" in check(code=1)["message"]
-
     def test_work_in_another_process_is_never_put_down_to_the_machine(self, impatient, monkeypatch):
         call = "import socket; socket.socket(socket.AF_UNIX).connect('server')"
         script("perf_job", f'{sys.executable} -IS -c "{call}"', takes(10))

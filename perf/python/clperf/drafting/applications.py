@@ -15,7 +15,8 @@ from clperf.model.file_use import Tracing
 from clperf.model.job import Job, Tools
 from clperf.programs import layer
 from clperf.programs.applications.description import STDOUT, Application
-from clperf.programs.applications.run import Place, Run
+from clperf.programs.applications.place import Place
+from clperf.programs.applications.run import Run
 from clperf.programs.tracing import read_log
 from clperf.system import files
 from clperf.system.files import MemoryFile

@@ -1,19 +1,26 @@
 """The files that a run uses, and the rules that give old code those of its own day."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Redirection(StrEnum):
-    """perf/trace/redirects.hpp says what each does."""
+    """perf/trace/rules.hpp says what each does."""
 
     OVERLAY = "overlay"
     MIRROR = "mirror"
+    CLOSED = "closed"
     ABSENT = "absent"
-    ORIGIN = "origin"
+    UNREAD = "unread"
+    READ_ONLY = "read-only"
+    LIVE = "live"
     PRIVATE = "private"
-    """This and the next are in perf/trace/private_files.hpp."""
     SHARED = "shared"
+    PIPE = "pipe"
+    OUTPUT = "output"
 
 
 @dataclass(frozen=True)
@@ -31,16 +38,38 @@ class Tracing:
     log: str = "/dev/null"
 
 
+class Stamp(NamedTuple):
+    """What a file, folder or link was like."""
+
+    mode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> "Stamp":
+        return cls(found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
 @dataclass(frozen=True)
 class FileUse:
-    """What one run, with its children, was seen to use. Paths are absolute and sorted."""
+    """What one run, with its children, was seen to use. Paths are absolute and sorted, and go
+    through no link."""
 
     followed: bool = False
     """False where the system forbids tracing; nothing else is known then."""
     read: tuple[str, ...] = ()
-    """The user's files that it read and did not write: its code and data."""
+    """The user's files whose contents it read and did not write: its code and data."""
+    looked_at: tuple[str, ...] = ()
+    """The user's files, folders and links of which it used only the name."""
+    listed: tuple[str, ...] = ()
+    """The user's folders that it listed."""
+    stamps: Mapping[str, Stamp] = field(default_factory=dict, hash=False)
+    """Of all those, and of what the listings held, as the run first met them."""
     absent: tuple[str, ...] = ()
-    """Where it looked for such a file and found none."""
+    """Where it looked for something of the user's and found nothing."""
+    outputs: tuple[str, ...] = ()
+    """What it wrote, and the folders that lead there."""
     installed: tuple[str, ...] = ()
     """The system's libraries and kernels that it read."""
     gaps: tuple[str, ...] = ()
@@ -49,4 +78,20 @@ class FileUse:
     """The machine code that PoCL loaded, from its cache."""
     loaded_opencl: bool = False
     wrote: bool = False
+    """Whether it really changed a file of the user's."""
     redirected: bool = False
+    case: str = ""
+    projects: tuple[str, ...] = ()
+    """The folders that are the user's as a whole."""
+    passed_through: tuple[str, ...] = ()
+    """The folders that lead to clperf's and the driver's own files."""
+    on_all_cores: "FileUse | None" = None
+    """Only a recording finds out what a run uses when it is not pinned."""
+
+
+def folders_above(path: str) -> list[str]:
+    """Nearest first, and without the root."""
+    folders = []
+    while path := path.rpartition("/")[0]:
+        folders.append(path)
+    return folders

@@ -3,20 +3,31 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from clperf.model.file_use import Redirect
+from clperf.model.file_use import Redirect, Redirection
 from clperf.model.job import Job
+from clperf.programs import later_files
 from clperf.system.files import MemoryFile
 
-Log = defaultdict[str, set[str]]
-"""Paths by kind; perf/trace/file_watch.hpp lists the kinds."""
+Log = defaultdict[str, dict[str, str]]
+"""By kind, each path with its first stamp; perf/trace/file_log.hpp lists the kinds."""
 
 
-@functools.lru_cache(maxsize=16)
+def _completed(redirects: tuple[Redirect, ...]) -> Iterator[Redirect]:
+    for rule in redirects:
+        if rule.kind in (Redirection.OVERLAY, Redirection.MIRROR) and rule.path:
+            rule = Redirect(rule.kind, os.path.realpath(rule.path), os.path.realpath(rule.copy))
+            later = later_files.hidden_from(rule.path, rule.copy)
+            yield from (Redirect(Redirection.ABSENT, path) for path in later)
+        yield rule
+
+
+@functools.lru_cache(maxsize=64)
 def _rules(redirects: tuple[Redirect, ...]) -> MemoryFile:
-    return MemoryFile(os.fsencode("".join(f"{r.kind}\0{r.path}\0{r.copy}\0" for r in redirects)))
+    text = "".join(f"{r.kind}\0{r.path}\0{r.copy}\0" for r in _completed(redirects))
+    return MemoryFile(os.fsencode(text))
 
 
 def traced(job: Job, command: Sequence[str]) -> list[str]:
@@ -28,7 +39,7 @@ def traced(job: Job, command: Sequence[str]) -> list[str]:
 
 def read_log(path: str) -> Log:
     fields = os.fsdecode(Path(path).read_bytes()).split("\0")
-    log: Log = defaultdict(set)
-    for kind, named in zip(fields[::2], fields[1::2], strict=False):
-        log[kind].add(named)
+    log: Log = defaultdict(dict)
+    for kind, named, stamp in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+        log[kind].setdefault(named, stamp)
     return log

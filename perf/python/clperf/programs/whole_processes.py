@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import Outcome, Result
-from clperf.programs import placement
+from clperf.programs import kernel_caches, placement
 from clperf.programs.tracing import traced
 from clperf.programs.turns import Progression, Side
 from clperf.system import process
@@ -31,6 +31,7 @@ class WholeProcesses(Side):
     def _run_once(self) -> float:
         job = self.job
         settings = [*placement.on_device(job), *self.settings, *placement.shuffled_environment(job)]
+        settings += map("=".join, kernel_caches.of_side(str(job.executable)).items())
         with pinned(placement.threads_of(job)):
             command = traced(job, [str(job.executable), *self.arguments])
             try:

@@ -102,12 +102,12 @@ class Build:
 
     @functools.cached_property
     def tools(self) -> Tools:
-        # A plan is no stored format, so only our own runner is sure to read it.
-        own = OWN_BUILD / "perf" / MANIFEST_RUNNER
+        # Plans and the tracer's rules are no stored formats, so only our own tools can read them.
+        own, tracer = OWN_BUILD / "perf" / MANIFEST_RUNNER, OWN_BUILD / "perf" / TRACER
         return Tools(
             own if own.is_file() else self.tool(MANIFEST_RUNNER),
             self.tool(SCATTER_LIBRARY),
-            self.tool(TRACER),
+            tracer if tracer.is_file() else self.tool(TRACER),
         )
 
     def program(self, name: str) -> Program:

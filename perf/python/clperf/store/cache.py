@@ -7,7 +7,6 @@ Baselines lie in projects all over the machine, so each file of them that is wri
 import hashlib
 import os
 import re
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -127,28 +126,16 @@ def largest_kept(needs: dict[Path, Need], least_bytes: int) -> list[Part]:
     return [Part(n, counts[n], size) for n, size in sizes.most_common(5) if size >= least_bytes]
 
 
-def _remove(path: Path) -> None:
-    with files.writing(path):
-        if not path.is_dir():
-            path.unlink()
-            return
-        # A reference's folders have the modes of the user's, which may forbid this.
-        for folder, folders, _ in os.walk(path):
-            for inner in (Path(folder, name) for name in folders):
-                if not inner.is_symlink():
-                    inner.chmod(0o700)
-        shutil.rmtree(path)
-
-
 def prune(unwanted: list[Path]) -> None:
     """Also removes pictures, compiled kernels, and contents that no reference holds any more. The
     caller holds the cache alone."""
     held = {found.st_ino for path in unwanted for _, found in _files_in(path)}
     kernels = filter(Path.is_dir, cache_parts.entries_of("drivers"))
     for path in [*unwanted, *cache_parts.entries_of("pictures"), *kernels]:
-        _remove(path)
+        with files.writing(path):
+            files.remove_tree(path)
     # Earlier versions kept contents in `objects`, where a name alone proves nothing.
     earlier = [path for path in cache_parts.entries_of("objects") if path.stat().st_ino in held]
     for path in [*earlier, *cache_parts.entries_of(cache_parts.CONTENTS)]:
         if path.stat().st_nlink == 1:
-            _remove(path)
+            path.unlink()

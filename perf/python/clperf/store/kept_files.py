@@ -1,22 +1,28 @@
 """What references and baselines need of files, kept in the cache once for each content."""
 
-import contextlib
+import fcntl
 import functools
 import hashlib
 import os
 import shutil
+import stat
 from pathlib import Path
 
+from clperf.model.file_use import Stamp
 from clperf.system import cache_parts, files
 
 # A larger file is left where it is, and trusted as long as nothing has touched it.
 LARGEST = 1 << 30
+_FICLONE = 0x40049409
 
 
 @functools.cache
 def _digest(path: str, _version: tuple[int, int, int]) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while data := file.read(1 << 16):
+            digest.update(data)
+    return digest.hexdigest()
 
 
 def fingerprint(path: str) -> str:
@@ -39,34 +45,38 @@ def can_keep(path: str) -> bool:
     return os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST
 
 
-def _stored(path: str) -> Path:
-    """References share one copy of each content."""
-    executable = os.access(path, os.X_OK)
-    stored = cache_parts.part(cache_parts.CONTENTS) / f"{fingerprint(path)}{'-1' * executable}"
-    if not stored.exists():
-        stored.parent.mkdir(parents=True, exist_ok=True)
-        draft = stored.with_suffix(f".{os.getpid()}")
-        # Programs compare times of modification, as Python does for its compiled modules.
-        shutil.copy2(path, draft)
-        draft.chmod(0o555 if executable else 0o444)
-        draft.replace(stored)
-    return stored
+def _clone(path: str | Path, place: str | Path) -> None:
+    """On Btrfs, XFS and the like, the copy takes no room until the original changes. A hard link
+    would not do: an edit in place would change the old code too."""
+    with open(path, "rb", buffering=0) as source, open(place, "wb") as copy:
+        try:
+            fcntl.ioctl(copy, _FICLONE, source.fileno())
+        except OSError:
+            shutil.copyfileobj(source, copy)
 
 
-def place_in(mirror: Path, path: str) -> Path:
-    return mirror / path.lstrip("/")
+def give_mode_and_time(place: str, stamp: Stamp) -> None:
+    # Programs compare times of modification, as Python does for its compiled modules.
+    os.utime(place, ns=(stamp.modified_ns, stamp.modified_ns))
+    os.chmod(place, stat.S_IMODE(stamp.mode) & ~(stat.S_ISUID | stat.S_ISGID))
 
 
-def keep(path: str, mirror: Path) -> None:
-    """A link stays a link, since a program finds its libraries from where it really is."""
-    real, named = place_in(mirror, os.path.realpath(path)), place_in(mirror, path)
-    with files.writing(named):
-        for place in (real, named):
-            place.parent.mkdir(parents=True, exist_ok=True)
-        with contextlib.suppress(FileExistsError):
-            real.hardlink_to(_stored(path))
-        with contextlib.suppress(FileExistsError):
-            named.symlink_to(os.path.relpath(real, named.parent))
+def keep(path: str, stamp: Stamp, place: str, contents: str) -> bool:
+    """References share one copy of each file, in the folder `contents`. False if the file is no
+    longer as its stamp says."""
+    stored = f"{contents}/{fingerprint(path)}-{stamp.mode:o}-{stamp.modified_ns}"
+    if is_new := not os.path.exists(stored):
+        _clone(path, place)
+        give_mode_and_time(place, stamp._replace(mode=stamp.mode | stat.S_IRUSR))
+    if Stamp.of(os.stat(path)) != stamp:
+        return False
+    try:
+        os.link(place, stored) if is_new else os.link(stored, place)
+    except OSError:
+        # Another recording was quicker, or the copy has as many links as a file can have.
+        if not is_new:
+            shutil.copy2(stored, place)
+    return True
 
 
 def keep_contents(data: bytes, place: Path) -> None:
@@ -82,12 +92,9 @@ def keep_contents(data: bytes, place: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _output(digest: str) -> Path:
-    return files.cache_folder() / "outputs" / digest
-
-
 def find_output(digest: str) -> Path | None:
-    return _output(digest) if _output(digest).is_file() else None
+    stored = files.cache_folder() / "outputs" / digest
+    return stored if stored.is_file() else None
 
 
 def keep_output(path: Path) -> None:
@@ -95,5 +102,5 @@ def keep_output(path: Path) -> None:
     stored = cache_parts.part("outputs") / digest_of(path)
     with files.writing(stored):
         if not stored.exists():
-            shutil.copyfile(path, draft := stored.with_suffix(f".{os.getpid()}"))
+            _clone(path, draft := stored.with_suffix(f".{os.getpid()}"))
             draft.replace(stored)

@@ -1,23 +1,25 @@
 """The code that baselines were recorded with, in the cache and outside git.
 
 A reference is a folder. It holds the program's snapshot; `root/`, a mirror of the other files of
-the user's that the program read; and `files.json`, which lists those.
+the user's that the program used; and `files.json`, which says what is what in there.
 """
 
+import contextlib
 import functools
-import hashlib
 import os
+import stat
 import urllib.parse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.manifests import SNAPSHOT_SUFFIX
-from clperf.model.file_use import FileUse, Redirect, Redirection, Tracing
+from clperf.model.errors import UsageError
+from clperf.model.file_use import FileUse, Redirect, Redirection, Tracing, folders_above
 from clperf.model.job import Job
-from clperf.programs import driver_files
+from clperf.programs import driver_files, working_places
 from clperf.programs.kinds import program_at
-from clperf.store import kept_files
+from clperf.store import code_names, kept_files, mirrors, own_files
 from clperf.system import cache_parts, documents, files
 
 INDEX, MIRROR = "files.json", "root"
@@ -35,6 +37,12 @@ class Index:
     absent: list[str] = field(default_factory=list)
     overlays: dict[str, str] = field(default_factory=dict)
     """For one that was built from a commit: the checkout and build that stand for the user's."""
+    source: str = ""
+    """Where the program or manifest was. Without it the mirror has neither modes nor listings."""
+    unread: list[str] = field(default_factory=list)
+    closed: list[str] = field(default_factory=list)
+    live: list[str] = field(default_factory=list)
+    loads_opencl: bool = True
 
 
 def _encoded(path: str | Path) -> str:
@@ -42,7 +50,12 @@ def _encoded(path: str | Path) -> str:
 
 
 def _decoded(text: str) -> str:
-    return os.fsdecode(urllib.parse.unquote_to_bytes(text))
+    return os.fsdecode(urllib.parse.unquote_to_bytes(text)) if "%" in text else text
+
+
+def _in_real_folder(path: str | Path) -> str:
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
 
 
 @dataclass(frozen=True)
@@ -52,35 +65,60 @@ class Reference:
     """Empty for one that was kept without a look at its files."""
 
     @property
-    def _mirror(self) -> Path:
-        return self.snapshot.with_name(MIRROR)
+    def _mirror(self) -> str:
+        return str(self.snapshot.with_name(MIRROR))
 
     def _executable(self) -> Path:
         """Beside its files, it finds those that it names from its own place."""
         program = _decoded(self.index.program)
-        placed = (
-            Path(program) if self.index.overlays else kept_files.place_in(self._mirror, program)
-        )
+        placed = Path(program if self.index.overlays else self._mirror + program)
         return placed if placed.is_file() else self.snapshot
 
-    def _redirects(self) -> Iterator[Redirect]:
+    def _former_folder(self, job: Job) -> str | None:
+        """If the project has moved, and relative paths with it: where the current folder was."""
+        then, now, source = _decoded(self.index.folder), os.getcwd(), _decoded(self.index.source)
+        if not then or then == now or "/" in (then, now):
+            return None
+        way = os.path.relpath(_in_real_folder(job.executable), now)
+        return then if not source or way == os.path.relpath(source, then) else None
+
+    def _redirects(self, job: Job) -> list[Redirect]:
+        index, mirror, then = self.index, self._mirror, self._former_folder(job)
+        rules = [Redirect(Redirection.OVERLAY, *map(_decoded, o)) for o in index.overlays.items()]
+        if index.kept or index.closed or index.unread:
+            rules.append(Redirect(Redirection.MIRROR, "", mirror))
+            if then:
+                rules.append(Redirect(Redirection.OVERLAY, os.getcwd(), mirror + then))
+            if not index.source:
+                rules.append(Redirect(Redirection.READ_ONLY, mirror))
+            rules += [Redirect(Redirection.CLOSED, mirror + _decoded(p)) for p in index.closed]
+            rules += [Redirect(Redirection.UNREAD, mirror + _decoded(p)) for p in index.unread]
+        absent = list(map(_decoded, index.absent))
+        if then:
+            absent += [os.getcwd() + p[len(then) :] for p in absent if p.startswith(f"{then}/")]
+        absent = [_in_real_folder(path) for path in absent if os.path.lexists(path)]
+        if not (absent or index.closed):
+            return rules
+        live = self._live(job)
+        needed = live.union(*map(folders_above, live))
+        rules += [Redirect(Redirection.ABSENT, path) for path in absent if path not in needed]
+        return rules + [Redirect(Redirection.LIVE, path) for path in sorted(live)] if rules else []
+
+    def _live(self, job: Job) -> set[str]:
+        """The driver and clperf may have files in the project, and those are of today."""
         index = self.index
-        for original, copy in index.overlays.items():
-            yield Redirect(Redirection.OVERLAY, _decoded(original), _decoded(copy))
-        if index.kept:
-            yield Redirect(Redirection.MIRROR, "", str(self._mirror))
-            # The project may have moved, and relative paths with it.
-            then = kept_files.place_in(self._mirror, _decoded(index.folder))
-            yield Redirect(Redirection.OVERLAY, os.getcwd().rstrip("/"), str(then))
-        for path in filter(os.path.isfile, map(_decoded, index.absent)):
-            yield Redirect(Redirection.ABSENT, path)
+        places = {*working_places.places(job), *map(_decoded, index.live)}
+        if index.loads_opencl:
+            places |= set(filter(os.path.lexists, driver_files.of_job(job)))
+        held = {*map(_decoded, index.kept), *map(_decoded, index.closed)}
+        inner = [*held, *map(_decoded, index.absent + index.unread)]
+        parents = {path.rpartition("/")[0] for path in inner}
+        return places - held.union(parents, *map(folders_above, parents))
 
     def standing_in_for(self, job: Job) -> Job:
-        kernels = self.snapshot.with_name("kernels")
-        rules, drivers = tuple(self._redirects()), frozenset[str]()
-        if any(rule.kind is Redirection.ABSENT for rule in rules):
-            drivers = driver_files.of_job(job)
-        rules = tuple(rule for rule in rules if rule.path not in drivers)
+        with contextlib.suppress(UsageError):
+            cache_parts.hold_against_pruning()
+        kernels, rules = self.snapshot.with_name("kernels"), tuple(self._redirects(job))
         return replace(
             job,
             executable=self._executable(),
@@ -96,23 +134,32 @@ class Reference:
 
     def strangers(self, used: FileUse, recorded: float) -> list[str]:
         """Those of the files that it has just used which may not be the ones of its day."""
-        own = [str(self.snapshot.parent), *map(_decoded, self.index.overlays.values())]
-        # One that was traced has all that it read, but for what could not be kept.
-        was_traced = bool(self.index.folder)
+        index = self.index
+        own = tuple(
+            f"{f}/" for f in [self.snapshot.parent, *map(_decoded, index.overlays.values())]
+        )
+        read, unread = set(used.read), set(map(_decoded, index.unread))
 
         def is_old(path: str) -> bool:
-            if any(Path(path).is_relative_to(folder) for folder in own):
-                return True
-            if (copy := kept_files.place_in(self._mirror, path)).is_file():
-                return kept_files.fingerprint(str(copy)) == kept_files.fingerprint(path)
-            missed = was_traced and kept_files.can_keep(path)
-            return not missed and os.stat(path).st_ctime < recorded
+            stamp, copy = used.stamps[path], self._mirror + path
+            is_untouched = stamp.changed_ns < recorded * 1e9
+            if path in unread:
+                return is_untouched and os.stat(copy).st_mtime_ns == stamp.modified_ns
+            if os.path.isfile(copy):
+                return kept_files.fingerprint(copy) == kept_files.fingerprint(path)
+            # One that was traced has all that it read, but for what could not be kept.
+            return is_untouched and not (
+                index.folder and path in read and kept_files.can_keep(path)
+            )
 
-        return [path for path in used.read if not is_old(path)]
+        # Only a mirror with listings promises the names in a folder.
+        named = read | {*(used.stamps if index.source else used.looked_at)} - {*used.outputs}
+        live = (p for p in named if not p.startswith(own) and stat.S_ISREG(used.stamps[p].mode))
+        return sorted(p for p in live if not (is_old(p) or own_files.is_own(p, is_folder=False)))
 
 
 def folder_of(name: str) -> Path:
-    return Path(os.path.realpath(files.cache_folder())) / "references" / name
+    return Path(os.path.realpath(files.cache_folder() / "references")) / name
 
 
 def find(name: str, workload: str) -> Reference | None:
@@ -124,9 +171,19 @@ def find(name: str, workload: str) -> Reference | None:
     return None
 
 
+def _all_encoded(paths: Iterable[str]) -> list[str]:
+    return list(map(_encoded, paths))
+
+
+def _make_folder(name: str) -> None:
+    cache_parts.hold_against_pruning()
+    with files.writing(folder_of(name)):
+        (cache_parts.part("references") / name).mkdir(0o700, exist_ok=True)
+
+
 @dataclass(frozen=True)
 class Code:
-    """A program, with all the files of the user's that a run of it read."""
+    """A program, with all the files of the user's that a run of it used."""
 
     workload: str
     program: Path
@@ -138,21 +195,24 @@ class Code:
         return program_at(self.program).snapshot(self.kernel_dir, f"perf_{self.workload}")
 
     @functools.cached_property
-    def other_files(self) -> list[str]:
-        """Those that its snapshot does not hold."""
+    def _held(self) -> set[str]:
         known = [self.program, *program_at(self.program).code_files(self.kernel_dir).values()]
-        held = set(map(os.path.realpath, known))
-        return [path for path in self.used.read if os.path.realpath(path) not in held]
+        return set(map(os.path.realpath, known))
 
     @functools.cached_property
+    def other_files(self) -> list[str]:
+        """Those that it read, and that its snapshot does not hold."""
+        return [path for path in self.used.read if path not in self._held]
+
+    @functools.cached_property
+    def _named(self) -> code_names.Named:
+        parts = (os.fsencode(f"{p}\0{len(data)}\0") + data for p, data in self._snapshot.items())
+        return code_names.name(b"".join(parts), self._held, self.used)
+
+    @property
     def name(self) -> str:
         """A hash of all that it consists of."""
-        digest = hashlib.sha256()
-        for path, data in self._snapshot.items():
-            digest.update(os.fsencode(f"{path}\0{len(data)}\0") + data)
-        for path in self.other_files:
-            digest.update(os.fsencode(f"{path}\0{kept_files.fingerprint(path)}\0"))
-        return digest.hexdigest()[:24]
+        return self._named.name
 
     def _save(self, name: str, index: Index) -> None:
         """The program comes last, so a folder that has it is whole."""
@@ -164,24 +224,41 @@ class Code:
                 kept_files.keep_contents(data, folder_of(name) / path)
 
     def keep(self) -> str:
-        """Returns the reference's name."""
-        cache_parts.hold_against_pruning()
-        (cache_parts.part("references") / self.name).mkdir(0o700, exist_ok=True)
-        found = find(self.name, self.workload)
-        if found and (found.index != Index() or not self.used.followed):
-            return self.name
-        kept, program = list(filter(kept_files.can_keep, self.other_files)), ""
-        if kept and os.path.abspath(self.program) in self.used.read:
-            kept.append(program := os.path.abspath(self.program))
-        for path in kept:
-            kept_files.keep(path, folder_of(self.name) / MIRROR)
-        kept, absent = list(map(_encoded, kept)), list(map(_encoded, self.used.absent))
-        folder = os.getcwd() if self.used.followed else ""
-        self._save(self.name, Index(_encoded(program), _encoded(folder), kept, absent))
-        return self.name
+        """Returns the reference's name. Raises UsageError if the code is no longer what ran."""
+        used, name = self._named.used, self.name
+        for run in filter(None, [self.used, self.used.on_all_cores]):
+            mirrors.require_unedited(run, {*run.read} | (self._held & run.stamps.keys()))
+        _make_folder(name)
+        self._named.leave_note()
+        found = find(name, self.workload)
+        if found and (found.index != Index() or not used.followed):
+            return name
+        source, program, index = (
+            _in_real_folder(self.program),
+            os.path.realpath(self.program),
+            Index(),
+        )
+        if used.followed:
+            index = Index(folder=_encoded(os.getcwd()), source=_encoded(source))
+            index = replace(
+                index, absent=_all_encoded(used.absent), loads_opencl=used.loaded_opencl
+            )
+        if code_names.depends_on_more(used, self._held):
+            made = mirrors.make(used, folder_of(name) / MIRROR)
+            index = replace(
+                index,
+                program=_encoded(source) if program in made.kept else "",
+                kept=_all_encoded(made.kept),
+                unread=_all_encoded(made.unread),
+                closed=_all_encoded(made.closed),
+                live=_all_encoded(made.live),
+            )
+        self._save(name, index)
+        return name
 
     def keep_in_place_of(self, name: str, overlays: Sequence[Redirect]) -> None:
         """For a revision, whose other files are in its checkout and its build."""
         folders = {_encoded(rule.path): _encoded(rule.copy) for rule in overlays}
         built = program_at(self.program).needs_build
+        _make_folder(name)
         self._save(name, Index(_encoded(self.program) if built else "", overlays=folders))

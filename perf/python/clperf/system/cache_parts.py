@@ -23,6 +23,7 @@ PARTS = {
     "objects": r"[0-9a-f]{64}(-x)?",
     "outputs": r"[0-9a-f]{64}",
     "owners": r"[0-9a-f]{24}|\.lock",
+    "notes": r"[0-9a-f]{24}",
     "worktrees": r"[0-9a-f]{16}-[0-9a-f]{8}|\.gitignore",
     "fetched": r"[0-9a-f]{8,}",
     "drivers": r"[0-9a-f]{16}|kernels-[0-9a-f]{16}",

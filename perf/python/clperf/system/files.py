@@ -5,6 +5,7 @@ import ctypes
 import glob
 import os
 import re
+import shutil
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -105,6 +106,19 @@ def remove_drafts(path: Path) -> None:
     """Of writers that were killed. The caller holds the lock that all writers of `path` take."""
     for draft in path.resolve().parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         draft.unlink(missing_ok=True)
+
+
+def remove_tree(path: Path) -> None:
+    """A file or a folder, if it is there, whatever the modes in it. It follows no link."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o700)
+    for folder, folders, _ in os.walk(path):
+        for inner in (os.path.join(folder, name) for name in folders):
+            if not os.path.islink(inner):
+                os.chmod(inner, 0o700)
+    shutil.rmtree(path)
 
 
 def write_atomically(path: Path, contents: str | bytes, mode: int | None = None) -> None:

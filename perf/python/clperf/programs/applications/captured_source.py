@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from clperf.manifests import sources
-from clperf.programs.applications.run import Place
+from clperf.programs.applications.place import Place
 from clperf.programs.ledger import Entry, as_bytes, as_text
 
 # Each may have its value in the next word, and that may be in quotes.

@@ -13,7 +13,8 @@ from clperf.model.profiles import Profile
 from clperf.programs import layer
 from clperf.programs.applications import captured_manifest, captured_source
 from clperf.programs.applications.description import Application
-from clperf.programs.applications.run import Place, Run
+from clperf.programs.applications.place import Place
+from clperf.programs.applications.run import Run
 from clperf.programs.ledger import Entry, Ledger
 from clperf.system import files, toml_files
 

@@ -18,11 +18,18 @@ def _checkout_of(application: Application) -> Path | None:
 
 
 def rules_for(application: Application) -> list[Redirect]:
-    """Inputs that are not in git are read from the user's work tree."""
+    """It runs at the paths of the user's work tree, and reads there what is not in git."""
     if (checkout := _checkout_of(application)) is None:
         return []
     work_tree = os.fsdecode((checkout / files.COPY_MARK).read_bytes())
-    return [Redirect(Redirection.ORIGIN, work_tree, str(checkout))]
+    return [Redirect(Redirection.MIRROR, work_tree, str(checkout))]
+
+
+def usual_folder(application: Application) -> str:
+    """Where it seems to run."""
+    for rule in rules_for(application):
+        return rule.path + application.folder.removeprefix(rule.copy)
+    return application.folder
 
 
 def build(application: Application) -> None:

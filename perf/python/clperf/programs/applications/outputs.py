@@ -10,7 +10,7 @@ from pathlib import Path
 from clperf.model.job import Job
 from clperf.model.outputs import Checked, Output
 from clperf.programs.applications.description import Application, Listed
-from clperf.programs.applications.run import Place
+from clperf.programs.applications.place import Place
 from clperf.system import files
 
 
@@ -43,7 +43,7 @@ def _difference(listed: Listed, found: Path, expected: Path) -> str:
 def check(application: Application, place: Place, job: Job) -> Check:
     outputs, mismatches, compared = [], [], 0
     for number, listed in enumerate(application.outputs):
-        found = place.of(application, listed.path)
+        found = place.output(number, listed.path)
         if found.is_dir():
             found = _index_of(found, place.folder / f"index-{number}")
             listed = Listed(listed.path)

@@ -4,22 +4,22 @@ import os
 import select
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
-from clperf.model.file_use import Redirect, Redirection, Tracing
+from clperf.model.file_use import Redirection, Tracing
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
-from clperf.programs import driver_files, layer, placement
+from clperf.programs import kernel_caches, layer, placement
 from clperf.programs.applications import checkouts
 from clperf.programs.applications.description import STDOUT, Application
+from clperf.programs.applications.place import Place
 from clperf.programs.ledger import Ledger, Word
 from clperf.programs.tracing import traced
-from clperf.system import files, process
+from clperf.system import process
 from clperf.system.background import Background
 from clperf.system.threads import Session
 
@@ -27,34 +27,6 @@ from clperf.system.threads import Session
 # which a machine is slow.
 TURN_NS = 4_000_000
 SHOWN_ERROR_BYTES = 2000
-
-
-class Place:
-    """What runs have written. It is removed with this object."""
-
-    def __init__(self, like: "Place | None" = None) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="clperf-", ignore_cleanup_errors=True)
-        self.folder = Path(self._folder.name).resolve()
-        if like and (like.folder / "files").exists():
-            with files.writing(self.folder):
-                shutil.copytree(
-                    like.folder / "files", self.folder / "files", symlinks=True, ignore=_special
-                )
-
-    def of(self, application: Application, path: str) -> Path:
-        """Where the application's `path` is, if it has written that."""
-        if path == STDOUT:
-            return self.folder / STDOUT
-        named = Path(application.folder, path)
-        return self.folder / "files" / named.parent.resolve().relative_to("/") / named.name
-
-    def remove(self) -> None:
-        self._folder.cleanup()
-
-
-def _special(folder: str, names: list[str]) -> list[str]:
-    paths = (Path(folder, name) for name in names)
-    return [path.name for path in paths if path.is_fifo() or path.is_socket()]
 
 
 def _executable(application: Application, variables: dict[str, str]) -> Path | None:
@@ -107,15 +79,18 @@ class Run:
         rules = (
             *tracing.redirects,
             *checkouts.rules_for(application),
-            Redirect(Redirection.PRIVATE, "", str(self.place.folder)),
-            *(
-                Redirect(Redirection.SHARED, m)
-                for m in driver_files.marks_of_caches(self._with_env())
-            ),
+            *self.place.rules(application, self._kernel_caches().values()),
         )
         # The folder is entered under the tracer, since old code may have only the kept copy of it.
         command = ["/usr/bin/env", "-C", application.folder, "--", *application.command]
         return traced(replace(job, tracing=replace(tracing, redirects=rules)), command)
+
+    def _kernel_caches(self) -> dict[str, str]:
+        rules = self._job.tracing.redirects if self._job.tracing else ()
+        copies = repr(
+            [r.copy for r in rules if r.kind in (Redirection.OVERLAY, Redirection.MIRROR)]
+        )
+        return kernel_caches.of_application(f"{self._job.executable}{copies}", copies)
 
     def _with_env(self) -> Job:
         own = [f"{name}={value}" for name, value in self._application.env.items()]
@@ -128,7 +103,8 @@ class Run:
         variables = os.environ | dict(setting.split("=", 1) for setting in settings)
         pipes = f"/proc/{os.getpid()}/fd"
         settings += [
-            f"PWD={self._application.folder}",
+            *map("=".join, self._kernel_caches().items()),
+            f"PWD={checkouts.usual_folder(self._application)}",
             f"CLPERF_PAUSES={pipes}/{self._pauses[1]}",
             f"CLPERF_TURNS={pipes}/{self._turns[0]}",
             # LeakSanitizer cannot work under a tracer.
@@ -208,6 +184,7 @@ class Run:
             pass
 
     def require_success(self) -> None:
+        self.place.require_room()
         if self.code:
             said = _tail(self.place.folder / "stderr") or _tail(self.place.folder / STDOUT)
             said = said.removeprefix("/usr/bin/env: ")

@@ -1,6 +1,5 @@
 """An application as a side. A trial is a whole run, which can be made in turns with another's."""
 
-import shutil
 import statistics
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -16,7 +15,8 @@ from clperf.model.results import Outcome, Result
 from clperf.programs import layer, placement, profiling
 from clperf.programs.applications import checkouts, outputs
 from clperf.programs.applications.description import Application
-from clperf.programs.applications.run import Place, Run
+from clperf.programs.applications.place import Place
+from clperf.programs.applications.run import Run
 from clperf.programs.ledger import Ledger
 from clperf.programs.tracing import read_log
 from clperf.programs.turns import Headway, Progression, Side
@@ -54,9 +54,7 @@ def warmed_up(application: Application, job: Job) -> _WarmUp:
             run.require_success()
         if not run.ledger.was_opened and _loads_opencl(log):
             raise ClperfError(f"it loads OpenCL, but {layer.UNSEEN}")
-        for listed in application.outputs:
-            written = place.of(application, listed.path)
-            shutil.rmtree(written) if written.is_dir() else written.unlink(missing_ok=True)
+        place.remove_outputs()
         _warm_ups[key] = _WarmUp(place, log)
     return _warm_ups[key]
 
@@ -129,7 +127,12 @@ class ApplicationSide(Side):
         if self.result is not None or request not in ("trial", "turn"):
             return
         if self._run is None:
-            self._run = Run(self._application, self._job, Place(self._warm_up.place))
+            try:
+                place = Place(self._warm_up.place)
+            except ClperfError as error:
+                self._fail(Outcome.BROKEN, str(error))
+                return
+            self._run = Run(self._application, self._job, place)
             self._resources.callback(self._run.close)
         run = self._run
         try:

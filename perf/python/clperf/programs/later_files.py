@@ -1,0 +1,35 @@
+"""What a revision must not see of the work tree, from which it reads the inputs that git lacks."""
+
+import functools
+import os
+
+from clperf.model.errors import ClperfError
+from clperf.model.file_use import folders_above
+from clperf.system import files, process
+
+
+def _listed(work_tree: str, *words: str) -> set[str]:
+    finished = process.run(["git", "-C", work_tree, *words], errors="surrogateescape")
+    if finished.code != 0 and words[0] == "ls-files":
+        raise ClperfError(f"cannot list the files of {work_tree}: {finished.stderr.strip()}")
+    return {f"/{name}" for name in finished.stdout.split("\0") if name}
+
+
+@functools.cache
+def hidden_from(work_tree: str, checkout: str) -> list[str]:
+    """The files that git tracks and the revision lacks, the folders that hold only such, and what
+    Python has compiled of today's modules. Nothing if `checkout` is not one."""
+    if not (os.path.isfile(f"{checkout}/{files.COPY_MARK}") and os.path.isdir(work_tree)):
+        return []
+    tracked = _listed(work_tree, "ls-files", "-z", "--recurse-submodules")
+    tracked |= _listed(work_tree, "ls-tree", "-rz", "--name-only", "HEAD")
+    later = {name for name in tracked if not os.path.lexists(checkout + name)}
+    folders = {folder for name in later for folder in folders_above(name)}
+    hidden = later - folders
+    hidden |= {f"{name.rpartition('/')[0]}/__pycache__" for name in tracked if name[-3:] == ".py"}
+    for folder in sorted(folders, reverse=True):
+        if os.path.isdir(work_tree + folder) and not os.path.lexists(checkout + folder):
+            names = set(os.listdir(work_tree + folder)) - {".git"}
+            if all(f"{folder}/{name}" in hidden for name in names):
+                hidden.add(folder)
+    return [work_tree + name for name in sorted(hidden) if os.path.lexists(work_tree + name)]
