@@ -8,6 +8,7 @@ import stat
 from collections.abc import Collection
 from pathlib import Path
 
+from clperf.model import parts
 from clperf.model.file_use import FileUse, Stamp, folders_above
 from clperf.model.job import Job
 from clperf.programs import driver_files, working_places
@@ -129,7 +130,7 @@ def sorted_out(job: Job, log: Log) -> FileUse:
         loaded_opencl=loaded_opencl,
         wrote=bool(written & users),
         redirected=bool(log["moved"]),
-        case=job.case.name,
+        case=parts.whole_of(job.case).name,
         projects=projects,
         passed_through=tuple(sorted(passed)),
     )
