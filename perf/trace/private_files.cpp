@@ -86,7 +86,7 @@ void private_files::copy(const node& file, bool with_contents) {
   }
   copy(*file.parent, false);
   const unnoticed folder(place_of(*file.parent));
-  const std::string contents = with_contents && file.is_file() ? view_.contents_of(file) : "";
+  const std::string contents = with_contents && file.is_file() ? view_.borrow(file) : "";
   if (const int error = make_like(file, contents, place)) {
     unlink(place.c_str());
     throw std::system_error(error, std::generic_category(),
@@ -122,6 +122,7 @@ void private_files::copy_all(const node_ptr& top) {
   if (top->is_folder() && top->below) {
     std::ranges::for_each(view_.entries(top), [&](const node_ptr& each) { copy_all(each); });
   }
+  view_.settle(top->path);
   view_.note("look", *top);
   view_.cover(*top);
 }
@@ -241,6 +242,7 @@ int private_files::link(pid_t thread, const lookup& from, const lookup& to) {
   // One that was opened with O_TMPFILE has only its name in /proc.
   if (!source.kernel) {
     copy(source, true);
+    view_.settle(source.path);
   }
   log_.note("private", target.path);
   const std::string here = source.kernel ? as_seen_by(thread, source.path) : place_of(source);

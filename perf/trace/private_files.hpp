@@ -22,7 +22,7 @@ class private_files {
 
   /// Before a name is made in `folder`.
   int open_folder(const node& folder);
-  /// Before `file` is changed.
+  /// Before `file` is changed. Its contents are only borrowed; see `view`.
   void copy(const node& file, bool with_contents);
 
   int remove(const lookup& name, bool as_folder);

@@ -324,7 +324,25 @@ std::optional<std::string> view::name_of(const std::string& real) const {
   return real;
 }
 
+std::string view::borrow(const node& file) {
+  borrowed_.emplace(file.path, file);
+  const bool only_live = rules_.unread.contains(file.real) && access(file.path.c_str(), R_OK) == 0;
+  return only_live ? file.path : file.real;
+}
+
+void view::settle(const std::string& path) {
+  auto each = borrowed_.lower_bound(path);
+  while (each != borrowed_.end() && each->first.starts_with(path)) {
+    if (const auto found = each++; is_within(found->first, path)) {
+      contents_of(borrowed_.extract(found).mapped());
+    }
+  }
+}
+
 std::string view::contents_of(const node& file) {
+  if (file.own) {
+    settle(file.path);
+  }
   if (!rules_.unread.contains(file.real)) {
     note("read", file);
     return file.real;

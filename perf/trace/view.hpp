@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -70,8 +71,12 @@ class view {
   std::vector<node_ptr> entries(const node_ptr& folder);
   /// What the program calls a real path; nothing if it has deleted that.
   [[nodiscard]] std::optional<std::string> name_of(const std::string& real) const;
-  /// The file that has its contents.
+  /// The file that has its contents, which count as read.
   std::string contents_of(const node& file);
+  /// The same, for a copy that the program may only append to, or change the mode of.
+  std::string borrow(const node& file);
+  /// What was borrowed at or below this path counts as read after all.
+  void settle(const std::string& path);
   /// Logs the use of what is the user's.
   void note(const std::string& kind, const node& used);
 
@@ -98,6 +103,7 @@ class view {
   rules::paths live_, covered_, on_the_way_;
   std::unordered_map<std::string, std::string> names_;
   std::unordered_map<std::string, node_ptr> folders_;
+  std::map<std::string, node> borrowed_;
 };
 
 /// /proc/self means the thread, where the tracer is to look.

@@ -94,6 +94,10 @@ def sorted_out(job: Job, log: Log) -> FileUse:
     stamps = {path: Stamp(*map(int, text.split())) for path, text in met.items()}
     opened = log["read"].keys() | log["update"].keys()
     written = log["write"].keys() | {p for p in log["update"] if not _is_as(p, stamps[p])}
+    # What lay in a folder that it renamed, and is gone again, was its own.
+    for path in opened if written else []:
+        if not (written.isdisjoint(folders_above(path)) or os.path.lexists(path)):
+            written.add(path)
     peers = set(filter(_is_socket, log["connect"].keys() - log["bind"].keys()))
     named = opened.union(written, peers, *(log[k] for k in ("look", "list", "absent", "private")))
 

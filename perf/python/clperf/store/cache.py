@@ -54,7 +54,7 @@ def _is_in_place(baseline: Path, names: list[str]) -> bool:
 def _is_made_by_us(path: Path) -> bool:
     if path.parent.name == "outputs":
         return path.is_file() and kept_files.digest_of(path) == path.name
-    marks = (references.INDEX, references.MIRROR, "failed", "perf_*")
+    marks = (references.INDEX, f"{references.MIRROR}*", "failed", "perf_*")
     return any(any(path.glob(mark)) for mark in marks)
 
 

@@ -16,6 +16,9 @@ from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse, Stamp, folders_above
 from clperf.store import kept_files
 from clperf.system import cache_parts, files
+from clperf.system.console import tell
+
+NOTABLE_BYTES = 100 << 20
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ def make(used: FileUse, root: Path) -> Mirror:
     """It appears whole or not at all."""
     stamps, closed = _whole(used)
     kept = set(filter(kept_files.can_keep, used.read))
+    if (size := sum(stamps[path].size for path in kept)) > NOTABLE_BYTES:
+        tell(f"keeping the {size >> 20} MiB that it reads; `clperf cache` says what is large")
     draft, unread, live = f"{root}.{os.getpid()}", [], []
     contents = str(cache_parts.part(cache_parts.CONTENTS))
     folders = [path for path in sorted(stamps) if stat.S_ISDIR(stamps[path].mode)]

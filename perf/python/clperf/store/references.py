@@ -99,18 +99,20 @@ class Reference:
         absent = [_in_real_folder(path) for path in absent if os.path.lexists(path)]
         if not (absent or index.closed):
             return rules
-        live = self._live(job)
+        live = self._live(job, has_moved=bool(then))
         needed = live.union(*map(folders_above, live))
         rules += [Redirect(Redirection.ABSENT, path) for path in absent if path not in needed]
         return rules + [Redirect(Redirection.LIVE, path) for path in sorted(live)] if rules else []
 
-    def _live(self, job: Job) -> set[str]:
+    def _live(self, job: Job, *, has_moved: bool) -> set[str]:
         """The driver and clperf may have files in the project, and those are of today."""
         index = self.index
-        places = {*working_places.places(job), *map(_decoded, index.live)}
+        places = {*working_places.places(job), os.getcwd(), *map(_decoded, index.live)}
         if index.loads_opencl:
             places |= set(filter(os.path.lexists, driver_files.of_job(job)))
         held = {*map(_decoded, index.kept), *map(_decoded, index.closed)}
+        if has_moved:
+            held.add(os.getcwd())
         inner = [*held, *map(_decoded, index.absent + index.unread)]
         parents = {path.rpartition("/")[0] for path in inner}
         return places - held.union(parents, *map(folders_above, parents))
@@ -223,6 +225,25 @@ class Code:
             else:
                 kept_files.keep_contents(data, folder_of(name) / path)
 
+    def _mirrored(self, used: FileUse, name: str) -> Index:
+        source, mirror = _in_real_folder(self.program), folder_of(name) / MIRROR
+        index = Index(folder=_encoded(os.getcwd()), absent=_all_encoded(used.absent))
+        index = replace(index, source=_encoded(source), loads_opencl=used.loaded_opencl)
+        if not code_names.depends_on_more(used, self._held):
+            return index
+        made, program = mirrors.make(used, mirror), os.path.realpath(source)
+        is_run = program in made.kept and f"perf_{self.workload}" in self._snapshot
+        # A link with an absolute path would lead us out of the mirror.
+        stays_inside = os.path.realpath(f"{mirror}{source}") == f"{mirror}{program}"
+        return replace(
+            index,
+            program=_encoded(source if stays_inside else program) if is_run else "",
+            kept=_all_encoded(made.kept),
+            unread=_all_encoded(made.unread),
+            closed=_all_encoded(made.closed),
+            live=_all_encoded(made.live),
+        )
+
     def keep(self) -> str:
         """Returns the reference's name. Raises UsageError if the code is no longer what ran."""
         used, name = self._named.used, self.name
@@ -230,30 +251,13 @@ class Code:
             mirrors.require_unedited(run, {*run.read} | (self._held & run.stamps.keys()))
         _make_folder(name)
         self._named.leave_note()
-        found = find(name, self.workload)
-        if found and (found.index != Index() or not used.followed):
-            return name
-        source, program, index = (
-            _in_real_folder(self.program),
-            os.path.realpath(self.program),
-            Index(),
-        )
-        if used.followed:
-            index = Index(folder=_encoded(os.getcwd()), source=_encoded(source))
-            index = replace(
-                index, absent=_all_encoded(used.absent), loads_opencl=used.loaded_opencl
-            )
-        if code_names.depends_on_more(used, self._held):
-            made = mirrors.make(used, folder_of(name) / MIRROR)
-            index = replace(
-                index,
-                program=_encoded(source) if program in made.kept else "",
-                kept=_all_encoded(made.kept),
-                unread=_all_encoded(made.unread),
-                closed=_all_encoded(made.closed),
-                live=_all_encoded(made.live),
-            )
-        self._save(name, index)
+        found, absent = find(name, self.workload), _all_encoded(used.absent)
+        if not found or (found.index == Index() and used.followed):
+            self._save(name, self._mirrored(used, name) if used.followed else Index())
+        elif found.index.source and not {*absent} <= {*found.index.absent}:
+            # Another case of the same code may look for other files.
+            absent = sorted({*absent, *found.index.absent})
+            documents.save(replace(found.index, absent=absent), folder_of(name) / INDEX)
         return name
 
     def keep_in_place_of(self, name: str, overlays: Sequence[Redirect]) -> None:

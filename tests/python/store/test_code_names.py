@@ -1,0 +1,130 @@
+"""Code has the same name only if the program could not tell the difference."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from clperf.measure import probing
+from clperf.model.cases import Case
+from clperf.model.devices import Device
+from clperf.model.errors import UsageError
+from clperf.model.job import Job, Tools
+from clperf.model.pace import Pace
+from clperf.programs.applications import side
+from clperf.store import references
+from clperf.store.references import Code
+from clperf.system import packages
+from support import BUILD, FIXTURES, run
+
+
+@pytest.fixture(autouse=True)
+def project(private_folder, monkeypatch):
+    Path("project/data").mkdir(parents=True)
+    monkeypatch.chdir("project")
+    for name in ("a", "b"):
+        Path("data", name).write_text(f"secret {name}")
+    Path("link").symlink_to("data/a")
+
+
+def job_of(steps):
+    Path("app.toml").write_text(f"command = ['sh', '-c', '{steps}; true']")
+    cpu, tools = Device("", "", "", "", "cpu"), Tools(tracer=BUILD / "perf/clperf_trace")
+    case = Case("app", "app", "any", 1)
+    return Job(
+        Path("app.toml").absolute(), case, replace(cpu, type="cpu"), 60, threads=1, tools=tools
+    )
+
+
+def code(job, probe=probing.probe):
+    side._warm_ups.clear()
+    found = probe(job, Pace(1))
+    assert found.result.ok, found.result.message
+    return Code("app", job.executable, None, found.files)
+
+
+def is_same_after(steps, edit):
+    name = code(job := job_of(steps), probing.settled_probe).keep()
+    run("sh", "-ec", edit)
+    return code(job).name == name
+
+
+@pytest.mark.parametrize(
+    ("steps", "edit"),
+    [
+        ("test -d debug", "mkdir debug"),
+        ("test -d data", "rm -r data"),
+        ("test -x data/a", "chmod +x data/a"),
+        ("cat data/a", "chmod +x data/a"),
+        ("stat data", "chmod 700 data"),
+        ("test -s data/a", ": >data/a"),
+        ("readlink link", "ln -sf data/b link"),
+        ("echo data/*", "touch data/c"),
+        ("echo >debug/log", "mkdir debug"),
+        ("echo >data/log", "rm -r data"),
+        ("test -f log && echo >log", "touch log"),
+        ("rm stale", "touch stale"),
+        ("echo >>data/a; cat data/a", "echo other >data/a"),
+        ("mv data moved; cat moved/a", "echo secret c >data/a"),
+        ("test -f baselines/x/y.json", "mkdir -p baselines/x; echo {} >baselines/x/y.json"),
+    ],
+)
+def test_what_the_program_can_notice_is_code(steps, edit):
+    assert not is_same_after(steps, edit)
+
+
+@pytest.mark.parametrize(
+    ("steps", "edit"),
+    [
+        ("cat data/a", "touch data/a data/c; echo >data/b"),
+        ("ls; echo >out", "echo >out"),
+        ("mkdir -p out; echo >out/x; find .", "mkdir out; echo >out/x"),
+        ("echo >>data/a", "echo >>data/a"),
+        (
+            "find . -ls",
+            f"mkdir -p baselines/gpu; cp {FIXTURES}/schema-1/baseline.json baselines/gpu",
+        ),
+    ],
+)
+def test_the_rest_is_not(steps, edit):
+    assert is_same_after(steps, edit)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+@pytest.mark.parametrize(("edit", "same"), [("true", True), ("echo >data/a", False), (">c", False)])
+def test_what_it_uses_only_on_several_cores_is_code(edit, same):
+    assert is_same_after("[ $(nproc) = 1 ] || cat data/a c", edit) == same
+
+
+def test_an_edit_during_the_recording_is_refused():
+    recorded = code(job_of("cat data/a"), probing.settled_probe)
+    Path("data/a").write_text("secret c")
+    with pytest.raises(UsageError, match="data/a was changed during the recording"):
+        recorded.keep()
+
+
+def test_contents_that_were_not_read_are_not_kept():
+    code(job_of("cat data/a; test -f data/b; chmod 600 data/b; echo >>data/b")).keep()
+    kept = {path.read_bytes() for path in Path("../cache").rglob("*") if path.is_file()}
+    assert b"secret a" in kept and b"secret b" not in kept
+
+
+def test_a_file_that_the_old_code_reads_for_the_first_time_is_a_stranger(monkeypatch):
+    job = job_of("cat data/${PART:-a}")
+    reference = references.find(code(job).keep(), "app")
+    Path("data/b").write_text("edited")
+    monkeypatch.setenv("PART", "b")
+    used = code(reference.standing_in_for(job)).used
+    assert reference.strangers(used, 1e12) == [os.path.abspath("data/b")]
+
+
+@pytest.mark.skipif(not shutil.which("dpkg"), reason="it needs a package manager")
+def test_a_program_in_a_system_folder_is_the_users_unless_a_package_owns_it(monkeypatch):
+    cat = os.path.realpath("/usr/bin/cat")
+    assert packages.owned([cat, "/usr/lib/libmine.so"]) == {cat}
+    job = job_of("/usr/bin/cat data/a")
+    assert cat not in code(job).other_files
+    monkeypatch.setitem(packages._is_owned, cat, False)
+    assert cat in code(job).other_files
