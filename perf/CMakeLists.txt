@@ -78,8 +78,8 @@ target_link_libraries(clperf_harness
   PUBLIC OpenCL::OpenCL
   PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt Threads::Threads)
 
-add_executable(clperf_manifest manifest/arguments.cpp manifest/contents.cpp manifest/fences.cpp
-  manifest/main.cpp manifest/signature.cpp)
+add_executable(clperf_manifest manifest/arguments.cpp manifest/contents.cpp manifest/control.cpp
+  manifest/fences.cpp manifest/main.cpp manifest/signature.cpp)
 target_include_directories(clperf_manifest PRIVATE src)
 target_link_libraries(clperf_manifest PRIVATE clperf::harness fmt::fmt)
 set_target_properties(clperf_manifest PROPERTIES

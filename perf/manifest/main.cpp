@@ -1,4 +1,5 @@
 // clperf_manifest PLAN [the arguments of any perf_* executable]: measures a case of a manifest.
+// Without a PLAN, which is a whole path, it is the control workload.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "case/reference_outputs.hpp"
 #include "clperf/clperf.hpp"
 #include "contents.hpp"
+#include "control.hpp"
 #include "fences.hpp"
 #include "opencl/devices.hpp"
 #include "signature.hpp"
@@ -131,7 +133,7 @@ void exercise_driver(state& state) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const bool has_plan = argc > 1 && argv[1][0] != '-';
+  const bool has_plan = argc > 1 && argv[1][0] == '/';
   workload description{.name = "manifest", .buffers = 0, .one_queue = true};
   try {
     if (argc > 1 && std::string_view(argv[1]) == "--exercise-driver") {
@@ -145,10 +147,7 @@ int main(int argc, char** argv) {
       return 0;
     }
     if (!has_plan) {
-      description.types = {
-          {type_of<float>,
-           [](state&) { throw usage_error("give manifests to `clperf run`, which starts this"); }}};
-      return run(description, argc, argv);
+      return run(control_workload(), argc, argv);
     }
     const plan planned = load_plan(argv[1]);
     description.name = planned.name;

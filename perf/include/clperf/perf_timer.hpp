@@ -72,6 +72,8 @@ class perf_timer {
   static nanoseconds percentile_of(const std::vector<nanoseconds>& samples, double percent);
 
   [[nodiscard]] const std::vector<nanoseconds>& samples() const { return host_; }
+  /// The plain mean of each batch that `run_trial` ran, by the host clock. A stall shows in these.
+  [[nodiscard]] const std::vector<nanoseconds>& batch_means() const { return batch_means_; }
   /// One a trial, or none at all if the device clock is absent, contradicts the host's, or has
   /// not been shown to follow it.
   [[nodiscard]] std::vector<nanoseconds> device_samples() const;
@@ -98,6 +100,7 @@ class perf_timer {
   std::optional<nanoseconds> started_;
   nanoseconds spent_ = 0;
   std::vector<nanoseconds> host_;
+  std::vector<nanoseconds> batch_means_;
   std::vector<nanoseconds> on_device_;
   mutable std::optional<std::string> clock_test_;
 };

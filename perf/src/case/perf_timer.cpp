@@ -91,6 +91,7 @@ void perf_timer::stop() {
 
 void perf_timer::clear() {
   host_.clear();
+  batch_means_.clear();
   on_device_.clear();
   started_.reset();
   spent_ = 0;
@@ -182,6 +183,7 @@ void perf_timer::run_trial(const trial_plan& plan) {
   if (plan.before_trial) {
     plan.before_trial();
   }
+  nanoseconds total = 0;
   for (std::size_t i = 0; i < plan.batch; ++i) {
     if (plan.reset) {
       plan.reset();
@@ -189,7 +191,9 @@ void perf_timer::run_trial(const trial_plan& plan) {
     start();
     plan.timed();
     stop();
+    total += last_time();
   }
+  batch_means_.push_back(total / static_cast<nanoseconds>(std::max<std::size_t>(plan.batch, 1)));
   if (plan.after_trial) {
     plan.after_trial();
   }

@@ -50,6 +50,7 @@ struct record {
   std::string message;
   std::vector<std::string> warnings;
   std::vector<nanoseconds> samples;
+  std::vector<nanoseconds> batch_means;
   std::vector<nanoseconds> device_samples;
   std::vector<std::size_t> sample_sizes;  ///< Empty unless each trial had a size of its own.
   bool verified = true;

@@ -150,6 +150,7 @@ void state::measure(work timed) {
   }
   result.batch = run.plan.batch;
   result.samples = timer.samples();
+  result.batch_means = timer.batch_means();
   if (!run.on_host_clock) {
     result.device_samples = timer.device_samples();
     if (const std::string warning = timer.clock_warning(); !warning.empty()) {

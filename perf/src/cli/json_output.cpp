@@ -96,6 +96,9 @@ std::string result_json(const device_info& device, const record& result) {
                    {"build_ns", result.build_time},
                    {"verify_ns", result.verify_time}});
   }
+  if (result.outcome == outcome::ok && result.batch > 1) {
+    fields["batch_means_ns"] = result.batch_means;
+  }
   if (result.outcome == outcome::ok || result.checked_by_reference) {
     fields["checked"] = !result.verified              ? "none"
                         : result.checked_by_reference ? "reference"

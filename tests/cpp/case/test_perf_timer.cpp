@@ -97,6 +97,7 @@ TEST_F(timer_test, a_batch_ignores_an_interrupted_run) {
   std::size_t run = 0;
   timer.run_trial({.timed = [&] { queued = lengths[run++]; }, .batch = lengths.size()});
   EXPECT_EQ(timer.samples(), times{11});
+  EXPECT_EQ(timer.batch_means(), times{1509});
 }
 
 TEST_F(timer_test, drops_device_times_that_are_zero_backwards_or_too_long) {
