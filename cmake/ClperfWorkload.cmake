@@ -178,6 +178,8 @@ function(clperf_add_workload name)
     clperf_embed_kernels(${target} ${arg_KERNELS})
   endif()
   add_dependencies(${target} clperf_build_info)
+  # Every command looks for the workload's baselines and rules there.
+  file(WRITE "${CMAKE_BINARY_DIR}/perf/baselines-of/${name}" "${arg_BASELINES}")
   set_property(GLOBAL APPEND PROPERTY CLPERF_DECLARED_PROGRAMS ${target}${suffix})
 
   _clperf_find_driver()

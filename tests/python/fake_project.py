@@ -13,7 +13,6 @@ set(Python3_EXECUTABLE "{sys.executable}" CACHE FILEPATH "")
 set(CLPERF_DRIVER "${{Python3_EXECUTABLE}}" "{ROOT}/perf.py")
 set(name fake)
 set(target perf_fake)
-set(arg_BASELINES "${{CMAKE_SOURCE_DIR}}/baselines")
 configure_file("{ROOT}/cmake/DiscoverTests.cmake.in" tests.cmake @ONLY)
 set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES "${{CMAKE_BINARY_DIR}}/tests.cmake")
 add_custom_target(perf_fake ALL

@@ -4,6 +4,8 @@
 machine would, and FAKE_DRIVER names the driver.
 """
 
+# clperf-harness-protocol
+
 # The tests start thousands of these, and importing `json` and `random` would double the cost.
 import _json
 import _random
@@ -83,6 +85,11 @@ def serve():
     if spread := SETTINGS.get("spread"):
         with open(os.environ["FAKE_LOG"]) as file:
             scale *= 1 + spread * (file.read().count("end") // 2 % 2)
+    # `noise` makes this program's processes fast and slow by turns.
+    if noise := SETTINGS.get("noise"):
+        with open(os.environ["FAKE_LOG"]) as file:
+            scale *= (1 + noise) ** (1 if file.read().count("noisy") % 2 else -1)
+        log("noisy")
     base = 10_000 * size * scale * abs(costs[width]) * (1 + device) * VARIANTS[variant]
     jitter, samples = _random.Random(size), []
     print("ready", flush=True)
@@ -96,7 +103,8 @@ def serve():
             if len(samples) == 4 and fault == "hang":
                 time.sleep(600)
             time.sleep(SETTINGS.get("seconds", 0))
-            samples.append(round(base * (1 + jitter.random() / 1000)))
+            stall = SETTINGS.get("stall", 1) if len(samples) % 10 == 9 else 1
+            samples.append(round(stall * base * (1 + jitter.random() / 1000)))
         print("settled" if len(samples) >= 6 else "done", flush=True)
 
     outcome = fault if fault in ("wrong", "skipped") else "wrong" if costs[width] < 0 else "ok"
@@ -111,6 +119,7 @@ def serve():
         "message": "" if outcome == "ok" else SETTINGS.get("message", "index 3: got 1, expected 2"),
         "bytes": 8 * size,
         "items": size,
+        "verified": SETTINGS.get("verified", True),
         "tuning_entry": NAME,
         "tuning_files": ["fake", "maker-gpu", "gpu"],
         "tuning": {"width": int(width)},

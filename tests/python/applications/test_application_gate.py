@@ -95,8 +95,8 @@ def test_a_revision_is_built_or_the_verdict_says_that_it_was_not():
     shutil.copy("prebuilt", "sample")
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         git(*words)
-    (unbuilt,) = findings("compare", "HEAD", ".", "app.toml", code=4).values()
-    assert "both sides ran" in unbuilt["message"]
+    unbuilt = findings("compare", "HEAD", ".", "app.toml", code=4)["add"]
+    assert (unbuilt["missing"], unbuilt["reason"]) == ("old-code", "shared-files")
     kernels("WORK(100)", "WORK(2000)")
     assert findings("compare", "HEAD", ".", "built.toml", code=1)["add"]["verdict"] == "slower"
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from clperf.gate import kernel_cases
-from clperf.measure.comparison import compare_in_lockstep
+from clperf.gate.judge_case import CaseJudge
 from clperf.measure.shared_runs import SharedRuns
 from clperf.model.cases import Case
 from clperf.model.devices import Device
-from clperf.model.file_use import Tracing
 from clperf.model.job import Job
-from clperf.model.pace import Pace
 from clperf.model.parts import WholeResult, part_of
 from clperf.stats.judge import Policy
+from made_up_sides import Twin
+from support import script
 
 WHOLE = Case("app", "app", "any", 1)
 OLD = {"blur": 600e6, "blend": 60e6, "tiny": 1e6}
@@ -33,18 +33,15 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6, wild=""):
             if wild and job.executable.name == "new":
                 times[wild][0] *= (0.86, 1.16)[len(pairs) % 2 == 0]
             total = host * draw.gauss(1, noise) + sum(time for (time,) in times.values())
-            yield replace(WholeResult.timed(job.case, [total]), parts=times)
+            yield replace(WholeResult.timed(job.case, [total]), parts=times, process_per_trial=True)
 
     def judge(case, policy, sample):
-        jobs = [Job(Path(name), case, Device("", "", "", "", ""), 1) for name in ("old", "new")]
-        for job in reversed(jobs):
-            Path("log").touch()
-            sample([replace(job, tracing=Tracing((), "log"))], Pace(1))
-        return compare_in_lockstep(*jobs, Pace(1), policy, sample).verdict(case.name, policy)
+        job = Job(script(Path("new"), "new"), case, Device("", "", "", "", ""), 1)
+        return CaseJudge(job, Twin(script(Path("old"), "old")), policy, sample)
 
     runs = SharedRuns(lambda jobs, pace: list(run(jobs, pace)))
     runs.patience_ns = kernel_cases.PATIENCE_NS
-    family = kernel_cases.Family(WHOLE, judge, lambda _: Policy(0.05), runs=runs).verdicts()
+    family = kernel_cases.Family(WHOLE, judge, lambda _: Policy(0.05), {}, runs).verdicts()
     return {part_of(Case.parse(v.case)): str(v.verdict) for v in family}, len(pairs)
 
 

@@ -112,6 +112,7 @@ def test_each_side_can_be_given_a_driver_by_its_icd_file_or_folder():
     ]
     (verdict,) = verdicts(*words, "new", code=1)
     assert verdict["ratio"] == pytest.approx(2)
-    assert f"--icd-a {pocl} --icd-b {Path.cwd()}/new" in verdict["reproduce"]
+    assert f"--icd-a {pocl} " in verdict["reproduce"]
+    assert f"--icd-b {Path.cwd()}/new" in verdict["reproduce"]
     assert "no OpenCL device" in perf(*words, "new/etc/OpenCL/vendors/other.icd", code=4).stderr
     assert "no .icd file" in perf(*words, "new/etc", code=2).stderr

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from clperf.diagnosis.diagnosis import DossierFile
 from clperf.explain import causes, compiler, counts, source
 from clperf.explain.shares import Change
-from clperf.gate.diagnosis import DossierFile
 from clperf.model.causes import Compiled, Count
 from clperf.model.profiles import KernelCode
 from clperf.system import documents

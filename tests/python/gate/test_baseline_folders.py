@@ -65,7 +65,7 @@ def test_baselines_in_the_folder_of_another_are_found_and_stay_there(words):
 def test_one_that_is_gone_is_missed_until_it_is_retired():
     record(*BOTH)
     Path(BOTH[1]).unlink()
-    perf(*shlex.split(perf("check", code=4).stderr.split("`")[1]))
+    perf(*shlex.split(perf("check", code=4).stdout.split("`")[1]))
     assert judged("check") == {"scale": True}
 
 
@@ -77,11 +77,16 @@ def test_with_no_name_the_history_is_where_the_report_looks(monkeypatch):
     assert "other/tuned/float/4096" in Path("public/index.html").read_text()
 
 
-def test_a_second_of_the_same_name_is_pointed_out():
+def test_two_of_one_name_are_both_judged():
     scale(folder="kernels")
     record("scale.toml")
     record("kernels/scale.toml")
-    assert "kernels/scale.toml to judge it" in perf("check", *QUICK).stderr
+    kernel = Path("kernels/scale.cl")
+    kernel.write_text(kernel.read_text().replace(RIGHT, WRONG))
+    found = {v["manifest"]: v["verdict"] for v in verdicts("check", *QUICK, code=3)}
+    assert (found["kernels/scale.toml"], len(found)) == ("wrong", 2)
+    words = ["scale.toml", "kernels/scale.toml", "--baselines", "baselines"]
+    assert "both called" in perf("baseline", "record", *words, code=2).stderr
 
 
 @pytest.mark.parametrize("command", [["run"], ["check"], ["compare", ".", "."]])

@@ -64,7 +64,8 @@ def test_finds_a_really_slower_kernel(on_cpu):
     git("init")
     Path("CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.25)\nproject(kernels NONE)\n"
-        'file(CONFIGURE OUTPUT perf/perf_saxpy @ONLY CONTENT "#!/bin/sh\\n# --list-devices\\n'
+        "file(CONFIGURE OUTPUT perf/perf_saxpy @ONLY CONTENT "
+        '"#!/bin/sh\\n# clperf-harness-protocol\\n'
         f"exec '{BUILD}/perf/perf_saxpy' --kernel-dir '${{CMAKE_SOURCE_DIR}}' \\\"$@\\\"\\n\")\n"
         'file(CHMOD "${CMAKE_BINARY_DIR}/perf/perf_saxpy" PERMISSIONS OWNER_READ OWNER_EXECUTE)\n'
     )

@@ -61,10 +61,10 @@ class TestVerdicts:
         recorded(spread=0.3)
         shutil.rmtree("cache")
         fake_build(spread=0.3, edited=True)
-        (verdict,) = verdicts("check")
+        (verdict,) = verdicts("check", code=4)
         assert outline([verdict]) == [("inconclusive", "stored")]
         assert f"slowdowns from {verdict['detectable']:.0%}" in verdict["message"]
-        perf("check", "--strict", code=1)
+        perf("check", "--allow-inconclusive")
 
     def test_without_a_reference_slower_needs_a_second_run(self):
         recorded()
@@ -225,8 +225,10 @@ class TestBaselines:
         text = (FIXTURES / "schema-1" / "baseline.json").read_text()
         STORED.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
         fake_build()
-        (verdict,) = verdicts("check")
-        assert (verdict["verdict"], verdict["case"]) == ("pass", *json.loads(text)["cases"])
+        # It has no reference here, and is of another OS kernel.
+        (verdict,) = verdicts("check", "--allow-inconclusive")
+        assert [verdict["case"]] == list(json.loads(text)["cases"])
+        assert verdict["ratio"] == pytest.approx(1, abs=0.01)
 
 
 class TestProcesses:

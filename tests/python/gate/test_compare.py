@@ -33,7 +33,7 @@ class TestBuilds:
             fake_build("b", name, scale=scale)
         fake_build("a", "gone")
         fake_build("b", "added")
-        assert list(findings("a", "b", code=1).items()) == [
+        assert list(findings("a", "b", "--trust-rules", code=1).items()) == [
             ("worse", "slower"),
             ("bad", "slower"),
             ("added", "new"),
@@ -52,7 +52,8 @@ class TestBuilds:
     def test_sharing_no_case_is_an_error(self):
         fake_build("a", "one")
         fake_build("b", "two")
-        assert "nothing was compared" in perf("compare", "a", "b", code=4).stderr
+        assert findings("a", "b", code=4) == {"one": "broken", "two": "new"}
+        assert "nothing was compared" in perf("compare", "a", "b", "--trust-rules", code=4).stderr
 
     @pytest.mark.parametrize("side", ["a", "b"])
     @pytest.mark.parametrize(
@@ -66,10 +67,12 @@ class TestBuilds:
     def test_a_side_that_fails_midway_leaves_no_process(self, side, fault, verdict, code, said):
         for folder in "ab":
             fake_build(folder, fault=fault if folder == side else None)
+        if side == "a":
+            verdict, code = "new", 0
         (found,) = verdicts("compare", "a", "b", "--timeout", 3, code=code)
         assert (found["verdict"], found["ratio"]) == (verdict, None)
         assert said in found["message"]
-        assert ("baseline side" in found["message"]) == (side == "a")
+        assert (found["reason"] == "mended") == (side == "a")
         assert not any(is_alive(pid) for pid, _ in fake_events())
 
     def test_one_build_on_two_devices(self):
@@ -186,7 +189,7 @@ class TestFiles:
 
     def test_an_assumed_spread_can_hide_a_slowdown(self):
         files = self.results("a.json"), self.results("b.json", scale=1.2)
-        assert findings(*files, "--process-spread", "20%") == {"fake": "inconclusive"}
+        assert findings(*files, "--process-spread", "20%", code=4) == {"fake": "inconclusive"}
 
     def test_one_trial_is_too_few_for_a_small_change(self):
         fake_build(scale=1.5)
@@ -222,3 +225,14 @@ class TestAudit:
         fake_build()
         perf("audit", "--verdicts", 1, "--stored-only", "--json", "audit.json")
         assert {trial["method"] for trial in read_json("audit.json")["trials"]} == {"stored"}
+
+
+def test_the_table_shows_what_needs_attention_and_counts_the_rest(monkeypatch):
+    fake_build(sizes=list(range(1000, 1007)))
+    perf("baseline", "record", "--processes", 2)
+    monkeypatch.setenv("FAKE_MACHINE", "0.7")
+    said = perf("check").stdout
+    assert "fake/tuned" not in said
+    assert said.endswith("7 pass; --verbose lists every case\n")
+    whole = perf("check", "--verbose").stdout
+    assert (whole.count("same code"), "0.700" in whole) == (7, False)

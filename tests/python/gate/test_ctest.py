@@ -53,8 +53,16 @@ def test_no_other_label_contains_perf():
     assert [label for label in labels if "perf" in label] == ["perf"]
 
 
-def test_without_a_baseline_it_passes_says_so_and_still_measures():
-    assert "there is no baseline" in ctest("-T", "Test")
+def test_with_nothing_to_compare_with_it_is_skipped_and_says_so():
+    output = ctest()
+    assert "there is no baseline" in output
+    assert "Skipped" in output
+    assert "3 new" in perf("summary", code=77).stdout
+
+
+def test_it_gives_the_dashboard_its_measurements():
+    perf("baseline", "record", "saxpy", "--variant", "tuned", "--processes", 2)
+    ctest("-T", "Test", code=None)
     (report,) = Path("build/Testing").glob("*/Test.xml")
     values = {
         m.get("name"): m.findtext("Value")
@@ -62,7 +70,6 @@ def test_without_a_baseline_it_passes_says_so_and_still_measures():
     }
     assert float(values["float/65536 time (ms)"]) > 0
     assert float(values["float/1048576 bandwidth (GB/s)"]) > 0
-    assert "3 new" in perf("summary").stdout
 
 
 def test_without_a_device_it_skips(no_device):
@@ -85,5 +92,5 @@ def test_a_slowed_kernel_fails_as_slower(monkeypatch):
 def test_in_parallel_it_loses_nothing(monkeypatch):
     monkeypatch.setenv("CLPERF_CHECK_OPTIONS", "--save --sizes 4k")
     run("ctest", "-j8", "-L", "perf", "-R", "saxpy|array", cwd="build")
-    assert "4 new" in perf("summary").stdout
+    assert "4 new" in perf("summary", code=77).stdout
     assert "in 4 series" in perf("history").stdout

@@ -20,7 +20,7 @@ def test_a_rule_fails_a_count_that_the_time_does_not_show():
     record()
     scale(manifest=("sizes", "repeat = 2\nsizes"))
     words = ["check", "scale.toml", *QUICK, "--threshold", "2000%"]
-    assert verdicts(*words)[0]["causes"] == []
+    assert verdicts(*words, "--allow-inconclusive")[0]["causes"] == []
     Path("baselines/thresholds.toml").write_text('[[rule]]\nno_more = ["builds", "Launches"]')
     (verdict,) = verdicts(*words, code=1)
     assert [(c["kind"], c["before"], c["after"], c["share"]) for c in verdict["causes"]] == [

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from clperf.commands import cli
+from clperf.diagnosis.diagnosis import Diagnosis
 from clperf.measure import grouping
 from support import fake_build, fake_events, perf, read_json
 
@@ -16,7 +17,8 @@ def check(monkeypatch):
     fake_build()
     perf("baseline", "record", "--processes", 4)
     monkeypatch.setattr(grouping, "pairs_at_once", lambda *_: 5)
-    monkeypatch.setattr("clperf.gate.suite.Diagnosis.on", lambda *_: None)
+    monkeypatch.setattr(Diagnosis, "of_pair", lambda _, verdict, *rest: verdict)
+    monkeypatch.setattr(Diagnosis, "of_stored", lambda _, verdict, *rest: verdict)
     monkeypatch.setattr("sys.argv", ["clperf", "check", "--json", "verdicts.json"])
 
     def judged():

@@ -84,13 +84,13 @@ def test_retiring_takes_patterns_and_refuses_what_names_nothing():
         assert list(read_json(path)["cases"]) == ["fake/tuned/float/1024"]
 
 
-def test_a_case_that_only_a_has_fails_when_strict():
+def test_a_case_that_only_a_has_fails_unless_that_is_meant():
     fake_build("a", name="gone")
     fake_build("a")
     fake_build("b")
-    perf("compare", "a", "b")
-    perf("compare", "a", "b", "--strict", "--junit", "report.xml", code=1)
-    assert 'failures="1"' in Path("report.xml").read_text()
+    perf("compare", "a", "b", "--trust-rules")
+    perf("compare", "a", "b", "--junit", "report.xml", code=4)
+    assert 'errors="1"' in Path("report.xml").read_text()
 
 
 def test_a_case_that_only_b_skips_is_broken():

@@ -95,14 +95,15 @@ def test_what_the_program_writes_is_no_part_of_its_code():
     assert check()["unchanged"]
 
 
-def test_a_slower_machine_is_drift_with_changed_files_too(impatient, monkeypatch):
+def test_a_reference_that_has_slowed_alone_is_not_put_down_to_the_machine(impatient, monkeypatch):
     script("perf_job", takes("$(cat cost)"))
     Path("cost").write_text("10")
     record()
     Path("cost").write_text("10\n")
-    monkeypatch.setenv("SLOWNESS", "6")
-    verdict = check()
-    assert (*outline(verdict), verdict["code_ratio"]) == ("drift", "lockstep", 6, 1)
+    monkeypatch.setenv("SLOWNESS", "40")
+    verdict = check(code=1)
+    assert (*outline(verdict), verdict["code_ratio"]) == ("slower", "lockstep", 40, 1)
+    assert "differ from the recording's: SLOWNESS" in verdict["message"]
 
 
 def test_a_faster_machine_does_not_hide_slower_code(monkeypatch):
@@ -161,12 +162,12 @@ class TestWhereTheReferenceIsInDoubt:
         assert verdict["verdict"] == "slower"
         assert "talks to another process" in verdict["message"]
 
-    def test_a_program_that_cannot_be_traced_is_still_gated(self, monkeypatch):
+    def test_a_program_that_cannot_be_traced_does_not_pass(self, monkeypatch):
         refusing = "grep -q 'TracerPid:.0' /proc/self/status || exit 9"
         script("perf_job", refusing, takes("$(cat cost)"))
         Path("cost").write_text("10")
         assert "could not be followed" in record().stdout
-        assert check()["verdict"] == "pass"
+        assert check(code=4)["missing"] == "old-code"
         Path("cost").write_text("20")
         assert "could not be followed" in check(code=1)["message"]
 
@@ -182,9 +183,9 @@ def test_a_header_that_the_options_lead_to_is_kept(include):
     Path("scale.cl").write_text(f"{include}\n{Path('scale.cl').read_text()}")
     words = ["scale.toml", "--sizes", 256]
     perf("baseline", "record", *words, "--processes", 2)
-    # With the new header, the old manifest would be wrong.
+    # With the new header, the old kernel would be wrong.
     Path("headers/bias.h").write_text("#define FACTOR 3\n")
-    Path("scale.toml").write_text(Path("scale.toml").read_text().replace("2 * x", "3 * x"))
+    Path("scale.cl").write_text(Path("scale.cl").read_text().replace("FACTOR", "(FACTOR - 1)"))
     (verdict,) = verdicts("check", *words, "--threshold", "9000%", "--no-all-cores")
     assert (verdict["method"], verdict["unchanged"]) == ("lockstep", False)
 

@@ -9,20 +9,20 @@ from pathlib import Path
 import pytest
 
 import fake_project
-from clperf.gate.drift import DriftSearch, Patience, usual_swing
-from clperf.gate.pair_check import PairCheck
-from clperf.measure.probing import Probe
+from clperf.gate.drift import DriftSearch, Patience, Surroundings, usual_swing
+from clperf.gate.judge_case import CaseJudge
 from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
 from clperf.model.devices import Device
-from clperf.model.file_use import FileUse
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Entry
 from clperf.system.console import Progress
-from support import fake_build, perf, read_json, scale, verdicts, wait_for
+from clperf.system.machine import Conditions
+from made_up_sides import Twin
+from support import fake_build, perf, read_json, scale, script, verdicts, wait_for
 
 CASE = Case.parse("job/tuned/float/1")
 OLD, NEW = (
@@ -35,13 +35,13 @@ def timed(host_us, device_us=None, **fields):
     return replace(Result.timed(CASE, [1e3 * host_us] * 6), device_samples_ns=device, **fields)
 
 
-def judged(behaviour, **options):
+def judged(behaviour, busy_cores=0, **options):
     """`behaviour` gives the result of a job."""
-    probes = (Probe(job, behaviour(job), FileUse()) for job in (OLD, NEW))
-    check = PairCheck(
-        Policy(0.05), sample=Sampler(lambda jobs, _: list(map(behaviour, jobs))), **options
-    )
-    return check.judge(*probes, Pace(6))
+    for job in (OLD, NEW):
+        script(job.executable, job.executable.name)
+    sample = Sampler(lambda jobs, _: list(map(behaviour, jobs)))
+    around = Surroundings(Conditions(busy_cores=busy_cores))
+    return CaseJudge(NEW, Twin(OLD.executable), Policy(0.05), sample, around, **options).verdict()
 
 
 def two(old, new):
@@ -204,16 +204,17 @@ class TestRebuilding:
         fake_project.commit(scale=1.1)
         fake_project.build()
 
-    def test_check_rebuilds_a_missing_reference_once_and_says_so(self):
+    def test_check_builds_a_missing_reference_once_and_says_so(self):
         self.lose_the_reference_and_slow_down()
         assert verdicts("check", "--no-rebuild", code=1)[0]["method"] == "stored"
-        for notes in (1, 0):
-            assert verdicts("check", code=1)[0]["method"] == "lockstep"
-            assert sum("rebuilt" in n for n in read_json("verdicts.json")["notes"]) == notes
+        for is_first in (True, False):
+            done = perf("check", "--json", "verdicts.json", code=1)
+            assert read_json("verdicts.json")["verdicts"][0]["method"] == "lockstep"
+            assert ("building" in done.stderr, "rebuilt" in done.stdout) == (is_first, True)
 
     def test_a_commit_that_does_not_build_is_tried_once(self, monkeypatch):
         self.lose_the_reference_and_slow_down()
         monkeypatch.setenv("CMAKE_GENERATOR", "None such")
         first, second = (perf("check", code=1) for _ in range(2))
-        assert ("rebuilding" in first.stderr, "rebuilding" in second.stderr) == (True, False)
+        assert ("taking" in first.stderr, "taking" in second.stderr) == (True, False)
         assert "did not build" in second.stdout

@@ -92,7 +92,6 @@ def test_changes_of_the_machine_are_named():
     changes = Conditions(governor="powersave", busy_cores=2).changes_since(before)
     assert [cause.message for cause in changes] == [
         "governor performance -> powersave",
-        "other load 0.0 -> 2.0 cores",
     ]
 
 

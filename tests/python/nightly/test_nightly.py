@@ -111,6 +111,7 @@ def test_a_failed_build_is_submitted_without_the_last_nights_tests(cdash):
 
 def test_one_skipped_case_does_not_cost_the_others_their_measurements(cdash):
     fake_project.commit(sizes=[1024, 2048], fault="skipped", fault_size=2048)
+    perf("nightly")
     nightly(cdash)
     assert [name for name in measurements(cdash) if "time (ms)" in name] == ["float/1024 time (ms)"]
 
@@ -201,6 +202,8 @@ def test_ctest_dash_d_submits_and_resets_nothing(cdash, model):
         f"-DCLPERF_CDASH_URL={cdash.url}",
         f"-DPython3_EXECUTABLE={sys.executable}",
     )
+    run("cmake", "--build", "build")
+    perf("baseline", "record", "--processes", 2)
     run("ctest", "-D", model, cwd="build")
     assert float(measurements(cdash)["float/1024 time (ms)"]) > 30
     assert Path("source/perf/perf_fake").read_text() == edit

@@ -179,12 +179,13 @@ def test_a_repository_of_manifests_needs_no_names():
     scale(kernel=("2 * x", "3 * x"), folder="kernels")
     # It has the name of one of clperf's own workloads, which must not stand in for it.
     scale(manifest=('name = "scale"', 'name = "saxpy"')).rename("saxpy.toml")
+    Path("saxpy.toml").write_text("# It is no renaming.\n" * 50 + Path("saxpy.toml").read_text())
     bad = change(10)
     found = {
         v["case"].split("/")[0]: v["verdict"]
         for v in verdicts("compare", good, ".", *QUICK, code=3)
     }
-    assert found == {"scale": "wrong", "saxpy": "new", "gone": "skipped"}
+    assert found == {"scale": "wrong", "saxpy": "new", "gone": "broken"}
     assert bad[:7] in perf("bisect", good, bad, "scale/tuned/float/64").stdout.splitlines()[-1]
 
 
@@ -193,7 +194,8 @@ def test_a_cpus_baselines_stay_out_of_git(monkeypatch):
     start()
     perf("baseline", "record", "./job", "--sizes", 64, "--processes", 2)
     assert list(Path("baselines").glob("cpu-*/job.json"))
-    assert git("status", "--porcelain", "-uall") == "?? baselines/.gitignore"
+    untracked = git("status", "--porcelain", "-uall").splitlines()
+    assert untracked == ["?? baselines/.gitignore", "?? baselines/trusted.toml"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

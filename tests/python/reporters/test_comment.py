@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from clperf.gate.criteria import Criteria
 from clperf.model.causes import Cause, Kind
 from clperf.model.outputs import Checked
 from clperf.model.verdicts import Finding, Method, Verdict, VerdictFile
@@ -21,6 +20,7 @@ SLOWER = replace(
     PASSED,
     case="z/tuned/float/1",
     verdict=Finding.SLOWER,
+    fails=True,
     ratio=1.3,
     causes=[LAUNCHES],
     checked=Checked.REFERENCE,
@@ -71,7 +71,7 @@ def test_a_huge_suite_fits_a_comment_and_says_what_is_left_out():
 
 
 def test_junit_and_a_dashboard_get_the_cause():
-    suite = ElementTree.fromstring(junit.junit(VerdictFile([SLOWER]), Criteria()))
+    suite = ElementTree.fromstring(junit.junit(VerdictFile([SLOWER])))
     assert f"cause: {LAUNCHES.line}\nchecked against the old code's" in suite.findtext(".//failure")
     assert wording.with_first_cause("2", [PASSED, SLOWER], 255) == f"2: {LAUNCHES.line}"
     long = replace(SLOWER, causes=[replace(LAUNCHES, message="<é>\n" * 200)])

@@ -11,7 +11,7 @@ import pytest
 import scipy.stats
 
 from clperf.model.verdicts import Finding
-from clperf.stats import judge, student_t
+from clperf.stats import judge, stalls, student_t
 from clperf.stats.judge import Policy
 from support import ROOT
 
@@ -179,3 +179,29 @@ def test_the_quantiles_of_t_are_scipys(tail):
     for degrees in [*range(1, 32), 99, student_t.MOST_DEGREES]:
         expected = scipy.stats.t.isf(tail, degrees)
         assert student_t.upper_quantile(tail, degrees) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("ratios", "is_plain"),
+    [([20], True), ([2], False), ([20, 1], False), ([1.3, 1.31, 1.29, 1.3, 1.3, 1.31, 1.3], True)],
+)
+def test_a_comparison_that_is_cut_short_is_slower_only_if_that_is_plain(ratios, is_plain):
+    assert judge.is_plainly_slower(list(map(math.log, ratios)), DEFAULT) == is_plain
+
+
+@pytest.mark.parametrize(("slowdown", "least", "most"), [(1, 0, 0.001), (4, 0.94, 1)])
+def test_the_mean_fails_for_stalls_and_not_for_interruptions(slowdown, least, most):
+    noise = random.Random(1)
+
+    def mean():
+        """A quarter of the processes are held up for as long again as they run."""
+        return 1 + noise.expovariate(1) * (noise.random() < 0.25)
+
+    def finding():
+        ratios = []
+        while (found := stalls.judge_means(ratios, 0.05).finding) is Finding.INCONCLUSIVE:
+            ratios.append((slowdown - 1 + mean()) / mean())
+        return found
+
+    found = [finding() for _ in range(3000)]
+    assert least <= found.count(Finding.SLOWER) / len(found) <= most

@@ -5,8 +5,8 @@ turn, or the one that --set kernel=NAME names."""
 
 import argparse
 
+from clperf.audit.run import Audit
 from clperf.commands import options, values
-from clperf.gate.audit_run import Audit
 from clperf.model.errors import Exit
 from clperf.project.project_paths import file_for_device
 from clperf.reporters import audit_table

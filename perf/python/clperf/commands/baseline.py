@@ -6,9 +6,10 @@ cases, workloads or shell patterns given."""
 import argparse
 
 from clperf.commands import options, values
-from clperf.gate import baseline_updates, recorder
-from clperf.gate.suite import Suite
+from clperf.gate import run
+from clperf.gate.baseline_plan import BaselinePlan
 from clperf.model.errors import Exit
+from clperf.recording import recorder, retiring, updates
 from clperf.reporters import baseline_listing
 from clperf.system.console import say
 
@@ -33,32 +34,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _act(args: argparse.Namespace, suite: Suite) -> list[Exit]:
+def _act(args: argparse.Namespace, plan: BaselinePlan) -> list[Exit]:
     match args.action:
         case "record":
-            return baseline_updates.record(suite, args.processes, only_missing=args.missing)
+            return updates.record(plan, args.processes, only_missing=args.missing)
         case "accept":
-            return baseline_updates.accept(suite, args.processes, outputs=args.outputs)
+            return updates.accept(plan, args.processes, outputs=args.outputs)
         case "rebuild":
-            return baseline_updates.rebuild(suite)
-    baseline_listing.show(suite)
+            return updates.rebuild(plan)
+    baseline_listing.show(plan)
     return [Exit.FINE]
 
 
 def main(args: argparse.Namespace) -> Exit:
     request = options.request(args)
     if args.action == "retire":
-        baseline_updates.retire(request, everywhere=args.everywhere)
+        retiring.retire(request, everywhere=args.everywhere)
         return Exit.FINE
     request = request.with_recorded_programs()
-    build = request.paths.open_build()
-    suites = Suite.for_each_device(request, options.criteria(args), build)
+    plans = BaselinePlan.for_all(request, options.criteria(args))
+    run.require_a_case(plans)
     if args.action in ("record", "accept"):
-        request.paths.prepare_to_record(shelf.folder for shelf in suites[0].shelves)
-    codes = [code for suite in suites for code in _act(args, suite)]
-    for name, why in suites[0].damaged.items():
-        say(f"broken: {name}: {why}")
+        request.paths.prepare_to_record(folder.path for plan in plans for folder in plan.folders)
+    codes = [code for plan in plans for code in _act(args, plan)]
+    unrun = [f"{name}: {why}" for plan in plans for name, why in plan.damaged.items()]
+    for why in dict.fromkeys([*unrun, *(each.loss for each in request.paths.gone)]):
+        say(f"broken: {why}")
         codes.append(Exit.BROKEN)
     if args.json:
-        baseline_listing.save(suites, args.json)
+        baseline_listing.save(plans, args.json)
     return Exit.worst(codes)

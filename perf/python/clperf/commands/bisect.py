@@ -5,8 +5,8 @@ import argparse
 import textwrap
 from pathlib import Path
 
+from clperf.bisecting import search
 from clperf.commands import options
-from clperf.gate import bisection
 from clperf.measure.request import Request
 from clperf.model.cases import Case
 from clperf.model.errors import Exit
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     request = Request(options.paths(args), args.device, settings=options.settings(args))
     case, criteria = Case.parse(args.case), options.criteria(args)
-    request = bisection.with_workload(request, case, [args.good, args.bad])
-    found = bisection.bisect(args.good, args.bad, case, request, criteria)
+    request = search.with_workload(request, case, [args.good, args.bad])
+    found = search.bisect(args.good, args.bad, case, request, criteria)
     try:
         if args.json:
             documents.save(found, args.json)
@@ -45,7 +45,7 @@ def main(args: argparse.Namespace) -> Exit:
     return Exit.FINE
 
 
-def _show(found: bisection.Bisection, project: Path) -> None:
+def _show(found: search.Bisection, project: Path) -> None:
     alone = len(found.suspects) == 1
     say(
         "the first bad commit is:" if alone else "with commits skipped, the first bad one is among:"

@@ -39,7 +39,7 @@ COMMANDS = {
 
 EXIT_CODES = (
     "exit codes: 0 fine, 1 slower, 2 bad usage or input, 3 wrong result, "
-    "4 broken or nothing compared, 77 everything skipped"
+    "4 broken, not proven or nothing compared, 77 everything skipped"
 )
 
 

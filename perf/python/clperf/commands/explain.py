@@ -2,13 +2,13 @@
 the compiler made of each kernel, and the lines that differ."""
 
 import argparse
+from dataclasses import replace
 
-from clperf.commands import compare, options, values
-from clperf.gate import verdict_report
-from clperf.gate.diagnosis import Dossier, DossierFile
+from clperf.commands import compare, values
+from clperf.diagnosis.diagnosis import Dossier, DossierFile
+from clperf.gate import run
 from clperf.model.errors import Exit
-from clperf.model.verdicts import VerdictFile
-from clperf.reporters import dossiers, verdict_files
+from clperf.reporters import dossiers
 from clperf.system import documents
 
 
@@ -23,16 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    report, criteria = VerdictFile([]), options.criteria(args)
     gathered: list[Dossier] = []
-    with criteria.needing_a_device():
-        try:
-            verdict_report.gather(compare.verdicts(args, criteria, report.notes, gathered), report)
-        finally:
-            verdict_files.publish(report, options.report_files(args), criteria)
+    args.verbose = True
+    verdicts = compare.judged(args, gathered)
     if args.profiles:
         documents.save(DossierFile(gathered), args.profiles)
     dossiers.show_all(gathered, assembly=args.assembly)
-    code = verdict_report.exit_code_of_comparison(report, criteria)
+    code = run.exit_code(
+        [replace(verdict, fails=False) if verdict.missing else verdict for verdict in verdicts]
+    )
     # It is asked because something is slower, and is no gate.
     return Exit.FINE if code is Exit.SLOWER else code

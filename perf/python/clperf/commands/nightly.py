@@ -101,7 +101,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         build_name=re.sub(
             r'[\\:*?"<>|/\s]', "-", args.build_name or "-".join(filter(None, system))
         ),
-        cache=cmake_options.of_build(own, project) | {k.partition(":")[0]: v for k, v in defines},
+        cache=cmake_options.for_night(own, project) | {k.partition(":")[0]: v for k, v in defines},
         workloads=args.workloads,
         baselines=baselines and baselines.absolute(),
         records_apart=args.records_apart or (committed and not args.baselines),

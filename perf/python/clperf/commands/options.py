@@ -105,7 +105,7 @@ def add_threshold(
 def add_effort(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("effort").add_argument
     for flag, what in (("--case-budget", "a case"), ("--budget", "the run")):
-        meaning = f"when {what} has taken this long, what is undecided is inconclusive"
+        meaning = f"when {what} has taken this long, what is still in doubt fails"
         add(flag, type=amount_of("seconds"), metavar="SECONDS", help=meaning)
     add("--no-all-cores", action="store_true", help="do not also compare on all of a CPU's cores")
 
@@ -115,10 +115,24 @@ def add_verdict_reports(parser: argparse.ArgumentParser) -> None:
     add(
         "--strict",
         action="store_true",
-        help="fail on drift, inconclusive, new, a case that only A has, or no device",
+        help="fail on drift, any inconclusive, new, or no device",
     )
+    add(
+        "--allow-inconclusive",
+        action="store_true",
+        help="do not fail on a case that lacks a proof, such as one that is too noisy to judge",
+    )
+    add("--verbose", action="store_true", help="list the cases that passed too")
     add("--markdown", type=output_file, metavar="FILE", help="write a comment for a pull request")
     add("--junit", type=output_file, metavar="FILE", help="write JUnit XML")
+
+
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust-rules",
+        action="store_true",
+        help="take the new side's rules, manifests and cases, and not the stricter of both sides'",
+    )
 
 
 def add_history(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
@@ -174,6 +188,8 @@ def criteria(args: argparse.Namespace) -> Criteria:
         given.get("threshold"),
         given.get("strict", False),
         given.get("fail_on_drift", False),
+        given.get("allow_inconclusive", False),
+        given.get("trust_rules", False),
         all_cores=not given.get("no_all_cores"),
         rebuilds=not given.get("no_rebuild"),
         case_budget=given.get("case_budget"),
@@ -182,4 +198,4 @@ def criteria(args: argparse.Namespace) -> Criteria:
 
 
 def report_files(args: argparse.Namespace) -> ReportFiles:
-    return ReportFiles(args.json, args.markdown, args.junit)
+    return ReportFiles(args.json, args.markdown, args.junit, verbose=args.verbose)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from clperf.commands import options, values
-from clperf.gate import compare_live, portable, verdict_report
-from clperf.gate.compare_live import Operand
+from clperf.gate import run, versions
 from clperf.gate.criteria import Criteria
+from clperf.gate.versions import Operand
 from clperf.model.errors import ClperfError, Exit
 from clperf.model.verdicts import VerdictFile
 from clperf.project import compare_operands, git, merge_base
@@ -40,13 +40,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_threshold(parser)
     options.add_effort(parser)
     options.add_verdict_reports(parser)
+    options.add_trust(parser)
 
 
 def _judge(args: argparse.Namespace, criteria: Criteria, base: str, report: VerdictFile) -> None:
     request = options.request(args)
     paths, change = compare_operands.checked_out_change(request.paths, base)
     a, b, request = Operand(base), Operand(change), replace(request, paths=paths)
-    verdict_report.gather(compare_live.compare(a, b, request, criteria, report.notes), report)
+    plans = versions.plans(a, b, request, criteria, is_change=True)
+    report.rule_changes.update(change for plan in plans for change in plan.rule_changes())
+    run.gather(run.verdicts(plans, report), report)
 
 
 def _report_failure(error: ClperfError, to: ReportFiles) -> None:
@@ -75,7 +78,7 @@ def main(args: argparse.Namespace) -> Exit:
         # A job with no device has judged nothing, and one that looked green would be believed.
         with replace(criteria, strict=True).needing_a_device():
             _judge(args, criteria, base, report)
-        return verdict_report.exit_code_of_comparison(report, criteria)
+        return run.exit_code(report.verdicts)
     except ClperfError as error:
         if report.verdicts:
             report.notes.append(f"the run failed: {error}")
@@ -86,4 +89,4 @@ def main(args: argparse.Namespace) -> Exit:
         report.notes.append("the run was stopped, and other cases were not judged")
         raise
     finally:
-        verdict_files.publish(portable.for_others(report, Path.cwd()), to, criteria)
+        verdict_files.publish(report, to, Path.cwd())

@@ -1,1 +1,1 @@
-"""Reaches verdicts; records, accepts, bisects and audits."""
+"""Reaches verdicts: `plan` the cases, find each `old_side`, `judge_case`, and `run` them all."""

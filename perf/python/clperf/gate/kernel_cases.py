@@ -2,18 +2,17 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from clperf.gate import verdict_report
 from clperf.gate.criteria import Criteria
-from clperf.measure.sampler import FRESH, Sampler
+from clperf.gate.judge_case import CaseJudge
+from clperf.measure.sampler import Sampler
 from clperf.measure.shared_runs import SharedRuns
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.results import Clock, Result
-from clperf.model.verdicts import Finding, Method, Verdict
-from clperf.project.build import Build
+from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline
@@ -55,19 +54,21 @@ class Family:
     """A whole program's case, and those of its kernels."""
 
     whole: Case
-    judge_case: Callable[[Case, Policy, Sampler], Verdict]
+    judge_for: Callable[[Case, Policy, Sampler], CaseJudge]
     policy_for: Callable[[Case], Policy]
-    recorded: Times | None = None
-    """The kernels' stored times. None takes them from the second side that is probed."""
+    recorded: Times
+    """The kernels' stored times. Without those, the old side's first run gives them."""
     runs: SharedRuns = field(default_factory=SharedRuns)
 
+    def __post_init__(self) -> None:
+        self._judge = self.judge_for(self.whole, self._policy(self.whole), self.runs)
+
     def _now(self) -> Times:
-        return _times(self.runs.probes()[0]) if self.runs.probes() else {}
+        return _times(self._judge.new_probe.result) if self._judge.new_probe else {}
 
     def _before(self) -> Times:
-        if self.recorded is not None:
-            return self.recorded
-        return _times(self.runs.probes()[-1]) if self.runs.probes() else {}
+        old = self._judge.old_probe
+        return self.recorded or (_times(old.result) if old else {})
 
     def _policy(self, case: Case) -> Policy:
         """The family shares the false alarms of one case of the suite. How many kernels will be
@@ -97,13 +98,15 @@ class Family:
         return False
 
     def _judged(self, case: Case) -> Verdict:
-        verdict = self.judge_case(case, self._policy(case), self.runs)
-        if verdict.verdict is Finding.INCONCLUSIVE and self.runs.has_failed():
-            return replace(verdict, message=CUT_SHORT)
-        if not parts.part_of(case) or verdict.verdict is not Finding.SLOWER:
-            return verdict
-        if self._may_be_fused((verdict.time_ns or 0) - (verdict.baseline_ns or 0)):
-            return replace(verdict, verdict=Finding.SKIPPED, message=FUSED, causes=[])
+        is_whole = case == self.whole
+        verdict = (
+            self._judge if is_whole else self.judge_for(case, self._policy(case), self.runs)
+        ).verdict()
+        if verdict.missing is Missing.TIME and self.runs.has_failed():
+            return replace(verdict, message=CUT_SHORT, reason=Reason.CUT_SHORT)
+        grown_ns = (verdict.time_ns or 0) - (verdict.baseline_ns or 0)
+        if not is_whole and verdict.verdict is Finding.SLOWER and self._may_be_fused(grown_ns):
+            return replace(verdict.overruled(Finding.SKIPPED), message=FUSED, causes=[])
         return verdict
 
     def _shown(self, name: str, whole: Verdict) -> Verdict:
@@ -112,7 +115,7 @@ class Family:
             return Verdict(case.name, Finding.SKIPPED, message=GONE, baseline_ns=before[name])
         timed = Verdict(case.name, Finding.NEW, clock=Clock.DEVICE, time_ns=now[name], processes=1)
         if whole.verdict is Finding.NEW:
-            return replace(timed, message=whole.message)
+            return replace(timed, message=whole.message, reason=whole.reason)
         if name not in before:
             return replace(timed, message=APPEARED)
         shifts = _shifts(self.runs.pairs(), name)
@@ -121,6 +124,7 @@ class Family:
             timed,
             verdict=Finding.SKIPPED,
             message=MINOR,
+            reason=Reason.MINOR_KERNEL,
             ratio=ratio,
             baseline_ns=now[name] / ratio,
             method=Method.LOCKSTEP if shifts else Method.STORED,
@@ -144,26 +148,11 @@ class Family:
 
 
 def runs_for(criteria: Criteria) -> SharedRuns:
-    """Whoever fails on `inconclusive`, or gives a budget, gets all the pairs that it takes."""
+    """Whoever fails on any `inconclusive`, or gives a budget, gets all the pairs that it takes."""
     runs = SharedRuns()
     if not (criteria.strict or criteria.case_budget or criteria.budget):
         runs.patience_ns = PATIENCE_NS
     return runs
-
-
-def judge_case(
-    build: Build,
-    criteria: Criteria,
-    case: Case,
-    judge_one: Callable[[Case, Policy, Sampler], Verdict],
-    policy_for: Callable[[Case], Policy],
-    recorded: Times | None = None,
-) -> list[Verdict]:
-    """Its verdict, and if it is a whole application, those of its kernels."""
-    has_kernels = build.has(case) and build.workload(case.workload).has_kernel_cases
-    if has_kernels and not parts.part_of(case):
-        return Family(case, judge_one, policy_for, recorded, runs_for(criteria)).verdicts()
-    return [judge_one(case, policy_for(case), FRESH)]
 
 
 def recorded_times(baselines: Mapping[Case, Baseline], whole: Case) -> Times:
@@ -172,34 +161,3 @@ def recorded_times(baselines: Mapping[Case, Baseline], whole: Case) -> Times:
         for case, baseline in baselines.items()
         if (part := parts.part_of(case)) and parts.whole_of(case) == whole
     }
-
-
-def judge_each(
-    criteria: Criteria,
-    cases: list[Case],
-    device: str,
-    judge_family: Callable[[Case], list[Verdict]],
-    reproduce: Callable[[Case], str],
-) -> Iterator[list[Verdict]]:
-    """`verdict_report.judge_each`, where a case may bring the verdicts of its kernels along."""
-    kernels: list[Verdict] = []
-
-    def judged(case: Case) -> Verdict:
-        whole, *kernels[:] = judge_family(case)
-        return whole
-
-    for whole in verdict_report.judge_each(criteria, cases, device, judged, reproduce):
-        commands = (reproduce(Case.parse(v.case)) if criteria.fails(v) else "" for v in kernels)
-        yield [whole, *(replace(v, device=device, reproduce=next(commands)) for v in kernels)]
-        kernels.clear()
-
-
-def standing_for_all(family: list[Verdict]) -> Verdict:
-    """Kernels are recorded with their program, so a change in any of them is one of the whole."""
-    whole, *kernels = family
-    changed = [v for v in kernels if v.verdict is not Finding.PASS and v.message != MINOR]
-    if whole.verdict is not Finding.PASS or not changed:
-        return whole
-    worst = min(changed, key=lambda verdict: verdict.severity)
-    finding = Finding.NEW if worst.verdict is Finding.SKIPPED else worst.verdict
-    return replace(whole, verdict=finding, ratio=worst.ratio, message=worst.message)

@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.measure.probing import BRIEF, OutputFolder, Probe
+from clperf.gate import proofs
+from clperf.gate.proofs import Doubt
+from clperf.measure.probing import BRIEF, Probe
 from clperf.measure.sampler import Sampler
 from clperf.model.outputs import Checked, Output, RecordedOutput
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
-from clperf.model.verdicts import Finding, Method, Verdict
+from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.store import kept_files
 
 RUNS_ON_ALL_CORES = 2
 
-IF_MEANT = "if the change is meant, `baseline accept --outputs` takes it"
 UNSTEADY = (
     "the output differs from run to run: {}; if that is rounding, as with atomic sums of floats, "
     "give it a larger rtol or atol; otherwise look for a race or an unset value with `sanitize`; "
@@ -26,9 +27,8 @@ UNSTEADY = (
 )
 
 
-def is_mismatch(found: Result | Verdict) -> bool:
-    state = found.outcome if isinstance(found, Result) else found.verdict
-    return state == "wrong" and found.checked is Checked.REFERENCE
+def is_mismatch(result: Result) -> bool:
+    return result.outcome is Outcome.WRONG and result.checked is Checked.REFERENCE
 
 
 def _counterparts(new: Sequence[Output], old: Sequence[Output]) -> list[int | None]:
@@ -39,9 +39,8 @@ def _counterparts(new: Sequence[Output], old: Sequence[Output]) -> list[int | No
 
 
 def _wrong(new: Probe, method: Method, message: str) -> Verdict:
-    return Verdict(
-        new.job.case.name, Finding.WRONG, method=method, message=message, checked=Checked.REFERENCE
-    )
+    differing = Result.failed(new.job.case, Outcome.WRONG, message)
+    return proofs.failed(replace(differing, checked=Checked.REFERENCE, verified=True), method)
 
 
 def _reshaped(new: Sequence[Output], old: Sequence[Output]) -> str:
@@ -82,9 +81,7 @@ def _compared(
         return replace(expecting, result=replace(result, written=new.result.written))
     if is_mismatch(result):
         return _wrong(new, method, "; ".join([result.message, *_pictures(new, files)]))
-    return Verdict(
-        new.job.case.name, Finding(result.outcome), method=method, message=result.message
-    )
+    return proofs.failed(result, method)
 
 
 def against_itself(probe: Probe) -> Probe:
@@ -104,16 +101,21 @@ def against_old(old: Probe, new: Probe, sample: Sampler) -> Probe | Verdict:
     if all(filecmp.cmp(own, file, shallow=False) for own, file in pairs if file):
         return new.expecting(files)
     found = _compared(new, files, Method.LOCKSTEP, BRIEF, sample)
-    if isinstance(found, Verdict) and is_mismatch(found):
+    if isinstance(found, Verdict) and found.reason is Reason.OTHER_ANSWER:
         (again,) = sample([against_itself(old).job], BRIEF)
         if is_mismatch(again):
             message = "on the baseline side, " + UNSTEADY.format(again.message)
-            return replace(found, verdict=Finding.BROKEN, message=message)
+            return replace(found.overruled(Finding.BROKEN), message=message)
     return found
 
 
 def against_recorded(
-    recorded: Sequence[RecordedOutput], new: Probe, pace: Pace, sample: Sampler
+    recorded: Sequence[RecordedOutput],
+    new: Probe,
+    pace: Pace,
+    sample: Sampler,
+    *,
+    is_same_code: bool = False,
 ) -> Probe | Verdict:
     """The same, by a baseline's digests and the cache's copies of its outputs."""
     olds = [each.output for each in recorded]
@@ -128,33 +130,13 @@ def against_recorded(
             continue
         old = recorded[number]
         same = kept_files.digest_of(own) == old.digest
-        files.append(own if same else kept_files.find_output(old.digest))
-        if files[-1] is None and old.repeats:
+        kept = own if same else kept_files.find_output(old.digest)
+        # Where its bits vary from run to run, the recorded code is as good an oracle as its record.
+        files.append(own if kept is None and is_same_code and not old.repeats else kept)
+        if files[-1] is None:
             lost = f"{output.name} is not what was recorded, and the cache has no copy of that"
             if output.exact:
                 return _wrong(new, Method.STORED, f"{lost} to show where they differ")
-            remedy = "`baseline record` on code that you trust would settle it"
-            message = f"{lost} to show whether it is within the tolerance; {remedy}"
-            return Verdict(new.job.case.name, Finding.BROKEN, message=message)
+            doubt = Doubt(Reason.NOT_COMPARED, f"{lost} to show whether it is within the tolerance")
+            return proofs.unproven(new.job.case.name, Missing.ANSWER, doubt)
     return _compared(new, files, Method.STORED, pace, sample)
-
-
-def steady_outputs(probe: Probe, sample: Sampler) -> list[RecordedOutput] | Result:
-    """What a baseline is to hold, or the run that failed. `probe` expects its own outputs.
-
-    A race can stay hidden on the one thread that is timed, so these runs have every core.
-    """
-    repeats = [True] * len(probe.result.outputs)
-    for _ in range(RUNS_ON_ALL_CORES if repeats else 0):
-        folder = OutputFolder()
-        (run,) = sample([replace(probe.job, threads=0, leaves_outputs_in=folder.path)], BRIEF)
-        if run.outcome is not Outcome.OK:
-            return run
-        for number, own in enumerate(probe.output_files):
-            repeats[number] &= filecmp.cmp(own, folder.file(number), shallow=False)
-    return [
-        RecordedOutput(output, kept_files.digest_of(file), steady)
-        for output, file, steady in zip(
-            probe.result.outputs, probe.output_files, repeats, strict=True
-        )
-    ]

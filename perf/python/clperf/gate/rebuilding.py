@@ -1,82 +1,107 @@
-"""Builds lost references from the commits that their baselines name."""
+"""Makes old sides of commits: of the trusted one, and of those whose references are lost."""
 
-import contextlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from clperf.gate.case_check import NoReferenceError
+from clperf.gate.old_side import Built, NoOldCodeError, Version
 from clperf.model.errors import ClperfError, UsageError
-from clperf.project import git, revisions
+from clperf.model.units import listed
+from clperf.model.verdicts import Reason
+from clperf.project import git, merge_base, sources
 from clperf.project.build import Build
+from clperf.project.compare_operands import Source
 from clperf.store import references
 from clperf.store.baselines import Recording
-from clperf.store.references import Code, Reference
+from clperf.store.references import Code
 from clperf.system import files
 from clperf.system.console import tell
 
-NO_COMMIT = "no commit is known to hold the code that was recorded; record code that you trust"
+NO_COMMIT = "no commit is known to hold the code that was recorded"
 
 
-def commit_of(build: Build, workload: str, made: Recording) -> str:
-    """The one that holds the recorded code; empty if none is known."""
-    if not (made.commit and made.reference) or made.kernel_dir:
-        return ""
-    if not made.dirty:
-        return made.commit
-    if build.program(workload).needs_build:
-        return ""
-    # Edits are often committed together with the baseline that was recorded from them. A file that
-    # is its own source can show, by its hash, that this is the same code.
-    path = build.executables[workload]
-    with contextlib.suppress(ClperfError):
-        if commit := git.first_to_mention(path.resolve().parent, made.reference, made.commit):
-            old, _ = revisions.file_at(path, commit)
-            return commit if Code(workload, old).name == made.reference else ""
-    return ""
-
-
-def rebuild(build: Build, workload: str, commit: str, name: str) -> None:
-    if build.program(workload).needs_build:
-        built = revisions.build_revision(build.source, commit, build, [workload])
-        program, overlays = built.executables[built.workload(workload).name], built.redirects
-    else:
-        program, overlays = revisions.file_at(build.executables[workload], commit)
-    Code(workload, program).keep_in_place_of(name, overlays)
+def _failure_mark(made: Recording) -> Path:
+    """A build that has failed would take as long the next time."""
+    return references.folder_of(made.reference) / "failed"
 
 
 @dataclass
-class ReferenceSource:
-    """Hands out references, and rebuilds a lost one when it is first needed."""
-
-    build: Build
-    rebuilds: bool
+class Commits:
+    new: Version
     notes: list[str]
+    rebuilds: bool = True
+    _sides: dict[tuple[str, str], Built | ClperfError] = field(default_factory=dict)
 
-    def get(self, workload: str, made: Recording) -> Reference:
-        if references.find(made.reference, workload) is None:
-            self._restore(workload, made)
-        if found := references.find(made.reference, workload):
-            return found
-        raise NoReferenceError(NO_COMMIT)
+    def _open(self, workload: str, commit: str) -> Built:
+        build = self.new.build
+        project, word = build.project_of(workload), build.word_for(workload)
+        commit = merge_base.obtain(project, commit)
+        tell(f"{workload}: taking the old code from commit {commit[:10]}")
+        old = Source(build.folder, commit=commit).open(project, build, [word], [])
+        version = replace(self.new, build=old, settings=replace(self.new.settings, kernel_dir=None))
+        return Built(version, Path(git.top_folder(project)), self.notes)
 
-    def _restore(self, workload: str, made: Recording) -> None:
-        if not (commit := commit_of(self.build, workload, made)):
-            raise NoReferenceError(f"{NO_COMMIT} to settle it")
+    def side(self, workload: str, commit: str) -> Built:
+        """Raises ClperfError."""
         if not self.rebuilds:
-            raise NoReferenceError("`baseline rebuild` would settle it")
-        short, failed = commit[:10], references.folder_of(made.reference) / "failed"
-        if not failed.exists():
-            tell(f"{workload}: the reference is missing; rebuilding it from {short}")
+            raise NoOldCodeError(f"commit {commit[:10]} is not built", Reason.NOT_REBUILT)
+        if (workload, commit) not in self._sides:
             try:
-                rebuild(self.build, workload, commit, made.reference)
-            except UsageError as error:
-                raise NoReferenceError(f"rebuilding it would settle it, but {error}") from None
+                self._sides[workload, commit] = self._open(workload, commit)
             except ClperfError as error:
-                # A build that fails takes as long the next time.
-                files.write_atomically(failed, str(error))
+                self._sides[workload, commit] = error
+        if isinstance(found := self._sides[workload, commit], ClperfError):
+            raise found
+        return found
+
+    def _candidates(self, workload: str, made: Recording) -> Iterator[str]:
+        build = self.new.build
+        program = build.program(workload)
+        if not (made.commit and made.reference) or made.kernel_dir:
+            return
+        # What a compiler read is not known file by file, so only a clean commit vouches for that.
+        is_compiled = program.needs_build or program.has_build_command()
+        if not made.dirty or (made.sources and not is_compiled):
+            yield made.commit
+        # Edits are often committed together with the baseline that was recorded from them.
+        if not is_compiled:
+            project = build.project_of(workload)
+            yield from filter(None, [git.first_to_mention(project, made.reference, made.commit)])
+
+    def _differences(self, workload: str, made: Recording, old: Build) -> list[str]:
+        if not (old.find(workload) and old.checkout):
+            return [workload]
+        if made.sources is not None:
+            top = Path(git.top_folder(self.new.build.project_of(workload)))
+            return sources.differing(made.sources, old.checkout, top)
+        # Such a baseline lists no sources, but the name of a kernel's reference is their hash.
+        path = old.executables[workload]
+        if old.program(workload).needs_build or old.workload(workload).has_kernel_cases:
+            return [path.name] if made.dirty else []
+        return [] if Code(workload, path).name == made.reference else [path.name]
+
+    def proved(self, workload: str, made: Recording) -> tuple[str, Built]:
+        """The commit that is shown to hold a recording's code. Raises NoOldCodeError if there is
+        none, and ClperfError if it cannot be had or built."""
+        why = NO_COMMIT
+        for commit in self._candidates(workload, made):
+            side = self.side(workload, commit)
+            if not (others := self._differences(workload, made, side.version.build)):
+                _failure_mark(made).unlink(missing_ok=True)
+                return commit, side
+            why = f"commit {commit[:10]} does not hold {listed(others)} as it was recorded"
+        raise NoOldCodeError(f"the reference is missing, and {why}")
+
+    def in_place_of(self, workload: str, made: Recording) -> Built:
+        """For a reference that is lost. Raises NoOldCodeError."""
+        if not _failure_mark(made).exists():
+            try:
+                commit, side = self.proved(workload, made)
+            except UsageError as error:
+                raise NoOldCodeError(f"the reference is missing, and {error}") from None
+            except ClperfError as error:
+                files.write_atomically(_failure_mark(made), str(error))
             else:
-                self.notes.append(f"{workload}: rebuilt the missing reference from {short}")
-                return
-        raise NoReferenceError(
-            f"commit {short} did not build; `baseline rebuild` tries again and shows why, or "
-            "recording code that you trust would settle it"
-        )
+                self.notes.append(f"{workload}: rebuilt the missing reference from {commit[:10]}")
+                return side
+        raise NoOldCodeError(f"commit {made.commit[:10]} did not build", Reason.NOT_REBUILT)

@@ -45,14 +45,16 @@ def _reads_inputs(job: Job, run_ns: float, sample: Sampler) -> bool | None:
     return result.outcome is Outcome.WRONG
 
 
-def doubting_speed_up(verdict: Verdict, old: Job | None, new: Probe, sample: Sampler) -> Verdict:
+def false_speed_up(
+    verdict: Verdict, old: Job | None, new: Probe, sample: Sampler
+) -> Verdict | None:
     """Timed runs that hand back a remembered answer write every output, and verify."""
     ratio, old_ns = verdict.ratio or 1, verdict.baseline_ns or 0
     if ratio > NOTABLE or new.result.written is None:
-        return verdict
+        return None
     reads = _reads_inputs(new.job, old_ns, sample)
     if reads:
-        return verdict
+        return None
     read_before = _reads_inputs(old, old_ns, sample) if old and reads is False else None
     timeless = Verdict(verdict.case, Finding.WRONG, method=verdict.method)
     took = f"the timed runs take {ratio:.3f}x the time"
@@ -61,5 +63,5 @@ def doubting_speed_up(verdict: Verdict, old: Job | None, new: Probe, sample: Sam
         return replace(timeless, message=f"{took} {why}; {IF_MEANT}")
     if reads is None and ratio < INCREDIBLE and not any(new.result.written.values()):
         why = "and write no buffer that the harness can see, so nothing shows that they do the work"
-        return replace(timeless, verdict=Finding.BROKEN, message=f"{took} {why}; {IF_MEANT}")
-    return verdict
+        return replace(timeless.overruled(Finding.BROKEN), message=f"{took} {why}; {IF_MEANT}")
+    return None

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from clperf.manifests import expressions, images, loading, pictures
+from clperf.manifests import expressions, images, loading, pictures, terms
 from clperf.manifests.arrays import Arrays
 from clperf.manifests.cl_types import CODES, ClType, Field
 from clperf.manifests.model import Argument, Loop, Manifest, Role, Step, is_file
@@ -93,6 +93,8 @@ class Instance:
     @classmethod
     def of(cls, job: Job) -> "Instance":
         manifest = loading.load(job.executable, job.kernel_dir)
+        if old := job.checked_as:
+            manifest = terms.with_checks_of(manifest, loading.load(old), old.resolve().parent)
         stored = next((name for name in job.device.tuning_files if name in manifest.tuning), "")
         given = manifest.tuning.get(stored, {}) | dict(job.tune)
         tuning = {

@@ -4,22 +4,24 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.job import Job
-from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, Outcome, Result
-from clperf.model.verdicts import Finding, Method, Verdict
-from clperf.stats import judge
+from clperf.model.verdicts import Finding, Method
+from clperf.stats import judge, stalls
 from clperf.stats.judge import Judgement, Policy
+from clperf.stats.stalls import Stalls
 
 # What the host adds to a launch moves by this much from one process to the next with no change
 # of code, and by the second amount from one machine to another.
 HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
 # On a quiet device, this many pairs decide nearly every case.
 USUAL_PAIRS = 4
+# A process of this many runs meets a stall that comes as seldom as that.
+RUNS_FOR_STALLS = 20
 
 Pair = tuple[Result, Result]
 
@@ -45,18 +47,26 @@ class Comparison:
     """That of the main test."""
     judgements: dict[Clock, Judgement] = field(default_factory=dict)
     """Empty if a side failed. Beside the device's there is always the host's."""
+    tests: dict[Clock, Policy] = field(default_factory=dict)
     baseline_runs: list[Result] = field(default_factory=list)
     candidate_runs: list[Result] = field(default_factory=list)
     ratios: dict[Clock, float] = field(default_factory=dict)
     """Also for a clock that was not judged."""
+    stopped: bool = False
+    """Whether it ended before the judge had enough."""
     out_of_time: bool = False
+    """Whether that was because of a budget."""
 
     @property
     def deciding_clock(self) -> Clock:
         """The host's overrules the device's only with worse news."""
-        rank = {Finding.SLOWER: 0, Finding.INCONCLUSIVE: 1}
-        clocks = [self.clock, *self.judgements]
-        return min(clocks, key=lambda clock: rank.get(self.judgements[clock].finding, len(rank)))
+
+        def rank(clock: Clock) -> tuple[bool, ...]:
+            found = self.judgements[clock].finding
+            worse = found is Finding.SLOWER, clock in self.undecided, found is Finding.INCONCLUSIVE
+            return *worse, clock is self.clock
+
+        return max(self.judgements, key=rank)
 
     @property
     def judgement(self) -> Judgement | None:
@@ -76,17 +86,15 @@ class Comparison:
         slower = any(each.final and each.finding is Finding.SLOWER for each in found)
         return slower or (bool(found) and all(each.final for each in found))
 
-    def _what_grew(self) -> str:
-        host, device = (self.ratios.get(clock) for clock in (Clock.HOST, Clock.DEVICE))
-        if self.finding is not Finding.SLOWER or host is None or device in (None, host):
-            return ""
-        now = {c: statistics.median(r.minimum(c) for r in self.candidate_runs) for c in Clock}
-        added = {clock: ns - ns / self.ratios[clock] for clock, ns in now.items()}
-        where = "device" if 2 * added[Clock.DEVICE] >= added[Clock.HOST] else "host"
-        return (
-            f"the time on the {where} grew: a call takes {host:.2f}x as long, "
-            f"and its work on the device {device:.2f}x"
-        )
+    @property
+    def undecided(self) -> list[Clock]:
+        """Those whose tests have not even ruled out a slowdown of several times the threshold."""
+        return [
+            clock
+            for clock, found in self.judgements.items()
+            if found.finding is Finding.INCONCLUSIVE
+            and not self.tests[clock].tolerates(found.interval)
+        ]
 
     def failure(self) -> Result:
         """The candidate's failure comes first, unless it was only skipped."""
@@ -96,50 +104,6 @@ class Comparison:
     @property
     def baseline_failed(self) -> bool:
         return self.judgement is None and all(self.failure() is not r for r in self.candidate_runs)
-
-    def verdict(self, case: str, policy: Policy) -> Verdict:
-        if self.judgement is None:
-            side = "the baseline side: " if self.baseline_failed else ""
-            message = side + self.failure().message
-            checked = self.failure().checked
-            return Verdict(case, self.finding, method=self.method, message=message, checked=checked)
-        clock = self.deciding_clock
-        minima = [result.minimum(clock) for result in self.candidate_runs]
-        now = statistics.median(minima)
-        notes = [n for run in self.candidate_runs for n in [run.message, *run.warnings] if n]
-        return Verdict(
-            case,
-            self.finding,
-            ratio=self.judgement.ratio,
-            interval=list(self.judgement.interval) if self.judgement.interval else None,
-            method=self.method,
-            message=notes[0] if notes else "",
-            clock=clock,
-            time_ns=now,
-            baseline_ns=now / self.judgement.ratio,
-            bytes=self.candidate_runs[0].bytes,
-            threshold=policy.threshold,
-            minima_ns=minima,
-            processes=len(self.candidate_runs),
-            detectable=self.judgement.detectable,
-            checked=max((run.checked for run in self.candidate_runs), key=list(Checked).index),
-            host_ratio=self.ratios.get(Clock.HOST),
-            device_ratio=self.ratios.get(Clock.DEVICE),
-        ).with_note(self._what_grew() or self._what_would_settle_it())
-
-    def _what_would_settle_it(self) -> str:
-        """Stored numbers have remedies that only the caller knows."""
-        if self.judgement is None or self.finding is not Finding.INCONCLUSIVE:
-            return ""
-        if self.out_of_time:
-            return "the time budget ran out; a larger --case-budget or --budget would settle it"
-        if self.method is not Method.LOCKSTEP or self.judgement.interval is None:
-            return ""
-        enough = math.ceil(200 * max(abs(bound - 1) for bound in self.judgement.interval))
-        return (
-            f"{len(self.candidate_runs)} pairs of processes leave the {self.deciding_clock}'s time "
-            f"undecided; a quieter machine, a larger size or --threshold {enough}% would settle it"
-        )
 
 
 def pairs_to_start(baseline: Job, candidate: Job, pace: Pace, made: int) -> int:
@@ -174,7 +138,7 @@ def compare_in_lockstep(
     done = Comparison(Method.LOCKSTEP)
     pairs = fresh_pairs(baseline, candidate, pace, sample, made)
     shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
-    while not (done.is_final or done.out_of_time):
+    while not (done.is_final or done.stopped):
         old, new = next(pairs)
         done.baseline_runs.append(old)
         done.candidate_runs.append(new)
@@ -192,18 +156,54 @@ def compare_in_lockstep(
         if (clock := Clock.DEVICE if on_device else Clock.HOST) is not done.clock:
             done.clock, done.judgements = clock, {}
         host_ns = statistics.median(run.minimum(Clock.HOST) for run in done.baseline_runs)
-        tests = {Clock.HOST: host_policy(policy, host_ns), done.clock: policy.main_test()}
-        for clock, test in tests.items():
+        done.tests = {Clock.HOST: host_policy(policy, host_ns), done.clock: policy.main_test()}
+        for clock, test in done.tests.items():
             # A test that has ended is not looked at again, which would raise its error rates.
             if not (clock in done.judgements and done.judgements[clock].final):
                 done.judgements[clock] = judge.judge_lockstep(shifts[clock], test)
             done.ratios[clock] = done.judgements[clock].ratio
-        done.out_of_time = sample.should_stop(
-            [baseline, candidate],
-            late=time.monotonic() > candidate.deadline,
-            looks_slower=math.log(done.ratio) > policy.reported,
-        )
+        late = time.monotonic() > candidate.deadline
+        in_doubt = math.log(done.ratio) > policy.reported or bool(done.undecided)
+        if not done.is_final:
+            done.stopped = sample.should_stop([baseline, candidate], late=late, in_doubt=in_doubt)
+            done.out_of_time = done.stopped and late
+    for clock, found in done.judgements.items() if done.stopped else []:
+        if not found.final and judge.is_plainly_slower(shifts[clock], done.tests[clock]):
+            done.judgements[clock] = replace(found, finding=Finding.SLOWER, final=True)
     return done
+
+
+def mean_times(pair: Pair) -> tuple[float, float]:
+    """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
+    old, new = (
+        run.batch_means_ns if all(r.batch_means_ns for r in pair) else run.samples(Clock.HOST)
+        for run in pair
+    )
+    return statistics.fmean(old or []), statistics.fmean(new or [])
+
+
+def look_for_stalls(
+    done: Comparison, baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler
+) -> Stalls:
+    """Goes on from the pairs of a comparison, or from longer ones if those had too few runs."""
+    made = list(zip(done.baseline_runs, done.candidate_runs, strict=True))
+    run = done.candidate_runs[0]
+    has_time_for_more = len(run.samples(Clock.HOST)) >= pace.trials - 1
+    if pace.trials * pace.batch < RUNS_FOR_STALLS and has_time_for_more:
+        made, pace = [], replace(pace, trials=2 * math.ceil(RUNS_FOR_STALLS / (2 * pace.batch)))
+    ratios = [new / old for old, new in map(mean_times, made)]
+    while (found := stalls.judge_means(ratios, policy.threshold)).finding is Finding.INCONCLUSIVE:
+        if ratios and time.monotonic() > candidate.deadline:
+            break
+        before, after = sample([baseline, candidate], pace)
+        if not (before.ok and after.ok):
+            done.baseline_runs.append(before)
+            done.candidate_runs.append(after)
+            done.judgements.clear()
+            break
+        old, new = mean_times((before, after))
+        ratios.append(new / old)
+    return found
 
 
 def compare_with_stored(
@@ -225,12 +225,13 @@ def compare_with_stored(
             done.judgements.clear()
             break
         done.clock = common_clock(done.candidate_runs) if minima(Clock.DEVICE) else Clock.HOST
+        done.tests = {Clock.HOST: host_test, done.clock: policy.main_test()}
         done.judgements = {
             clock: judge.judge_stored(
                 minima(clock), [result.minimum(clock) for result in done.candidate_runs], test
             )
-            for clock, test in {Clock.HOST: host_test, done.clock: policy.main_test()}.items()
+            for clock, test in done.tests.items()
         }
         done.ratios = {clock: each.ratio for clock, each in done.judgements.items()}
-        done.out_of_time = time.monotonic() > candidate.deadline
+        done.out_of_time = not done.is_final and time.monotonic() > candidate.deadline
     return done

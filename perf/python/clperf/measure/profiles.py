@@ -11,7 +11,7 @@ def profile_of(job: Job, scope: Scope = Scope.BODY) -> Profile:
 
 
 def comparable_profiles(old: Job, new: Job) -> tuple[Profile, Profile]:
-    """Of one scope, even if one side's harness is too old to mark its timed work."""
+    """Of one scope, even if a stored reference's harness does not mark its timed work."""
     before = profile_of(old)
     after = profile_of(new, before.scope)
     return (before if before.scope is after.scope else profile_of(old, after.scope)), after

@@ -8,6 +8,7 @@ from clperf.measure import grouping
 from clperf.measure.selection import Selection, require_some, select
 from clperf.model.cases import Case
 from clperf.model.devices import Device
+from clperf.model.errors import ClperfError
 from clperf.model.file_use import Tracing
 from clperf.model.job import Job
 from clperf.model.results import Commit
@@ -58,7 +59,9 @@ class Request:
     wanted: Selection = field(default_factory=Selection)
     settings: Settings = Settings()
 
-    def workloads(self, build: Build, damaged: dict[str, str] | None = None) -> list[Workload]:
+    def workloads(
+        self, build: Build, damaged: dict[str, ClperfError] | None = None
+    ) -> list[Workload]:
         """Refuses a selection that means nothing to them. See `Build.workloads` for `damaged`."""
         for note in self.paths.notes():
             tell(f"note: {note}")
@@ -72,6 +75,9 @@ class Request:
 
     def with_recorded_programs(self) -> Self:
         return replace(self, paths=self.paths.with_recorded_programs())
+
+    def by_distinct_names(self) -> list[Self]:
+        return [replace(self, paths=paths) for paths in self.paths.by_distinct_names()]
 
     def narrowed(self, settings: dict[str, list[str]]) -> Self:
         """As if these had been given with --set too."""

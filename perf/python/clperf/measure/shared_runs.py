@@ -52,7 +52,7 @@ class SharedRuns(Sampler):
         self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
         self._used: Counter[object] = Counter()
         self.patience_ns = math.inf
-        """After pairs of this length, a case gets more only while it looks slower."""
+        """After pairs of this length, a case gets more only while it is in doubt."""
 
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
         log, part = _log_of(jobs), parts.part_of(jobs[0].case)
@@ -71,19 +71,15 @@ class SharedRuns(Sampler):
         pairs = zip(jobs, made[number].results, strict=True)
         return [replace(parts.seen_as(job.case, result), outputs=[]) for job, result in pairs]
 
-    def should_stop(self, jobs: Sequence[Job], *, late: bool, looks_slower: bool) -> bool:
+    def should_stop(self, jobs: Sequence[Job], *, late: bool, in_doubt: bool) -> bool:
         """Runs that are at hand cost nothing, however late it is."""
         key, part = (tuple(map(_essence, jobs)), False), parts.part_of(jobs[0].case)
         made = self._samples[key]
         if self._used[key, part] < len(made):
             return False
         spent_ns = sum(result.min_ns or 0 for sample in made for result in sample.results)
-        given_up = not looks_slower and spent_ns >= self.patience_ns
+        given_up = not in_doubt and spent_ns >= self.patience_ns
         return late or (len(made) >= FEWEST_PAIRS and (given_up or self.has_failed()))
-
-    def probes(self) -> list[Result]:
-        """The first run of each side, in the order in which they were made."""
-        return [made[0].results[0] for (_, logged), made in self._samples.items() if logged]
 
     def pairs(self) -> list[list[Result]]:
         """Those of the first comparison in lockstep."""

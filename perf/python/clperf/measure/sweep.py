@@ -9,7 +9,7 @@ from clperf.measure.request import Request
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device, label_of
-from clperf.model.errors import Exit
+from clperf.model.errors import ClperfError, Exit, UsageError
 from clperf.model.results import Result, ResultFile, describe_setup, marked
 from clperf.project.build import Build
 from clperf.store.known_failures import KnownFailures
@@ -50,7 +50,7 @@ class Sweep:
         """Adds one run. `with_copy` also finds the device's copy bandwidth."""
         build, settings = self.build, self.request.settings
         names = {case.workload for case in cases}
-        folder_of = {name: self.request.paths.rules_of(build, name) for name in names}
+        folder_of = {name: self.request.paths.rules_folder(build, name) for name in names}
         known = {folder: KnownFailures.load(folder) for folder in set(folder_of.values())}
         with locks.using_devices([device], host=build.uses_host(*cases)):
             run = ResultFile(
@@ -72,10 +72,13 @@ class Sweep:
             copy = copy_bandwidth.of_device(build, device) if has_rates else None
             self.runs[-1] = replace(run, copy_bytes_per_second=copy, complete=True)
 
-    def measure_request(self, *, with_copy: bool = False) -> dict[str, str]:
+    def measure_request(self, *, with_copy: bool = False) -> dict[str, ClperfError]:
         """A run for each device. Returns why workloads did not start, by their names."""
-        damaged: dict[str, str] = {}
+        damaged: dict[str, ClperfError] = {}
         workloads = self.request.workloads(self.build, damaged)
+        for error in damaged.values():
+            if isinstance(error, UsageError):
+                raise error
         devices = self.build.devices(self.request.device)
         for device in devices if workloads else []:
             cases = self.request.cases(workloads, device)

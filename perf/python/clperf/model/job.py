@@ -57,6 +57,8 @@ class Job:
     """A folder for the outputs that are to match a reference's, each named by its number."""
     expected_outputs: Path | None = None
     """Such a folder, whose files the outputs must match."""
+    checked_as: Path | None = None
+    """An older form of the manifest, whose checks of the outputs take the place of its own."""
     hold: bool = False
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
 

@@ -88,6 +88,8 @@ class Result:
     min_ns: float | None = None
     samples_ns: list[float] | None = None
     device_samples_ns: list[float] | None = None
+    batch_means_ns: list[float] | None = None
+    """The plain mean of each trial's runs by the host clock, where a trial has several."""
     bytes: int = 0
     items: int = 0
     build_ns: float | None = None

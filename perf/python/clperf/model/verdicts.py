@@ -10,8 +10,6 @@ from clperf.model.devices import Device
 from clperf.model.outputs import Checked, settle_check
 from clperf.model.results import Clock, Commit, Result
 
-ONLY_IN_A, ONLY_IN_B = "only A has this case", "only B has this case"
-
 
 class Finding(StrEnum):
     """Worst first."""
@@ -27,9 +25,75 @@ class Finding(StrEnum):
     SKIPPED = "skipped"
 
 
+FAILURES = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER)
+
+
 class Method(StrEnum):
     STORED = "stored"
     LOCKSTEP = "lockstep"
+
+
+class Missing(StrEnum):
+    """The five proofs that a pass needs."""
+
+    COVERAGE = "coverage"
+    OLD_CODE = "old-code"
+    SAME_WORK = "same-work"
+    ANSWER = "answer"
+    TIME = "time"
+
+
+class Reason(StrEnum):
+    """Why a verdict is what it is, where its figures do not say. reporters/advice.py has what to
+    do about each."""
+
+    NOT_REACHED = "not-reached"
+    STALE_BUILD = "stale-build"
+    LOST_CASE = "lost-case"
+    """It has a baseline, and no longer runs."""
+    ONLY_IN_OLD = "only-in-old"
+    ONLY_IN_NEW = "only-in-new"
+    NO_BASELINE = "no-baseline"
+    MENDED = "mended"
+    NO_OLD_CODE = "no-old-code"
+    NOT_REBUILT = "not-rebuilt"
+    UNTRACED = "untraced"
+    NOT_KEPT = "not-kept"
+    SHARED_FILES = "shared-files"
+    OTHER_WORK = "other-work"
+    OTHER_ANSWER = "other-answer"
+    """The output is not the old code's."""
+    FAILS_OLD_CHECK = "fails-old-check"
+    NOT_COMPARED = "not-compared"
+    NO_LONGER_CHECKED = "no-longer-checked"
+    OUT_OF_TIME = "out-of-time"
+    NOISE = "noise"
+    ONE_PROCESS = "one-process"
+    FEW_TRIALS = "few-trials"
+    STALLS = "stalls"
+    LOST_PARALLELISM = "lost-parallelism"
+    NO_WITNESS = "no-witness"
+    MINOR_KERNEL = "minor-kernel"
+    CUT_SHORT = "cut-short"
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """A command that judges one case again. Its paths are whole."""
+
+    words: list[str]
+    """The command, its operands, and the options that choose the case."""
+    options: dict[str, list[str]] = field(default_factory=dict)
+    """The others, by their flags. One that takes no value has none."""
+    folder: str = ""
+    """Where it must run, if that matters."""
+
+
+def as_words(options: dict[str, list[str]]) -> list[str]:
+    words = []
+    for flag, values in options.items():
+        words += [word for value in values for word in (flag, value)] or [flag]
+    return words
 
 
 @dataclass(frozen=True)
@@ -40,7 +104,15 @@ class Verdict:
     interval: list[float] | None = None
     method: Method = Method.STORED
     message: str = ""
+    """What was seen, for people. No decision reads it."""
+    fails: bool | None = None
+    """None stands for what the default settings make of it, and is replaced by that."""
+    missing: Missing | None = None
+    """The proof for want of which it is `inconclusive`."""
+    reason: Reason | None = None
     device: str = ""
+    manifest: str = ""
+    """Its path, where another manifest of the run has the same name."""
     clock: Clock | None = None
     time_ns: float | None = None
     baseline_ns: float | None = None
@@ -52,7 +124,9 @@ class Verdict:
     """The smallest slowdown that stored numbers could have shown, where nothing else was used."""
     machine_ratio: float | None = None
     """The reference's time now over its stored time, where that was measured."""
+    rerun: Rerun | None = None
     reproduce: str = ""
+    """`rerun` as a line for a shell. The reporters fill it in."""
     seconds: float = 0.0
     minima_ns: list[float] = field(default_factory=list)
     """Of each process of the candidate."""
@@ -78,20 +152,26 @@ class Verdict:
     def __post_init__(self) -> None:
         timed = self.time_ns is not None or self.ratio is not None
         settle_check(self, ran=timed or self.verdict is Finding.WRONG)
+        if self.fails is None:
+            vars(self)["fails"] = self.fails_by_default
+
+    @property
+    def fails_by_default(self) -> bool:
+        return not self.known and (self.verdict in FAILURES or self.missing is not None)
+
+    def overruled(self, finding: Finding, reason: Reason | None = None) -> Self:
+        return replace(self, verdict=finding, reason=reason, missing=None, fails=None)
 
     def checked_by(self, checked: Checked) -> Self:
         return replace(self, checked=checked, verified=checked is not Checked.NONE)
 
     @property
-    def ratio_of_code(self) -> float | None:
-        return self.code_ratio or self.ratio
+    def title(self) -> str:
+        return f"{self.case} ({self.manifest})" if self.manifest else self.case
 
     @property
-    def is_judged(self) -> bool:
-        """Whether it says anything about the case, even if only within an interval."""
-        if self.verdict is Finding.INCONCLUSIVE:
-            return self.interval is not None
-        return self.verdict not in (Finding.NEW, Finding.SKIPPED)
+    def ratio_of_code(self) -> float | None:
+        return self.code_ratio or self.ratio
 
     def with_note(self, note: str) -> Self:
         return replace(self, message="; ".join(filter(None, [note, self.message])))
@@ -103,9 +183,10 @@ class Verdict:
         return replace(self, message="; ".join(filter(None, [self.message, *fresh])))
 
     @property
-    def severity(self) -> tuple[int, float]:
+    def severity(self) -> tuple[int, bool, float]:
         """Sorts the worst first."""
-        return list(Finding).index(Finding.NEW if self.known else self.verdict), -(self.ratio or 0)
+        rank = list(Finding).index(Finding.NEW if self.known else self.verdict)
+        return rank, self.missing is None, -(self.ratio or 0)
 
 
 @dataclass(frozen=True)
@@ -115,6 +196,8 @@ class VerdictFile:
     devices: dict[str, Device] = field(default_factory=dict)
     """By the label that verdicts give."""
     commit: Commit = field(default_factory=Commit)
+    rule_changes: dict[str, str] = field(default_factory=dict)
+    """What a pull request does to rules and manifests: a diff for each path."""
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:

@@ -251,9 +251,12 @@ def run(plan: Plan) -> Path | None:
         checked = VerdictFile.merged(Build.load_verdicts(steps.build))
         _save(night := Night(time.time(), int(code), problem, checked), folder)
     try:
-        is_new = any(verdict.verdict is Finding.NEW for verdict in checked.verdicts)
-        if is_new and (failure := steps.record_new_cases()):
-            worst = Exit.worst([code, Exit.BROKEN])
+        # One that failed against the trusted commit must not become the next night's baseline.
+        unrecorded = [v for v in checked.verdicts if v.time_ns and not v.baseline]
+        if unrecorded and not any(v.fails and v.verdict is not Finding.NEW for v in unrecorded):
+            failure = steps.record_new_cases()
+            # A first night's tests are skipped, and its work is this recording.
+            worst = Exit.worst([code, Exit.BROKEN if failure else Exit.FINE])
             night = replace(night, exit_code=int(worst), problem=problem or failure)
         if checked.devices:
             night = replace(night, copy_bytes_per_second=steps.copy_rates(checked))

@@ -6,12 +6,12 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf.gate import portable
 from clperf.model.errors import Exit
 from clperf.model.verdicts import VerdictFile
 from clperf.nightly import cdash, pipeline, slurm, updating
 from clperf.nightly.pipeline import Model, Night, Plan
 from clperf.project import git
+from clperf.reporters import spelling
 from clperf.reporters import verdicts as verdict_reports
 from clperf.store import history
 from clperf.system import documents, process
@@ -60,7 +60,7 @@ def _on_cluster(plan: Plan, where: slurm.Placement) -> list[Exit]:
 def _keep(folder: Path, plan: Plan, store: history.History, spool: cdash.Spool | None) -> Night:
     """Adds a run to the history and the spool. Its reproduce lines become the user's own."""
     night, work = documents.load(Night, folder / "night.json"), folder.parents[1]
-    shared = portable.for_others(night.checked, plan.project, work)
+    shared = spelling.for_others(night.checked, plan.project, work)
     if spool and (folder / "Notes.xml").exists():
         spool.add(folder)
     if not store.has_verdicts_at(night.time, shared):
@@ -120,7 +120,7 @@ def run_and_publish(plan: Plan, where: slurm.Placement | None, to: Destinations)
             whole = [documents.load(Night, folder / "night.json").checked for folder in folders]
             nights = {folder: _keep(folder, plan, store, queue) for folder in folders}
             if to.json and (whole or sys.exception() is None):
-                documents.save(VerdictFile.merged(whole), to.json, keep_null=True)
+                documents.save(spelling.in_full(VerdictFile.merged(whole)), to.json, keep_null=True)
             for folder, night in nights.items():
                 _show(folder, night)
         codes += [Exit(night.exit_code) for night in nights.values()]

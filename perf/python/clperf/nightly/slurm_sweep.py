@@ -1,8 +1,9 @@
 """Runs one sweep on every node or partition of a cluster."""
 
-from clperf.gate import reproduce
+from clperf.gate import reruns
 from clperf.measure.sweep import Sweep
 from clperf.model.results import ResultFile
+from clperf.model.verdicts import as_words
 from clperf.nightly import slurm
 from clperf.system import documents, process
 
@@ -26,7 +27,12 @@ def measure_everywhere(sweep: Sweep, where: slurm.Placement) -> list[slurm.Ended
         "build-dir": sweep.build.folder,
         "sizes": wanted.sweep or ",".join(map(str, wanted.sizes)) or None,
     }
-    words = [*process.own_command(), "run", *request.paths.workloads, *reproduce.as_words(flags)]
+    words = [
+        *process.own_command(),
+        "run",
+        *request.paths.workloads,
+        *as_words(reruns.as_options(flags)),
+    ]
     lost = []
     for job in slurm.run_everywhere(
         where,

@@ -12,6 +12,7 @@ from clperf.model.devices import DeviceList
 from clperf.model.errors import ClperfError, Exit, UsageError
 from clperf.model.job import Job
 from clperf.model.workloads import Workload
+from clperf.programs import earlier_references
 from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
@@ -20,9 +21,6 @@ from clperf.system import documents, process
 # Asking an unknown program what it is would run its benchmark, so the file itself must say. The
 # harness puts this in an ELF note, and a wrapper has it in a comment.
 MARK = b"clperf-harness-protocol"
-# Before there was a mark, executables held this help text, and wrappers were told to hold the flag.
-OLD_EXECUTABLE_MARK = b"Stay alive and run one trial per request on stdin"
-OLD_SCRIPT_MARK = b"--list-devices"
 
 # Odd, so that the last work-group is a partial one, and large enough for several.
 SIMULATED_ELEMENTS = 4111
@@ -31,8 +29,7 @@ SIMULATED_ELEMENTS = 4111
 @functools.cache
 def _is_marked(path: Path, _changed: int) -> bool:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
-        old_mark = OLD_SCRIPT_MARK if contents[:2] == b"#!" else OLD_EXECUTABLE_MARK
-        return contents.find(MARK) >= 0 or contents.find(old_mark) >= 0
+        return contents.find(MARK) >= 0 or earlier_references.is_on_harness(path, contents)
 
 
 def is_on_harness(path: Path) -> bool:

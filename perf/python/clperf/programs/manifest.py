@@ -4,15 +4,17 @@ import contextlib
 import functools
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots
+from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots, terms
 from clperf.manifests.plans import Instance
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
+from clperf.model.terms import Terms
 from clperf.model.workloads import Workload
 from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
@@ -42,6 +44,16 @@ class ManifestProgram(Program):
     def code_files(self, kernel_dir: Path | None) -> dict[str, Path]:
         """The kernel's text is in the snapshot itself."""
         return snapshots.freeze(self.path, kernel_dir)[1]
+
+    def sources(self) -> list[Path]:
+        home, text = self.path.resolve().parent, loading.load(self.path).source
+        included = {home / name for name in re.findall(r'(?m)^#line 1 "(.*)"$', text)}
+        others = [*self.code_files(None).values(), *home.glob("tuning/*.json")]
+        return [self.path, *filter(Path.is_file, sorted(included)), *others]
+
+    def terms(self, job: Job) -> Terms:
+        one, folder = Instance.of(job), self.path.resolve().parent
+        return terms.of_case(one.manifest, folder, job.case.size, one.variables, one.shapes)
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         frozen, paths = snapshots.freeze(self.path, kernel_dir)

@@ -16,6 +16,7 @@ from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
 from clperf.model.results import Result
+from clperf.model.terms import Terms
 from clperf.model.workloads import Workload
 from clperf.programs import profiling
 from clperf.programs.turns import Side
@@ -75,6 +76,18 @@ class Program(Protocol):
             for pattern in patterns
             for path in sorted(folder.glob(pattern))
         }
+
+    def sources(self) -> list[Path]:
+        """The files that clperf itself reads to make it, which no trace of a run shows."""
+        return []
+
+    def terms(self, job: Job) -> Terms:
+        """What its manifest asks of the case. One that has checks takes `Job.checked_as`."""
+        return Terms()
+
+    def inputs(self, job: Job) -> list[str]:
+        """Shell patterns for the whole paths of the files that it is known to take as data."""
+        return []
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         """What a reference holds, by relative path. The last is the program, called `name` and

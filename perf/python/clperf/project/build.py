@@ -29,11 +29,17 @@ def names_file(word: str) -> bool:
     return "/" in word or kinds.is_named_like_program(Path(word))
 
 
-def _name_of(path: Path) -> str:
+def name_of(path: Path) -> str:
+    """A manifest that cannot be read goes by its file's name, and fails when it is described."""
     if not (kinds.is_named_like_program(path) or kinds.is_executable(path)):
         hint = "; `init` drafts a manifest for a kernel" if path.suffix == ".cl" else ""
         raise UsageError(f"{path} is neither a .toml manifest nor an executable{hint}")
-    return kinds.program_at(path).name()
+    try:
+        return kinds.program_at(path).name()
+    except UsageError:
+        if not path.exists():
+            raise
+        return path.stem
 
 
 class Build:
@@ -69,8 +75,8 @@ class Build:
             )
 
     def _add(self, word: str, path: Path) -> None:
-        own_name = _name_of(path)
-        name, path = _name_of(Path(word)) if Path(word).exists() else own_name, path.resolve()
+        own_name = name_of(path)
+        name, path = name_of(Path(word)) if Path(word).exists() else own_name, path.resolve()
         if name in self._given.values() and self.executables[name] != path:
             raise UsageError(f'{self.executables[name]} and {path} are both called "{name}"')
         self._given[word] = name
@@ -149,7 +155,9 @@ class Build:
             self._workloads[found] = self._describe(found)
         return self._workloads[found]
 
-    def workloads(self, names: list[str], damaged: dict[str, str] | None = None) -> list[Workload]:
+    def workloads(
+        self, names: list[str], damaged: dict[str, ClperfError] | None = None
+    ) -> list[Workload]:
         """All of them if `names` is empty. Those that do not start go into `damaged`, if given."""
         found = {}
         for name in names or self.executables:
@@ -157,9 +165,9 @@ class Build:
                 workload = self.workload(name)
                 found[workload.name] = workload
             except ClperfError as error:
-                if damaged is None or isinstance(error, UsageError):
+                if damaged is None or not (known := self.find(name)):
                     raise
-                damaged[self.find(name) or name] = str(error)
+                damaged[known] = error
         return list(found.values())
 
     def has(self, case: Case) -> bool:
@@ -195,19 +203,20 @@ class Build:
     @functools.cached_property
     def commit(self) -> Commit:
         if self._given:
-            # A program may have been built from anything, but a manifest is its own source.
-            if any(self.program(name).needs_build for name in self._given.values()):
+            # A program that git does not hold may have been built from anything.
+            built = (p.path for p in map(self.program, self._given.values()) if p.needs_build)
+            if not all(git.tracks_any(path.parent, path.name) for path in built):
                 return Commit()
-            homes = dict.fromkeys(self._homes_of_given.values())
+            homes = dict.fromkeys(map(self.project_of, self._given.values()))
             first, *others = map(git.state_of, homes)
             return first if set(others) <= {first} else replace(first, dirty=True)
         path = self.folder / "perf" / "commit.json"
         if not path.exists():
             return Commit()
-        built = documents.parse(Commit, files.read_text(path), path, versioned=False)
+        made = documents.parse(Commit, files.read_text(path), path, versioned=False)
         # A linked manifest changes without a build.
         live = not all(self.program(name).needs_build for name in self.executables)
-        return replace(built, dirty=True) if live and git.state_of(self.source) != built else built
+        return replace(made, dirty=True) if live and git.state_of(self.source) != made else made
 
     @functools.cached_property
     def cmake_cache(self) -> dict[str, str]:
@@ -226,6 +235,21 @@ class Build:
     def _homes_of_given(self) -> dict[str, Path]:
         programs = {name: self.program(name) for name in self._given.values()}
         return {n: Path.cwd() if p.needs_build else p.path.parent for n, p in programs.items()}
+
+    @property
+    def checkout(self) -> Path | None:
+        """For a revision: the top of its copy of the work tree."""
+        copies = (Path(rule.copy) for rule in self.redirects)
+        return next((copy for copy in copies if (copy / files.COPY_MARK).is_file()), None)
+
+    def project_of(self, name: str) -> Path:
+        """A folder in the repository that holds the workload's code."""
+        return self.executables[name].parent if self.is_given(name) else self.home_of(name)
+
+    def declared_baselines(self, name: str) -> Path | None:
+        """The folder that `clperf_add_workload` gave it."""
+        note = self.folder / "perf" / "baselines-of" / name
+        return None if self.is_given(name) or not note.exists() else Path(files.read_text(note))
 
     def home_of(self, name: str) -> Path:
         """A given manifest's folder, else what was built, else the current folder."""

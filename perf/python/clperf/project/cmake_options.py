@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from clperf.model.errors import ClperfError
 from clperf.project import cmake_cache, git
 from clperf.project.build import Build
 from clperf.system import files, process
@@ -42,10 +43,11 @@ def _settable(folder: Path) -> dict[str, str]:
     }
 
 
-def _configure_copy(
-    top: Path, paths: list[Path], like: Build, words: list[str], kept: Path
-) -> None:
-    """Configuring may write among the sources, and the user's are only read."""
+def _configure_copy(top: Path, paths: list[Path], like: Build, settings: dict[str, str]) -> str:
+    """Returns the cache that CMake made; raises ClperfError with what it said if it failed.
+
+    Configuring may write among the sources, and the user's are only read.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         tree, build = Path(scratch).resolve() / "tree", Path(scratch).resolve() / "build"
         for path in paths:
@@ -56,27 +58,65 @@ def _configure_copy(
             else:
                 copy.symlink_to(path)
         source = tree / git.place_in_repository(like.source)
-        configured = process.run(["cmake", "-S", source, "-B", build, *words]).code == 0
-        text = os.fsdecode((build / cmake_cache.FILE_NAME).read_bytes()) if configured else ""
-        text = text.replace(str(tree), str(top)).replace(str(build), str(like.folder.resolve()))
-        files.write_atomically(kept / cmake_cache.FILE_NAME, text)
+        words = [f"-D{name}={value}" for name, value in settings.items()]
+        if (done := process.run(["cmake", "-S", source, "-B", build, *words])).code != 0:
+            raise ClperfError(done.stderr.strip())
+        text = os.fsdecode((build / cmake_cache.FILE_NAME).read_bytes())
+        return text.replace(str(tree), str(top)).replace(str(build), str(like.folder.resolve()))
+
+
+def _likely_required(like: Build, complaint: str) -> list[list[str]]:
+    """What a project may refuse to configure without, the likeliest first. An option that is on or
+    off counts only if CMake's complaint names it."""
+    entries = cmake_cache.read(like.folder)
+    names = [
+        n for n in _settable(like.folder) if str(like.folder.resolve()) not in entries[n].value
+    ]
+    return [
+        [name for name in names if entries[name].type == "UNINITIALIZED"],
+        [name for name in names if re.search(rf"\b{re.escape(name)}\b", complaint)],
+        [name for name in names if entries[name].type in ("PATH", "FILEPATH")],
+    ]
+
+
+def _find_defaults(top: Path, paths: list[Path], like: Build, given: dict[str, str]) -> str:
+    """A cache that holds only what the project chose by itself."""
+    settings = _settable(like.folder)
+    while True:
+        try:
+            lines = _configure_copy(top, paths, like, given).splitlines(keepends=True)
+            return "".join(line for line in lines if line.partition(":")[0] not in given)
+        except ClperfError as error:
+            guesses = (set(names) - set(given) for names in _likely_required(like, str(error)))
+            if not (more := next(filter(None, guesses), None)):
+                raise ClperfError(
+                    f"the options that you set in {like.folder} cannot be told from the project's "
+                    f"defaults, since a fresh copy of it does not configure: {error}"
+                ) from None
+            given = given | {name: settings[name] for name in sorted(more)}
 
 
 def _defaults(like: Build, toolchain: dict[str, str]) -> dict[str, str]:
-    """What a fresh build of the work tree would hold. Empty if that cannot be found out."""
-    if git.resolve(like.source, "HEAD") is None:
-        return {}
+    """What a fresh build of the work tree would hold."""
     top = Path(git.top_folder(like.source))
     paths = [p for p in git.work_tree_files(top) if not p.is_relative_to(like.folder.resolve())]
-    words = [f"-D{name}={value}" for name, value in toolchain.items()]
-    digest = hashlib.sha256(os.fsencode("\0".join([str(top), str(like.folder), *words])))
+    digest = hashlib.sha256(os.fsencode(repr([top, like.folder, _settable(like.folder)])))
     for path in paths:
         if path.is_file() and (path.name == "CMakeLists.txt" or path.suffix == ".cmake"):
             digest.update(path.read_bytes())
     kept = files.cache_folder() / "cmake-defaults" / digest.hexdigest()[:16]
     if not (kept / cmake_cache.FILE_NAME).exists():
-        _configure_copy(top, paths, like, words, kept)
+        found = _find_defaults(top, paths, like, toolchain)
+        files.write_atomically(kept / cmake_cache.FILE_NAME, found)
     return _settable(kept)
+
+
+def for_night(like: Build | None, project: Path) -> dict[str, str]:
+    """A night may run in a folder that git does not know, where there is only one version."""
+    if like and like.is_made_from(project) and git.resolve(project, "HEAD") is None:
+        own = str(like.folder.resolve())
+        return {name: value for name, value in _settable(like.folder).items() if own not in value}
+    return of_build(like, project)
 
 
 def of_build(like: Build | None, project: Path) -> dict[str, str]:
@@ -92,12 +132,7 @@ def of_build(like: Build | None, project: Path) -> dict[str, str]:
     if not like.is_made_from(project):
         return toolchain
     defaults = _defaults(like, toolchain)
-    # Without the defaults, any entry may be the user's; but none in the build folder can be shared.
-    return toolchain | {
-        name: value
-        for name, value in settings.items()
-        if (defaults.get(name) != value if defaults else str(like.folder.resolve()) not in value)
-    }
+    return toolchain | {name: v for name, v in settings.items() if defaults.get(name) != v}
 
 
 def moved(settings: dict[str, str], top: str, checkout: Path) -> dict[str, str]:

@@ -35,11 +35,11 @@ class Source:
         words = list(filter(names_file, workloads))
         for word in words:
             if self.commit:
-                with contextlib.suppress(*[revisions.AbsentError] * (len(words) > 1)):
+                with contextlib.suppress(revisions.AbsentError):
                     paths[word], redirects = revisions.file_at(Path(word), self.commit, project)
             elif self.place and not self.place.is_dir():
                 paths[word] = self.place
-            elif (path := (self.place or Path()) / word).exists() or len(words) == 1:
+            elif (path := (self.place or Path()) / word).exists():
                 paths[word] = path
         # A manifest that one side lacks must not be stood in for by a workload of the same name.
         alone = bool(words) and words == workloads

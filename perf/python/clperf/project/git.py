@@ -144,6 +144,16 @@ def first_to_mention(source: Path, text: str, after: str) -> str:
     return (commits or "").partition("\n")[0]
 
 
+def renamed_since(top: Path, commit: str) -> dict[str, str]:
+    """The paths that files had at the commit, by those that they have now."""
+    holder = holder_of(top, commit) or top
+    # A fetched commit is in a repository that has no work tree of the user's.
+    now = [] if holder == top else [resolve(top, "HEAD") or commit]
+    words = ["-z", "--name-status", "--find-renames", "--diff-filter=R", commit, *now, "--"]
+    fields = (ask(holder, "diff", *words) or "").split("\0")
+    return dict(zip(fields[2::3], fields[1::3], strict=False))
+
+
 def describe(source: Path, commit: str) -> str:
     words = ["--no-patch", "--no-show-signature", "--format=%h %s", "--end-of-options", commit]
     return ask(holder_of(source, commit) or source, "show", *words) or commit

@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from clperf.programs import kinds
 from clperf.project import git, revisions
+from clperf.project.build import name_of
 from clperf.system import files
 
 
-def _is_manifest(path: Path) -> bool:
+def is_manifest(path: Path) -> bool:
     """It is not parsed, so that a damaged one is found too, and then refused."""
     text = files.read_text(path, errors="replace")
     head = re.split(r"(?m)^\s*\[+[\w.\"-]+\]", text)[0]
@@ -24,7 +24,7 @@ def _in(folder: Path) -> list[str]:
     """Their paths from `folder`, leaving out those that git ignores."""
     words = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.toml"]
     names = (git.ask(folder, *words) or "").split("\0")
-    return [name for name in names if (folder / name).is_file() and _is_manifest(folder / name)]
+    return [name for name in names if (folder / name).is_file() and is_manifest(folder / name)]
 
 
 def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:
@@ -32,15 +32,16 @@ def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:
 
     `wanted` holds names of workloads, or none for all. Unless each is found, none is returned.
     """
-    folders = [project, *(revisions.folder_at(project, commit)[0] for commit in commits)]
-    found: dict[str, str] = {}
-    for folder in filter(Path.is_dir, folders):
-        for path in _in(folder):
-            # Where a manifest has moved, the two cannot both have its name.
-            name = kinds.program_at(folder / path).name().lower()
-            if folder == project or name not in found.values():
-                found[os.path.relpath(project / path)] = name
+    found = {path: project / path for path in _in(project)}
+    for commit in commits:
+        top, prefix = Path(git.top_folder(project)), git.place_in_repository(project)
+        folder, former = revisions.folder_at(project, commit)[0], git.renamed_since(top, commit)
+        followed = {former.get(prefix + path) for path in found}
+        for path in _in(folder) if folder.is_dir() else []:
+            if prefix + path not in followed:
+                found.setdefault(path, folder / path)
+    named = {os.path.relpath(project / path): name_of(at).lower() for path, at in found.items()}
     names = {name.strip().lower() for name in wanted}
-    if not names <= set(found.values()):
+    if not names <= set(named.values()):
         return []
-    return sorted(path for path, name in found.items() if name in names or not names)
+    return sorted(path for path, name in named.items() if name in names or not names)

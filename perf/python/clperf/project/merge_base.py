@@ -1,4 +1,4 @@
-"""Finds the commit that a change branched from, fetching into the cache what a clone lacks."""
+"""Finds the commit that a change branched from, and fetches into the cache what a clone lacks."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from clperf.system.console import tell
 DEPTHS = (1, 32, 1024, 2**31 - 1)
 TARGET_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
 TARGET, HEAD = "refs/clperf/target", "refs/clperf/head"
+QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--refmap=")
 
 
 def _parents(repository: Path, commit: str) -> list[str]:
@@ -45,9 +46,8 @@ def _certain(repository: Path, head: str, target: str) -> str | None:
 
 
 def _fetch(copy: Path, remote: str, words: list[str], settings: list[str]) -> None:
-    quietly = ["--quiet", "--no-tags", "--no-recurse-submodules", "--refmap="]
     try:
-        checkouts.must(copy, "fetch", *quietly, *words, settings=settings)
+        checkouts.must(copy, "fetch", *QUIETLY, *words, settings=settings)
     except checkouts.CheckoutError as error:
         raise UsageError(
             f"the clone does not reach the merge base, and fetching from {remote} failed. Check "
@@ -78,6 +78,27 @@ def _fetched(project: Path, head: str, target: str, remote: str) -> str:
                 return base
             edge = git.cut_off(project, [head], [])
     raise UsageError(f"HEAD and {target} have no commit in common")
+
+
+def obtain(project: Path, commit: str, remote: str = "origin") -> str:
+    """The whole id of a commit, which is fetched if the clone lacks it."""
+    git.top_folder(project)
+    if holder := git.holder_of(project, commit):
+        return git.require(holder, commit)
+    files.require_cache()
+    copy = git.fetched_for(project)
+    with locks.holding(copy.with_suffix(".lock"), "another fetch"):
+        checkouts.borrow(project, copy)
+        tell(f"fetching {commit[:12]} from {remote}, into the cache")
+        words = [*QUIETLY, "--depth=1", "--", remote, f"+{commit}:refs/clperf/{commit}"]
+        try:
+            checkouts.must(copy, "fetch", *words, settings=checkouts.settings_of(project))
+        except checkouts.CheckoutError as error:
+            raise UsageError(
+                f"the clone lacks commit {commit[:12]}, and {remote} did not give it; if the clone "
+                f"is shallow, {git.DEEPEN}. Git said: {error}"
+            ) from None
+    return commit
 
 
 def find(project: Path, target: str | None, remote: str) -> str:

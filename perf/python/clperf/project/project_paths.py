@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Self
 
 from clperf.model.devices import Device, label_of
-from clperf.project import git, recorded_programs
-from clperf.project.build import LISTING_TIMEOUT, Build, names_file
-from clperf.store.baselines import Store
+from clperf.model.errors import ClperfError
+from clperf.project import git, manifest_search, recorded_programs, sources
+from clperf.project.build import LISTING_TIMEOUT, Build, name_of, names_file
+from clperf.project.recorded_programs import Recorded
+from clperf.store.baseline_folder import RULE_FILES
 from clperf.store.history import History, opened
 from clperf.system import files, locks
 from clperf.system.home import HOME, OWN_BUILD
@@ -64,8 +66,10 @@ class ProjectPaths:
     listing_timeout: float = LISTING_TIMEOUT
     source: Path | None = None
     """The project, once the sides of a comparison have shown it."""
-    recorded_in: dict[str, Path] = field(default_factory=dict)
-    """The folder of baselines that each workload was found in, if none was named."""
+    recorded: list[Recorded] = field(default_factory=list)
+    """The programs that the baselines led to, if none was named."""
+    gone: list[Recorded] = field(default_factory=list)
+    """Those that they name, and that are not there any more."""
 
     def build_folder(self) -> Path:
         """./build if it has workloads, else clperf's own."""
@@ -99,13 +103,28 @@ class ProjectPaths:
         no workload means those files."""
         if self.workloads or not self._falls_back_on_built_ins():
             return self
-        top = self.baselines_folder(None)
-        found = recorded_programs.find(top, search=not self._named_baselines())
-        return replace(
-            self,
-            workloads=list(dict.fromkeys(str(each.program) for each in found.values())),
-            recorded_in={name: each.folder for name, each in found.items()},
+        found = recorded_programs.find(self.baselines_folder(None), search=not self.baselines)
+        present = [each for each in found if each.program.exists()]
+        if found and not present:
+            raise ClperfError(found[0].loss)
+        words, gone = (
+            [str(each.program) for each in present],
+            [f for f in found if f not in present],
         )
+        return replace(self, workloads=words, recorded=present, gone=gone)
+
+    def by_distinct_names(self) -> list[Self]:
+        """A build knows its workloads by name, so programs that share one go into different
+        parts. Nearly always there is one part."""
+        parts: list[dict[str, str]] = [{}]
+        for word in {Path(w).resolve() if names_file(w) else w: w for w in self.workloads}.values():
+            is_at_hand = names_file(word) and Path(word).exists()
+            name = name_of(Path(word)) if is_at_hand else Path(word).stem
+            if all(name in part for part in parts):
+                parts.append({})
+            next(part for part in parts if name not in part)[name] = word
+        first, *others = (replace(self, workloads=list(part.values())) for part in parts)
+        return [first, *(replace(other, gone=[]) for other in others)]
 
     def build_if_any(self) -> Build | None:
         """A --build-dir must hold workloads; the default need not."""
@@ -134,33 +153,39 @@ class ProjectPaths:
             else self.project_or_own()
         )
 
-    def _named_baselines(self) -> Path | None:
-        named = self.baselines or os.environ.get("CLPERF_DEFAULT_BASELINES")
-        return Path(named).absolute() if named else None
-
     def baselines_folder(self, build: Build | None) -> Path:
         """The project's. A manifest in another folder has its own; see `baselines_of`."""
         home = self.source or (build.source if build else Path.cwd())
-        return self._named_baselines() or _baselines_in(home)
+        return self.baselines.absolute() if self.baselines else _baselines_in(home)
 
     def baselines_of(self, build: Build, workload: str) -> Path:
-        """The workload's own folder, unless it was recorded in that of one named with it."""
-        if found := self._named_baselines() or self.recorded_in.get(workload):
-            return found
-        names = [workload, *filter(None, map(build.find, self.workloads))]
-        own, *others = map(_baselines_in, dict.fromkeys(map(build.home_of, names)))
-        for folder in dict.fromkeys([self.baselines_folder(build), own, *others]):
-            if any(store.path(workload).exists() for store in Store.all_in(folder)):
+        """The workload's own folder, unless this very file was recorded in another."""
+        if self.baselines:
+            return self.baselines.absolute()
+        if not build.is_given(workload):
+            home = self.source or build.home_of(workload)
+            return build.declared_baselines(workload) or _baselines_in(home)
+        path, own = build.executables[workload], _baselines_in(build.home_of(workload))
+        here = files.as_seen_from(path, Path.cwd())
+        homes = [here, *map(build.home_of, filter(None, map(build.find, self.workloads)))]
+        found = [each.folder for each in self.recorded if each.program == path]
+        for folder in dict.fromkeys([own, *found, *sorted(map(_baselines_in, homes))]):
+            if recorded_programs.program_of(folder, workload) == path:
                 return folder
         return own
 
-    def rules_of(self, build: Build | None, workload: str) -> Path:
-        """The folder of thresholds and known failures, for a command that needs no baseline."""
-        if build and build.is_given(workload) and not self._named_baselines():
-            own = _baselines_in(build.home_of(workload))
-            if any(own.glob("*.toml")):
-                return own
-        return self.baselines_folder(build)
+    def rules_folder(self, build: Build, workload: str) -> Path:
+        """Of its thresholds and known failures. A manifest that has none takes those at the top of
+        its repository, unless they belong to a manifest there."""
+        own = self.baselines_of(build, workload)
+        if self.baselines or not build.is_given(workload):
+            return own
+        if any((own / name).exists() for name in RULE_FILES):
+            return own
+        top = sources.repository_of(build.project_of(workload))
+        if top is None or any(map(manifest_search.is_manifest, top.glob("*.toml"))):
+            return own
+        return _baselines_in(top)
 
     def prepare_to_record(self, folders: Iterable[Path]) -> None:
         """Refuses a cache that could not hold references, and keeps CPUs' baselines out of git."""
@@ -171,7 +196,7 @@ class ProjectPaths:
     def history_file(self, home: Path | None = None) -> Path:
         if chosen := self.history or os.environ.get("CLPERF_HISTORY"):
             return Path(chosen)
-        if home is None and (self.recorded_in or self._falls_back_on_built_ins()):
+        if home is None and (self.recorded or self._falls_back_on_built_ins()):
             # The built-in workloads have theirs in clperf's own folder, and a manifest beside it.
             places = [_project_around(Path.cwd()), self.project_or_own()]
             home = next((place for place in places if (place / HISTORY).exists()), places[0])

@@ -1,20 +1,31 @@
 """Finds the manifests and programs that have baselines, in a project with no build to list them."""
 
+import contextlib
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf.model.errors import ClperfError
+from clperf.model.errors import UsageError
 from clperf.project import git
 from clperf.store.baselines import Store
-from clperf.system.console import tell
+from clperf.store.trusted import Trusted
 
 
 @dataclass(frozen=True)
 class Recorded:
+    name: str
     program: Path
     folder: Path
     """Of its baselines."""
+
+    @property
+    def loss(self) -> str:
+        """What to say if the program is gone."""
+        words = ["baseline", "retire", self.name, "--everywhere", "--baselines", str(self.folder)]
+        return (
+            f"{self.name} has a baseline, but {self.program} is gone; if that is meant, run "
+            f"`{shlex.join(words)}`"
+        )
 
 
 def _folders_below(here: Path) -> list[Path]:
@@ -25,32 +36,31 @@ def _folders_below(here: Path) -> list[Path]:
     return sorted(filter(Path.is_dir, (here / home / "baselines" for home in homes)))
 
 
-def _programs_in(folder: Path) -> dict[str, Path] | None:
+def program_of(folder: Path, workload: str) -> Path | None:
+    """The file that the workload was recorded from. None for one of a build, too."""
+    path = Trusted.load(folder).programs.get(workload)
+    for store in Store.all_in(folder):
+        # Whoever needs the times in a damaged file will say what is wrong with it.
+        with contextlib.suppress(UsageError):
+            path = next((b.recording.program for b in store.load(workload).values()), path)
+    return (folder / path).resolve() if path else None
+
+
+def _recorded_in(folder: Path) -> list[Recorded] | None:
     """None if some baseline there is not of a file in the current folder."""
-    found = {}
-    for store, name in ((s, name) for s in Store.all_in(folder) for name in s.workloads()):
-        for baseline in store.load(name).values():
-            found[name] = (folder / (baseline.recording.program or "/")).resolve()
-            if not found[name].is_relative_to(Path.cwd()):
-                return None
-    return found
+    stored = {name for s in Store.all_in(folder) for name in s.workloads() if s.load(name)}
+    names = sorted(stored.union(Trusted.load(folder).workloads))
+    found = [Recorded(name, path, folder) for name in names if (path := program_of(folder, name))]
+    own = [each for each in found if each.program.is_relative_to(Path.cwd())]
+    return own if len(own) == len(names) else None
 
 
-def find(top: Path, *, search: bool) -> dict[str, Recorded]:
-    """By their workloads' names. `search` adds the folders of baselines below the current one."""
-    if (programs := _programs_in(top)) is None:
-        return {}
-    found = {name: Recorded(path, top) for name, path in programs.items()}
-    for folder in _folders_below(Path.cwd()) if search else []:
-        for name, path in (_programs_in(folder) or {}).items():
-            if found.setdefault(name, Recorded(path, folder)).program != path:
-                tell(f"note: another workload is called {name}, so name {path} to judge it")
-    for name, each in found.items():
-        if not each.program.exists():
-            where = ["--baselines", str(each.folder)] * (each.folder != top)
-            retire = shlex.join(["baseline", "retire", name, "--everywhere", *where])
-            raise ClperfError(
-                f"{name} has a baseline, but {each.program} is gone; if that is meant, run "
-                f"`{retire}`"
-            )
-    return found
+def find(top: Path, *, search: bool) -> list[Recorded]:
+    """`search` adds the folders of baselines below the current one."""
+    if _recorded_in(top) is None:
+        return []
+    folders = dict.fromkeys([top, *(_folders_below(Path.cwd()) if search else [])])
+    found: dict[Path, Recorded] = {}
+    for each in (each for folder in folders for each in _recorded_in(folder) or []):
+        found.setdefault(each.program, each)
+    return list(found.values())

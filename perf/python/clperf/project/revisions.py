@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,19 @@ from clperf.system import files, locks, machine, process
 from clperf.system.console import tell
 
 NOT_CMAKE = "name a manifest, or the build folder of the project with --build-dir"
+COMPILERS = (
+    "cc",
+    "c++",
+    "gcc",
+    "g++",
+    "clang",
+    "clang++",
+    "gfortran",
+    "nvcc",
+    "icpx",
+    "rustc",
+    "go",
+)
 
 
 class AbsentError(UsageError):
@@ -36,7 +50,9 @@ def _home(source: Path, commit: str, settings: list[str]) -> Path:
         why = git.why_unknown(source, commit) or "; fetch it first"
         raise UsageError(f"the repository at {source} has no commit {commit}{why}")
     files.require_cache()
-    configuration = "\0".join([git.place_in_repository(source), *settings])
+    configuration = "\0".join(
+        [git.place_in_repository(source), *settings, *_toolchain_stamp(settings)]
+    )
     digest = hashlib.sha256(os.fsencode(configuration)).hexdigest()[:8]
     homes = files.cache_folder().resolve() / "worktrees"
     # Some CI services cache only what lies in the user's work tree.
@@ -78,21 +94,28 @@ def folder_at(folder: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
 def file_at(
     path: Path, commit: str, project: Path | None = None
 ) -> tuple[Path, tuple[Redirect, ...]]:
-    """As `folder_at`. The commit is one of the repository around `project`, or around the file."""
+    """As `folder_at`, and under the name that it had then. The commit is one of the repository
+    around `project`, or around the file."""
     whole = path.resolve()
     top = Path(git.top_folder(project or next(f for f in whole.parents if f.is_dir())))
     if not whole.is_relative_to(top):
         raise UsageError(f"{path} is not in the repository at {top}")
     tree, overlays = folder_at(top, commit)
-    if not (old := tree / whole.relative_to(top)).exists():
+    name = str(whole.relative_to(top))
+    if not (old := tree / name).exists():
+        old = tree / git.renamed_since(top, commit).get(name, name)
+    if not old.exists():
         raise AbsentError(f"commit {commit[:12]} has no {path}")
     return old, overlays
 
 
-def _compiler_stamp(settings: dict[str, str]) -> list[str]:
-    """A build from before an upgrade of the compiler would pass that off as a change of code."""
-    compiler = shutil.which(settings.get("CMAKE_CXX_COMPILER") or os.environ.get("CXX") or "c++")
-    return [f"{os.path.getsize(compiler)} {os.path.getmtime(compiler):.0f}"] if compiler else []
+def _toolchain_stamp(settings: list[str]) -> list[str]:
+    """A build by another compiler, or for another processor, would pass for a change of code."""
+    named = [s.partition("=")[2] for s in settings if re.match(r"-DCMAKE_\w+_COMPILER=", s)]
+    named += [os.environ[name] for name in ("CC", "CXX", "FC", "CUDACXX") if os.environ.get(name)]
+    found = [os.stat(path) for path in map(shutil.which, [*COMPILERS, *named]) if path]
+    flags = [os.environ.get(name, "") for name in ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")]
+    return [machine.processor(), *flags, *(f"{f.st_size} {f.st_mtime:.0f}" for f in found)]
 
 
 def _undo_stopped_build(build: Path, began: Path) -> None:
@@ -115,7 +138,7 @@ def _make(build: Path, workloads: list[str], commit: str) -> None:
 def build_revision(source: Path, commit: str, like: Build | None, workloads: list[str]) -> Build:
     """Builds `workloads`, or all of them, unless the cache has them already."""
     settings = cmake_options.of_build(like, source)
-    home = _home(source, commit, _as_flags(settings) + _compiler_stamp(settings))
+    home = _home(source, commit, _as_flags(settings))
     build, configured, began = home / "build", home / "configured", home / "building"
 
     with locks.holding(home / ".lock", f"another build of {commit[:12]}"):

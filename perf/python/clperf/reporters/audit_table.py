@@ -1,7 +1,7 @@
 """An audit's rates, beside those of other tools' rules."""
 
-from clperf.gate.audit_run import AuditFile
-from clperf.gate.auditor import Rate, Row
+from clperf.audit.run import AuditFile
+from clperf.audit.subject import Rate, Row
 from clperf.reporters import terminal
 from clperf.system.console import say
 
@@ -23,12 +23,21 @@ def show(audit: AuditFile) -> None:
             "{:.1%}-{:.1%}".format(*row.slower.interval),
             _percent(row.inconclusive),
             _percent(row.drift),
+            f"{row.failed.count}/{row.failed.total}",
             f"{row.mean_seconds:.2f} s",
         ]
         for row in audit.rows
     ]
     say(f"{audit.device.name}: `slower` is a false alarm in the first row, a detection below it")
-    rates = [">slower", ">rate", ">95% interval", ">inconclusive", ">drift", ">mean time"]
+    rates = [
+        ">slower",
+        ">rate",
+        ">95% interval",
+        ">inconclusive",
+        ">drift",
+        ">failed",
+        ">mean time",
+    ]
     terminal.table(["work", ">median ratio", *rates], ours)
     names = list(dict.fromkeys(name for row in audit.rows for name in row.rivals))
     theirs = [

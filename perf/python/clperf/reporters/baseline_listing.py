@@ -1,10 +1,10 @@
-"""A suite's baselines, for the terminal and as JSON."""
+"""A plan's baselines, for the terminal and as JSON."""
 
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from clperf.gate.suite import Suite
+from clperf.gate.baseline_plan import BaselinePlan
 from clperf.reporters import terminal
 from clperf.store import references
 from clperf.store.baselines import Baseline
@@ -24,7 +24,7 @@ class _Listing:
     baselines: list[_Listed]
 
 
-def show(suite: Suite) -> None:
+def show(plan: BaselinePlan) -> None:
     rows = [
         [
             case.name,
@@ -36,17 +36,17 @@ def show(suite: Suite) -> None:
             made.conditions.driver,
             "kept" if references.find(made.reference, case.workload) else "missing",
         ]
-        for case, baseline in suite.recorded()
+        for case, baseline in plan.recorded()
         for made in [baseline.recording]
     ]
-    counts = Counter(suite.store_for(case).folder for case, _ in suite.recorded())
-    for folder, count in counts.items() or [(shelf.store.folder, 0) for shelf in suite.shelves]:
-        say(f"{suite.device.name}: {count or 'no'} baselines in {folder}")
+    counts = Counter(plan.store_for(case).folder for case, _ in plan.recorded())
+    for folder, count in counts.items() or [(each.store.folder, 0) for each in plan.folders]:
+        say(f"{plan.device.name}: {count or 'no'} baselines in {folder}")
     if rows:
         measured = ["case", ">time", ">spread", ">processes"]
         terminal.table([*measured, "date", "commit", "driver", "reference"], rows)
 
 
-def save(suites: list[Suite], path: Path) -> None:
-    listed = [_Listed(s.device.key, c.name, b) for s in suites for c, b in s.recorded()]
+def save(plans: list[BaselinePlan], path: Path) -> None:
+    listed = [_Listed(s.device.key, c.name, b) for s in plans for c, b in s.recorded()]
     documents.save(_Listing(listed), path)

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.model.errors import ClperfError, NoDeviceError
+from clperf.gate import run
+from clperf.model.errors import ClperfError, Exit, NoDeviceError
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters import wording
 from clperf.reporters.verdicts import tally
@@ -78,11 +79,26 @@ def broken_until_told(folder: Path, test: str) -> Iterator[None]:
         raise
 
 
+def _is_skipped(verdicts: list[Verdict]) -> bool:
+    """A test with nothing to compare with is, so that a fresh checkout is neither red nor green."""
+    return run.compared_nothing(verdicts) and not any(verdict.fails for verdict in verdicts)
+
+
+def exit_code(verdicts: list[Verdict]) -> Exit:
+    if _is_skipped(verdicts):
+        say("nothing was compared: there is no baseline, so the cases were only run")
+        return Exit.SKIPPED
+    return run.exit_code(verdicts)
+
+
 def tell_verdicts(report: VerdictFile, folder: Path, test: str, variants: Sequence[str]) -> None:
     """Prints a test's tags, and leaves its verdicts in `folder` for `summary`."""
     documents.save(report, folder / f"{test}.json")
+    # The details would take the place of CTest's own word that the test was skipped.
+    if _is_skipped(report.verdicts):
+        return
     say("\n".join(tags(report.verdicts, variants)))
-    if any(verdict.reproduce for verdict in report.verdicts):
+    if any(verdict.rerun for verdict in report.verdicts):
         from clperf.reporters import baseline_plot
 
         # Only once the file is there: a tag that names a missing one spoils the whole Test.xml.

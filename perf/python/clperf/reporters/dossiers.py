@@ -3,9 +3,9 @@
 import dataclasses
 import difflib
 
+from clperf.diagnosis.diagnosis import Dossier
 from clperf.explain import kernels
 from clperf.explain.evidence import Evidence
-from clperf.gate.diagnosis import Dossier
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.causes import Compiled

@@ -2,19 +2,18 @@
 
 from xml.etree import ElementTree
 
-from clperf.gate.criteria import Criteria
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
-from clperf.reporters.wording import CHECKS, of_copy
+from clperf.reporters.wording import CHECKS, of_copy, ratio
 from clperf.system.files import xml_text
 
 UNDECIDED = (Finding.SKIPPED, Finding.NEW, Finding.INCONCLUSIVE)
 
 
-def _tag(verdict: Verdict, criteria: Criteria) -> str:
+def _tag(verdict: Verdict) -> str:
     if verdict.known:
         return "skipped"
-    if criteria.fails(verdict):
-        return "error" if verdict.verdict is Finding.BROKEN else "failure"
+    if verdict.fails:
+        return "error" if verdict.verdict is Finding.BROKEN or verdict.missing else "failure"
     return "skipped" if verdict.verdict in UNDECIDED else "system-out"
 
 
@@ -24,8 +23,8 @@ def _explanation(verdict: Verdict) -> list[str]:
     return [*causes, verdict.message, of_copy(verdict), checked, verdict.reproduce]
 
 
-def junit(report: VerdictFile, criteria: Criteria) -> bytes:
-    tags = [_tag(verdict, criteria) for verdict in report.verdicts]
+def junit(report: VerdictFile) -> bytes:
+    tags = [_tag(verdict) for verdict in report.verdicts]
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root,
@@ -41,10 +40,10 @@ def junit(report: VerdictFile, criteria: Criteria) -> bytes:
             suite,
             "testcase",
             classname=xml_text(verdict.device or "clperf"),
-            name=xml_text(verdict.case),
+            name=xml_text(verdict.title),
             time=f"{verdict.seconds:.3f}",
         )
-        headline = verdict.verdict + (f": {verdict.ratio:.3f}x" if verdict.ratio else "")
+        headline = ": ".join(filter(None, [verdict.verdict, ratio(verdict, "x")]))
         detail = ElementTree.SubElement(case, tag)
         if tag != "system-out":
             detail.set("message", headline)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 
 from clperf.model.results import marked
-from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
+from clperf.reporters import wording
 from clperf.reporters.verdicts import tally
 from clperf.reporters.wording import MOST_CAUSES, meaning_of_baseline, of_copy
 from clperf.system import files
@@ -52,22 +52,14 @@ def _block(text: str, language: str) -> str:
     return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
 
 
-def _finding(verdict: Verdict) -> str:
-    return f"known {verdict.verdict}" if verdict.known else verdict.verdict
-
-
 def _table(verdicts: list[Verdict], several_devices: bool) -> tuple[str, list[str]]:
     """Its head, and its rows."""
     rows = [
         [
-            _finding(v),
-            code(v.case) + marked(v.verified),
+            wording.finding(v),
+            code(v.title) + marked(v.verified),
             code(v.device) if several_devices else "",
-            duration(v.baseline_ns),
-            duration(v.time_ns),
-            f"{v.ratio:.3f}" if v.ratio else "",
-            "{:.3f}-{:.3f}".format(*v.interval) if v.interval else "",
-            ("same code" if v.unchanged else v.method) if v.ratio else "",
+            *wording.figures(v),
             v.checked if v.time_ns else "",
         ]
         for v in verdicts
@@ -83,9 +75,9 @@ def _table(verdicts: list[Verdict], several_devices: bool) -> tuple[str, list[st
 def _explanation(verdicts: list[Verdict]) -> str:
     """Of verdicts that have the same to say."""
     first = verdicts[0]
-    subject = code(first.case) if len(verdicts) == 1 else f"{len(verdicts)} cases"
-    ratio = f" {first.ratio:.2f}x" if first.ratio and len(verdicts) == 1 else ""
-    parts = [f"**{_finding(first)}{ratio}** {subject}"]
+    subject = code(first.title) if len(verdicts) == 1 else f"{len(verdicts)} cases"
+    ratio = f" {first.ratio:.2f}x" if wording.ratio(first) and len(verdicts) == 1 else ""
+    parts = [f"**{wording.finding(first)}{ratio}** {subject}"]
     causes = first.causes[:MOST_CAUSES]
     parts += ["\n".join(f"- Cause: {prose(cause.line)}" for cause in causes)]
     parts += [_block(cause.detail, "diff") for cause in causes if cause.detail]
@@ -99,7 +91,7 @@ def _explanations(verdicts: list[Verdict]) -> list[str]:
     for v in verdicts:
         if v.message or v.reproduce or v.causes:
             sharing.setdefault(
-                (_finding(v), v.message, v.reproduce, of_copy(v), *v.causes), []
+                (wording.finding(v), v.message, v.reproduce, of_copy(v), *v.causes), []
             ).append(v)
     return list(map(_explanation, sharing.values()))
 
@@ -134,10 +126,14 @@ def comment(report: VerdictFile, introduction: str = "") -> str:
     several = len({verdict.device for verdict in verdicts}) > 1
     changed, rest = list[Verdict](), list[Verdict]()
     for v in verdicts:
-        # Only a verdict that fails the run has a line to reproduce it.
-        (changed if v.reproduce or (v.verdict in CHANGED and not v.known) else rest).append(v)
+        (changed if v.fails or (v.verdict in CHANGED and not v.known) else rest).append(v)
     page.add(f"### clperf: {tally(verdicts)}\n\n")
     page.add(f"{introduction}\n\n" * bool(introduction))
+    edits = (
+        f"**This change edits** {code(path)}\n\n{_block(diff, 'diff')}\n\n"
+        for path, diff in report.rule_changes.items()
+    )
+    page.add_some(edits, 0.2, "edits of rules and manifests")
     if changed:
         page.add_table(changed, several, 0.3)
         if legend := meaning_of_baseline(changed):

@@ -34,6 +34,9 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
     console = Console()
     for number, cells in enumerate(padded):
-        styled = (Text(cell, STYLES.get(cell.strip(), "") if number else "bold") for cell in cells)
+        styled = (
+            Text(cell, STYLES.get(cell.partition(" ")[0], "") if number else "bold")
+            for cell in cells
+        )
         # Not a Rich table, which would cut case names short in a narrow window.
         console.print(Text("  ").join(styled), soft_wrap=True)

@@ -4,11 +4,12 @@ from collections import Counter
 
 from clperf.model.outputs import Checked
 from clperf.model.results import marked
-from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters import terminal, wording
 from clperf.system.console import say
 
+# A run of so few cases shows them all.
+FEW_CASES = 5
 HEADINGS = [
     "verdict",
     "case",
@@ -22,23 +23,15 @@ HEADINGS = [
 ]
 
 
-def _finding(verdict: Verdict) -> str:
-    return f"known {verdict.verdict}" if verdict.known else verdict.verdict
-
-
 def _cells(verdicts: list[Verdict]) -> list[list[str]]:
     several_devices = len({verdict.device for verdict in verdicts}) > 1
     any_oracle = any(verdict.checked is Checked.REFERENCE for verdict in verdicts)
     return [
         [
-            _finding(v),
-            v.case + marked(v.verified),
+            wording.finding(v),
+            v.title + marked(v.verified),
             v.device if several_devices else "",
-            duration(v.baseline_ns),
-            duration(v.time_ns),
-            f"{v.ratio:.3f}" if v.ratio else "",
-            "{:.3f}-{:.3f}".format(*v.interval) if v.interval else "",
-            ("same code" if v.unchanged else v.method) if v.ratio else "",
+            *wording.figures(v),
             v.checked if any_oracle else "",
         ]
         for v in verdicts
@@ -46,7 +39,7 @@ def _cells(verdicts: list[Verdict]) -> list[list[str]]:
 
 
 def tally(verdicts: list[Verdict]) -> str:
-    counts = Counter(map(_finding, sorted(verdicts, key=lambda verdict: verdict.severity)))
+    counts = Counter(map(wording.finding, sorted(verdicts, key=lambda verdict: verdict.severity)))
     unverified = sum(not verdict.verified for verdict in verdicts)
     parts = ", ".join(f"{count} {finding}" for finding, count in counts.items())
     by_reference = sum(verdict.checked is Checked.REFERENCE for verdict in verdicts)
@@ -67,7 +60,7 @@ def _show_remarks(verdicts: list[Verdict]) -> None:
     """What several cases share is said once."""
     sharing: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
     for v in (v for v in verdicts if v.message or _details(v)):
-        sharing.setdefault((v.verdict, v.message, _details(v)), []).append(v.case)
+        sharing.setdefault((v.verdict, v.message, _details(v)), []).append(v.title)
     for (finding, message, details), cases in sharing.items():
         subject = f"{finding}: {cases[0] if len(cases) == 1 else f'{len(cases)} cases'}"
         say(f"{subject}: {message}" if message else subject)
@@ -75,11 +68,25 @@ def _show_remarks(verdicts: list[Verdict]) -> None:
             say(f"  {line}")
 
 
-def show(report: VerdictFile) -> None:
-    terminal.table(HEADINGS, _cells(report.verdicts))
+def _needs_attention(verdict: Verdict) -> bool:
+    return bool(verdict.fails) or verdict.verdict not in (
+        Finding.PASS,
+        Finding.SKIPPED,
+        Finding.NEW,
+    )
+
+
+def show(report: VerdictFile, verbose: bool = False) -> None:
+    for path in report.rule_changes:
+        say(f"note: the change edits {path}")
+    whole = verbose or len(report.verdicts) <= FEW_CASES
+    shown = [verdict for verdict in report.verdicts if whole or _needs_attention(verdict)]
+    if shown:
+        terminal.table(HEADINGS, _cells(shown))
     _show_remarks(report.verdicts)
-    if any(v.verdict in (Finding.SLOWER, Finding.FASTER, Finding.DRIFT) for v in report.verdicts):
-        say(f"note: {wording.meaning_of_baseline(report.verdicts)}")
+    if any(v.verdict in (Finding.SLOWER, Finding.FASTER, Finding.DRIFT) for v in shown):
+        say(f"note: {wording.meaning_of_baseline(shown)}")
     for note in report.notes:
         say(f"note: {note}")
-    say(tally(report.verdicts))
+    hint = "; --verbose lists every case" if len(shown) < len(report.verdicts) else ""
+    say(tally(report.verdicts) + hint)

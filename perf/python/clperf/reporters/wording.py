@@ -1,6 +1,9 @@
 """What several reports say in the same words."""
 
+import math
+
 from clperf.model.outputs import Checked
+from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Method, Verdict
 
 MOST_CAUSES = 3
@@ -12,9 +15,39 @@ CHECKS = {
 }
 
 
-def what_is_compared(finding: str, method: str) -> str:
+def finding(verdict: Verdict) -> str:
+    if verdict.missing:
+        return f"{verdict.verdict} ({verdict.missing})"
+    return f"known {verdict.verdict}" if verdict.known else verdict.verdict
+
+
+def ratio(verdict: Verdict, unit: str = "") -> str:
+    """The code's. The machine's is shown only where it matters, and is called that."""
+    if verdict.ratio is None or (verdict.unchanged and verdict.verdict is Finding.PASS):
+        return ""
+    whose = "machine " if verdict.verdict is Finding.DRIFT else ""
+    return f"{whose}{verdict.ratio:.3f}{unit}"
+
+
+def figures(verdict: Verdict) -> list[str]:
+    """The cells of a table: the two times, the ratio, its interval and the method."""
+    interval = "{:.3f}-{:.3f}".format(*verdict.interval) if verdict.interval else ""
+    if verdict.verdict is Finding.INCONCLUSIVE and verdict.interval and not verdict.missing:
+        interval = f"at most {math.ceil(100 * (verdict.interval[1] - 1)):+}%"
+    method = "same code" if verdict.unchanged else verdict.method
+    shown = ratio(verdict)
+    return [
+        duration(verdict.baseline_ns) if shown or not verdict.ratio else "",
+        duration(verdict.time_ns),
+        shown,
+        interval if shown else "",
+        method if verdict.ratio else "",
+    ]
+
+
+def what_is_compared(found: str, method: str) -> str:
     """What a ratio sets against what."""
-    if finding == Finding.DRIFT:
+    if found == Finding.DRIFT:
         return "the old code's time in this run, against its own time on the day it was recorded"
     if method == Method.LOCKSTEP:
         return "the new code against the old, run in turns"
@@ -23,9 +56,7 @@ def what_is_compared(finding: str, method: str) -> str:
 
 def meaning_of_baseline(verdicts: list[Verdict]) -> str:
     """A legend for the column of that name. Empty if it has no figure."""
-    rerun = {
-        v.method is Method.LOCKSTEP and v.verdict is not Finding.DRIFT for v in verdicts if v.ratio
-    }
+    rerun = {v.method is Method.LOCKSTEP and v.code_ratio is None for v in verdicts if ratio(v)}
     if rerun == {True}:
         return "baseline is the old code, run in turns with the new just now"
     if rerun == {False}:

@@ -37,6 +37,8 @@ SUITE_FALSE_ALARMS = 0.02
 MISSES = 0.10
 # The share of a case's false alarms that each of its two coarser tests may spend.
 SECOND_TEST_SHARE = 0.1
+# A test that stays undecided must at least rule out so many times its threshold.
+WIDEST_DOUBT = 3
 
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
@@ -67,6 +69,10 @@ class Policy:
         """For the host's clock beside the device's, or all cores beside one."""
         threshold = max(self.threshold, least_threshold)
         return replace(self, threshold=threshold, share=self.share * SECOND_TEST_SHARE)
+
+    def tolerates(self, interval: tuple[float, float] | None) -> bool:
+        """Whether an undecided test has shown enough not to fail."""
+        return interval is not None and interval[1] < 1 + WIDEST_DOUBT * self.threshold
 
     @property
     def must_catch(self) -> float:
@@ -188,6 +194,19 @@ def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
             finding = Finding.PASS
     final = finding is not Finding.INCONCLUSIVE or len(shifts) >= max(LOOKS)
     return estimate.judgement(finding, final)
+
+
+def is_plainly_slower(shifts: Sequence[float], policy: Policy) -> bool:
+    """For a comparison that has to stop between two looks. It may spend the false alarms of the
+    looks that it will not take. Too few pairs to show their noise are taken to have the worst."""
+    share = sum(share for pairs, share in LOOKS.items() if pairs > len(shifts))
+    if len(shifts) >= FEWEST_FOR_CHANGE:
+        estimate = _trimmed(shifts)
+    else:
+        error = SHARED_CPU_SPREAD * math.sqrt(2 / len(shifts))
+        estimate = _Estimate(min(shifts), error, student_t.MOST_DEGREES)
+    rate = policy.false_alarms * share
+    return rate > 0 and estimate.finding(policy, rate, MISSES) is Finding.SLOWER
 
 
 def spread(times: Sequence[float]) -> float:

@@ -18,6 +18,7 @@ from clperf.model.job import Job
 from clperf.model.outputs import RecordedOutput
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, marked, require_plausible
+from clperf.model.terms import Terms
 from clperf.model.units import duration
 from clperf.system import documents, files, locks
 from clperf.system.machine import Conditions
@@ -38,6 +39,10 @@ class Recording:
     kernel_dir: bool = False
     program: str | None = None
     """For a workload that was given by its path: that path, as seen from the baselines folder."""
+    sources: dict[str, str] | None = None
+    """A digest of each source that it used, by its path from the top of the repository."""
+    control_ns: dict[str, float] | None = None
+    """The times of the control workload's parts."""
 
     @property
     def ended(self) -> float:
@@ -51,6 +56,8 @@ class Recording:
         # Both become parts of paths and command lines.
         if not re.fullmatch(r"[0-9a-f]*", self.commit + self.reference):
             raise ValueError("commit and reference must be hexadecimal")
+        if self.control_ns:
+            require_plausible(list(self.control_ns.values()))
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class Entry:
     outputs: list[RecordedOutput] | None = None
     """Those that have no formula."""
     facts: Facts | None = None
+    terms: Terms | None = None
 
     def __post_init__(self) -> None:
         if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:

@@ -168,7 +168,7 @@ def _entry_of_verdict(v: Verdict) -> _Entry:
     texts = v.message, v.reproduce, json.dumps(v.minima_ns)
     return _Entry(
         v.case,
-        v.setup,
+        " ".join(filter(None, [v.setup, v.manifest])),
         point,
         Details(low, high, v.method, v.bytes, *texts, _check_of(v), v.causes),
     )

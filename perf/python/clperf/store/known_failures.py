@@ -48,11 +48,15 @@ class KnownFailures:
         keys = ["case", "reason"], ["driver", "setup", "outcome"]
         return cls(toml_files.load_list(folder / FILE_NAME, "failure", *keys, _parse))
 
+    def reason_for(self, case: str, found: str, device: Device, setup: str) -> str | None:
+        listed = (f for f in self.failures if f.matches(case, device, setup))
+        return next((failure.reason for failure in listed if failure.outcome == found), None)
+
     def applied(self, report: Report, device: Device, setup: str) -> Report:
         """Excuses only the outcome that is listed, and points out a listed case that is right."""
         found = str(report.outcome if isinstance(report, Result) else report.verdict)
-        listed = [f for f in self.failures if f.matches(report.case, device, setup)]
-        if reason := next((f.reason for f in listed if f.outcome == found), None):
+        listed = any(failure.matches(report.case, device, setup) for failure in self.failures)
+        if reason := self.reason_for(report.case, found, device, setup):
             return replace(report, known=reason, message=f"{KNOWN} ({reason}): {report.message}")
         if not listed or found in (Outcome.WRONG, Outcome.BROKEN, Outcome.SKIPPED):
             return report

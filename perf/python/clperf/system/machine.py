@@ -50,7 +50,7 @@ class Conditions:
         return notes
 
     def changes_since(self, before: "Conditions") -> list[Cause]:
-        """Those that could have slowed it down."""
+        """Those of its driver and settings that could have slowed it down."""
         labels = {
             "driver": "driver",
             "kernel": "OS kernel",
@@ -65,8 +65,6 @@ class Conditions:
             for key, label in labels.items()
             if (was := getattr(before, key)) != (now := getattr(self, key))
         }
-        if self.busy_cores - before.busy_cores >= BUSY_CORES:
-            changes["load"] = f"other load {before.busy_cores:.1f} -> {self.busy_cores:.1f} cores"
         return [
             Cause(Kind.DRIVER if key == "driver" else Kind.MACHINE, "", text)
             for key, text in changes.items()
@@ -108,7 +106,7 @@ def _others_busy() -> tuple[float, float]:
 _AT_START = _others_busy()
 
 
-def _busy_cores() -> float:
+def busy_cores() -> float:
     """Over the last moments: the load average would count our own earlier trials."""
     shortest, longest = 0.05, 1.0
     began, before = _AT_START if time.monotonic() - _AT_START[0] < longest else _others_busy()
@@ -152,18 +150,24 @@ def _nvidia_status(device: Device) -> tuple[str, str]:
 def observe(device: Device) -> Conditions:
     policy = f"/sys/devices/system/cpu/cpu{max(os.sched_getaffinity(0))}/cpufreq"
     kilohertz = _read(f"{policy}/scaling_max_freq")
-    busy_cores = _busy_cores()
+    load = busy_cores()
     clocks, throttling = _nvidia_status(device)
     return Conditions(
         driver=device.driver,
         kernel=os.uname().release,
-        busy_cores=busy_cores,
+        busy_cores=load,
         governor=_read(f"{policy}/scaling_governor"),
         cpu_max_mhz=int(kilohertz) // 1000 if kilohertz.isdecimal() else 0,
         gpu_clocks=clocks,
         throttling=throttling,
         cpu_quota=quota if (quota := cgroups.cpu_quota()) < len(os.sched_getaffinity(0)) else 0.0,
     )
+
+
+def processor() -> str:
+    """Its model and its instructions, which a build for the native processor depends on."""
+    keys = ("model name", "flags", "Features", "CPU part")
+    return "\n".join(sorted({n for n in _read("/proc/cpuinfo").splitlines() if n.startswith(keys)}))
 
 
 def available_memory() -> int:

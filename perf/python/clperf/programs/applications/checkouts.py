@@ -1,5 +1,6 @@
 """An application in the checkout of a git revision, which lacks what git does not track."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def build(application: Application) -> None:
     """Once for a checkout. The user's own work tree is theirs to build."""
     if not application.build or (checkout := _checkout_of(application)) is None:
         return
-    done = checkout.with_name(f"built-{application.name}")
+    how = os.fsencode(repr([application.folder, application.build]))
+    done = checkout.with_name(f"built-{hashlib.sha256(how).hexdigest()[:8]}")
     with locks.holding(checkout.with_name(".lock"), f"another build in {checkout}"):
         if done.exists():
             return

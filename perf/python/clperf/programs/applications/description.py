@@ -23,6 +23,7 @@ _KEYS = [
     "build",
     "sizes",
     "gpu_sizes",
+    "inputs",
     "outputs",
     "rtol",
     "atol",
@@ -58,6 +59,8 @@ class Application:
     env: dict[str, str] = field(default_factory=dict)
     build: list[str] = field(default_factory=list)
     """Makes the program in the checkout of a revision."""
+    inputs: list[str] = field(default_factory=list)
+    """Shell patterns for files that git does not hold, and that are data for both sides alike."""
 
     def mentions(self, name: str) -> bool:
         texts = [*self.command, *self.env.values(), *(output.path for output in self.outputs)]
@@ -155,6 +158,7 @@ def _read(path: Path, document: dict[str, Any]) -> Application:
         ),
         _environment(top.get("env", {})),
         _words(top, "build"),
+        [_text(pattern, "inputs") for pattern in _several(top, "inputs")],
     )
     if application.mentions("n") and "sizes" not in top:
         raise UsageError("it uses {n}, so list its values, as in sizes = [3, 9]")

@@ -1,8 +1,11 @@
 """A manifest with a command, or the snapshot of one."""
 
+import glob
+import os
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clperf.manifests import SNAPSHOT_SUFFIX
@@ -11,12 +14,23 @@ from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
+from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
 from clperf.programs.applications import description, side
 from clperf.programs.applications.description import Application
 from clperf.programs.program import Program
 from clperf.programs.turns import Side
-from clperf.system import documents
+from clperf.system import documents, file_kinds
+
+
+def _placeless(text: str) -> str:
+    """Without the folders of whole paths, which differ from one checkout to the next."""
+    return re.sub(r"(?<![\w.])/[^:=]*/", "", text)
+
+
+def _files_named(application: Application) -> set[Path]:
+    paths = (Path(application.folder, word.rpartition("=")[2]) for word in application.command[1:])
+    return set(filter(os.path.isfile, paths))
 
 
 @dataclass
@@ -41,7 +55,43 @@ class ApplicationProgram(Program):
                 f"{self.path} has no {{n}} in its command, so it has no size {job.case.size}; "
                 "if that size has a baseline, `baseline retire` removes it"
             )
-        return application.filled("n", str(job.case.size))
+        application = application.filled("n", str(job.case.size))
+        if job.checked_as is None:
+            return application
+        old = ApplicationProgram(job.checked_as)._at_size(replace(job, checked_as=None))
+        paths = {_placeless(each.path): each.path for each in application.outputs}
+        outputs = [replace(o, path=paths.get(_placeless(o.path), o.path)) for o in old.outputs]
+        return replace(application, outputs=outputs)
+
+    def sources(self) -> list[Path]:
+        return [self.path]
+
+    def terms(self, job: Job) -> Terms:
+        found = self._at_size(job)
+        settings = [f"{name}={value}" for name, value in sorted(found.env.items())]
+        work = {"the command": found.command, "[env]": settings, "inputs": found.inputs}
+        written = {Path(found.folder, each.path) for each in found.outputs}
+        data = sorted(filter(file_kinds.is_data, _files_named(found) - written))
+        return Terms(
+            {name: " ".join(map(_placeless, words)) or "empty" for name, words in work.items()},
+            {f"the input {path.name}": file_kinds.label_of(path) for path in data},
+            {
+                f"the check of {name}": f"{name} {each.type}, rtol {each.rtol}, atol {each.atol}"
+                for each in found.outputs
+                for name in [_placeless(each.path)]
+            },
+        )
+
+    def inputs(self, job: Job) -> list[str]:
+        """A file that its command names counts too, unless that is code."""
+        found = self._at_size(job)
+        named = [
+            glob.escape(os.path.relpath(path, found.folder))
+            for path in _files_named(found)
+            if not file_kinds.is_code(path)
+        ]
+        ends = (os.path.normpath(each).lstrip("./") for each in [*found.inputs, *named])
+        return [f"*/{end}{more}" for end in ends if end for more in ("", "/*")]
 
     def has_build_command(self) -> bool:
         return bool(self._application().build)

@@ -7,22 +7,17 @@ import time
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from clperf.gate.case_check import Gate, NoReferenceError
+from clperf.audit.gating import AuditedGate
 from clperf.measure.comparison import Comparison, common_clock, fresh_pairs
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job, Proof
 from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, rival_rules
-from clperf.stats.judge import Policy
-from clperf.store.baselines import Baseline
-from clperf.store.references import Reference
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One verdict of an audit."""
-
+class AuditVerdict:
     case: str
     slowdown: float
     size: int
@@ -32,6 +27,8 @@ class Trial:
     processes: int
     seconds: float
     rivals: dict[str, bool]
+    fails: bool
+    """Whether it would have failed a run."""
 
 
 def _require_ok(runs: list[Result]) -> None:
@@ -53,29 +50,15 @@ class Subject:
 
     CALIBRATION_PAIRS = 10
 
-    def __init__(
-        self,
-        job: Job,
-        baseline: Baseline,
-        runs: list[Result],
-        reference: Reference | None,
-        swing: float,
-        policy: Policy,
-    ) -> None:
-        self._policy = policy
-        self._job, self._baseline, self._reference, self._swing = job, baseline, reference, swing
+    def __init__(self, job: Job, runs: list[Result], gate: AuditedGate) -> None:
+        self._job, self._gate = job, gate
         self._earlier = {Method.STORED: list(runs), Method.LOCKSTEP: list[Result]()}
         self._elasticity = self._calibrate()
-
-    def _find_reference(self) -> Reference:
-        if self._reference is None:
-            raise NoReferenceError("the audit leaves it out")
-        return self._reference
 
     def _calibrate(self) -> float:
         """Percent of time for a percent of size. Launch costs lower it, and caches raise it."""
         larger = _enlarged(self._job, 1.125)
-        pace, shifts = self._baseline.entry.pace, []
+        pace, shifts = self._gate.baselines[self._job.case].entry.pace, []
         for old, new in islice(fresh_pairs(self._job, larger, pace), self.CALIBRATION_PAIRS):
             _require_ok([old, new])
             self._earlier[Method.LOCKSTEP].append(old)
@@ -99,14 +82,13 @@ class Subject:
         fresh = done.candidate_runs[0].samples(clock)
         return rival_rules.Evidence(stored.samples(clock), fresh, sides if all(sides) else None)
 
-    def trial(self, slowdown: float) -> Trial:
+    def trial(self, slowdown: float) -> AuditVerdict:
         factor = (1 + slowdown) ** (1 / self._elasticity)
         proving = replace(self._job, proof=Proof.FULL)
         candidate = _enlarged(proving, factor) if slowdown else proving
-        conditions = self._baseline.recording.conditions
-        gate = Gate(self._baseline, self._find_reference, self._policy, conditions, self._swing)
+        gate = self._gate.judge(proving, candidate, self._gate.policy_for(proving.case))
         began = time.monotonic()
-        verdict = gate.check(candidate, recorded=proving)
+        verdict = gate.verdict()
         seconds = time.monotonic() - began
         if verdict.ratio is None:
             raise ClperfError(
@@ -116,7 +98,7 @@ class Subject:
             _require_ok(done.baseline_runs + done.candidate_runs)
         evidence = self._evidence(next(c for c in gate.comparisons if c.method is verdict.method))
         flags = {name: rule(evidence) for name, rule in rival_rules.RULES.items()}
-        return Trial(
+        return AuditVerdict(
             self._job.case.name,
             slowdown,
             candidate.case.size,
@@ -126,6 +108,7 @@ class Subject:
             verdict.processes,
             seconds,
             {name: flag for name, flag in flags.items() if flag is not None},
+            bool(verdict.fails),
         )
 
 
@@ -151,11 +134,12 @@ class Row:
     slower: Rate
     inconclusive: Rate
     drift: Rate
+    failed: Rate
     mean_seconds: float
     rivals: dict[str, Rate]
 
 
-def summarise(trials: list[Trial]) -> list[Row]:
+def summarise(trials: list[AuditVerdict]) -> list[Row]:
     rows = []
     for slowdown in sorted({trial.slowdown for trial in trials}):
         own = [trial for trial in trials if trial.slowdown == slowdown]
@@ -165,7 +149,8 @@ def summarise(trials: list[Trial]) -> list[Row]:
         )
         flags = {n: [t.rivals[n] for t in own if n in t.rivals] for n in rival_rules.RULES}
         rivals = {name: Rate.of(raised) for name, raised in flags.items() if raised}
+        failed = Rate.of([trial.fails for trial in own])
         ratio = statistics.median(trial.ratio for trial in own)
         seconds = statistics.fmean(trial.seconds for trial in own)
-        rows.append(Row(slowdown, ratio, slower, inconclusive, drift, seconds, rivals))
+        rows.append(Row(slowdown, ratio, slower, inconclusive, drift, failed, seconds, rivals))
     return rows

@@ -3,13 +3,13 @@ holds the program up for a share of the kernel's time, and counts that as the ke
 
 import itertools
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
+from clperf.audit.gating import AuditedGate
+from clperf.audit.subject import AuditVerdict
 from clperf.gate import kernel_cases
-from clperf.gate.auditor import Trial
-from clperf.gate.case_check import Gate, NoReferenceError
 from clperf.gate.criteria import Criteria
+from clperf.gate.judge_case import CaseJudge
 from clperf.measure.sampler import Sampler
 from clperf.model import parts
 from clperf.model.cases import Case
@@ -17,24 +17,13 @@ from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
 from clperf.model.verdicts import Finding, Verdict
 from clperf.stats.judge import Policy
-from clperf.store.baselines import Baseline
-from clperf.store.references import Reference
 
 
 class ApplicationSubject:
-    def __init__(
-        self,
-        job: Job,
-        kernel: str,
-        baselines: dict[Case, Baseline],
-        reference: Reference | None,
-        swing: float,
-        policy_for: Callable[[Case], Policy],
-    ) -> None:
+    def __init__(self, job: Job, kernel: str, gate: AuditedGate) -> None:
         """An empty `kernel` stands for each that can fail the gate, in turn."""
-        self._job, self._baselines, self._reference, self._swing = job, baselines, reference, swing
-        self._policy_for = policy_for
-        self._recorded = kernel_cases.recorded_times(baselines, job.case)
+        self._job, self._gate = job, gate
+        self._recorded = kernel_cases.recorded_times(gate.baselines, job.case)
         gated = kernel_cases.gated(self._recorded, self._recorded)
         if not gated or (kernel and kernel not in gated):
             choices = ", ".join(gated) or "(none)"
@@ -42,26 +31,18 @@ class ApplicationSubject:
         self._kernels = [kernel] if kernel else gated
         self._turns: dict[float, itertools.cycle[str]] = {}
 
-    def _find_reference(self) -> Reference:
-        if self._reference is None:
-            raise NoReferenceError("the audit leaves it out")
-        return self._reference
-
     def _verdicts(self, settings: list[str]) -> list[Verdict]:
-        def judge(case: Case, policy: Policy, sample: Sampler) -> Verdict:
-            baseline, recorded = self._baselines[case], replace(self._job, case=case)
-            conditions = baseline.recording.conditions
-            gate = Gate(
-                baseline, self._find_reference, policy, conditions, self._swing, sample=sample
-            )
+        def judge(case: Case, policy: Policy, sample: Sampler) -> CaseJudge:
+            recorded = replace(self._job, case=case)
             slowed = replace(recorded, environment=(*recorded.environment, *settings))
-            return gate.check(slowed, recorded)
+            return self._gate.judge(recorded, slowed, policy, sample)
 
-        runs = kernel_cases.runs_for(Criteria())
-        family = kernel_cases.Family(self._job.case, judge, self._policy_for, self._recorded, runs)
-        return family.verdicts()
+        runs, whole = kernel_cases.runs_for(Criteria()), self._job.case
+        return kernel_cases.Family(
+            whole, judge, self._gate.policy_for, self._recorded, runs
+        ).verdicts()
 
-    def trial(self, slowdown: float) -> Trial:
+    def trial(self, slowdown: float) -> AuditVerdict:
         """Unchanged, any `slower` is a false alarm. Slowed, that kernel alone must be blamed."""
         kernel = next(self._turns.setdefault(slowdown, itertools.cycle(self._kernels)))
         settings = [f"CLPERF_SLOWED={kernel}={round(1e6 * slowdown)}"] if slowdown else []
@@ -79,6 +60,16 @@ class ApplicationSubject:
             verdict, finding = whole, min([whole, *kernels], key=lambda v: v.severity).verdict
         ratio = verdict.ratio_of_code or 1.0
         size, method = self._job.case.size, verdict.method
-        return Trial(
-            verdict.case, slowdown, size, finding, method, ratio, verdict.processes, seconds, {}
+        fails = any(each.fails for each in [whole, *kernels])
+        return AuditVerdict(
+            verdict.case,
+            slowdown,
+            size,
+            finding,
+            method,
+            ratio,
+            verdict.processes,
+            seconds,
+            {},
+            fails,
         )

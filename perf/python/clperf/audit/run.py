@@ -1,25 +1,24 @@
 """Takes the cases of an audit through their trials."""
 
+import functools
 import itertools
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from clperf.gate import auditor, recorder
-from clperf.gate.application_audit import ApplicationSubject
-from clperf.gate.auditor import Row, Subject, Trial
+from clperf.audit.application import ApplicationSubject
+from clperf.audit.gating import AuditedGate
+from clperf.audit.subject import AuditVerdict, Row, Subject, summarise
 from clperf.gate.criteria import Criteria
-from clperf.gate.drift import usual_swing
-from clperf.gate.kernel_takes import with_kernels
+from clperf.gate.rules import RuleBook
 from clperf.measure.request import Request
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
 from clperf.project.build import Build
+from clperf.recording import recorder
 from clperf.stats.judge import Policy
-from clperf.store import references
-from clperf.store.thresholds import load_thresholds
 from clperf.system import locks, machine
 from clperf.system.console import Progress
 
@@ -30,7 +29,7 @@ DEFAULT_WORKLOADS = ["bandwidth", "reduce", "saxpy", "scan", "sort", "transform"
 class AuditFile:
     device: Device
     rows: list[Row]
-    trials: list[Trial]
+    trials: list[AuditVerdict]
     notes: list[str]
 
 
@@ -41,12 +40,12 @@ class Audit:
     build: Build
     device: Device
     stored_only: bool
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[AuditVerdict] = field(default_factory=list)
     """Filled as they are judged, so an interruption keeps them."""
     notes: list[str] = field(default_factory=list)
 
     def report(self) -> AuditFile:
-        return AuditFile(self.device, auditor.summarise(self.trials), self.trials, self.notes)
+        return AuditFile(self.device, summarise(self.trials), self.trials, self.notes)
 
     def _cases(self) -> list[Case]:
         # The other built-in workloads' times do not follow their size closely enough.
@@ -69,28 +68,28 @@ class Audit:
                 raise ClperfError(
                     f"cannot audit {failure.case}: {failure.outcome}: {failure.message}"
                 )
-            where = build.commit, device.site, conditions, recorder.now()
-            baselines = {take.job.case: take.baseline(*where) for take in with_kernels(takes)}
+            origin = recorder.Origin(build.commit, conditions)
+            baselines = {t.job.case: t.baseline(origin) for t in recorder.with_kernels(takes)}
+            gate = AuditedGate(baselines, policy_for, self.stored_only)
             for case, take in zip(cases, takes, strict=True):
                 baseline = baselines[take.job.case]
-                kept = references.find(baseline.recording.reference, case.workload)
-                reference, swing = None if self.stored_only else kept, usual_swing([baseline.entry])
                 if build.workload(case.workload).has_kernel_cases:
-                    yield ApplicationSubject(
-                        take.job, parts.part_of(case), baselines, reference, swing, policy_for
-                    )
+                    yield ApplicationSubject(take.job, parts.part_of(case), gate)
                 else:
-                    yield Subject(take.job, baseline, take.runs, reference, swing, policy_for(case))
+                    yield Subject(take.job, take.runs, gate)
                 progress.finished(f"{case.name}: recorded, spread {baseline.entry.spread:.1%}")
 
     def run(self, verdicts: int, slowdowns: list[float] | None) -> None:
         """`verdicts` for each slowdown, and for none. By default they are the threshold and twice
         that."""
-        cases, folder = self._cases(), self.request.paths.baselines_folder(self.build)
-        thresholds = load_thresholds(folder, self.criteria.threshold)
+        cases, folder_of = (
+            self._cases(),
+            functools.partial(self.request.paths.rules_folder, self.build),
+        )
+        rules = RuleBook(self.device, self.criteria, folder_of)
 
         def policy_for(case: Case) -> Policy:
-            return Policy(thresholds.lookup(case.name, self.device))
+            return Policy(rules.threshold(case.name))
 
         largest = max(policy_for(case).threshold for case in cases)
         rows = list(

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
+from clperf.diagnosis import evidence
 from clperf.explain import causes, compiler, counts
 from clperf.explain.evidence import Evidence
 from clperf.explain.shares import Change
-from clperf.gate import evidence
 from clperf.measure import copy_bandwidth
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
@@ -21,7 +21,7 @@ from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import Clock
 from clperf.model.units import listed
-from clperf.model.verdicts import Finding, Verdict
+from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.project.build import Build
 
 CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
@@ -49,7 +49,8 @@ class DossierFile:
 def _change(verdict: Verdict, paired: Comparison) -> Change:
     ratio = verdict.ratio or 1
     # A profile covers what the caller waits for, unless that is too noisy to show the change.
-    if verdict.host_ratio and (verdict.host_ratio - 1) * (ratio - 1) > 0:
+    is_of_mean = verdict.reason is Reason.STALLS
+    if not is_of_mean and verdict.host_ratio and (verdict.host_ratio - 1) * (ratio - 1) > 0:
         ratio = verdict.host_ratio
     kernels = {}
     runs = list(zip(paired.baseline_runs, paired.candidate_runs, strict=False))
@@ -80,7 +81,7 @@ def _surroundings(old: Job, new: Job) -> list[Cause]:
 
 
 def _scaling(verdict: Verdict) -> list[Cause]:
-    if verdict.verdict is not Finding.SLOWER or verdict.ratio != verdict.all_cores_ratio:
+    if verdict.reason is not Reason.LOST_PARALLELISM:
         return []
     message = f"it takes {verdict.ratio:.2f}x as long on all cores, and no longer on one"
     return [Cause(Kind.SCALING, "", message, share=1.0)]
@@ -118,16 +119,17 @@ class Diagnosis:
         if unknown := counts.unknown(old, new, self.watched):
             verdict = verdict.with_note(f"its {listed(unknown)} could not be counted on both sides")
         grown = counts.grown(old, new, self.watched)
-        if not grown or verdict.verdict is Finding.SLOWER:
+        is_milder = finding is Finding.DRIFT and verdict.fails
+        if not grown or verdict.verdict is Finding.SLOWER or is_milder:
             return verdict
         said = f"{grown[0].message}, and {BY_RULE}"
-        return replace(verdict, verdict=finding, causes=grown).with_note(said)
+        return replace(verdict.overruled(finding), causes=grown).with_note(said)
 
     def _uncounted(self, verdict: Verdict, error: ClperfError) -> Verdict:
         """A rule that could not be applied is no pass."""
         if self.watched and verdict.verdict is not Finding.SLOWER:
             message = f"thresholds.toml has a rule for its counts, but {error}"
-            return replace(verdict, verdict=Finding.BROKEN, message=message)
+            return replace(verdict.overruled(Finding.BROKEN), message=message)
         return verdict
 
     def of_pair(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
@@ -169,7 +171,7 @@ class Diagnosis:
         changed = verdict.verdict in CHANGED
         if verdict.ratio is None or not (changed or self.watched):
             return verdict
-        same_code = verdict.unchanged or verdict.verdict is Finding.DRIFT
+        same_code = verdict.machine_ratio is not None
         old, slower = stored or Facts(), verdict.verdict is not Finding.FASTER
         try:
             new = evidence.of_one(probe).facts if stored else Facts()
@@ -189,4 +191,5 @@ class Diagnosis:
             verdict = self._against_limit(_with_advice(verdict, drivers + found + others, advice))
         if self.watched and stored is None:
             return self._uncounted(verdict, ClperfError("the baseline has none; record it again"))
-        return self._by_rule(verdict, old, new, Finding.DRIFT if same_code else Finding.SLOWER)
+        is_machines = same_code and bool(surroundings)
+        return self._by_rule(verdict, old, new, Finding.DRIFT if is_machines else Finding.SLOWER)

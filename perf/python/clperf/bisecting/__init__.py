@@ -1,0 +1,1 @@
+"""Has the gate judge one commit after another."""

@@ -1,0 +1,316 @@
+"""Judges one case against its old side. Every command that gives verdicts comes through here."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field, replace
+
+from clperf.diagnosis.diagnosis import Diagnosis
+from clperf.gate import old_terms, oracle, proofs, skipped_work
+from clperf.gate.drift import DriftSearch, Surroundings, Witness
+from clperf.gate.old_side import NoOldCodeError, OldSide, newer_libraries
+from clperf.gate.proofs import Doubt, Proofs
+from clperf.gate.timing import Lockstep, Timing
+from clperf.measure import comparison, probing
+from clperf.measure.comparison import Comparison
+from clperf.measure.probing import Probe
+from clperf.measure.sampler import FRESH, Sampler
+from clperf.model.causes import Cause, Kind
+from clperf.model.errors import UsageError
+from clperf.model.file_use import FileUse
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Outcome, Result
+from clperf.model.units import listed
+from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
+from clperf.stats.judge import Policy
+from clperf.store.baselines import Baseline
+from clperf.store.references import Code
+
+
+def _is_alike(old: Probe, new: Probe) -> bool:
+    """Whether one code is set against itself, which cannot have lost its parallelism."""
+    a, b = (
+        (Code(p.job.case.workload, p.job.executable, p.job.kernel_dir, p.files).name, p.job.device)
+        for p in (old, new)
+    )
+    return a == b and old.files.followed and old.job.environment == new.job.environment
+
+
+@dataclass
+class CaseJudge:
+    job: Job
+    old: OldSide | None
+    """None if the case is new."""
+    policy: Policy
+    sample: Sampler = FRESH
+    around: Surroundings = field(default_factory=Surroundings)
+    all_cores: bool = True
+    trusts_rules: bool = False
+    coverage: Doubt | None = None
+    why_new: Doubt = Doubt(Reason.ONLY_IN_NEW, "only B has this case")  # noqa: RUF009 - frozen
+    diagnosis: Diagnosis | None = None
+    comparisons: list[Comparison] = field(default_factory=list)
+    """Everything that `verdict` has run."""
+    old_probe: Probe | None = None
+    new_probe: Probe | None = None
+
+    def verdict(self) -> Verdict:
+        return replace(self._verdict(), case=self.job.case.name)
+
+    def _verdict(self) -> Verdict:
+        if self.old is None:
+            self.new_probe = probing.probe(self.job, sample=self.sample)
+            return proofs.new(self.new_probe.result, self.why_new.reason, self.why_new.seen)
+        new, baseline = self._probe_new(self.old), self.old.baseline
+        if failure := next((run for run in [new.result, *new.in_turns] if not run.ok), None):
+            return self._failure(self.old, failure)
+        if baseline and self.old.is_same_code(new):
+            return self._of_same_code(baseline, new)
+        try:
+            return self._against_old_code(self.old, new)
+        except NoOldCodeError as why:
+            if baseline:
+                return self._by_stored(baseline, new, why.doubt, is_fatal=False)
+            return proofs.unproven(new.result.case, Missing.OLD_CODE, why.doubt)
+
+    def _probe_new(self, side: OldSide) -> Probe:
+        """The old code's probe comes along if it is plain beforehand that the two will be
+        compared, and each can verify its own result."""
+        job, pace = self.job, probing.BRIEF
+        if side.baseline:
+            entry, pace = side.baseline.entry, side.baseline.entry.pace
+            # An argument that only one side gets would move its heap.
+            job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
+            together = job.pairs_at_once > 1 and entry.verified and not entry.outputs
+            if together and side.is_plainly_other(job):
+                old, self.new_probe = probing.probe_in_pairs(side.job(job), job, pace, self.sample)
+                # Only the old code's proof can show what an unverified one no longer writes.
+                self.old_probe = old if self.new_probe.result.verified else None
+                return self.new_probe
+        self.new_probe = probing.probe(job, pace, self.sample)
+        return self.new_probe
+
+    def _probe_old(self, side: OldSide, new: Probe) -> Probe:
+        job = side.job(replace(new.job, proof=self.job.proof, tracing=self.job.tracing))
+        try:
+            return probing.probe(job, sample=self.sample)
+        except UsageError as error:
+            # Its manifest does not fit its kernel.
+            stale = Result.failed(job.case, Outcome.BROKEN, str(error))
+            return Probe(job, stale, FileUse(followed=True))
+
+    def _failure(self, side: OldSide, failure: Result) -> Verdict:
+        """A case may not skip what the old code ran on such a device."""
+        verdict = proofs.failed(failure, Method.STORED if side.baseline else Method.LOCKSTEP)
+        if failure.outcome is not Outcome.SKIPPED or self.new_probe is None:
+            return verdict
+        if side.baseline and not self.job.kernel_path:
+            message = f"it has a baseline, but it is skipped now: {failure.message}"
+            return replace(verdict.overruled(Finding.BROKEN, Reason.LOST_CASE), message=message)
+        with contextlib.suppress(NoOldCodeError):
+            old = self._probe_old(side, self.new_probe)
+            if old.result.ok and old.job.device.hardware == self.job.device.hardware:
+                message = f"A runs it, but B skips it: {failure.message}"
+                return replace(verdict.overruled(Finding.BROKEN), message=message)
+        return verdict
+
+    def _against_old_code(self, side: OldSide, new: Probe) -> Verdict:
+        """Raises NoOldCodeError. Old code that fails gets a second chance, since one that fails
+        only now and then would leave the new code unjudged."""
+        for _ in range(1 if side.baseline else 2):
+            old = self.old_probe = self.old_probe or self._probe_old(side, new)
+            found = self._in_lockstep(side, old, new) if old.result.ok else old.result
+            if isinstance(found, Verdict):
+                return found
+            self.old_probe, new, failure = None, replace(new, in_turns=()), found
+        if side.baseline:
+            raise NoOldCodeError(f"the reference no longer runs ({failure.message})")
+        seen = f"the old code is {failure.outcome}: {failure.message}"
+        if failure.outcome is Outcome.SKIPPED:
+            return proofs.new(new.result, Reason.ONLY_IN_NEW, seen)
+        if not (old.files.followed and side.had_its_files(new)):
+            raise NoOldCodeError(seen)
+        mended = proofs.new(new.result, Reason.MENDED, f"it is right now, and {seen}")
+        terms = self._terms(old, new)
+        if isinstance(terms, Verdict):
+            return terms
+        # With no time to judge, it is left to show that it did not merely lower the bar.
+        doubts = Proofs(self.coverage, side.doubt(old, new), terms.same_work, terms.answer, None)
+        unproven = (proofs.unproven(mended.case, *each) for each in doubts.doubts.items())
+        return next(unproven, mended)
+
+    def _terms(self, old: Probe | None, new: Probe) -> old_terms.Held | Verdict:
+        baseline = self.old.baseline if self.old else None
+        if self.trusts_rules:
+            return old_terms.Held(None, None)
+        return old_terms.hold(baseline.entry if baseline else None, old, new)
+
+    def _pace(self, side: OldSide, old: Probe, new: Probe) -> Pace:
+        if side.baseline:
+            return side.baseline.entry.pace
+        exchanges = new.pace.exchanges_memory and old.job.device.type == new.job.device.type
+        batch = max(old.pace.batch, new.pace.batch)
+        return replace(new.pace, batch=batch, exchanges_memory=exchanges)
+
+    def _in_lockstep(self, side: OldSide, old: Probe, new: Probe) -> Verdict | Result:
+        """A result is that of the old code, which has failed."""
+        if lost := skipped_work.lost_output(old.result.written, new.result):
+            return Verdict(new.result.case, Finding.WRONG, method=Method.LOCKSTEP, message=lost)
+        if isinstance(expecting := oracle.against_old(old, new, self.sample), Verdict):
+            return expecting
+        if isinstance(terms := self._terms(old, new), Verdict):
+            return terms
+        all_cores = self.all_cores and old.job.device.type == new.job.device.type
+        all_cores = all_cores and (side.baseline is not None or not _is_alike(old, new))
+        lockstep = Lockstep(self.policy, self.sample, all_cores, self.around.conditions.busy_cores)
+        old = oracle.against_itself(old)
+        timing = lockstep.time(old, expecting, self._pace(side, old, new))
+        self.comparisons += lockstep.comparisons
+        if timing.comparison.baseline_failed:
+            return timing.comparison.failure()
+        jobs = probing.in_like_conditions(old, expecting)
+        if false := skipped_work.false_speed_up(timing.figures, jobs[0], expecting, self.sample):
+            return false
+        doubt = side.doubt(old, new)
+        if doubt and side.baseline and not timing.has_failed:
+            # Both sides may have run the new code. The stored times can still show a slowdown.
+            return self._by_stored(side.baseline, new, doubt, is_fatal=True)
+        all_five = Proofs(self.coverage, doubt, terms.same_work, terms.answer, timing.doubt)
+        verdict = proofs.earned(timing.figures, timing.finding, all_five)
+        if self.diagnosis:
+            verdict = self.diagnosis.of_pair(verdict, old, expecting, timing.comparison)
+        if side.baseline and verdict.ratio and not doubt:
+            return self._allowing_for_machine(verdict, side.baseline, old, lockstep.comparisons[0])
+        return verdict
+
+    def _by_stored(self, baseline: Baseline, new: Probe, why: Doubt, *, is_fatal: bool) -> Verdict:
+        """Unless `why` is fatal, the stored times can stand for the old code on their machine."""
+        entry, case = baseline.entry, new.result.case
+        if lost := skipped_work.lost_output(entry.written, new.result):
+            return Verdict(case, Finding.WRONG, message=lost)
+        expecting = oracle.against_recorded(entry.outputs or [], new, entry.pace, self.sample)
+        if isinstance(expecting, Verdict):
+            return expecting.with_note(why.seen)
+        if isinstance(terms := self._terms(None, new), Verdict):
+            return terms
+        same_host = baseline.recording.site == new.job.device.site
+        slack = comparison.HOST_SLACK_NS if same_host else comparison.FOREIGN_HOST_SLACK_NS
+        done = comparison.compare_with_stored(
+            entry.minima,
+            expecting.job,
+            entry.pace,
+            self.policy,
+            self.sample,
+            expecting.lone_run,
+            slack,
+        )
+        self.comparisons.append(done)
+        timing, changes = Timing.of(case, done), self._named_changes(baseline, new)
+        if false := skipped_work.false_speed_up(timing.figures, None, expecting, self.sample):
+            return false
+        seen = why.seen
+        if timing.figures.detectable:
+            seen += f"; the stored times can show slowdowns from {timing.figures.detectable:.0%}"
+        if changes:
+            seen += f"; the machine has changed too ({', '.join(c.message for c in changes)})"
+        doubt = replace(why, seen=seen)
+        old_code, time = doubt if is_fatal or changes else None, timing.doubt and doubt
+        all_five = Proofs(self.coverage, old_code, terms.same_work, terms.answer, time)
+        figures = timing.figures
+        if not (old_code or (time and not timing.has_failed)):
+            figures = replace(figures, message="; ".join(filter(None, [figures.message, seen])))
+        verdict = proofs.earned(figures, timing.finding, all_five)
+        return self._diagnosed(verdict, baseline, expecting, changes)
+
+    def _named_changes(self, baseline: Baseline, probe: Probe) -> list[Cause]:
+        changes = self.around.conditions.changes_since(baseline.recording.conditions)
+        if updated := [os.path.basename(path) for path in newer_libraries(baseline, probe)[0]]:
+            changes.append(Cause(Kind.DRIVER, "", f"new {listed(updated)}"))
+        return changes
+
+    def _diagnosed(
+        self, verdict: Verdict, baseline: Baseline, probe: Probe, causes: list[Cause]
+    ) -> Verdict:
+        if self.diagnosis is None:
+            return verdict
+        return self.diagnosis.of_stored(verdict, baseline.entry.facts, probe, causes)
+
+    def _drift_search(self, witness: Witness) -> DriftSearch:
+        entry, around = witness.baseline.entry, self.around
+        if witness.named:
+            return DriftSearch(entry, self.policy, 1, self.sample)
+        return DriftSearch(
+            entry, self.policy, around.swing, self.sample, around.patience, witness.look
+        )
+
+    def _slowed(
+        self, figures: Verdict, subject: str, witness: Witness, probe: Probe, ratio: float
+    ) -> Verdict:
+        """For recorded code that has itself slowed down."""
+        took, causes = (
+            f"{subject} now takes {ratio:.2f}x its stored time",
+            witness.explaining(ratio, probe.job),
+        )
+        if causes:
+            verdict = figures.overruled(Finding.DRIFT)
+            verdict = verdict.with_note(f"{took}: {', '.join(c.message for c in causes)}")
+        else:
+            verdict = figures.overruled(Finding.SLOWER, Reason.NO_WITNESS)
+            verdict = verdict.with_note(f"{took}, but {witness.denial()}")
+        verdict = replace(verdict, machine_ratio=ratio)
+        return self._diagnosed(verdict, witness.baseline, probe, causes)
+
+    def _of_same_code(self, baseline: Baseline, new: Probe) -> Verdict:
+        """Its hash is the proof of its code, its work and its time."""
+        entry, witness = (
+            baseline.entry,
+            Witness(baseline, self._named_changes(baseline, new), self.around),
+        )
+        expecting = oracle.against_recorded(
+            entry.outputs or [], new, entry.pace, self.sample, is_same_code=True
+        )
+        if isinstance(expecting, Verdict):
+            changes = ", ".join(cause.message for cause in witness.named)
+            note = "the code is as it was recorded, but its answer is not"
+            return replace(expecting, unchanged=True).with_note(
+                f"{note} ({changes})" if changes else note
+            )
+        done = self._drift_search(witness).run(expecting.job, expecting.lone_run)
+        self.comparisons.append(done)
+        figures = proofs.measured(new.result.case, done)
+        if figures.ratio is None:
+            return figures
+        figures = replace(figures, unchanged=True, code_ratio=1.0, machine_ratio=figures.ratio)
+        verdict = proofs.earned(
+            figures, Finding.PASS, Proofs(self.coverage, None, None, None, None)
+        )
+        if done.finding is Finding.DRIFT and not verdict.fails:
+            return self._slowed(verdict, "the same code", witness, expecting, done.ratio)
+        return self._diagnosed(verdict, baseline, expecting, witness.named)
+
+    def _allowing_for_machine(
+        self, verdict: Verdict, baseline: Baseline, old: Probe, paired: Comparison
+    ) -> Verdict:
+        """The reference may have slowed down as well, which lockstep does not show."""
+        witness = Witness(baseline, self._named_changes(baseline, old), self.around)
+        search = self._drift_search(witness)
+        if not search.drifting_clock(paired.baseline_runs):
+            return verdict
+        # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
+        self.comparisons.append(alone := search.run(old.job))
+        if alone.finding is not Finding.DRIFT:
+            return verdict
+        if verdict.fails:
+            note = f"the reference itself now takes {alone.ratio:.2f}x its stored time"
+            return replace(verdict, machine_ratio=alone.ratio).with_note(note)
+        drifted = proofs.measured(verdict.case, alone)
+        figures = replace(
+            verdict,
+            ratio=drifted.ratio,
+            interval=drifted.interval,
+            clock=drifted.clock,
+            time_ns=drifted.time_ns,
+            baseline_ns=drifted.baseline_ns,
+            code_ratio=verdict.ratio,
+        )
+        return self._slowed(figures, "the reference itself", witness, old, alone.ratio)

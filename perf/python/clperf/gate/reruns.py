@@ -1,0 +1,46 @@
+"""The commands that run part of this command again."""
+
+from collections.abc import Mapping
+
+from clperf.gate.criteria import Criteria
+from clperf.measure.request import DEFAULT_TIMEOUT, Request
+from clperf.model.cases import Case
+from clperf.model.verdicts import Rerun
+
+
+def repeated(request: Request, criteria: Criteria) -> dict[str, object]:
+    """The options that a command which reproduces a verdict has to repeat."""
+    paths, settings = request.paths, request.settings
+    return {
+        "build-dir": paths.build_dir and paths.build_dir.absolute(),
+        "baselines": paths.baselines and paths.baselines.absolute(),
+        "kernel-dir": settings.kernel_dir,
+        "kernel-path": settings.kernel_path,
+        "threshold": criteria.threshold and f"{100 * criteria.threshold:g}%",
+        "timeout": settings.timeout if settings.timeout != DEFAULT_TIMEOUT else None,
+        "threads": settings.threads if settings.threads != 1 else None,
+        "seed": settings.seed if settings.seed != 1 else None,
+        "cold": settings.cold,
+        "strict": criteria.strict,
+        "fail-on-drift": criteria.fail_on_drift,
+        "trust-rules": criteria.trusts_rules,
+        "no-all-cores": not criteria.all_cores,
+    }
+
+
+def as_options(given: Mapping[str, object]) -> dict[str, list[str]]:
+    """A list repeats its flag, and None or False leaves it out."""
+    return {
+        f"--{name}": []
+        if value is True
+        else list(map(str, value if isinstance(value, list) else [value]))
+        for name, value in given.items()
+        if value is not None and value is not False and value != []
+    }
+
+
+def of_case(case: Case, words: list[str], given: Mapping[str, object], folder: str = "") -> Rerun:
+    """`words` are the command and its operands, which name the workload."""
+    words = [*words, "--variant", case.variant, "--type", case.type, "--sizes", str(case.size)]
+    words += [word for setting in case.settings for word in ("--set", setting.replace(",", "\\,"))]
+    return Rerun(words, as_options(given), folder)

@@ -1,0 +1,142 @@
+"""One loop from plans to verdicts, and the exit code that those give."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from clperf.gate import kernel_cases, proofs
+from clperf.gate.plan import Plan
+from clperf.gate.proofs import Doubt
+from clperf.measure.sampler import FRESH
+from clperf.model import parts
+from clperf.model.cases import Case
+from clperf.model.errors import ClperfError, Exit, NothingComparedError, UsageError
+from clperf.model.results import marked
+from clperf.model.verdicts import Finding, Missing, Reason, Verdict, VerdictFile
+from clperf.stats.judge import Policy
+from clperf.system.console import Progress
+
+NOT_REACHED = Doubt(Reason.NOT_REACHED, "it was not run: the time budget was spent")
+
+
+def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) -> list[Verdict]:
+    """Its verdict, and if it is a whole application, those of its kernels. `least` can raise the
+    threshold."""
+
+    def policy_for(each: Case) -> Policy:
+        return Policy(max(plan.rules.threshold(each.name), least), suite_size)
+
+    if time.monotonic() >= plan.criteria.deadline():
+        return [proofs.unproven(case.name, Missing.COVERAGE, NOT_REACHED)]
+    try:
+        if lost := plan.why_lost(case):
+            return [lost]
+        if parts.part_of(case) or not plan.build.workload(case.workload).has_kernel_cases:
+            return [plan.judge_for(case, policy_for(case), FRESH).verdict()]
+        recorded = kernel_cases.recorded_times(plan.baselines, case)
+        runs = kernel_cases.runs_for(plan.criteria)
+        return kernel_cases.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
+    except ClperfError as error:
+        # Such as a manifest that no longer fits its kernel. The other cases are still judged.
+        return [Verdict(case.name, Finding.BROKEN, message=str(error))]
+
+
+def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdict:
+    if case:
+        baseline = plan.baselines.get(case)
+        recording = baseline.entry.recording if baseline else ""
+        verdict = replace(verdict, baseline=recording, setup=plan.setup(parts.whole_of(case)))
+        verdict = plan.rules.excused(verdict)
+    verdict = plan.criteria.marked(replace(verdict, device=plan.new.label))
+    can_rerun = case and verdict.fails and not plan.why_lost(case)
+    return replace(verdict, rerun=plan.rerun(case)) if case and can_rerun else verdict
+
+
+def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
+    """One for each of the plan's cases. The caller is `measuring`."""
+    with Progress(len(plan.cases)) as progress:
+        for case in plan.cases:
+            progress.working_on(case.name)
+            began = time.monotonic()
+            whole, *kernels = judge_family(plan, case, suite_size)
+            whole = replace(whole, seconds=round(time.monotonic() - began, 3))
+            progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
+            yield [
+                _completed(plan, whole, case),
+                *(_completed(plan, kernel, Case.parse(kernel.case)) for kernel in kernels),
+            ]
+
+
+def _manifests_of_one_name(plans: Sequence[Plan]) -> dict[tuple[Plan, str], str]:
+    paths = {(plan, name): plan.path_of(name) for plan in plans for name in plan.workloads}
+    counts = Counter(name for name, _ in {(name, path) for (_, name), path in paths.items()})
+    return {key: os.path.relpath(path) for key, path in paths.items() if counts[key[1]] > 1}
+
+
+def require_a_case(plans: Sequence[Plan]) -> None:
+    """A bad manifest among others is one `broken` verdict. By itself it is bad input."""
+    errors = (error for plan in plans for error in plan.damaged.values())
+    for error in errors if not any(plan.cases for plan in plans) else []:
+        if isinstance(error, UsageError):
+            raise error
+
+
+def verdicts(plans: Sequence[Plan], report: VerdictFile) -> Iterator[Verdict]:
+    """The devices and the machine's state go into `report`."""
+    require_a_case(plans)
+    suite_size = sum(plan.size_of_whole() for plan in plans)
+    manifests = _manifests_of_one_name(plans)
+    for plan in plans:
+        with plan.measuring():
+            plan.observe()
+            report.devices[plan.new.label] = plan.device
+            report.notes.extend(plan.around.conditions.warnings())
+            names = [case.name for case in plan.cases]
+            report.notes.extend(plan.rules.notes_on_idle_rules(names, plan.build.executables))
+            try:
+                yield from (_completed(plan, verdict) for verdict in plan.unrun())
+                for verdict in (each for family in families(plan, suite_size) for each in family):
+                    workload = verdict.case.partition("/")[0]
+                    yield replace(verdict, manifest=manifests.get((plan, workload), ""))
+            finally:
+                report.notes.extend(plan.notes)
+
+
+def gather(found: Iterable[Verdict], into: VerdictFile) -> None:
+    """After an interruption, the report holds the verdicts that were reached."""
+    try:
+        into.verdicts.extend(found)
+    finally:
+        into.verdicts.sort(key=lambda verdict: verdict.severity)
+        into.notes[:] = dict.fromkeys(into.notes)
+
+
+def _code(verdict: Verdict) -> Exit:
+    if not verdict.fails:
+        is_skipped = verdict.verdict is Finding.SKIPPED
+        return Exit.SKIPPED if is_skipped else Exit.FINE
+    if verdict.verdict is Finding.WRONG:
+        return Exit.WRONG
+    return Exit.BROKEN if verdict.verdict is Finding.BROKEN or verdict.missing else Exit.SLOWER
+
+
+def compared_nothing(found: list[Verdict]) -> bool:
+    """Whether every case that ran is new."""
+    ran = [v for v in found if not v.known and v.verdict is not Finding.SKIPPED]
+    if not ran:
+        return not found or any(v.reason is Reason.ONLY_IN_OLD for v in found)
+    return all(v.verdict is Finding.NEW and v.reason is not Reason.MENDED for v in ran)
+
+
+def exit_code(found: list[Verdict]) -> Exit:
+    """Raises NothingComparedError. A slowdown that was shown goes before what was left in doubt."""
+    if compared_nothing(found):
+        has_none = any(verdict.reason is Reason.NO_BASELINE for verdict in found)
+        why = "there is no baseline, so the cases were only run"
+        raise NothingComparedError(
+            f"nothing was compared: {why if has_none else 'A and B share no case that ran'}"
+        )
+    is_slower = any(v.fails and v.verdict is Finding.SLOWER for v in found)
+    return Exit.worst(_code(v) for v in found if not (is_slower and v.missing))

@@ -1,0 +1,78 @@
+"""What a manifest asks of a case, and how to hold new code to an old manifest's checks."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from clperf.manifests import expressions
+from clperf.manifests.model import Argument, Manifest, Role, as_number, is_file
+from clperf.model.errors import UsageError
+from clperf.model.terms import Terms
+from clperf.system.file_kinds import label_of
+
+
+def _meaning(text: str, folder: Path, size: int) -> str:
+    """A file stands for its contents, since a reference keeps it under another path."""
+    name, colon, function = text.rpartition(":") if ".py:" in text else (text, "", "")
+    path = folder / name.strip().replace("{n}", str(size))
+    if not ((colon or is_file(text)) and path.is_file()):
+        return " ".join(text.split())
+    return label_of(path) + colon + function
+
+
+def _is_input(arg: Argument) -> bool:
+    """Not so for scratch memory that is only cleared, whose size may follow the algorithm."""
+    return arg.has_init and arg.init != "zeros" and as_number(arg.init) is None
+
+
+def of_case(
+    manifest: Manifest,
+    folder: Path,
+    size: int,
+    variables: dict[str, expressions.Value],
+    shapes: dict[str, tuple[int, ...]],
+) -> Terms:
+    passes = (expressions.whole(loop.repeat, variables, 0) for loop in manifest.loops)
+    terms = Terms({"repeat": " x ".join(str(count) for count in passes if count != 1) or "1"})
+    for arg in manifest.args:
+        if arg.role is Role.SCALAR:
+            terms.values[arg.name] = " ".join(arg.value) or arg.raw or str(arg.fields)
+        if arg.has_memory and _is_input(arg):
+            contents = _meaning(arg.init, folder, size) or str(sorted(arg.fields.items()))
+            shape = " x ".join(map(str, shapes[arg.name]))
+            terms.work[f"the input {arg.name}"] = f"{shape} of {contents}"
+        if arg.is_output and manifest.verify:
+            oracle = _meaning(arg.expect or arg.reference, folder, size) or "the old code"
+            limits = {"rtol": arg.rtol, "atol": arg.atol}
+            given = [f"{name} {text}" for name, text in limits.items() if text]
+            terms.checks[f"the check of {arg.name}"] = ", ".join([oracle, *given])
+    return terms
+
+
+def with_checks_of(manifest: Manifest, old: Manifest, old_folder: Path) -> Manifest:
+    """Arguments that were renamed pair up in order."""
+    olds, news = ([arg.name for arg in each.args] for each in (old, manifest))
+    gone, added = [n for n in olds if n not in news], [n for n in news if n not in olds]
+    renamed = dict(zip(gone, added, strict=True)) if len(gone) == len(added) else {}
+    checked = {renamed.get(arg.name, arg.name): arg for arg in old.args if arg.is_output}
+    for name in checked.keys() - news:
+        raise UsageError(f"it has no argument {name} any more")
+
+    def formula(text: str) -> str:
+        if is_file(text):
+            return str(old_folder / text)
+        return re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), text)
+
+    def held(arg: Argument) -> Argument:
+        if (was := checked.get(arg.name)) is None:
+            return arg
+        return replace(
+            arg,
+            expect=formula(was.expect),
+            reference=was.reference and str(old_folder / was.reference),
+            rtol=formula(was.rtol),
+            atol=formula(was.atol),
+            output=was.output,
+        )
+
+    return replace(manifest, args=list(map(held, manifest.args)), verify=old.verify)

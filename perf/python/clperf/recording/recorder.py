@@ -1,0 +1,173 @@
+"""Measures the cases of a baseline, each in several separate processes."""
+
+import filecmp
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from clperf.diagnosis import evidence
+from clperf.gate import old_terms, oracle
+from clperf.measure import control
+from clperf.measure.comparison import common_clock
+from clperf.measure.probing import BRIEF, OutputFolder, Probe, settled_probe
+from clperf.measure.runner import in_lockstep
+from clperf.model import parts
+from clperf.model.causes import Facts
+from clperf.model.errors import ClperfError
+from clperf.model.job import Job
+from clperf.model.outputs import RecordedOutput
+from clperf.model.results import Clock, Commit, Outcome, Result
+from clperf.model.terms import Terms
+from clperf.stats import judge
+from clperf.store import kept_files
+from clperf.store.baselines import Baseline, Entry, Recording
+from clperf.store.references import Code
+from clperf.system.machine import Conditions
+
+DEFAULT_PROCESSES = 10
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the cases of one recording share; see `Recording`."""
+
+    commit: Commit
+    conditions: Conditions
+    program: str | None = None
+    sources: dict[str, str] | None = None
+    date: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+
+@dataclass
+class Take:
+    """The runs of one case."""
+
+    probe: Probe
+    runs: list[Result] = field(default_factory=list)
+    failure: Result | None = None
+    outputs: list[RecordedOutput] = field(default_factory=list)
+    control_ns: dict[str, float] = field(default_factory=dict)
+
+    def fail(self, run: Result) -> None:
+        unsteady = oracle.is_mismatch(run)
+        self.failure = (
+            replace(run, message=oracle.UNSTEADY.format(run.message)) if unsteady else run
+        )
+
+    @property
+    def job(self) -> Job:
+        return self.probe.job
+
+    def _facts(self) -> Facts | None:
+        try:
+            return evidence.of_one(self.probe).facts
+        except ClperfError:
+            return None
+
+    def baseline(self, origin: Origin, *, with_facts: bool = False) -> Baseline:
+        """Also keeps the code, as a reference, and its outputs."""
+        job, first = self.job, self.runs[0]
+        for file in self.probe.output_files:
+            kept_files.keep_output(file)
+        recording = Recording(
+            origin.date,
+            origin.commit.commit,
+            origin.commit.dirty,
+            first.compiler,
+            job.device.site,
+            origin.conditions,
+            Code(job.case.workload, job.executable, job.kernel_dir, self.probe.files).keep(),
+            job.kernel_dir is not None,
+            origin.program,
+            origin.sources,
+            self.control_ns or None,
+        )
+        terms = old_terms.terms_of(self.probe)
+        clock = common_clock(self.runs)
+        minima = [run.minimum(clock) for run in self.runs]
+        entry = Entry(
+            minima_ns=[run.minimum(Clock.HOST) for run in self.runs],
+            device_minima_ns=minima if clock is Clock.DEVICE else [],
+            spread=round(judge.spread(minima), 4),
+            pace=self.probe.pace,
+            threads=job.threads,
+            cold=job.cold,
+            seed=job.seed,
+            kernel_path=first.kernel_path,
+            tuning=first.tuning,
+            recording=hashlib.sha256(repr(recording).encode()).hexdigest()[:8],
+            verified=first.verified,
+            written=None if first.verified else self.probe.result.written,
+            outputs=self.outputs or None,
+            facts=self._facts() if with_facts else None,
+            terms=None if terms == Terms() or parts.part_of(job.case) else terms,
+        )
+        return Baseline(entry, recording)
+
+
+def _kernels_of(take: Take) -> Iterator[Take]:
+    for name in parts.parts_in(take.runs[0]):
+        case = parts.case_for(take.job.case, name)
+        runs = [replace(parts.seen_as(case, run), outputs=[]) for run in take.runs]
+        if all(run.ok for run in runs):
+            probe = replace(take.probe, job=replace(take.job, case=case), result=runs[0])
+            yield Take(probe, runs, control_ns=take.control_ns)
+
+
+def with_kernels(takes: list[Take]) -> list[Take]:
+    """Each kernel of an application gets a take of its own, from the same runs."""
+    return [each for take in takes for each in [take, *_kernels_of(take)]]
+
+
+def _steady_outputs(probe: Probe) -> list[RecordedOutput] | Result:
+    """What a baseline is to hold, or the run that failed. `probe` expects its own outputs.
+
+    A race can stay hidden on the one thread that is timed, so these runs have every core.
+    """
+    repeats = [True] * len(probe.result.outputs)
+    for _ in range(oracle.RUNS_ON_ALL_CORES if repeats else 0):
+        folder = OutputFolder()
+        (run,) = in_lockstep([replace(probe.job, threads=0, leaves_outputs_in=folder.path)], BRIEF)
+        if run.outcome is not Outcome.OK:
+            return run
+        for number, own in enumerate(probe.output_files):
+            repeats[number] &= filecmp.cmp(own, folder.file(number), shallow=False)
+    return [
+        RecordedOutput(output, kept_files.digest_of(file), steady)
+        for output, file, steady in zip(
+            probe.result.outputs, probe.output_files, repeats, strict=True
+        )
+    ]
+
+
+def _time_control(takes: list[Take]) -> None:
+    """Its fastest time is kept, once for each number of threads."""
+    alike = {take.job.threads: take.job for take in takes if take.failure is None}
+    for threads, job in alike.items():
+        now = control.times_beside(job)
+        for each in (each for each in takes if each.job.threads == threads):
+            each.control_ns = {p: min(ns, each.control_ns.get(p, ns)) for p, ns in now.items()}
+
+
+def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -> list[Take]:
+    """Goes round the jobs, so that each one's spread covers the whole time of the recording."""
+    takes = []
+    for job in jobs:
+        starting(job)
+        probe = settled_probe(job)
+        takes.append(fresh := Take(oracle.against_itself(probe)))
+        found = _steady_outputs(fresh.probe) if probe.result.ok else probe.result
+        if isinstance(found, Result):
+            fresh.fail(found)
+        else:
+            fresh.outputs = found
+    _time_control(takes)
+    for _ in range(processes):
+        for each in (each for each in takes if each.failure is None):
+            starting(each.job)
+            each.runs += in_lockstep([each.job], each.probe.pace)
+            if not each.runs[-1].ok:
+                each.fail(each.runs[-1])
+    _time_control(takes)
+    return takes

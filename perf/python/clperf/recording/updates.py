@@ -1,0 +1,187 @@
+"""Records, accepts and rebuilds baselines. Each function says what it does as it goes."""
+
+import itertools
+from dataclasses import replace
+
+from clperf.gate import oracle, run
+from clperf.gate.baseline_plan import BaselinePlan
+from clperf.gate.old_side import UNFOLLOWED, NoOldCodeError
+from clperf.measure.sampler import FRESH
+from clperf.model.cases import Case
+from clperf.model.errors import Exit
+from clperf.model.file_use import FileUse
+from clperf.model.job import Job
+from clperf.model.results import Commit, Outcome
+from clperf.model.verdicts import Finding, Reason, Verdict
+from clperf.project import sources
+from clperf.recording import recorder, trust
+from clperf.recording.recorder import Origin, Take
+from clperf.store import cache, environments, references
+from clperf.system import files
+from clperf.system.console import Progress, say, tell
+
+UNCOMMITTED = "note: the code has uncommitted edits, so other machines cannot compare with it"
+# What `accept --outputs` takes.
+NEW_ANSWERS = (Reason.OTHER_ANSWER, Reason.FAILS_OLD_CHECK, Reason.NO_LONGER_CHECKED)
+
+
+def _notes_on_keeping(used: FileUse, workload: str) -> list[str]:
+    gaps = used.gaps if used.followed else (UNFOLLOWED,)
+    return [f"note: the reference of {workload} is not whole: {gap}" for gap in gaps]
+
+
+def _notes_on_outputs(plan: BaselinePlan, take: Take) -> list[str]:
+    """Before the take replaces the old baseline."""
+    case, old = take.job.case, plan.baselines.get(take.job.case)
+    blank = [output for output in take.probe.result.outputs if output.blank]
+    notes = [f"note: {case.name}: {o.name} is {o.blank}, so it checks nothing" for o in blank]
+    recorded = (old and old.entry.outputs) or []
+    if [each.digest for each in recorded] != [each.digest for each in take.outputs]:
+        found = oracle.against_recorded(recorded, take.probe, take.probe.pace, FRESH)
+        if isinstance(found, Verdict):
+            notes.append(
+                f"{case.name}: the output has changed, and is the new truth: {found.message}"
+            )
+    return notes
+
+
+def _origin(plan: BaselinePlan, workload: str, takes: list[Take]) -> Origin:
+    read = {path for take in takes for path in take.probe.files.read}
+    digests, has_edits = sources.of_run(plan.build, workload, read)
+    built = plan.build.commit
+    commit = Commit(built.commit, built.dirty or has_edits)
+    return Origin(commit, plan.around.conditions, plan.program_path(workload), digests)
+
+
+def _save(plan: BaselinePlan, workload: str, takes: list[Take], origin: Origin) -> list[str]:
+    made = {t.job.case: t.baseline(origin, with_facts=True) for t in recorder.with_kernels(takes)}
+    outdated = [kernel for case in made for kernel in plan.kernels_of(case)]
+    lines = [note for take in takes for note in _notes_on_outputs(plan, take)]
+    plan.baselines |= made
+    for baseline in made.values():
+        environments.keep(baseline)
+    for store in {s.folder: s for s in map(plan.store_for, made)}.values():
+        part = {c: b for c, b in made.items() if plan.store_for(c).folder == store.folder}
+        cache.note_owner(store, workload)
+        store.update(workload, part, outdated)
+        cache.note_owner(store, workload)
+        lines.append(f"recorded {len(part)} in {store.path(workload)}")
+    return lines
+
+
+def _store(
+    plan: BaselinePlan,
+    jobs: list[Job],
+    processes: int,
+    *,
+    passed: list[Case] | None = None,
+    only_missing: bool = False,
+) -> list[Exit]:
+    """Saves after each workload, so an interruption loses at most one. The cases that have just
+    `passed` are trusted along with those that are recorded."""
+    codes, lines, remarks = [], [], []
+    for path in {plan.store_for(job.case).path(job.case.workload) for job in jobs}:
+        files.require_writable(path)
+    if jobs:
+        tell(f"recording {len(jobs)} case{'s' * (len(jobs) > 1)}, each in {processes} processes")
+    with Progress(len(jobs)) as progress:
+        for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
+            takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
+            if good := [take for take in takes if take.failure is None]:
+                origin = _origin(plan, workload, good)
+                lines += _save(plan, workload, good, origin)
+                cases = [take.job.case for take in good]
+                cases += [case for case in passed or [] if case.workload == workload]
+                commit = replace(
+                    origin.commit, dirty=origin.commit.dirty or bool(good[0].job.kernel_dir)
+                )
+                remarks.append(trust.note(plan, cases, commit, only_missing=only_missing))
+                remarks.append(UNCOMMITTED if commit.commit and commit.dirty else "")
+            for each in takes:
+                case, failure = each.job.case, each.failure
+                if failure:
+                    known = plan.rules.load(workload)[0][0].known
+                    failure = known.applied(failure, plan.device, plan.setup(case))
+                codes.append(failure.exit_code if failure else Exit.FINE)
+                state = failure.outcome if failure else plan.baselines[case].entry.brief
+                progress.finished(f"{case.name}: {state}")
+                if failure:
+                    lines.append(f"{state}, not recorded: {case.name}: {failure.message}")
+                else:
+                    lines += _notes_on_keeping(each.probe.files, workload)
+    remarks += [f"note: {note}" for note in plan.around.conditions.warnings()]
+    for line in filter(None, dict.fromkeys(lines + remarks)):
+        say(line)
+    return codes
+
+
+def record(plan: BaselinePlan, processes: int, *, only_missing: bool) -> list[Exit]:
+    runnable = (case for case in plan.cases if not plan.why_lost(case))
+    cases = [case for case in runnable if not (only_missing and case in plan.baselines)]
+    if not cases:
+        folders = " or ".join(str(folder.store.folder) for folder in plan.folders)
+        say(f"every case has a baseline in {folders}")
+        return [Exit.FINE]
+    with plan.measuring():
+        plan.observe()
+        return _store(plan, list(map(plan.job, cases)), processes, only_missing=only_missing)
+
+
+def _standing_for_all(family: list[Verdict]) -> Verdict:
+    """Kernels are recorded with their program, so a change in any of them is one of the whole."""
+    whole, *kernels = family
+    changed = [
+        v for v in kernels if v.verdict is not Finding.PASS and v.reason is not Reason.MINOR_KERNEL
+    ]
+    if whole.verdict is not Finding.PASS or not changed:
+        return whole
+    worst = min(changed, key=lambda verdict: verdict.severity)
+    finding = Finding.NEW if worst.verdict is Finding.SKIPPED else worst.verdict
+    return replace(whole, verdict=finding, ratio=worst.ratio, message=worst.message)
+
+
+def accept(plan: BaselinePlan, processes: int, *, outputs: bool = False) -> list[Exit]:
+    """A case that passes keeps its old baseline, so that small steps still add up against it."""
+    codes, jobs, passed = [], [], []
+    with plan.measuring():
+        plan.observe()
+        verdicts = list(map(_standing_for_all, run.families(plan, len(plan.cases))))
+        for case, verdict in zip(plan.cases, verdicts, strict=True):
+            failed = verdict.verdict in (Finding.WRONG, Finding.BROKEN, Finding.SKIPPED)
+            old = plan.baselines.get(case)
+            if failed and not (outputs and verdict.reason in NEW_ANSWERS):
+                hint = "; --outputs takes it" if verdict.reason in NEW_ANSWERS else ""
+                say(f"{verdict.verdict}, not accepted: {case.name}: {verdict.message}{hint}")
+                codes.append(Exit.FINE if verdict.known else Outcome(verdict.verdict).exit_code)
+            elif old and verdict.verdict is Finding.PASS:
+                codes.append(Exit.FINE)
+                passed.append(case)
+            else:
+                ratio = f" ({verdict.ratio:.3f}x)" if verdict.ratio else ""
+                what = "a new output" if failed else verdict.verdict
+                say(f"accepting {what}{ratio}: {case.name}")
+                jobs.append(old.entry.applied_to(plan.job(case)) if old else plan.job(case))
+        if not jobs:
+            say("there is nothing to accept")
+        return codes + _store(plan, jobs, processes, passed=passed)
+
+
+def rebuild(plan: BaselinePlan) -> list[Exit]:
+    lost = {
+        (case.workload, made.reference): made
+        for case, baseline in plan.recorded()
+        for made in [baseline.recording]
+        if not references.find(made.reference, case.workload)
+    }
+    codes = [Exit.FINE]
+    for (workload, _), made in lost.items():
+        try:
+            commit, _ = plan.commits.proved(workload, made)
+        except NoOldCodeError as why:
+            say(f"{workload}: {why.doubt.seen}; record code that you trust")
+            codes.append(Exit.BROKEN)
+        else:
+            say(f"{workload}: rebuilt the reference from {commit[:10]}")
+    if not lost:
+        say("no reference is missing")
+    return codes

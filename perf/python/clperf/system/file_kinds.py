@@ -1,0 +1,28 @@
+"""Tells code from data, where a file shows which it is."""
+
+import hashlib
+import mimetypes
+import re
+from pathlib import Path
+
+_CODE = re.compile(r"\.(so(\.[\d.]+)?|cl|clh|h|hpp|inc|spv|ptx|py|sh|pl|rb|lua|jl|js|jar|class)$")
+_ARRAYS = (".npy", ".npz", ".h5", ".hdf5", ".raw", ".exr", ".dng")
+
+
+def is_code(path: Path) -> bool:
+    if _CODE.search(path.name):
+        return True
+    with path.open("rb") as file:
+        return file.read(4).startswith((b"\x7fELF", b"#!"))
+
+
+def is_data(path: Path) -> bool:
+    """By its name: a picture, a sound, a film or an array."""
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    return kind.startswith(("image/", "audio/", "video/")) or path.suffix.lower() in _ARRAYS
+
+
+def label_of(path: Path) -> str:
+    """Its name, and enough of a hash to tell two versions of it apart."""
+    with path.open("rb") as file:
+        return f"{path.name} ({hashlib.file_digest(file, 'sha256').hexdigest()[:8]})"

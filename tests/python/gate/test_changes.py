@@ -1,0 +1,197 @@
+"""A pull request does not set its own rules, and its base must be the old code."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import priced_project
+from fake_project import git
+from support import perf, run, scale, script, takes, verdicts
+
+JOB = ["./job", "--sizes", 64]
+APPLICATION = 'command = ["sh", "run.sh"]\noutputs = ["stdout"]\n'
+RULE = '[[rule]]\nthreshold = "{}"\n'
+KNOWN = '[[failure]]\ncase = "*"\nreason = "a race"\n'
+# For what is decided by other things than a time.
+UNTIMED = ["--threshold", "9000%", "--no-all-cores"]
+
+
+@pytest.fixture(autouse=True)
+def project(on_cpu, monkeypatch):
+    priced_project.use_plain_git(monkeypatch)
+    monkeypatch.delenv("CLPERF_BASELINES")
+    priced_project.start()
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+def commit():
+    git("add", "--all")
+    git("commit", "--allow-empty", "-m", "Change it")
+
+
+def branch():
+    commit()
+    git("switch", "-c", "topic")
+
+
+def judged(*words, code):
+    """The verdicts, by their manifests or else their workloads."""
+    found = verdicts("pull-request", "--base", "main", *words, code=code)
+    return {v["manifest"] or v["case"].split("/")[0]: v for v in found}
+
+
+def findings(*words, code):
+    return {name: v["verdict"] for name, v in judged(*UNTIMED, *words, code=code).items()}
+
+
+@pytest.mark.parametrize(("base", "change"), [("5%", "900%"), ("900%", "5%")])
+def test_the_stricter_threshold_holds_and_the_comment_opens_with_the_edit(base, change):
+    write("baselines/thresholds.toml", RULE.format(base))
+    branch()
+    write("baselines/thresholds.toml", RULE.format(change))
+    priced_project.change(20)
+    verdict = judged(*JOB, "--markdown", "../comment.md", code=1)["job"]
+    run("sh", "-c", verdict["reproduce"], code=1)
+    opening = Path("../comment.md").read_text().partition("| verdict")[0]
+    assert f'-threshold = "{base}"\n+threshold = "{change}"' in opening
+    judged(*JOB, "--trust-rules", code=int(change == "5%"))
+
+
+def test_a_failure_is_known_only_if_the_base_knows_it_too():
+    scale()
+    branch()
+    scale(("2 * x", "3 * x"))
+    write("baselines/known-failures.toml", KNOWN)
+    commit()
+    assert "only the change lists" in judged(code=3)["scale"]["message"]
+    assert judged("--trust-rules", code=0)["scale"]["known"] == "a race"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_rules_belong_to_their_manifest_and_two_of_one_name_are_both_judged(order):
+    for name in ("legacy", "product"):
+        write(f"{name}/run.sh", "echo 42")
+        write(f"{name}/app.toml", APPLICATION)
+    write("legacy/baselines/known-failures.toml", KNOWN)
+    branch()
+    for name in ("legacy", "product"):
+        write(f"{name}/run.sh", "echo 13")
+    found = judged(*["legacy/app.toml", "product/app.toml"][::order], code=3)
+    assert {name: v["fails"] for name, v in found.items()} == {
+        "legacy/app.toml": False,
+        "product/app.toml": True,
+    }
+
+
+def test_a_renamed_manifest_is_followed_and_a_deleted_one_is_missed():
+    write("a/run.sh", "echo 42")
+    write("a/blur.toml", APPLICATION)
+    scale()
+    branch()
+    git("mv", "a/blur.toml", "a/gaussian.toml")
+    git("rm", "scale.toml")
+    write("a/run.sh", "echo 13")
+    commit()
+    assert findings(code=3) == {"gaussian": "wrong", "scale": "broken"}
+
+
+@pytest.mark.parametrize("fault", [("2 * x", "3 * x"), ("uint count", "int count"), ("}", "")])
+def test_a_change_that_mends_a_kernel_passes(fault):
+    scale(fault)
+    branch()
+    scale()
+    commit()
+    assert judged(code=0)["scale"]["reason"] == "mended"
+
+
+def test_a_change_that_only_lowers_the_bar_mends_nothing():
+    scale(("2 * x", "3 * x"))
+    branch()
+    scale(("2 * x", "3 * x"), ("2 * x", "3 * x"))
+    commit()
+    assert judged(code=3)["scale"]["reason"] == "fails-old-check"
+
+
+@pytest.mark.parametrize("folder", [".", "kernels"])
+def test_a_generated_header_is_not_the_bases_own(folder):
+    write(".git/info/exclude", "factor.h\n")
+    write(f"{folder}/factor.h", "#define FACTOR 2\n")
+    scale(("kernel void", '#include "factor.h"\nkernel void'), folder=folder)
+    branch()
+    assert judged(*UNTIMED, code=4)["scale"]["missing"] == "old-code"
+
+
+def test_renaming_the_arguments_changes_no_terms():
+    scale()
+    branch()
+    for path in map(Path, ("scale.cl", "scale.toml")):
+        text = path.read_text().replace('"x"', '"input"').replace("* x", "* input")
+        path.write_text(text)
+    commit()
+    assert judged(*UNTIMED, code=0)["scale"]["ratio"]
+
+
+def test_a_manifest_that_cannot_be_read_does_not_stop_the_others():
+    scale()
+    write("run.sh", "echo 42")
+    write("app.toml", APPLICATION)
+    branch()
+    Path("scale.cl").unlink()
+    write("run.sh", "echo 13")
+    commit()
+    assert findings(code=3) == {"scale": "broken", "app": "wrong"}
+
+
+def test_a_recorded_case_belongs_to_the_suite_on_any_runner(monkeypatch):
+    script("job", takes("$1 == 77 ? $(cat cost) : 10"))
+    commit()
+    perf("baseline", "record", "./job", "--sizes", 77, "--processes", 2)
+    shutil.rmtree(next(Path("baselines").glob("cpu-*")))
+    branch()
+    priced_project.change(20)
+    found = verdicts("pull-request", "--base", "main", "./job", "--no-all-cores", code=1)
+    assert [v["case"] for v in found if v["fails"]] == ["job/tuned/any/77"]
+
+
+class TestFilesThatBothSidesUse:
+    def start(self, line, more=""):
+        write(".git/info/exclude", "made*\nenv\n")
+        write("run.sh", line)
+        write("app.toml", APPLICATION + more)
+        branch()
+
+    @pytest.mark.parametrize(
+        ("name", "more", "code"),
+        [("made.txt", "", 4), ("made.sh", "", 4), ("made.png", "", 0), ("made.txt", "inputs", 0)],
+    )
+    def test_one_that_git_ignores_must_be_known_for_data(self, name, more, code):
+        write(name, "42")
+        self.start(f"cat {name}", more and 'inputs = ["*.txt"]\n')
+        assert judged(*UNTIMED, code=code)["app"]["missing"] == ("old-code" if code else None)
+
+    @pytest.mark.parametrize(("edit", "code"), [("print(13)", 4), ("print(42)", 0)])
+    def test_an_installed_copy_of_the_project_must_be_both_sides_own(self, edit, code):
+        write("src/blur/__main__.py", "print(42)")
+        self.start(f"PYTHONPATH={Path.cwd()}/env/site-packages {sys.executable} -SB -m blur")
+        for folder in ("src", "env/site-packages"):
+            write(f"{folder}/blur/__main__.py", edit)
+        commit()
+        judged(*UNTIMED, code=code)
+
+
+def test_a_base_is_built_again_for_another_compiler(monkeypatch):
+    write("app.toml", 'command = ["./app"]\nbuild = ["cc"]\n')
+    write(".git/info/exclude", "app\n")
+    branch()
+    monkeypatch.setenv("PATH", f"{Path('../bin').absolute()}:/usr/bin:/bin")
+    for version, is_built in (("1", True), ("1", False), ("22", True)):
+        if is_built:
+            script("../bin/cc", f"# {version}", "cp /bin/true app")
+        said = perf("pull-request", "--base", "main", *UNTIMED).stderr
+        assert ("building app" in said) == is_built
