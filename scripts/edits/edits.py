@@ -38,13 +38,31 @@ class Edit:
 
 @dataclass(frozen=True)
 class Cost:
-    """By the device's clock. As in `compare`, the old time is the new one over the ratio."""
+    """By the device's clock. As in `compare`, the old time is the new one over the ratio.
 
-    old_us: float
-    new_us: float
+    Where `compare` judged by the host's clock, it gives only the ratio of the device's times. The
+    times and the interval are then None.
+    """
+
+    old_us: float | None
+    new_us: float | None
     ratio: float
-    interval: list[float]
+    interval: list[float] | None
     verdict: str
+
+    @classmethod
+    def of(cls, verdict: dict[str, Any]) -> Self:
+        if not verdict["device_ratio"] or not verdict["verified"]:
+            raise NotMeasuredError(f"no device time with a checked answer: {verdict}")
+        if verdict["clock"] != "device":
+            return cls(None, None, round(verdict["device_ratio"], 4), None, verdict["verdict"])
+        return cls(
+            old_us=round(verdict["baseline_ns"] / 1000, 1),
+            new_us=round(verdict["time_ns"] / 1000, 1),
+            ratio=round(verdict["ratio"], 4),
+            interval=[round(bound, 4) for bound in verdict["interval"]],
+            verdict=verdict["verdict"],
+        )
 
 
 @dataclass(frozen=True)
@@ -98,15 +116,7 @@ def card_and_driver(device: str) -> tuple[str, str]:
 def cost_of(edit: Edit, device: str) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         (verdict,) = clperf("compare", *edit.apply(Path(folder)), "--device", device)["verdicts"]
-    if not verdict.get("interval") or verdict["clock"] != "device" or not verdict["verified"]:
-        raise NotMeasuredError(f"no device time with a checked answer: {verdict}")
-    return Cost(
-        old_us=round(verdict["baseline_ns"] / 1000, 1),
-        new_us=round(verdict["time_ns"] / 1000, 1),
-        ratio=round(verdict["ratio"], 4),
-        interval=[round(bound, 4) for bound in verdict["interval"]],
-        verdict=verdict["verdict"],
-    )
+    return Cost.of(verdict)
 
 
 def measure(path: Path, device: str, only: list[str]) -> int:

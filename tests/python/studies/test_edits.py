@@ -1,0 +1,20 @@
+"""The edits of scripts/edits, and the files that say what they cost."""
+
+import runpy
+
+from support import ROOT
+
+FOLDER = ROOT / "scripts/edits"
+
+
+def test_every_edit_applies_and_is_measured(tmp_path):
+    script = runpy.run_path(str(FOLDER / "edits.py"))
+    edits = script["load_edits"]()
+    for name, edit in edits.items():
+        edit.apply(tmp_path)
+        assert edit.new in "".join(path.read_text() for path in tmp_path.glob("new.*")), name
+        assert edit.new != edit.old, name
+    files = list(FOLDER.glob("measured/*.json"))
+    assert files
+    for path in files:
+        assert script["Results"].load(path).edits.keys() == edits.keys(), path
