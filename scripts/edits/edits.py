@@ -107,7 +107,7 @@ def clperf(*words: str | Path) -> Any:
 
 
 def card_and_driver(device: str) -> tuple[str, str]:
-    """`compare` does not report these, so a small case is run for them."""
+    """Before anything is measured, so that one card's file never gets another's times."""
     small = HERE / "kernels/mandelbrot.toml"
     found = clperf("run", small, "--sizes", "32", "--device", device)["device"]
     return found["name"], found["driver"]
@@ -115,7 +115,8 @@ def card_and_driver(device: str) -> tuple[str, str]:
 
 def cost_of(edit: Edit, device: str) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
-        (verdict,) = clperf("compare", *edit.apply(Path(folder)), "--device", device)["verdicts"]
+        words = ["compare", "--trust-rules", "--device", device]
+        (verdict,) = clperf(*words, *edit.apply(Path(folder)))["verdicts"]
     return Cost.of(verdict)
 
 

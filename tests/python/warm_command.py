@@ -53,9 +53,9 @@ def run(words, cwd="."):
 
 def _shorten_waits():
     from clperf.drafting import writing
-    from clperf.gate import drift
+    from clperf.measure import drift_search
 
-    drift.Patience = functools.partial(drift.Patience, sleep=lambda _: None)
+    drift_search.Patience = functools.partial(drift_search.Patience, sleep=lambda _: None)
     writing.LEAST_TRIAL_SECONDS = 1
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import fake_project
-from clperf.gate.drift import DriftSearch, Patience, Surroundings, usual_swing
+from clperf.gate.drift import Surroundings
 from clperf.gate.judge_case import CaseJudge
+from clperf.measure.drift_search import DriftSearch, Patience, usual_swing
 from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
 from clperf.model.devices import Device

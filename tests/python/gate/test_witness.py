@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from clperf.gate.drift import Surroundings, Witness
+from clperf.gate.drift import MachineCheck, Surroundings, Witness
 from clperf.model.cases import Case
 from clperf.model.causes import Cause, Kind
 from clperf.model.devices import Device
 from clperf.model.job import Job
 from clperf.model.pace import Pace
+from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry, Recording
 from clperf.system import machine
 from clperf.system.machine import Conditions
@@ -50,6 +51,12 @@ def test_a_sign_explains_only_so_much(monkeypatch, controls, load, site, ratio, 
 def test_a_new_driver_explains_any_slowdown():
     named = [Cause(Kind.DRIVER, "", "driver 1 -> 2")]
     assert Witness(BASELINE, named, Surroundings()).explaining(15, JOB) == named
+
+
+@pytest.mark.parametrize(("now", "has_gained"), [(50, True), (95, False), (200, False)])
+def test_stored_times_do_not_hold_on_a_machine_that_has_got_faster(now, has_gained):
+    around = Surroundings(control=lambda _: dict.fromkeys(STORED, now))
+    assert bool(MachineCheck(BASELINE, Policy(0.05), None, around, None).gains(JOB)) == has_gained
 
 
 def test_the_variables_that_differ_are_named_and_no_value_is_stored(on_cpu, impatient, monkeypatch):

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from clperf.gate.drift import Patience, Surroundings, usual_swing
+from clperf.gate.drift import Surroundings
 from clperf.gate.judge_case import CaseJudge
 from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable
+from clperf.measure.drift_search import Patience, usual_swing
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.cases import Case

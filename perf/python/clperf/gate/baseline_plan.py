@@ -6,13 +6,14 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
-from clperf.gate import drift, lost_cases, reruns
+from clperf.gate import lost_cases, reruns
 from clperf.gate.criteria import Criteria
 from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable, Version
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.rebuilding import Commits
 from clperf.gate.rules import RuleBook
+from clperf.measure.drift_search import usual_swing
 from clperf.measure.request import Request
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
 from clperf.model import parts
@@ -182,10 +183,10 @@ class BaselinePlan(Plan):
             for workload in store.workloads():
                 with contextlib.suppress(ClperfError):
                     entries += [baseline.entry for baseline in store.load(workload).values()]
-        return drift.usual_swing(entries)
+        return usual_swing(entries)
 
     def swing(self, case: Case) -> float:
         if case not in self.baselines:
             return 1.0
         own = [self.baselines[case].entry]
-        return self._swing_of_cpu if self.on_cpu(case) else drift.usual_swing(own)
+        return self._swing_of_cpu if self.on_cpu(case) else usual_swing(own)

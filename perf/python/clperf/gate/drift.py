@@ -1,56 +1,31 @@
-"""Finds that the recorded code has slowed down, and whether the machine can be blamed for it."""
+"""Finds out whether the machine is to blame when recorded code has slowed down."""
 
 import math
+import os
 import statistics
-import time
-from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from clperf.diagnosis.diagnosis import Diagnosis
+from clperf.gate import proofs
+from clperf.gate.old_side import newer_libraries
 from clperf.measure import control
-from clperf.measure.comparison import FOREIGN_HOST_SLACK_NS, Comparison, host_policy
+from clperf.measure.comparison import Comparison
 from clperf.measure.control import Control
+from clperf.measure.drift_search import DriftSearch, Patience
+from clperf.measure.probing import Probe
 from clperf.measure.sampler import Sampler
 from clperf.model.causes import Cause, Kind
 from clperf.model.job import Job
-from clperf.model.results import Clock, Result
 from clperf.model.units import listed
-from clperf.model.verdicts import Finding, Method
-from clperf.stats import judge
+from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.stats.judge import Policy
 from clperf.store import environments
-from clperf.store.baselines import Baseline, Entry
+from clperf.store.baselines import Baseline
 from clperf.system import machine
 from clperf.system.machine import Conditions
 
-# However wild a recording was, a machine at half its speed must still be found. So its swings
-# count only up to the first factor, and beyond the second its spread excuses nothing.
-WIDEST_SWING, PLAIN_DRIFT = 1.6, 1.8
-# A neighbour on a shared core can halve its speed, but seldom for this long without a break.
-SECONDS_TO_LAST = 8
 # Two machines with one model of device are taken to differ by no more than this.
 BETWEEN_MACHINES = 2.0
-
-
-def usual_swing(entries: Iterable[Entry]) -> float:
-    """The most by which the machine has been seen to slow one process against another."""
-    swings = (max(times) / min(times) for e in entries for times in [e.minima(e.best_clock)])
-    return min(max(swings, default=1), WIDEST_SWING)
-
-
-@dataclass
-class Patience:
-    """Waits for a slow spell to end. A suite's cases share it: once a slowdown has outlasted it,
-    the machine is known to be slow, and the other cases do not wait."""
-
-    sleep: Callable[[float], None] = time.sleep
-    is_spent: bool = False
-
-    def wait(self, waited: int) -> bool:
-        """Returns whether to look again, after so many waits."""
-        self.is_spent |= waited >= SECONDS_TO_LAST
-        if not self.is_spent:
-            self.sleep(1)
-        return not self.is_spent
 
 
 @dataclass(frozen=True)
@@ -118,60 +93,76 @@ class Witness:
         return said
 
 
-@dataclass(frozen=True)
-class DriftSearch:
-    entry: Entry
+@dataclass
+class MachineCheck:
+    """For a case that has a baseline."""
+
+    baseline: Baseline
     policy: Policy
-    swing: float
-    """What counts as usual. It is 1 where there is a named cause, which needs no such margin."""
     sample: Sampler
-    patience: Patience | None = None
-    between_runs: Callable[[Job], None] = lambda job: None
-    """Called after each run that was slow."""
+    around: Surroundings
+    diagnosis: Diagnosis | None
 
-    def _clocks(self, runs: Sequence[Result]) -> list[Clock]:
-        """The one that the case was recorded by comes first."""
-        clocks = dict.fromkeys([self.entry.best_clock, Clock.HOST])
-        return [clock for clock in clocks if all(run.samples(clock) for run in runs)]
+    def named_changes(self, probe: Probe) -> list[Cause]:
+        changes = self.around.conditions.changes_since(self.baseline.recording.conditions)
+        if updated := [os.path.basename(p) for p in newer_libraries(self.baseline, probe)[0]]:
+            changes.append(Cause(Kind.DRIVER, "", f"new {listed(updated)}"))
+        return changes
 
-    def drifting_clock(self, runs: Sequence[Result]) -> Clock | None:
-        """The clock, if any, by which even the fastest of these runs is unusually slow."""
-        for clock in self._clocks(runs):
-            stored, fresh = self.entry.minima(clock), [run.minimum(clock) for run in runs]
-            usual, policy = statistics.median(stored), self.policy
-            if clock is not self.entry.best_clock:
-                policy = host_policy(policy, usual, FOREIGN_HOST_SLACK_NS)
-            ratio = min(fresh) / usual
-            plain = ratio > max(PLAIN_DRIFT, 1 + policy.threshold)
-            if plain or (ratio > self.swing and judge.all_slower(stored, fresh, policy)):
-                return clock
-        return None
+    def gains(self, job: Job) -> list[Cause]:
+        """A machine that has got faster would hide slower code from the stored times."""
+        stored = self.baseline.recording.control_ns
+        ratios = (
+            [ns / stored[p] for p, ns in self.around.control(job).items() if p in stored]
+            if stored
+            else []
+        )
+        if not ratios or self.policy.tolerates((0, 1 / statistics.median(ratios))):
+            return []
+        return [
+            Cause(
+                Kind.MACHINE,
+                "",
+                f"the control takes {statistics.median(ratios):.2f}x its stored time",
+            )
+        ]
 
-    def _looks_again(self, looks: int, job: Job) -> bool:
-        if looks >= judge.STORED_RUNS_TO_FAIL and time.monotonic() > job.deadline:
-            return False
-        waited = looks - judge.STORED_RUNS
-        return waited < 0 or (self.patience is not None and self.patience.wait(waited))
+    def diagnosed(self, verdict: Verdict, probe: Probe, causes: list[Cause]) -> Verdict:
+        if self.diagnosis is None:
+            return verdict
+        return self.diagnosis.of_stored(verdict, self.baseline.entry.facts, probe, causes)
 
-    def run(self, job: Job, first: Result | None = None) -> Comparison:
-        """Runs the old code alone, as it was recorded. The finding is DRIFT, PASS or a failure."""
-        done = Comparison(Method.STORED)
-        runs = done.candidate_runs
-        while True:
-            runs += [first] if first and not runs else self.sample([job], self.entry.pace)
-            if not runs[-1].ok:
-                return done
-            drifted = self.drifting_clock(runs)
-            if drifted and len(runs) > 1:
-                self.between_runs(job)
-            if not drifted or not self._looks_again(len(runs), job):
-                break
-        done.clock = drifted or self._clocks(runs)[0]
-        fresh = [run.minimum(done.clock) for run in runs]
-        # Runs that a faster one has shown to be disturbed say nothing of the machine.
-        telling = fresh if drifted else [min(fresh)]
-        found = judge.judge_stored(self.entry.minima(done.clock), telling, self.policy)
-        finding = Finding.DRIFT if drifted else Finding.PASS
-        done.tests[done.clock] = self.policy
-        done.judgements[done.clock] = replace(found, finding=finding, detectable=None)
-        return done
+    def search(self, probe: Probe) -> tuple[DriftSearch, Witness]:
+        entry, around = self.baseline.entry, self.around
+        witness = Witness(self.baseline, self.named_changes(probe), around)
+        if witness.named:
+            return DriftSearch(entry, self.policy, 1, self.sample), witness
+        patient = (around.patience, witness.look)
+        return DriftSearch(entry, self.policy, around.swing, self.sample, *patient), witness
+
+    def slowed(self, figures: Verdict, subject: str, witness: Witness, probe: Probe) -> Verdict:
+        """For recorded code that has itself slowed down, by the ratio in `figures`."""
+        ratio = figures.ratio or 1
+        took = f"{subject} now takes {ratio:.2f}x its stored time"
+        if causes := witness.explaining(ratio, probe.job):
+            verdict = figures.overruled(Finding.DRIFT)
+            verdict = verdict.with_note(f"{took}: {', '.join(c.message for c in causes)}")
+        else:
+            verdict = figures.overruled(Finding.SLOWER, Reason.NO_WITNESS)
+            verdict = verdict.with_note(f"{took}, but {witness.denial()}")
+        return self.diagnosed(replace(verdict, machine_ratio=ratio), probe, causes)
+
+    def beside_lockstep(self, verdict: Verdict, old: Probe, paired: Comparison) -> Verdict:
+        """The reference may have slowed down as well, which lockstep does not show."""
+        search, witness = self.search(old)
+        # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
+        alone = search.run(old.job) if search.drifting_clock(paired.baseline_runs) else None
+        if alone is None or alone.finding is not Finding.DRIFT:
+            return verdict
+        if verdict.fails:
+            note = f"the reference itself now takes {alone.ratio:.2f}x its stored time"
+            return replace(verdict, machine_ratio=alone.ratio).with_note(note)
+        drifted = vars(proofs.measured(verdict.case, alone))
+        times = {n: drifted[n] for n in ("ratio", "interval", "clock", "time_ns", "baseline_ns")}
+        figures = replace(verdict, code_ratio=verdict.ratio, **times)
+        return self.slowed(figures, "the reference itself", witness, old)

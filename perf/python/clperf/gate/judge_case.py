@@ -1,26 +1,23 @@
 """Judges one case against its old side. Every command that gives verdicts comes through here."""
 
 import contextlib
-import os
 from dataclasses import dataclass, field, replace
 
 from clperf.diagnosis.diagnosis import Diagnosis
 from clperf.gate import old_terms, oracle, proofs, skipped_work
-from clperf.gate.drift import DriftSearch, Surroundings, Witness
-from clperf.gate.old_side import NoOldCodeError, OldSide, newer_libraries
+from clperf.gate.drift import MachineCheck, Surroundings
+from clperf.gate.old_side import NoOldCodeError, OldSide
 from clperf.gate.proofs import Doubt, Proofs
 from clperf.gate.timing import Lockstep, Timing
 from clperf.measure import comparison, probing
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
-from clperf.model.causes import Cause, Kind
 from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
-from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline
@@ -50,7 +47,7 @@ class CaseJudge:
     why_new: Doubt = Doubt(Reason.ONLY_IN_NEW, "only B has this case")  # noqa: RUF009 - frozen
     diagnosis: Diagnosis | None = None
     comparisons: list[Comparison] = field(default_factory=list)
-    """Everything that `verdict` has run."""
+    """Those that the verdict rests on."""
     old_probe: Probe | None = None
     new_probe: Probe | None = None
 
@@ -180,7 +177,9 @@ class CaseJudge:
         if self.diagnosis:
             verdict = self.diagnosis.of_pair(verdict, old, expecting, timing.comparison)
         if side.baseline and verdict.ratio and not doubt:
-            return self._allowing_for_machine(verdict, side.baseline, old, lockstep.comparisons[0])
+            return self._machine(side.baseline).beside_lockstep(
+                verdict, old, lockstep.comparisons[0]
+            )
         return verdict
 
     def _by_stored(self, baseline: Baseline, new: Probe, why: Doubt, *, is_fatal: bool) -> Verdict:
@@ -205,7 +204,10 @@ class CaseJudge:
             slack,
         )
         self.comparisons.append(done)
-        timing, changes = Timing.of(case, done), self._named_changes(baseline, new)
+        timing, machine = Timing.of(case, done), self._machine(baseline)
+        changes = machine.named_changes(new) or (
+            [] if timing.has_failed else machine.gains(new.job)
+        )
         if false := skipped_work.false_speed_up(timing.figures, None, expecting, self.sample):
             return false
         seen = why.seen
@@ -220,97 +222,30 @@ class CaseJudge:
         if not (old_code or (time and not timing.has_failed)):
             figures = replace(figures, message="; ".join(filter(None, [figures.message, seen])))
         verdict = proofs.earned(figures, timing.finding, all_five)
-        return self._diagnosed(verdict, baseline, expecting, changes)
+        return machine.diagnosed(verdict, expecting, changes)
 
-    def _named_changes(self, baseline: Baseline, probe: Probe) -> list[Cause]:
-        changes = self.around.conditions.changes_since(baseline.recording.conditions)
-        if updated := [os.path.basename(path) for path in newer_libraries(baseline, probe)[0]]:
-            changes.append(Cause(Kind.DRIVER, "", f"new {listed(updated)}"))
-        return changes
-
-    def _diagnosed(
-        self, verdict: Verdict, baseline: Baseline, probe: Probe, causes: list[Cause]
-    ) -> Verdict:
-        if self.diagnosis is None:
-            return verdict
-        return self.diagnosis.of_stored(verdict, baseline.entry.facts, probe, causes)
-
-    def _drift_search(self, witness: Witness) -> DriftSearch:
-        entry, around = witness.baseline.entry, self.around
-        if witness.named:
-            return DriftSearch(entry, self.policy, 1, self.sample)
-        return DriftSearch(
-            entry, self.policy, around.swing, self.sample, around.patience, witness.look
-        )
-
-    def _slowed(
-        self, figures: Verdict, subject: str, witness: Witness, probe: Probe, ratio: float
-    ) -> Verdict:
-        """For recorded code that has itself slowed down."""
-        took, causes = (
-            f"{subject} now takes {ratio:.2f}x its stored time",
-            witness.explaining(ratio, probe.job),
-        )
-        if causes:
-            verdict = figures.overruled(Finding.DRIFT)
-            verdict = verdict.with_note(f"{took}: {', '.join(c.message for c in causes)}")
-        else:
-            verdict = figures.overruled(Finding.SLOWER, Reason.NO_WITNESS)
-            verdict = verdict.with_note(f"{took}, but {witness.denial()}")
-        verdict = replace(verdict, machine_ratio=ratio)
-        return self._diagnosed(verdict, witness.baseline, probe, causes)
+    def _machine(self, baseline: Baseline) -> MachineCheck:
+        return MachineCheck(baseline, self.policy, self.sample, self.around, self.diagnosis)
 
     def _of_same_code(self, baseline: Baseline, new: Probe) -> Verdict:
         """Its hash is the proof of its code, its work and its time."""
-        entry, witness = (
-            baseline.entry,
-            Witness(baseline, self._named_changes(baseline, new), self.around),
-        )
+        outputs, machine = baseline.entry.outputs or [], self._machine(baseline)
+        search, witness = machine.search(new)
         expecting = oracle.against_recorded(
-            entry.outputs or [], new, entry.pace, self.sample, is_same_code=True
+            outputs, new, baseline.entry.pace, self.sample, is_same_code=True
         )
         if isinstance(expecting, Verdict):
-            changes = ", ".join(cause.message for cause in witness.named)
             note = "the code is as it was recorded, but its answer is not"
-            return replace(expecting, unchanged=True).with_note(
-                f"{note} ({changes})" if changes else note
-            )
-        done = self._drift_search(witness).run(expecting.job, expecting.lone_run)
-        self.comparisons.append(done)
+            if witness.named:
+                note += f" ({', '.join(cause.message for cause in witness.named)})"
+            return replace(expecting, unchanged=True).with_note(note)
+        done = search.run(expecting.job, expecting.lone_run)
         figures = proofs.measured(new.result.case, done)
         if figures.ratio is None:
             return figures
         figures = replace(figures, unchanged=True, code_ratio=1.0, machine_ratio=figures.ratio)
-        verdict = proofs.earned(
-            figures, Finding.PASS, Proofs(self.coverage, None, None, None, None)
-        )
+        all_five = Proofs(self.coverage, None, None, None, None)
+        verdict = proofs.earned(figures, Finding.PASS, all_five)
         if done.finding is Finding.DRIFT and not verdict.fails:
-            return self._slowed(verdict, "the same code", witness, expecting, done.ratio)
-        return self._diagnosed(verdict, baseline, expecting, witness.named)
-
-    def _allowing_for_machine(
-        self, verdict: Verdict, baseline: Baseline, old: Probe, paired: Comparison
-    ) -> Verdict:
-        """The reference may have slowed down as well, which lockstep does not show."""
-        witness = Witness(baseline, self._named_changes(baseline, old), self.around)
-        search = self._drift_search(witness)
-        if not search.drifting_clock(paired.baseline_runs):
-            return verdict
-        # Taking turns slows both sides a little, so the reference runs alone, as it was recorded.
-        self.comparisons.append(alone := search.run(old.job))
-        if alone.finding is not Finding.DRIFT:
-            return verdict
-        if verdict.fails:
-            note = f"the reference itself now takes {alone.ratio:.2f}x its stored time"
-            return replace(verdict, machine_ratio=alone.ratio).with_note(note)
-        drifted = proofs.measured(verdict.case, alone)
-        figures = replace(
-            verdict,
-            ratio=drifted.ratio,
-            interval=drifted.interval,
-            clock=drifted.clock,
-            time_ns=drifted.time_ns,
-            baseline_ns=drifted.baseline_ns,
-            code_ratio=verdict.ratio,
-        )
-        return self._slowed(figures, "the reference itself", witness, old, alone.ratio)
+            return machine.slowed(verdict, "the same code", witness, expecting)
+        return machine.diagnosed(verdict, expecting, witness.named)

@@ -12,6 +12,7 @@ from clperf.gate.judge_case import CaseJudge
 from clperf.gate.old_side import OldSide, Version
 from clperf.gate.proofs import Doubt
 from clperf.gate.rules import RuleBook
+from clperf.measure import drift_search
 from clperf.measure.request import Request
 from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
@@ -38,7 +39,7 @@ class Plan:
         """Why a workload does not start, by its name."""
         self.notes: list[str] = []
         self.dossiers: list[Dossier] | None = None
-        self.around = drift.Surroundings(patience=drift.Patience())
+        self.around = drift.Surroundings(patience=drift_search.Patience())
         self._stale: dict[str, list[str]] = {}
 
     def old_side(self, case: Case) -> OldSide | None:

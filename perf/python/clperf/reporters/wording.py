@@ -7,6 +7,7 @@ from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Method, Verdict
 
 MOST_CAUSES = 3
+_SLOWED = (Finding.SLOWER, Finding.DRIFT)
 
 CHECKS = {
     Checked.HOST: "checked against a result worked out on the host",
@@ -23,7 +24,7 @@ def finding(verdict: Verdict) -> str:
 
 def ratio(verdict: Verdict, unit: str = "") -> str:
     """The code's. The machine's is shown only where it matters, and is called that."""
-    if verdict.ratio is None or (verdict.unchanged and verdict.verdict is Finding.PASS):
+    if verdict.ratio is None or (verdict.unchanged and verdict.verdict not in _SLOWED):
         return ""
     whose = "machine " if verdict.verdict is Finding.DRIFT else ""
     return f"{whose}{verdict.ratio:.3f}{unit}"
