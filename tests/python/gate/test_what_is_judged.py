@@ -1,7 +1,9 @@
 """Both clocks, all cores, drift, skipped work and the time budgets."""
 
 import itertools
+import math
 import os
+import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -102,6 +104,17 @@ def test_a_speed_up_that_no_longer_reads_its_inputs_is_wrong(old_reads, new_read
         return timed(cost, written={"y": 1})
 
     assert judged(behaviour).verdict == finding
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(0.2, 0, 1), (0.3, 0, 4), (1.5, 35, 40)])
+def test_a_noisy_case_gets_the_pairs_that_it_takes_to_rule_out_a_large_slowdown(noise, least, most):
+    draw = random.Random(1)
+
+    def behaviour(job):
+        is_new = job.executable == NEW.executable
+        return timed(1000 * math.exp(draw.gauss(0, noise) * is_new), process_per_trial=True)
+
+    assert least <= sum(judged(behaviour).fails for _ in range(40)) <= most
 
 
 def test_a_vast_speed_up_with_nothing_to_show_for_it_is_broken():

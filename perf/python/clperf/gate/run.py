@@ -50,7 +50,8 @@ def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdic
         verdict = replace(verdict, baseline=recording, setup=plan.setup(parts.whole_of(case)))
         verdict = plan.rules.excused(verdict)
     verdict = plan.criteria.marked(replace(verdict, device=plan.new.label))
-    can_rerun = case and verdict.fails and not plan.why_lost(case)
+    is_at_fault = verdict.fails and verdict.reason is not Reason.CUT_SHORT
+    can_rerun = case and is_at_fault and not plan.why_lost(case)
     return replace(verdict, rerun=plan.rerun(case)) if case and can_rerun else verdict
 
 

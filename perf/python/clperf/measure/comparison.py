@@ -87,6 +87,19 @@ class Comparison:
         return slower or (bool(found) and all(each.final for each in found))
 
     @property
+    def needs_late_look(self) -> bool:
+        """Whether more pairs are likely to remove the last doubt about its time."""
+        if self.finding is Finding.SLOWER or not self.undecided:
+            return False
+        # The judgements are those of the last look.
+        pairs = max(n for n in (*judge.LOOKS, *judge.LATE_LOOKS) if n <= len(self.candidate_runs))
+        late = (
+            judge.may_yet_be_tolerated(self.judgements[c], pairs, self.tests[c])
+            for c in self.undecided
+        )
+        return all(late)
+
+    @property
     def undecided(self) -> list[Clock]:
         """Those whose tests have not even ruled out a slowdown of several times the threshold."""
         return [
@@ -138,7 +151,7 @@ def compare_in_lockstep(
     done = Comparison(Method.LOCKSTEP)
     pairs = fresh_pairs(baseline, candidate, pace, sample, made)
     shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
-    while not (done.is_final or done.stopped):
+    while not done.stopped and (not done.is_final or done.needs_late_look):
         old, new = next(pairs)
         done.baseline_runs.append(old)
         done.candidate_runs.append(new)
@@ -159,12 +172,13 @@ def compare_in_lockstep(
         done.tests = {Clock.HOST: host_policy(policy, host_ns), done.clock: policy.main_test()}
         for clock, test in done.tests.items():
             # A test that has ended is not looked at again, which would raise its error rates.
-            if not (clock in done.judgements and done.judgements[clock].final):
+            is_late_look = len(shifts[clock]) in judge.LATE_LOOKS and clock in done.undecided
+            if is_late_look or not (clock in done.judgements and done.judgements[clock].final):
                 done.judgements[clock] = judge.judge_lockstep(shifts[clock], test)
             done.ratios[clock] = done.judgements[clock].ratio
         late = time.monotonic() > candidate.deadline
         in_doubt = math.log(done.ratio) > policy.reported or bool(done.undecided)
-        if not done.is_final:
+        if not done.is_final or done.needs_late_look:
             done.stopped = sample.should_stop([baseline, candidate], late=late, in_doubt=in_doubt)
             done.out_of_time = done.stopped and late
     for clock, found in done.judgements.items() if done.stopped else []:

@@ -39,6 +39,8 @@ MISSES = 0.10
 SECOND_TEST_SHARE = 0.1
 # A test that stays undecided must at least rule out so many times its threshold.
 WIDEST_DOUBT = 3
+# One that has not done so by the last look may go on to these numbers of pairs, for that alone.
+LATE_LOOKS = (45, 67, 100)
 
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
@@ -194,6 +196,14 @@ def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
             finding = Finding.PASS
     final = finding is not Finding.INCONCLUSIVE or len(shifts) >= max(LOOKS)
     return estimate.judgement(finding, final)
+
+
+def may_yet_be_tolerated(found: Judgement, pairs: int, policy: Policy) -> bool:
+    """Whether an undecided test would be, with all late looks, if nothing had changed."""
+    if found.interval is None or pairs >= max(LATE_LOOKS):
+        return False
+    margin = (found.interval[1] / found.ratio) ** math.sqrt(pairs / max(LATE_LOOKS))
+    return policy.tolerates((0, margin)) and policy.tolerates((0, found.interval[0]))
 
 
 def is_plainly_slower(shifts: Sequence[float], policy: Policy) -> bool:
