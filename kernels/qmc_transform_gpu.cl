@@ -22,6 +22,10 @@ typedef V number;
 #define LAST_STRIDE (LENGTH > ITEMS ? LENGTH / ITEMS : 1)
 // Whether that many neighbours are enough for global memory to serve them efficiently.
 #define DIRECT (LAST_STRIDE * sizeof(number) >= 64)
+// The numbers that Fourier's first stages join lie LAST_STRIDE apart in the input. Where that many
+// fill a cache line, a work-item loads its own, which saves the first exchange. Floats gain
+// nothing by it: their rows of 1024 take 4% longer on an H200.
+#define LOADS_OWN (FFT && sizeof(T) == 8 && LAST_STRIDE * sizeof(number) >= 128)
 // The numbers that cover all banks of local memory.
 #define BANKS (128 / (uint)sizeof(number))
 
@@ -42,11 +46,10 @@ INLINE uint banked(uint place) {
   return place ^ (row ^ row / BANKS ^ row / (BANKS * BANKS)) % BANKS;
 }
 
-// Trades numbers that lie `from_stride` apart for ones that lie `to_stride` apart. `permutes` puts
-// each row in the order that the first stage needs.
-INLINE void deal(number* held, local number* tile, uint from_stride, uint to_stride,
+// Trades numbers that lie `from_stride` apart, starting at `from`, for ones that lie `to_stride`
+// apart. `permutes` puts each row in the order that the first stage needs.
+INLINE void deal(number* held, local number* tile, uint from, uint from_stride, uint to_stride,
                  bool permutes) {
-  const uint from = first_place(from_stride);
   FOR_EACH_ITEM(k) {
     tile[permutes ? banked(source_place(from)) ^ banked(source_place(k * from_stride))
                   : banked(from) ^ banked(k * from_stride)] = held[k];
@@ -109,11 +112,14 @@ KERNEL tuned(uint n, TWIDDLES, global const number* restrict x, global number* r
 
   number held[ITEMS];
   FOR_EACH_ITEM(k) {
-    const uint place = first_place(WORK_GROUP) + k * WORK_GROUP;
+    const uint place = LOADS_OWN ? first_place(LAST_STRIDE) + source_place(k)
+                                 : first_place(WORK_GROUP) + k * WORK_GROUP;
     held[k] = place < valid ? x[place] : (number)0;
   }
   FOR_EACH_ITEM(k) { held[k] = transform_within(held[k]); }
-  deal(held, tile, WORK_GROUP, 1, true);
+  if (!LOADS_OWN) {
+    deal(held, tile, first_place(WORK_GROUP), WORK_GROUP, 1, true);
+  }
   join(held, twiddles, 1, 1);
 
   // A work-item writes the places that it read last, so one barrier a round is enough.
@@ -121,12 +127,14 @@ KERNEL tuned(uint n, TWIDDLES, global const number* restrict x, global number* r
     const uint stride_before = 1U << round * LOG2(ITEMS);
     const uint done = stride_before * ITEMS;
     const uint stride = done < LAST_STRIDE ? done : LAST_STRIDE;
-    deal(held, tile, stride_before, stride, false);
+    const uint from = LOADS_OWN && round == 0 ? source_place(first_place(LAST_STRIDE))
+                                              : first_place(stride_before);
+    deal(held, tile, from, stride_before, stride, false);
     join(held, twiddles, stride, done);
   }
 
   if (!DIRECT) {
-    deal(held, tile, LAST_STRIDE, WORK_GROUP, false);
+    deal(held, tile, first_place(LAST_STRIDE), LAST_STRIDE, WORK_GROUP, false);
   }
   const uint stride = DIRECT ? LAST_STRIDE : WORK_GROUP;
   FOR_EACH_ITEM(k) {
