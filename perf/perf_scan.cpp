@@ -12,7 +12,7 @@ const variant_table<scan_function> variants = {
     {peers::stl, peers::stl_scan},
     {peers::openmp, CLPERF_IF_OPENMP(peers::openmp_scan)},
     {peers::tbb, CLPERF_IF_TBB(peers::tbb_scan)},
-    {peers::cub.only("type", {"uint", "float"}), CLPERF_IF_CUDA(peers::cub_scan)},
+    {peers::cub, CLPERF_IF_CUDA(peers::cub_scan)},
 };
 
 template <typename T>

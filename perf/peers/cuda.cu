@@ -81,7 +81,7 @@ work thrust_transform_as(unary_function function, const any_buffer& x, const any
   };
 }
 
-// A small sort ends in the spare buffer. Larger ones make an even number of passes.
+// An odd number of passes ends in the spare buffer.
 void bring_home(const any_buffer& home, const void* current) {
   if (current != home.handle()) {
     check_cuda(cudaMemcpyAsync(home.handle(), current, home.bytes(), cudaMemcpyDeviceToDevice));
@@ -93,8 +93,13 @@ work cub_sort_as(state& state, const any_buffer& keys, const any_buffer& values,
   const any_buffer spare_keys = state.scratch(keys.type(), keys.size());
   const any_buffer spare_values = values ? state.scratch(values.type(), values.size()) : values;
   return with_storage(state, [=](void* storage, std::size_t& bytes) {
-    ::cub::DoubleBuffer<Key> key_sides(keys.data<Key>(), spare_keys.data<Key>());
-    ::cub::DoubleBuffer<Value> value_sides(values.data<Value>(), spare_values.data<Value>());
+    // CUB asks for one byte if it sorts in a single block. That block reads all before it writes,
+    // so it can work in place, and is spared the copy home.
+    const bool in_place = bytes == 1;
+    ::cub::DoubleBuffer<Key> key_sides(keys.data<Key>(),
+                                       (in_place ? keys : spare_keys).data<Key>());
+    ::cub::DoubleBuffer<Value> value_sides(values.data<Value>(),
+                                           (in_place ? values : spare_values).data<Value>());
     const cudaError_t status =
         ::cub::DeviceRadixSort::SortPairs(storage, bytes, key_sides, value_sides, n);
     bring_home(keys, key_sides.Current());
@@ -148,7 +153,7 @@ counted_work cub_reduce(state& state, reduction op, const any_buffer& x, const a
 
 work cub_scan(state& state, scan_kind kind, const any_buffer& x, const any_buffer& y) {
   const int n = count_of(x);
-  return with_type<std::uint32_t, float>(x.type(), [&]<typename T>(T) {
+  return with_type<std::uint32_t, float, double>(x.type(), [&]<typename T>(T) {
     return with_storage(state, [=](void* storage, std::size_t& bytes) {
       using ::cub::DeviceScan;
       return kind == scan_kind::inclusive
