@@ -17,22 +17,24 @@ typedef union {
 
 // Work-item 0 gets the result.
 #if PATH_PTX
-INLINE T reduce_warp(T value, uint lane) {
+INLINE T reduce_lanes(T value, uint lane, uint lanes) {
   UNROLL for (uint distance = WARP / 2; distance > 0; distance /= 2) {
-    const T other = value_of_lane(value, lane ^ distance);
-    value = COMBINE(value, other);
+    if (distance < lanes) {
+      const T other = value_of_lane(value, lane ^ distance);
+      value = COMBINE(value, other);
+    }
   }
   return value;
 }
 
 INLINE T reduce_group(T value, local T* exchange) {
   const uint lane = get_local_id(0) % WARP;
-  value = reduce_warp(value, lane);
+  value = reduce_lanes(value, lane, WARP);
   if (lane == 0) {
     exchange[get_local_id(0) / WARP] = value;
   }
   sync_group();
-  return reduce_warp(lane < WORK_GROUP / WARP ? exchange[lane] : IDENTITY, lane);
+  return reduce_lanes(exchange[lane % (WORK_GROUP / WARP)], lane, WORK_GROUP / WARP);
 }
 #elif SUB_GROUPS
 INLINE T reduce_group(T value, local T* exchange) {

@@ -23,8 +23,10 @@ counted_work reduce_terms(state& state, reduction op, const any_buffer& x, const
                              {"SUB_GROUPS", sub_groups_flag(state)}};
   std::optional<kernel> finish;
   const kernel built = build_fitted(state, tile, [&] {
-    const auto program = program_between_groups(
-        state, "reduce", kernel_defines(state, x.type(), tile, 0, operation));
+    defines macros = kernel_defines(state, x.type(), tile, 0, operation);
+    macros.emplace("ONE_TILE",
+                   as_flag(state.path() != kernel_path::cpu && x.size() <= tile.size()));
+    const auto program = program_between_groups(state, "reduce", macros);
     if (!orders_groups(state.device())) {
       finish = program->kernel("finish_reduce");
     }
