@@ -6,9 +6,18 @@
 //
 // A status is a few words, each with a piece of the value and a tag; it is valid if all tags agree,
 // so it needs no fence. `epoch` alternates between launches, so it needs no clearing either.
-// The words go through atomics even on NVIDIA, where polling them by plain loads is slower.
+// On the PTX path a plain load answers sooner than an atomic, but polling by loads slows a GPU that
+// is full. So the host sets POLLS_BY_LOADS for small inputs alone.
 
 #include "between_groups.cl"
+
+#if POLLS_BY_LOADS
+#define READ_STATUS observe
+#define WRITE_STATUS publish
+#else
+#define READ_STATUS READ_WORD
+#define WRITE_STATUS WRITE_WORD
+#endif
 
 #define SILENT 0
 #define OWN_SUM 1
@@ -28,8 +37,8 @@ typedef union {
 INLINE void announce(global status_word* status, uint tile, uint epoch, uint kind, T value) {
   const split_value split = {value};
   UNROLL for (uint p = 0; p < PIECES; ++p) {
-    WRITE_WORD(status + (ulong)tile * PIECES + p,
-               (4 * epoch + kind) << PIECE_BITS | split.pieces[p]);
+    WRITE_STATUS(status + (ulong)tile * PIECES + p,
+                 (4 * epoch + kind) << PIECE_BITS | split.pieces[p]);
   }
 }
 
@@ -39,7 +48,7 @@ INLINE uint inspect(global status_word* status, uint tile, uint epoch, T* value)
   uint common = ~0U;
   uint any = 0;
   UNROLL for (uint p = 0; p < PIECES; ++p) {
-    const uint word = READ_WORD(status + (ulong)tile * PIECES + p);
+    const uint word = READ_STATUS(status + (ulong)tile * PIECES + p);
     split.pieces[p] = (piece)word;
     common &= word >> PIECE_BITS;
     any |= word >> PIECE_BITS;

@@ -6,13 +6,22 @@
 namespace clperf::tuned {
 namespace {
 
-tiling scan_tiling(state& state, element_type type) {
+tiling scan_tiling(state& state, const any_buffer& x) {
   if (state.path() == kernel_path::cpu) {
     return {.width = 8, .items = state.tunable("items", 2048, {512, 1024, 2048, 4096, 8192})};
   }
-  return {.work_group = state.tunable("work_group", 256, {64, 128, 256}),
-          .width = 16 / type.bytes,
-          .items = state.tunable("items", type.bytes == 4 ? 15 : 19, {3, 7, 11, 15, 19, 23, 31})};
+  tiling tile{.work_group = state.tunable("work_group", 256, {64, 128, 256}),
+              .width = 16 / x.type().bytes,
+              .items = 3};
+  // Until the tiles fill a GPU, they all run at once, and the time is that of one tile and of a
+  // look-back over the rest. One more item costs about as much as this many more tiles.
+  constexpr std::size_t tiles_an_item = 10;
+  const std::size_t most_items = x.type().bytes == 4 ? 15 : 19;
+  while (tile.items < most_items && x.size() > tiles_an_item * tile.items * tile.size()) {
+    tile.items += 4;
+  }
+  tile.items = state.tunable("items", tile.items, {3, 7, 11, 15, 19, 23, 31});
+  return tile;
 }
 
 }  // namespace
@@ -22,10 +31,11 @@ work scheduled_scan(state& state, scan_kind kind, const any_buffer& x, const any
   const kernel_path path = state.path();
   const char* file = path == kernel_path::cpu ? "scan_cpu" : "scan_gpu";
   state.use_tuning(tuning_entry(state, file, x));
-  tiling tile = scan_tiling(state, x.type());
-  const defines macros =
-      look_back_defines(order, {{"EXCLUSIVE", as_flag(kind == scan_kind::exclusive)},
-                                {"SUB_GROUPS", sub_groups_flag(state)}});
+  tiling tile = scan_tiling(state, x);
+  const defines macros = look_back_defines(
+      order, {{"EXCLUSIVE", as_flag(kind == scan_kind::exclusive)},
+              {"POLLS_BY_LOADS", as_flag(path == kernel_path::ptx && is_small(x))},
+              {"SUB_GROUPS", sub_groups_flag(state)}});
   const kernel built = build_fitted(
       state, tile,
       [&] {

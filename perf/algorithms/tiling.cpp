@@ -71,9 +71,10 @@ kernel build_fitted(const state& state, tiling& tile, const std::function<kernel
   }
 }
 
+bool is_small(const any_buffer& input) { return input.size() <= std::size_t{1} << 22U; }
+
 std::string tuning_entry(const state& state, const std::string& name, const any_buffer& input) {
-  constexpr std::size_t largest_small = std::size_t{1} << 22U;
-  const bool small = state.path() != kernel_path::cpu && input.size() <= largest_small;
+  const bool small = state.path() != kernel_path::cpu && is_small(input);
   return name + "/" + std::to_string(8 * input.type().bytes) + "-bit" + (small ? "/small" : "");
 }
 

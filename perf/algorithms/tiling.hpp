@@ -44,7 +44,10 @@ defines look_back_defines(schedule order, defines more);
 kernel build_fitted(const state& state, tiling& tile, const std::function<kernel()>& build,
                     const std::function<std::size_t()>& local_bytes = {});
 
-/// The name of an entry in the tuning files. Inputs that cannot fill a GPU get one of their own.
+/// Whether the input is too small to keep a GPU full.
+bool is_small(const any_buffer& input);
+
+/// The name of an entry in the tuning files. On a GPU, small inputs get one of their own.
 std::string tuning_entry(const state& state, const std::string& name, const any_buffer& input);
 
 /// The tunable tiling of a kernel that streams vectors, with the given defaults for a GPU.
