@@ -116,6 +116,7 @@ if(CLPERF_BUILD_WORKLOADS OR CLPERF_BUILD_TESTS)
     algorithms/scan.cpp
     algorithms/sort.cpp
     algorithms/sort_cpu.cpp
+    algorithms/sort_merge.cpp
     algorithms/tiling.cpp)
   target_include_directories(clperf_algorithms PUBLIC algorithms PRIVATE src)
   target_link_libraries(clperf_algorithms PUBLIC clperf::harness)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "clperf/state.hpp"
 
@@ -55,6 +56,8 @@ struct schedule {
   bool reversed = false;
   /// Gives each work-item of the sort its own counters, so that its atomics are always in order.
   bool lone_lanes = false;
+  /// Whether a GPU sorts by merging, and not by digits. By default the input's size decides.
+  std::optional<bool> merges{};
   /// The most keys in one launch of a sort pass: what a status word can count.
   std::size_t portion = (std::size_t{1} << 30U) - 1;
 };

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "sort_job.hpp"
 
@@ -9,21 +8,10 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
-std::size_t small_sort_bytes(const sort_job& job) {
-  const std::size_t per_value = job.values ? sizeof(std::uint16_t) + sizeof(uint32_t) : 0;
-  return std::bit_ceil(job.keys.size()) * (job.keys.type().bytes + per_value);
-}
-
-work sort_small(state& state, const sort_job& job) {
-  const std::size_t slots = std::max<std::size_t>(2, std::bit_ceil(job.keys.size()));
-  tiling tile{.work_group = std::min<std::size_t>(slots / 2, 1024)};
-  const kernel built = build_fitted(state, tile, [&] {
-    return job.build(state, "sort_small", tile, {{"SLOTS", std::to_string(slots)}})
-        ->kernel("sort_small");
-  });
-  return [=, keys = job.keys, values = job.values] {
-    built.launch(tile.groups(1), static_cast<uint32_t>(keys.size()), keys, values);
-  };
+// A pass by digits takes about as long for few keys as for one tile in every compute unit.
+bool merging_is_faster(const state& state, const sort_job& job) {
+  constexpr std::size_t keys_a_unit_and_pass = 256;
+  return job.keys.size() <= keys_a_unit_and_pass * state.device().compute_units * job.passes();
 }
 
 // Returns a function that enqueues the histogram into one of the two sets of `starts`.
@@ -108,12 +96,11 @@ work sort_onesweep(state& state, const sort_job& job, schedule order) {
 
 work scheduled_sort(state& state, const any_buffer& keys, const any_buffer& values,
                     schedule order) {
-  constexpr std::size_t most_small = 2048;
   const sort_job job{keys, values};
   const kernel_path path = state.path();
-  if (path != kernel_path::cpu && keys.size() <= most_small &&
-      small_sort_bytes(job) < state.device().local_bytes) {
-    return sort_small(state, job);
+  if (path != kernel_path::cpu && order.merges.value_or(merging_is_faster(state, job))) {
+    state.use_tuning(tuning_entry(state, values ? "sort_merge/pairs" : "sort_merge/keys", keys));
+    return sort_by_merging(state, job);
   }
   const std::string name = path == kernel_path::cpu   ? "sort_cpu"
                            : path == kernel_path::gpu ? "sort_gpu"

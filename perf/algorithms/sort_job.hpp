@@ -47,6 +47,7 @@ struct sort_job {
   }
 };
 
+work sort_by_merging(state& state, const sort_job& job);
 work sort_on_cpu(state& state, const sort_job& job);
 
 }  // namespace clperf::tuned

@@ -9,6 +9,9 @@ namespace {
 
 using positions = std::vector<std::uint32_t>;
 
+constexpr tuned::schedule by_digits{.merges = false};
+constexpr tuned::schedule by_merging{.merges = true};
+
 positions counting(std::size_t n) {
   positions values(n);
   std::iota(values.begin(), values.end(), 0);
@@ -60,12 +63,19 @@ class sorting : public on_each_path {
 
   template <typename T>
   void expect_right_at_boundaries(bool pairs) {
-    // The GPU paths change algorithm after 2048 keys, and the CPU path after 2^17.
-    expect_sorted(awkward_keys<T>(2049, 1), pairs);
-    auto sizes = sizes_around(GetParam() == kernel_path::cpu ? 1U << 16U : tile_size());
-    sizes.insert(sizes.end(), {2047, 2048});
+    expect_sorted(awkward_keys<T>(2049, 1), pairs, by_digits);
+    // The CPU path changes algorithm after 2^17 keys.
+    for (const auto n : sizes_around(GetParam() == kernel_path::cpu ? 1U << 16U : tile_size())) {
+      expect_sorted(awkward_keys<T>(n, n), pairs, by_digits);
+    }
+    if (GetParam() == kernel_path::cpu) {
+      return;
+    }
+    // Runs have 256 keys. The larger sizes have a short last run, and need more launches.
+    auto sizes = sizes_around(256);
+    sizes.insert(sizes.end(), {4864, 8192, 8193, 20'011});
     for (const std::size_t n : sizes) {
-      expect_sorted(awkward_keys<T>(n, n), pairs);
+      expect_sorted(awkward_keys<T>(n, n), pairs, by_merging);
     }
   }
 };
@@ -87,15 +97,24 @@ TEST_P(sorting, double_keys) { expect_right_at_boundaries<double>(false); }
 TEST_P(sorting, long_pairs) { expect_right_at_boundaries<std::int64_t>(true); }
 
 TEST_P(sorting, equal_keys_keep_their_order) {
-  expect_sorted(std::vector<float>(200'003, 7), true);
+  expect_sorted(std::vector<float>(200'003, 7), true, by_digits);
+  expect_sorted(std::vector<float>(10'007, 7), true, by_merging);
+}
+
+TEST_P(sorting, on_each_side_of_the_change_from_merging_to_digits) {
+  const std::size_t most_merged = 1024 * test_device().compute_units;
+  for (const std::size_t more : {0, 1}) {
+    expect_sorted(awkward_keys<float>(most_merged + more, 1), true);
+    expect_sorted(awkward_keys<double>(2 * most_merged + more, 2), false);
+  }
 }
 
 TEST_P(sorting, finishes_when_no_predecessor_has_started) {
-  expect_sorted(awkward_keys<float>(40'009, 1), true, {.reversed = true});
+  expect_sorted(awkward_keys<float>(40'009, 1), true, {.reversed = true, .merges = false});
 }
 
 TEST_P(sorting, carries_its_counts_from_portion_to_portion) {
-  expect_sorted(awkward_keys<float>(100'003, 1), true, {.portion = 30'000});
+  expect_sorted(awkward_keys<float>(100'003, 1), true, {.merges = false, .portion = 30'000});
 }
 
 // A CPU runs a team's atomics out of order, so in the other tests it ranks every tile twice.
@@ -103,15 +122,16 @@ TEST_P(sorting, keeps_a_first_ranking_that_is_stable) {
   if (GetParam() != kernel_path::gpu) {
     GTEST_SKIP() << "only the portable path has teams of any size";
   }
-  expect_sorted(awkward_keys<std::uint32_t>(40'009, 1), false, {.lone_lanes = true});
-  expect_sorted(awkward_keys<double>(40'009, 2), true, {.lone_lanes = true});
+  expect_sorted(awkward_keys<std::uint32_t>(40'009, 1), false,
+                {.lone_lanes = true, .merges = false});
+  expect_sorted(awkward_keys<double>(40'009, 2), true, {.lone_lanes = true, .merges = false});
 }
 
 TEST_P(sorting, digits_that_fill_whole_tiles) {
   const auto steps = generate(60'001, [](std::size_t i) -> std::uint32_t {
     return i < 25'000 ? 0x01020304U : 0xFF00FF00U ^ static_cast<std::uint32_t>(i % 3 << 8U);
   });
-  expect_sorted(to_vector(steps), false);
+  expect_sorted(to_vector(steps), false, by_digits);
 }
 
 // The CPU's sort of keys takes another course for each of these, and its largest size has a bucket
@@ -170,7 +190,7 @@ TEST_P(sorting, look_back_is_right_every_time) {
   const auto fresh_values = state().upload(counting(n));
   const auto keys = poisoned<float>(state(), n);
   const auto values = poisoned<std::uint32_t>(state(), n);
-  const work run = tuned::sort(state(), keys, values);
+  const work run = tuned::scheduled_sort(state(), keys, values, by_digits);
   for (int repeat = 0; repeat < race_repeats(); ++repeat) {
     keys.storage().copy(inputs[repeat % 3].storage(), keys.bytes());
     values.storage().copy(fresh_values.storage(), values.bytes());
