@@ -26,7 +26,7 @@ def reports(name, *words):
         ["reduce", 3001, 1, *SMALL_TILES, "items=2"],
         ["scan", 2001, 1, *SMALL_TILES, "items=7"],
         ["scan", 2001, 1, "--type", "double", "--set", "kind=exclusive", *SMALL_TILES, "items=7"],
-        ["sort", 200, 1, "--set", "data=pairs"],
+        ["sort", 300, 1, "--set", "data=pairs"],
         ["sort", 2100, 1, "--type", "float", *SMALL_TILES, "items=8"],
         ["sort", 2100, 1, "--set", "data=pairs", *SMALL_TILES, "items=8"],
     ],
