@@ -62,7 +62,7 @@ def describe():
     return {
         "name": NAME,
         "summary": "a stand-in",
-        "types": {"float": 4},
+        "types": SETTINGS.get("types", {"float": 4}),
         "variants": variants,
         "parameters": {},
         "also_gate": [],

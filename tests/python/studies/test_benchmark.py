@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from clperf.model.devices import Device
+from clperf.reporters import peer_table
 from clperf.studies import peer_benchmark, speed_floors
 from support import PERF_PY, fake_build, fake_events, perf, read_json, wait_for
 
@@ -38,14 +40,48 @@ def test_only_the_row_in_lockstep_exchanges_pages():
     assert sorted(map(moved.count, set(moved))) == [2, 2]
 
 
-def test_on_a_gpu_every_side_is_held_and_the_hold_is_in_no_time():
-    for name in ("reduce", "bandwidth"):
-        fake_build(name=name, scale=3e-7, variants=COSTS | {"cub": 2, "driver": 2})
-    perf("benchmark", "reduce", "--build-dir", "build", "--rounds", 1, "--json", "b.json")
+def on_a_gpu(*words, code=0, **settings):
+    types = {"uint": 4, "double": 8}
+    fake_build(name="scan", variants={"tuned": 1, "cub": 2}, types=types, **settings)
+    words = ("--build-dir", "build", "--rounds", 1, "--json", "b.json", *words)
+    output = perf("benchmark", *words, code=code).stdout
+    return read_json("b.json")["standings"], output
+
+
+def test_on_a_gpu_every_size_is_swept_with_every_side_held():
+    rows, _ = on_a_gpu("--plot", "speed.png")
     events = [event for _, event in fake_events()]
     assert events.count("hold") == events.count("start")
-    shares = [row["share"] for row in read_json("b.json")["standings"] if row["peer"] == "cub"]
-    assert shares == pytest.approx([2, 2], abs=0.01)
+    # The hold is in no time.
+    assert [row["share"] for row in rows] == pytest.approx([2] * len(rows), abs=0.01)
+    sizes = [row["size"] for row in rows if row["swept"] and row["work"] == "scan"]
+    assert [size.bit_length() - 1 for size in sizes] == list(range(10, 29))
+    assert {size % 2 for size in sizes} == {0, 1}
+    assert Path("speed.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_sweep_ends_at_the_first_size_without_a_peer():
+    rows, output = on_a_gpu(fault="skipped", fault_variant="cub", fault_size=4096)
+    assert {row["size"] for row in rows if row["swept"]} == {1024, 2303, 2**28}
+    assert "skipped: scan/cub/" in output
+
+
+def test_only_the_worst_size_of_a_sweep_is_printed(capsys):
+    rows = [
+        speed_floors.Standing("scan", size, "cub", 1, share, share, [share], 0.95, True, swept=True)
+        for size, share in {1024: 1.2, 2303: 0.9, 4096: 0.94}.items()
+    ]
+    device = Device("fake", "Fake", "fake", "1.0", "gpu", "0:0")
+    peer_table.show(speed_floors.StandingsFile(device, rows))
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("scan")]
+    assert (line.split()[1], line.split()[-1]) == ("2303", "short")
+
+
+def test_both_paths_of_a_sort_take_turns_with_the_same_peers():
+    goals = [g for g in speed_floors.gpu_targets() if g.ours.size == 4096 and "sort keys" in g.work]
+    (group,) = set(peer_benchmark.groups_for(goals))
+    entrants = [(case.variant, path) for case, path in group.entrants]
+    assert entrants == [("tuned", None), ("cub", None), ("cub64", None), ("tuned", "gpu")]
 
 
 def test_on_a_cpu_no_side_is_held():
@@ -79,7 +115,8 @@ def test_an_interruption_keeps_the_finished_rows():
 def test_a_peer_on_one_thread_meets_our_kernel_on_one():
     groups = peer_benchmark.groups_for(speed_floors.cpu_targets())
     (group,) = {group for group in groups if group.threads}
-    assert (group.threads, [case.variant for case in group.cases]) == (1, ["tuned", "vqsort"])
+    variants = [each.case.variant for each in group.entrants]
+    assert (group.threads, variants) == (1, ["tuned", "vqsort"])
 
 
 def test_a_workload_without_targets_is_refused():

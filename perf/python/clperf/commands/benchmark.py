@@ -1,5 +1,6 @@
 """Sets the built-in kernels against their peers, taking turns in the same run. Speed is by device
-time where there is one. Exits with 1 if a row falls short of its target."""
+time where there is one. On a GPU it also sweeps the sizes from 2^10 to 2^28, and prints each
+sweep's worst. Exits with 1 if a row falls short of its target."""
 
 import argparse
 
@@ -16,7 +17,7 @@ from clperf.system.console import say
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
     options.add_build(parser)
-    options.add_plot(parser, "plot the headline rows")
+    options.add_plot(parser, "plot the headline rows and the sweeps")
     parser.add_argument(
         "--rounds",
         type=values.whole_number(1),

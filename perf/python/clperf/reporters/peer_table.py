@@ -3,11 +3,11 @@
 from clperf.model.sizes import show_size
 from clperf.model.units import duration
 from clperf.reporters import terminal
-from clperf.studies.speed_floors import StandingsFile
+from clperf.studies.speed_floors import Standing, StandingsFile
 from clperf.system.console import say
 
 
-def show(report: StandingsFile) -> None:
+def _table(standings: list[Standing], size_heading: str) -> None:
     rows = [
         [
             row.work,
@@ -20,12 +20,11 @@ def show(report: StandingsFile) -> None:
             f"{row.least:.2f}",
             "met" if row.share >= row.least else "short",
         ]
-        for row in report.standings
+        for row in standings
     ]
-    say(f"{report.device.name}, driver {report.device.driver}")
     headings = [
         "work",
-        ">size",
+        f">{size_heading}",
         ">tuned",
         "peer",
         ">peer's time",
@@ -35,3 +34,12 @@ def show(report: StandingsFile) -> None:
         "",
     ]
     terminal.table(headings, rows)
+
+
+def show(report: StandingsFile) -> None:
+    say(f"{report.device.name}, driver {report.device.driver}")
+    _table(report.at_fixed_sizes(), "size")
+    if sweeps := report.sweeps().values():
+        sizes = sorted({row.size for sweep in sweeps for row in sweep})
+        say(f"\nOver {len(sizes)} sizes from {show_size(sizes[0])} to {show_size(sizes[-1])}")
+        _table([min(sweep, key=lambda row: row.share) for sweep in sweeps], "worst size")

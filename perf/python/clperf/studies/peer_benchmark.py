@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from clperf.measure import grouping, runner
 from clperf.measure.comparison import common_clock
@@ -12,7 +13,7 @@ from clperf.measure.request import DEFAULT_TIMEOUT
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import Exit, UsageError
-from clperf.model.job import Job
+from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.project.build import Build
@@ -31,33 +32,51 @@ def _name_of(peer: Case, ours: Case) -> str:
     return "uniform" if peer.variant == ours.variant else peer.variant
 
 
+class Entrant(NamedTuple):
+    """What one process of a group runs."""
+
+    case: Case
+    kernel_path: str | None = None
+
+
+def _entrants_of(goal: Target) -> list[Entrant]:
+    """Ours comes first."""
+    return [Entrant(goal.ours, goal.kernel_path), *map(Entrant, goal.peers)]
+
+
 @dataclass(eq=False)
 class Group:
     """Cases that take turns with each other, and each round's results."""
 
     in_lockstep: bool
     threads: int
-    cases: list[Case] = field(default_factory=list)
-    rounds: list[dict[Case, Result]] = field(default_factory=list)
+    goals: list[Target] = field(default_factory=list)
+    rounds: list[dict[Entrant, Result]] = field(default_factory=list)
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return list(dict.fromkeys(each for goal in self.goals for each in _entrants_of(goal)))
 
     def measure_round(self, build: Build, device: Device) -> None:
-        in_python = python_peers.VARIANTS
-        results = {c: python_peers.measure(c) for c in self.cases if c.variant in in_python}
+        in_python = [each for each in self.entrants if each.case.variant in python_peers.VARIANTS]
+        built = [each for each in self.entrants if each not in in_python]
+        results = {each: python_peers.measure(each.case) for each in in_python}
         job = partial(
             Job,
             device=device,
             timeout=DEFAULT_TIMEOUT,
             threads=self.threads,
             hold=device.type == "gpu",
+            # It keeps a GPU's driver open from one group to the next.
+            tools=Tools(manifest_runner=build.tools.manifest_runner),
         )
-        jobs = [job(build.executables[c.workload], c) for c in self.cases if c not in results]
+        jobs = [job(build.executables[c.workload], c, kernel_path=path) for c, path in built]
         if self.in_lockstep:
             ran = runner.in_lockstep(jobs, LOCKSTEP)
         else:
             parts = grouping.in_groups(jobs, build, device)
             ran = [result for part in parts for result in runner.until_settled(part)]
-        results |= zip((job.case for job in jobs), ran, strict=True)
-        self.rounds.append(results)
+        self.rounds.append(results | dict(zip(built, ran, strict=True)))
 
     def _share(self, ours: Result, peer: Result) -> float:
         if not self.in_lockstep:
@@ -69,25 +88,27 @@ class Group:
     def standing(self, goal: Target) -> Standing | None:
         """None if our case, or every peer, has no time."""
 
-        def typical(case: Case, figure: Callable[[Result], float]) -> float:
-            return statistics.median(figure(results[case]) for results in self.rounds)
+        def typical(entrant: Entrant, figure: Callable[[Result], float]) -> float:
+            return statistics.median(figure(results[entrant]) for results in self.rounds)
 
-        ran = [case for case in self.cases if all(results[case].ok for results in self.rounds)]
-        peers = [peer for peer in goal.peers if peer in ran]
-        if goal.ours not in ran or not peers:
+        ran = [each for each in self.entrants if all(results[each].ok for results in self.rounds)]
+        ours, *peers = _entrants_of(goal)
+        peers = [peer for peer in peers if peer in ran]
+        if not (self.rounds and ours in ran and peers):
             return None
-        peer = max(peers, key=lambda case: typical(case, lambda result: result.bytes_per_ns))
-        shares = [self._share(results[goal.ours], results[peer]) for results in self.rounds]
+        peer = max(peers, key=lambda each: typical(each, lambda result: result.bytes_per_ns))
+        shares = [self._share(results[ours], results[peer]) for results in self.rounds]
         return Standing(
             goal.work,
             goal.ours.size,
-            _name_of(peer, goal.ours),
-            typical(goal.ours, lambda result: result.best_ns),
+            _name_of(peer.case, goal.ours),
+            typical(ours, lambda result: result.best_ns),
             typical(peer, lambda result: result.best_ns),
             statistics.median(shares),
             shares,
             goal.least,
             goal.headline,
+            goal.swept,
         )
 
 
@@ -96,18 +117,17 @@ def groups_for(goals: list[Target]) -> list[Group]:
     there are only the two sides."""
     groups: list[Group] = []
     for goal in goals:
-        cases = [goal.ours, *goal.peers]
-        own = {case for case in cases if case.workload == goal.ours.workload}
+        own = {each for each in _entrants_of(goal) if each.case.workload == goal.ours.workload}
         shared = (
             group
-            for group in groups
+            for group in dict.fromkeys(groups)
             if not (group.in_lockstep or goal.in_lockstep)
-            and group.cases[0].workload == goal.ours.workload
+            and group.goals[0].ours.workload == goal.ours.workload
             and group.threads == goal.threads
-            and own & set(group.cases)
+            and own & set(group.entrants)
         )
         group = next(shared, Group(goal.in_lockstep, goal.threads))
-        group.cases += [case for case in cases if case not in group.cases]
+        group.goals.append(goal)
         groups.append(group)
     return groups
 
@@ -127,6 +147,14 @@ class Benchmark:
         self._groups = groups_for(self._goals)
         self._complete = False
 
+    def _sweep_has_ended(self, goal: Target) -> bool:
+        """Whether a smaller size gave no row, as when the peer is missing or memory is full."""
+        return goal.swept and any(
+            group.rounds and not group.standing(other)
+            for group, other in zip(self._groups, self._goals, strict=True)
+            if other.swept and other.work == goal.work and other.ours.size < goal.ours.size
+        )
+
     def measure(self, rounds: int) -> None:
         distinct = list(dict.fromkeys(self._groups))
         with (
@@ -134,14 +162,16 @@ class Benchmark:
             Progress(rounds * len(distinct)) as progress,
         ):
             for group in distinct * rounds:
-                progress.working_on(group.cases[0].name)
-                group.measure_round(self._build, self._device)
-                progress.finished(group.cases[0].name)
+                name = group.goals[0].ours.name
+                progress.working_on(name)
+                if not all(map(self._sweep_has_ended, group.goals)):
+                    group.measure_round(self._build, self._device)
+                progress.finished(name)
         self._complete = True
 
     def report(self) -> StandingsFile:
         pairs = zip(self._groups, self._goals, strict=True)
-        found = [group.standing(goal) for group, goal in pairs if group.rounds]
+        found = [group.standing(goal) for group, goal in pairs]
         return StandingsFile(self._device, list(filter(None, found)), self._complete)
 
     def failures(self) -> list[Result]:

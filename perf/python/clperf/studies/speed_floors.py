@@ -9,6 +9,8 @@ HOST_PEERS = ["stl", "openmp", "tbb"]
 DISTRIBUTIONS = ["sorted", "reversed", "few-distinct", "all-equal"]
 # No input distribution may cost more than this many times what uniform keys do.
 WORST_DISTRIBUTION = 1.5
+# A size in each octave. Every other one is odd, so it fills no tile and no vector.
+SWEEP = [2**power if power % 2 == 0 else 2**power * 9 // 8 - 1 for power in range(10, 29)]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Target:
     """Turn against turn on exchanged pages, for a margin that a CPU's pages would decide."""
     threads: int = 0
     """For each side, where a peer cannot use every core."""
+    kernel_path: str | None = None
+    """For our side, in place of the device's best."""
+    swept: bool = False
+    """One size of a sweep, whose targets all have this `work` and come in ascending order."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Standing:
     shares: list[float]
     least: float
     headline: bool
+    swept: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,17 @@ class StandingsFile:
     complete: bool = True
     """False after an interruption, which leaves fewer rows or rounds."""
 
+    def at_fixed_sizes(self) -> list[Standing]:
+        return [row for row in self.standings if not row.swept]
+
+    def sweeps(self) -> dict[str, list[Standing]]:
+        """The sizes of each work that was swept."""
+        found: dict[str, list[Standing]] = {}
+        for row in self.standings:
+            if row.swept:
+                found.setdefault(row.work, []).append(row)
+        return found
+
 
 def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:
     name = {
@@ -56,6 +74,8 @@ def _tuned(work: str, size: int, distribution: str = "uniform") -> Case:
         "transform": "transform/tuned/float/{}/function=memory",
         "series": "transform/tuned/float/{}/function=compute",
         "reduce": "reduce/tuned/float/{}/op=sum",
+        "reduce doubles": "reduce/tuned/double/{}/op=sum",
+        "scan doubles": "scan/tuned/double/{}/kind=inclusive",
         "scan": "scan/tuned/uint/{}/kind=inclusive",
         "sort keys": "sort/tuned/uint/{}/data=keys/distribution={}",
         "sort pairs": "sort/tuned/uint/{}/data=pairs/distribution={}",
@@ -72,6 +92,18 @@ def _against(
 ) -> Target:
     ours = _tuned(work, size)
     return Target(work, ours, [replace(ours, variant=peer) for peer in peers], least, headline)
+
+
+def _sweep(work: str, peers: list[str], least: float, headline: bool = False) -> list[Target]:
+    return [replace(_against(work, size, peers, least, headline), swept=True) for size in SWEEP]
+
+
+def _sort_sweeps(work: str, peers: list[str]) -> list[Target]:
+    portable = [
+        replace(goal, work=f"{work}, portable", kernel_path="gpu")
+        for goal in _sweep(work, peers, 0.85)
+    ]
+    return _sweep(work, peers, 0.95, headline=True) + portable
 
 
 def _distributions(size: int) -> list[Target]:
@@ -108,13 +140,16 @@ def _host_points(problem: str, peer: str) -> Target:
 def gpu_targets() -> list[Target]:
     streaming = {"copy": "memcpy", "saxpy": "thrust", "transform": "thrust", "reduce": "cub"}
     sorts = ["sort keys", "sort pairs"]
+    wide_sorts = ["sort 64-bit keys", "sort 64-bit pairs"]
+    moves = ["copy", "saxpy", "transform"]
+    sums = ["reduce", "reduce doubles", "scan", "scan doubles"]
     either_count = ["cub", "cub64"]
     driver_copy = replace(_tuned("copy", 2**28), variant="driver")
     return [
         *(_against(work, 2**28, [peer], 0.98, headline=True) for work, peer in streaming.items()),
         _against("scan", 2**28, ["cub"], 0.95, headline=True),
         *(_against(work, 2**28, either_count, 0.90, headline=True) for work in sorts),
-        *(_against(f"sort 64-bit {data}", 2**28, ["cub"], 1) for data in ("keys", "pairs")),
+        *(_against(work, 2**28, ["cub"], 1) for work in wide_sorts),
         *(_against(work, 2**24, [peer], 0.98) for work, peer in streaming.items()),
         *(_against(work, size, either_count, 0.90) for size in (2**24, 2**20) for work in sorts),
         *(Target(work, _tuned(work, 2**28), [driver_copy], 0.97) for work in streaming),
@@ -133,6 +168,11 @@ def gpu_targets() -> list[Target]:
             for type_name in ("float", "double")
             for d in (64, 1024)
         ),
+        *(goal for work in sums for goal in _sweep(work, ["cub"], 0.95, headline=True)),
+        *(goal for work in sorts for goal in _sort_sweeps(work, either_count)),
+        *(goal for work in wide_sorts for goal in _sort_sweeps(work, ["cub"])),
+        # A small copy takes 3 us, which the device's clock gives in steps of 5%.
+        *(goal for work in moves for goal in _sweep(work, [streaming[work]], 0.90)),
     ]
 
 
