@@ -113,7 +113,11 @@ class BaselinePlan(Plan):
         if baseline := self.baselines.get(case):
             made = baseline.recording
             return Recorded(baseline, name, lambda: self.commits.in_place_of(name, made))
-        if not (commit := self.folder(name).trusted.commit_for(parts.whole_of(case))):
+        trusted, whole = self.folder(name).trusted, parts.whole_of(case)
+        # Where the workload has baselines, a case that nobody has recorded is new.
+        is_recorded = any(each.workload == name for each in self.baselines)
+        is_new = is_recorded and whole not in trusted.cases_for(name, self.device)
+        if is_new or not (commit := trusted.commit_for(whole)):
             return None
         try:
             side = self.commits.side(name, commit)
