@@ -24,9 +24,8 @@ void file_log::note(const std::string& kind, const std::string& path, const stru
   }
   std::string text = *entry;
   if (found != nullptr) {
-    const auto ns = [](timespec time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
-    for (const long number : {static_cast<long>(found->st_mode), found->st_size, ns(found->st_mtim),
-                              ns(found->st_ctim)}) {
+    for (const long number : {static_cast<long>(found->st_mode), found->st_size,
+                              nanoseconds(found->st_mtim), nanoseconds(found->st_ctim)}) {
       text += std::to_string(number) + ' ';
     }
   }

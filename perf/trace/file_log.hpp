@@ -7,6 +7,8 @@
 
 namespace clperf::trace {
 
+inline long nanoseconds(timespec time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
+
 /// An entry has three fields, each of which ends with a null byte: a kind, a path, and for what
 /// exists its mode, size, and times of modification and of change. An empty log means that nothing
 /// was traced.

@@ -15,13 +15,6 @@ bool file_watch::is_private(const node& file) const {
   return !rules_.own_files.empty() && !file.shared && !file.kernel;
 }
 
-// The old code pays for being led to its copies, so the new code is led to the same files. These
-// places are spared that, since copies of them are rare.
-bool file_watch::is_seldom_kept(const std::string& path) {
-  return path.starts_with("/usr/lib") || path.starts_with("/lib") || path.starts_with("/etc/") ||
-         path.starts_with("/dev/");
-}
-
 file_watch::operand file_watch::find(const stopped_call& call, int path, int folder, follow links,
                                      bool may_be_empty) {
   const int start = folder == none ? AT_FDCWD : static_cast<int>(call.argument(folder));
@@ -47,11 +40,8 @@ file_watch::operand file_watch::find(const stopped_call& call, int path, int fol
 }
 
 void file_watch::lead(stopped_call& call, const operand& name, const std::string& real) {
-  const bool is_usual = name.plain && real == name.last->name();
-  if (!is_usual) {
+  if (!name.plain || real != name.last->name()) {
     log_.note("moved", "");
-  }
-  if (!is_usual || (is_private(*name.last) && !is_seldom_kept(real))) {
     call.replace(name.index, name.slash ? real + '/' : real);
   }
 }

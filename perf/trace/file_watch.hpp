@@ -32,7 +32,6 @@ class file_watch {
 
   operand find(const stopped_call& call, int path, int folder, follow links, bool may_be_empty);
   [[nodiscard]] bool is_private(const node& file) const;
-  static bool is_seldom_kept(const std::string& path);
   void lead(stopped_call& call, const operand& name, const std::string& real);
   bool refuse(stopped_call& call, const operand& name, int error);
   void write_really(stopped_call& call, const operand& name);

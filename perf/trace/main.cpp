@@ -73,6 +73,14 @@ void leave_out(std::uint64_t work_ns) {
   }
 }
 
+// A call that is led to a copy stops twice. The call itself, which the other side pays for too,
+// takes a few microseconds of the time in between, or all that is more than a stop can take.
+std::uint64_t second_stop_ns(std::uint64_t resumed_at) {
+  constexpr std::uint64_t usual_call_ns = 3'000, longest_stop_ns = 100'000;
+  const std::uint64_t between = clperf::layer::now() - resumed_at;
+  return std::clamp(between, usual_call_ns, longest_stop_ns) - usual_call_ns;
+}
+
 // A program that has yet to wait for its device takes its turns here, or the start of a script
 // would meet other noise than the other side's.
 void offer_turn() {
@@ -107,6 +115,7 @@ class tracer {
   struct thread_state {
     scratch room;
     std::optional<stopped_call> changed;
+    std::uint64_t resumed_at = 0;
   };
 
   void resume(pid_t thread, int event, int signal) {
@@ -114,9 +123,13 @@ class tracer {
       ptrace(PTRACE_LISTEN, thread, nullptr, 0);
       return;
     }
-    const std::uint64_t began = own_work_ns();
+    // While we wait for a processor, another thread of the program may have it.
+    const auto clock = threads_.size() > 1 ? own_work_ns : clperf::layer::now;
+    const std::uint64_t began = clock();
     unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &message);
+    if (event != 0) {
+      ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &message);
+    }
     if (event == PTRACE_EVENT_EXEC) {
       // The message is the id that the thread had before.
       threads_.erase(message);
@@ -131,10 +144,15 @@ class tracer {
     } else if (signal == end_of_call && state.changed && state.changed->finish()) {
       state.changed.reset();
     }
-    leave_out(own_work_ns() - began);
+    if (signal == end_of_call) {
+      leave_out(second_stop_ns(state.resumed_at));
+    } else {
+      leave_out(clock() - began);
+    }
     if (event == PTRACE_EVENT_SECCOMP) {
       offer_turn();
     }
+    state.resumed_at = clperf::layer::now();
     ptrace(state.changed ? PTRACE_SYSCALL : PTRACE_CONT, thread, nullptr,
            event == 0 && signal != end_of_call ? signal : 0);
   }

@@ -29,9 +29,12 @@ void file_watch::look(stopped_call& call, const file_call& kind, const operand& 
   if (refuse(call, name, name.error_if_absent())) {
     return;
   }
-  const bool is_stat = kind.use == use::stat || kind.use == use::statx;
-  if (is_stat && !file.kernel && (!name.plain || is_private(file))) {
+  if (!name.plain) {
     log_.note("moved", "");
+  }
+  const bool is_stat = kind.use == use::stat || kind.use == use::statx;
+  if (is_stat && !file.kernel &&
+      (!name.plain || file.own || !(file.copies.empty() || file.as_kept))) {
     describe(call, kind, file);
     return;
   }
@@ -61,7 +64,7 @@ void file_watch::describe(stopped_call& call, const file_call& kind, const node&
   const struct stat& first = file.found;
   if (kind.use == use::stat) {
     struct stat found = first;
-    if (file.is_folder()) {
+    if (file.is_folder() && file.own) {
       lstat(path.c_str(), &found);
       found.st_dev = first.st_dev;
       found.st_ino = first.st_ino;
@@ -79,6 +82,9 @@ void file_watch::describe(stopped_call& call, const file_call& kind, const node&
   found.stx_dev_major = major(first.st_dev);
   found.stx_dev_minor = minor(first.st_dev);
   found.stx_ino = first.st_ino;
+  if (!file.own) {
+    found.stx_mtime = {first.st_mtim.tv_sec, static_cast<unsigned>(first.st_mtim.tv_nsec), 0};
+  }
   found.stx_uid = file.below ? first.st_uid : found.stx_uid;
   found.stx_nlink = is_mixed ? 1 : found.stx_nlink;
   answer_with(call, 4, found);
@@ -91,8 +97,7 @@ void file_watch::list(stopped_call& call) {
     call.answer(-ENOENT);
   } else if (name.error != 0 || folder.kernel || !folder.is_folder()) {
     return;
-  } else if (folder.own || !folder.copies.empty() ||
-             (is_private(folder) && !is_seldom_kept(folder.path))) {
+  } else if (folder.own || !(folder.copies.empty() || folder.as_kept)) {
     log_.note("moved", "");
     listings_.answer(call, name.last);
   } else if (log_.is_wanted()) {

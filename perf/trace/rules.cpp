@@ -6,7 +6,7 @@
 
 namespace clperf::trace {
 
-rules::rules(const std::string& file) {
+void rules::read(const std::string& file) {
   const std::map<std::string, paths*> sets = {{"closed", &closed}, {"absent", &absent},
                                               {"unread", &unread}, {"live", &live},
                                               {"pipe", &pipes},    {"shared", &shared}};
@@ -15,6 +15,10 @@ rules::rules(const std::string& file) {
        getline(getline(getline(fields, kind, '\0'), path, '\0'), copy, '\0');) {
     if (const auto set = sets.find(kind); set != sets.end()) {
       set->second->insert(path);
+    } else if (kind == "as-kept") {
+      as_kept.emplace(path, std::stol(copy));
+    } else if (kind == "include") {
+      read(path);
     } else if (kind == "overlay") {
       overlays.push_back({path, copy});
     } else if (kind == "mirror") {

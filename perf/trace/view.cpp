@@ -104,7 +104,25 @@ node_ptr view::root() {
   return known;
 }
 
+// Where the real one is as good as the copy, calls go ahead as they are. The old code then pays no
+// more for a file than the new.
+bool view::is_as_kept(node& found) const {
+  const auto kept = rules_.as_kept.find(found.path);
+  struct stat live {};
+  found.as_kept = kept != rules_.as_kept.end() && found.parent->real == found.parent->name() &&
+                  lstat(found.path.c_str(), &live) == 0 &&
+                  nanoseconds(live.st_ctim) == kept->second;
+  if (found.as_kept && !S_ISDIR(live.st_mode)) {
+    found.found = live;
+    found.below = true;
+  }
+  return found.below;
+}
+
 void view::look_below(node& found, const std::string& name) const {
+  if (is_as_kept(found)) {
+    return;
+  }
   const node& folder = *found.parent;
   std::vector<std::string> copies;
   for (const auto& [original, copy] : rules_.overlays) {
@@ -134,9 +152,16 @@ void view::look_below(node& found, const std::string& name) const {
   is_open = is_open && (found.live || found.exists() ||
                         (folder.shows_live && !rules_.absent.contains(found.path)));
   found.hidden = !is_open && !found.exists();
-  // A copy that holds only a part of a folder stands in for it only if it is gone.
-  if (struct stat live{};
-      is_open && look_at(found.path, live, found) && (!found.exists() || S_ISDIR(live.st_mode))) {
+  if (struct stat live{}; is_open && look_at(found.path, live, found)) {
+    // A copy that holds only a part of a folder stands in for it only if it is gone.
+    if (!found.exists() || S_ISDIR(live.st_mode)) {
+      found.real = found.path;
+      found.found = live;
+    }
+  } else if (!is_open && found.is_folder() && folder.real == folder.name() &&
+             lstat(found.path.c_str(), &live) == 0 && live.st_mode == found.found.st_mode) {
+    // A whole one lends the real folder its time, so that paths through it need no change.
+    live.st_mtim = found.found.st_mtim;
     found.real = found.path;
     found.found = live;
   }

@@ -23,12 +23,13 @@ struct node {
   struct stat found {};  ///< Of `real`; all zero if there is nothing.
   int error = 0;         ///< Why it could not be looked at.
 
-  bool own = false;     ///< The program's own place has it.
-  bool below = false;   ///< `real` is the user's, or a copy of that.
-  bool hidden = false;  ///< It seems absent, whatever is really there.
-  bool live = false;    ///< Copies do not count here.
-  bool shared = false;  ///< It is really written.
-  bool kernel = false;  ///< It is in /proc or /sys, and left to the kernel.
+  bool own = false;      ///< The program's own place has it.
+  bool below = false;    ///< `real` is the user's, or a copy of that.
+  bool hidden = false;   ///< It seems absent, whatever is really there.
+  bool live = false;     ///< Copies do not count here.
+  bool as_kept = false;  ///< The real one has not changed since its copy was made.
+  bool shared = false;   ///< It is really written.
+  bool kernel = false;   ///< It is in /proc or /sys, and left to the kernel.
 
   // Where a folder's entries come from, after the program's own place.
   std::vector<std::string> copies;
@@ -93,6 +94,7 @@ class view {
   struct walk;
   node_ptr root();
   node_ptr child(const node_ptr& folder, const std::string& name, pid_t thread);
+  bool is_as_kept(node& found) const;
   void look_below(node& found, const std::string& name) const;
   node_ptr folder_at(const std::string& path, pid_t thread);
   void step(walk& state, const std::string& name, follow links);

@@ -12,7 +12,7 @@ from typing import Self
 from clperf.measure import file_sorting
 from clperf.measure.comparison import pairs_to_start
 from clperf.measure.sampler import FRESH, Sampler
-from clperf.model.file_use import FileUse, Tracing
+from clperf.model.file_use import FileUse, Redirection, Tracing
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
@@ -80,7 +80,10 @@ class _Watch:
 
     def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
         job, files = self._job, file_sorting.sorted_out(self._job, read_log(self._log.path))
-        later = replace(job, proof=Proof.NONE, tracing=job.tracing if files.redirected else None)
+        # A reference has rules only where they matter, if only for a run on all cores.
+        rules = job.tracing.redirects if job.tracing else ()
+        is_needed = files.redirected or any(r.kind is not Redirection.OVERLAY for r in rules)
+        later = replace(job, proof=Proof.NONE, tracing=job.tracing if is_needed else None)
         return Probe(later, result, files, self._folder, in_turns)
 
     def probe(

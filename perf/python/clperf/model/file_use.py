@@ -1,6 +1,7 @@
 """The files that a run uses, and the rules that give old code those of its own day."""
 
 import os
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -15,6 +16,8 @@ class Redirection(StrEnum):
     CLOSED = "closed"
     ABSENT = "absent"
     UNREAD = "unread"
+    AS_KEPT = "as-kept"
+    INCLUDE = "include"
     READ_ONLY = "read-only"
     LIVE = "live"
     PRIVATE = "private"
@@ -87,6 +90,12 @@ class FileUse:
     """The folders that lead to clperf's and the driver's own files."""
     on_all_cores: "FileUse | None" = None
     """Only a recording finds out what a run uses when it is not pinned."""
+
+    @property
+    def sources(self) -> set[str]:
+        """The files that it read or looked at, as Python does at a module that it has compiled."""
+        looked_at = (path for path in self.looked_at if stat.S_ISREG(self.stamps[path].mode))
+        return {*self.read, *looked_at, *(self.on_all_cores.sources if self.on_all_cores else ())}
 
 
 def folders_above(path: str) -> list[str]:

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from clperf.model.file_use import Redirect, Redirection
@@ -24,10 +24,13 @@ def _completed(redirects: tuple[Redirect, ...]) -> Iterator[Redirect]:
         yield rule
 
 
+def encoded(rules: Iterable[Redirect]) -> bytes:
+    return os.fsencode("".join(f"{rule.kind}\0{rule.path}\0{rule.copy}\0" for rule in rules))
+
+
 @functools.lru_cache(maxsize=64)
 def _rules(redirects: tuple[Redirect, ...]) -> MemoryFile:
-    text = "".join(f"{r.kind}\0{r.path}\0{r.copy}\0" for r in _completed(redirects))
-    return MemoryFile(os.fsencode(text))
+    return MemoryFile(encoded(_completed(redirects)))
 
 
 def traced(job: Job, command: Sequence[str]) -> list[str]:

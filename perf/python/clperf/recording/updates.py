@@ -46,7 +46,7 @@ def _notes_on_outputs(plan: BaselinePlan, take: Take) -> list[str]:
 
 
 def _origin(plan: BaselinePlan, workload: str, takes: list[Take]) -> Origin:
-    read = {path for take in takes for path in take.probe.files.read}
+    read = {path for take in takes for path in take.probe.files.sources}
     digests, has_edits = sources.of_run(plan.build, workload, read)
     built = plan.build.commit
     commit = Commit(built.commit, built.dirty or has_edits)

@@ -13,11 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clperf.model.errors import UsageError
-from clperf.model.file_use import FileUse, Stamp, folders_above
+from clperf.model.file_use import FileUse, Redirect, Redirection, Stamp, folders_above
+from clperf.programs import tracing
 from clperf.store import kept_files
 from clperf.system import cache_parts, files
 from clperf.system.console import tell
 
+# Beside the mirror: when each real file was last changed, as rules for the tracer.
+TIMES = "times"
 NOTABLE_BYTES = 100 << 20
 
 
@@ -108,9 +111,18 @@ def make(used: FileUse, root: Path) -> Mirror:
                     live.append(path)
             for path in reversed(folders):
                 kept_files.give_mode_and_time(draft + path, stamps[path])
+            times = ((p, str(stamps[p].changed_ns)) for p in [*kept, *unread, *closed])
+            rules = tracing.encoded(Redirect(Redirection.AS_KEPT, *each) for each in times)
+            files.write_atomically(root.with_name(TIMES), rules)
             # If it is there, another recording of the same code has made it.
             with contextlib.suppress(OSError):
                 os.rename(draft, root)
     finally:
         files.remove_tree(Path(draft))
     return Mirror(sorted(kept), sorted(unread), sorted(closed), sorted(live))
+
+
+def times_beside(root: Path) -> dict[str, str]:
+    file = root.with_name(TIMES)
+    fields = os.fsdecode(file.read_bytes()).split("\0") if file.exists() else []
+    return dict(zip(fields[1::3], fields[2::3], strict=True))

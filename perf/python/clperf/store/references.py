@@ -9,7 +9,7 @@ import functools
 import os
 import stat
 import urllib.parse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -36,7 +36,7 @@ class Index:
     kept: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
     overlays: dict[str, str] = field(default_factory=dict)
-    """For one that was built from a commit: the checkout and build that stand for the user's."""
+    """For one that an earlier version built from a commit: its checkout and build."""
     source: str = ""
     """Where the program or manifest was. Without it the mirror has neither modes nor listings."""
     unread: list[str] = field(default_factory=list)
@@ -89,7 +89,10 @@ class Reference:
             rules.append(Redirect(Redirection.MIRROR, "", mirror))
             if then:
                 rules.append(Redirect(Redirection.OVERLAY, os.getcwd(), mirror + then))
-            if not index.source:
+            if index.source:
+                times = self.snapshot.with_name(mirrors.TIMES)
+                rules.append(Redirect(Redirection.INCLUDE, str(times)))
+            else:
                 rules.append(Redirect(Redirection.READ_ONLY, mirror))
             rules += [Redirect(Redirection.CLOSED, mirror + _decoded(p)) for p in index.closed]
             rules += [Redirect(Redirection.UNREAD, mirror + _decoded(p)) for p in index.unread]
@@ -140,13 +143,13 @@ class Reference:
         own = tuple(
             f"{f}/" for f in [self.snapshot.parent, *map(_decoded, index.overlays.values())]
         )
-        read, unread = set(used.read), set(map(_decoded, index.unread))
+        read, as_kept = set(used.read), mirrors.times_beside(Path(self._mirror))
 
         def is_old(path: str) -> bool:
             stamp, copy = used.stamps[path], self._mirror + path
             is_untouched = stamp.changed_ns < recorded * 1e9
-            if path in unread:
-                return is_untouched and os.stat(copy).st_mtime_ns == stamp.modified_ns
+            if path in as_kept:
+                return as_kept[path] == str(stamp.changed_ns)
             if os.path.isfile(copy):
                 return kept_files.fingerprint(copy) == kept_files.fingerprint(path)
             # One that was traced has all that it read, but for what could not be kept.
@@ -259,10 +262,3 @@ class Code:
             absent = sorted({*absent, *found.index.absent})
             documents.save(replace(found.index, absent=absent), folder_of(name) / INDEX)
         return name
-
-    def keep_in_place_of(self, name: str, overlays: Sequence[Redirect]) -> None:
-        """For a revision, whose other files are in its checkout and its build."""
-        folders = {_encoded(rule.path): _encoded(rule.copy) for rule in overlays}
-        built = program_at(self.program).needs_build
-        _make_folder(name)
-        self._save(name, Index(_encoded(self.program) if built else "", overlays=folders))
