@@ -23,7 +23,7 @@ struct rules {
   std::vector<folder_and_copy> mirrors;
   /// `closed PATH`: this folder of a copy is whole, so nothing else shows through it.
   paths closed;
-  /// `absent PATH`: this is seen only if a copy has it.
+  /// `absent PATH`: this real file, or this file of a copy, is not seen.
   paths absent;
   /// `unread PATH`: this file of a copy has a size, a mode and a time, but no contents.
   paths unread;

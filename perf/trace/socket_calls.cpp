@@ -16,7 +16,8 @@ namespace clperf::trace {
 void file_watch::use_socket(stopped_call& call, const file_call& kind) {
   sockaddr_storage address{};
   const std::string bytes =
-      call.bytes_at(call.argument(1), std::min<std::size_t>(call.argument(2), sizeof(address) - 1));
+      call.bytes_at(call.argument(kind.path),
+                    std::min<std::size_t>(call.argument(kind.path + 1), sizeof(address) - 1));
   std::memcpy(&address, bytes.data(), bytes.size());
   const bool binds = kind.use == use::bind;
   const char *what = binds ? "bind" : "connect",
@@ -36,7 +37,7 @@ void file_watch::use_socket(stopped_call& call, const file_call& kind) {
   }
   const operand name{view_.resolve(call.thread(), call.folder(AT_FDCWD), typed,
                                    binds ? follow::never : follow::always),
-                     1, typed, false};
+                     kind.path, typed, false};
   const node& socket = *name.last;
   int error = binds ? name.error : name.error_if_absent();
   if (refuse(call, name, error == 0 && binds && socket.exists() ? EADDRINUSE : error)) {
@@ -62,8 +63,8 @@ void file_watch::use_socket(stopped_call& call, const file_call& kind) {
     call.answer(-ENAMETOOLONG);
     return;
   }
-  call.replace(1, std::string(reinterpret_cast<char*>(&led), sizeof(led)));
-  call.replace(2, std::uint64_t{sizeof(led)});
+  call.replace(kind.path, std::string(reinterpret_cast<char*>(&led), sizeof(led)));
+  call.replace(kind.path + 1, std::uint64_t{sizeof(led)});
 }
 
 }  // namespace clperf::trace

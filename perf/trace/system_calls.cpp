@@ -87,6 +87,7 @@ constexpr file_call table[] = {
     {SYS_fsetxattr, use::alter, none, 0, none, true, SYS_setxattr},
     {SYS_fremovexattr, use::alter, none, 0, none, true, SYS_removexattr},
     {SYS_connect, use::connect, 1},
+    {SYS_sendto, use::connect, 4},
     {SYS_bind, use::bind, 1},
 };
 
@@ -177,6 +178,12 @@ bool filter_calls(bool is_private) {
   steps.load(offsetof(seccomp_data, nr));
   pass_over_fstat(steps, SYS_newfstatat, 3);
   pass_over_fstat(steps, SYS_statx, 2);
+  steps.for_call(SYS_sendto, [&] {
+    // Most have no address.
+    steps.load_argument(5);
+    steps.end_if(BPF_JEQ, 0, SECCOMP_RET_ALLOW);
+    steps.end(SECCOMP_RET_TRACE);
+  });
   if (is_private) {
     refuse_file_ioctls(steps);
   }

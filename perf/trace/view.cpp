@@ -137,7 +137,8 @@ void view::look_below(node& found, const std::string& name) const {
   bool is_open = true;
   for (const std::string& copy : found.live ? std::vector<std::string>() : copies) {
     struct stat kept {};
-    if (look_at(copy, kept, found) && (S_ISDIR(kept.st_mode) || found.copies.empty())) {
+    if (!rules_.absent.contains(copy) && look_at(copy, kept, found) &&
+        (S_ISDIR(kept.st_mode) || found.copies.empty())) {
       is_open = S_ISDIR(kept.st_mode) && !rules_.closed.contains(copy);
       if (found.copies.empty()) {
         found.real = copy;

@@ -46,3 +46,8 @@ def test_earlier_outputs_are_replaced():
     for _ in range(2):
         done = perf("compare", "a.json", "a.json", "--markdown", "d", "--junit", "e", code=None)
     assert "name another file" not in done.stderr and Path("e").stat().st_size
+
+
+def test_force_overwrites_only_a_manifest():
+    Path("pyproject.toml").write_text("[project]")
+    assert "not a manifest" in perf("init", "-fo", "pyproject.toml", "--", "true", code=2).stderr

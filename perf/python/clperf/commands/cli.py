@@ -66,6 +66,7 @@ def _run(words: list[str]) -> int:
     command.add_arguments(parser)
     args = parser.parse_intermixed_args(words[1:])
     output_files.refuse_overwriting(args)
+    cache_parts.make_private()
     try:
         return int(command.main(args))
     finally:

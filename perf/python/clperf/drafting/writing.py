@@ -1,5 +1,6 @@
 """`init` for a kernel, from its source to the manifest's file."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from clperf.system.console import Progress
 # A first launch can take several times as long to compile as the source took to build.
 LEAST_TRIAL_SECONDS, BUILDS_IN_A_TRIAL = 8, 6
 
+_MANIFEST_KEY = re.compile(rb"(?im)^\s*(source|kernel|command)\s*=")
+
 
 @dataclass(frozen=True)
 class Written:
@@ -30,6 +33,8 @@ def require_free(output: Path, *, overwrite: bool) -> None:
         raise UsageError(f"a manifest's name ends in .toml, and {output} does not")
     if output.exists() and not overwrite:
         raise UsageError(f"{output} exists; --force overwrites it")
+    if output.is_file() and output.stat().st_size and not _MANIFEST_KEY.search(output.read_bytes()):
+        raise UsageError(f"{output} is not a manifest, so --force does not overwrite it")
     files.require_writable(output)
 
 

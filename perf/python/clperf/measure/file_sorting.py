@@ -22,6 +22,7 @@ _INSTALLED = re.compile(r"/(usr(?!/(local|src|home)(/|$))|lib(32|64|x32)?|s?bin)
 _DERIVED = re.compile(r"/__pycache__(/|$)|\.cache$|/locale-archive$")
 # The settings and state of the machine, which no package lists. Disks are mounted in /run too.
 _STATE = re.compile(r"/(etc|var/cache|run(?!/(media|mount|user|host)/)|dev(?!/shm/))(/|$)")
+_DESKTOP = re.compile(r"/run/user/\d+/(bus$|(at-spi|dconf|pulse)(/|$)|pipewire-|wayland-)")
 _SYSTEM_FOLDER = re.compile(r"/((usr/?)?(s?bin|lib\w*|share)?|etc|run|dev|var|var/cache)")
 _KERNEL_OBJECT = re.compile(r"/(\w+)/\d+-\d+-\d+[^/]*/\1\.so$")
 _CODE = re.compile(r"\.(so(\.[\d.]+)?|cl)$")
@@ -103,7 +104,7 @@ def sorted_out(job: Job, log: Log) -> FileUse:
 
     projects, working = _projects(job), working_places.pattern(job)
     system = _of_system(named, stamps, projects)
-    users = {path for path in named - system if not working.fullmatch(path)}
+    users = {p for p in named - system if not (working.fullmatch(p) or _DESKTOP.match(p))}
     passed = {f for place in working_places.places(job) for f in [place, *folders_above(place)]}
     program = os.path.realpath(job.executable)
     loaded_opencl = any("/libOpenCL" in path for path in log["read"])

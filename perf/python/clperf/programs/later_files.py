@@ -17,8 +17,8 @@ def _listed(work_tree: str, *words: str) -> set[str]:
 
 @functools.cache
 def hidden_from(work_tree: str, checkout: str) -> list[str]:
-    """The files that git tracks and the revision lacks, the folders that hold only such, and what
-    Python has compiled of today's modules. Nothing if `checkout` is not one."""
+    """The files that git tracks and the revision lacks, the folders that hold only such, what
+    Python has compiled of today's modules, and our own mark. Nothing if `checkout` is not one."""
     if not (os.path.isfile(f"{checkout}/{files.COPY_MARK}") and os.path.isdir(work_tree)):
         return []
     tracked = _listed(work_tree, "ls-files", "-z", "--recurse-submodules")
@@ -32,4 +32,5 @@ def hidden_from(work_tree: str, checkout: str) -> list[str]:
             names = set(os.listdir(work_tree + folder)) - {".git"}
             if all(f"{folder}/{name}" in hidden for name in names):
                 hidden.add(folder)
-    return [work_tree + name for name in sorted(hidden) if os.path.lexists(work_tree + name)]
+    present = filter(os.path.lexists, (work_tree + name for name in sorted(hidden)))
+    return [f"{checkout}/{files.COPY_MARK}", *present]
