@@ -74,7 +74,7 @@ int private_files::may(int how, const node& file) const {
   const bool lost_mode = std::ranges::any_of(
       rules_.read_only, [&](const std::string& copy) { return is_within(file.real, copy); });
   // Our copy of another user's folder is ours, and would allow too much.
-  const bool by_own = file.own && !(file.below && file.found.st_uid != geteuid());
+  const bool by_own = file.own && (!file.below || file.found.st_uid == geteuid());
   const std::string path = by_own ? place_of(file) : file.real;
   return lost_mode && !by_own ? 0 : error_of(access(path.c_str(), how));
 }

@@ -194,7 +194,7 @@ node_ptr view::child(const node_ptr& folder, const std::string& name, pid_t thre
       found->hidden = !found->own;
     }
   }
-  if (found->own && !(found->is_folder() && S_ISDIR(own.st_mode))) {
+  if (found->own && (!found->is_folder() || !S_ISDIR(own.st_mode))) {
     found->real = rules_.own_files + path;
     found->found = own;
     found->below = found->hidden = false;
@@ -400,9 +400,9 @@ void view::cover(const node& gone) {
 void view::rename(const std::string& from, const std::string& to, bool exchange) {
   for (auto& [real, name] : names_) {
     if (is_within(name, from)) {
-      name = to.empty() ? "" : to + name.substr(from.size());
+      name = to.empty() ? "" : name.replace(0, from.size(), to);
     } else if (!to.empty() && is_within(name, to)) {
-      name = exchange ? from + name.substr(to.size()) : "";
+      name = exchange ? name.replace(0, to.size(), from) : "";
     }
   }
 }
