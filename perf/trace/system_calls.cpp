@@ -170,6 +170,14 @@ const file_call* find_call(long number) {
   return found == std::end(table) ? nullptr : found;
 }
 
+bool makes_folder(long number) {
+#ifdef __x86_64__
+  return number == SYS_mkdirat || number == SYS_mkdir;
+#else
+  return number == SYS_mkdirat;
+#endif
+}
+
 bool filter_calls(bool is_private) {
   filter steps;
   steps.load(offsetof(seccomp_data, arch));

@@ -38,6 +38,7 @@ struct file_call {
 };
 
 const file_call* find_call(long number);
+bool makes_folder(long number);
 
 /// Sorts the system calls of this process and all that it starts into three kinds. Those of the
 /// table stop for the tracer. Those that cannot reach a file by themselves go ahead, which keeps

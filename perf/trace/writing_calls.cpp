@@ -21,8 +21,11 @@ void file_watch::open(stopped_call& call, const file_call& kind, std::uint64_t f
   flags &= (flags & O_PATH) != 0 ? O_PATH | O_NOFOLLOW | O_DIRECTORY : ~0;
   const bool creates = (flags & O_CREAT) != 0, must_create = creates && (flags & O_EXCL) != 0;
   const bool follows = (flags & O_NOFOLLOW) == 0 && !must_create;
+  const follow otherwise = creates ? follow::never : follow::before_slash;
+  const bool has_slash =
+      creates && call.text_at(call.argument(kind.path)).value_or("").ends_with('/');
   const operand name =
-      find(call, kind.path, kind.folder, follows ? follow::always : follow::before_slash, false);
+      find(call, kind.path, kind.folder, follows && !has_slash ? follow::always : otherwise, false);
   const node& file = *name.last;
   if (refuse(call, name, name.error == 0 && creates && name.slash ? EISDIR : name.error)) {
     return;
@@ -88,6 +91,9 @@ std::optional<std::string> file_watch::make(stopped_call& call, const operand& n
   const node& made = *name.last;
   view_.note("look", made);
   if (refuse(call, name, name.error == 0 && made.exists() ? EEXIST : name.error)) {
+    return std::nullopt;
+  }
+  if (refuse(call, name, name.slash && !makes_folder(call.number()) ? ENOENT : 0)) {
     return std::nullopt;
   }
   if (!is_private(made)) {
