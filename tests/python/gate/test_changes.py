@@ -195,3 +195,90 @@ def test_a_base_is_built_again_for_another_compiler(monkeypatch):
             script("../bin/cc", f"# {version}", "cp /bin/true app")
         said = perf("pull-request", "--base", "main", *UNTIMED).stderr
         assert ("building app" in said) == is_built
+
+
+class TestWhatACheckRestsOn:
+    REFERENCE = (
+        "import os, sys\n"
+        "sys.path.insert(0, os.path.join(os.path.dirname(__file__), 'lib'))\n"
+        "from factors import own\n"
+        "def f(x): return own.FACTOR * x\n"
+    )
+
+    def with_helper(self, factor, folder="."):
+        Path(folder).mkdir(exist_ok=True)
+        formula = 'expect = "2 * x"', 'reference = "ref.py:f"'
+        scale(("2 * x[", f"{factor} * x["), formula, folder=folder)
+        write(f"{folder}/ref.py", self.REFERENCE)
+        write(f"{folder}/lib/factors/own.py", f"FACTOR = {factor}")
+
+    def test_a_helper_module_is_part_of_it(self):
+        self.with_helper(2)
+        branch()
+        self.with_helper(3)
+        commit()
+        assert judged(code=3)["scale"]["reason"] == "fails-old-check"
+
+    def test_two_manifests_have_their_own_helpers(self):
+        self.with_helper(2, "a")
+        self.with_helper(3, "b")
+        branch()
+        assert len(judged(*UNTIMED, code=0)) == 2
+
+    def test_so_is_a_macro(self):
+        for factor, finish in ((2, branch), (3, commit)):
+            scale(("2 * x[", "F * x["), ('"2 * x"', '"F * x"'))
+            text = Path("scale.toml").read_text()
+            write("scale.toml", text.replace("[defines]", f"[defines]\nF = {factor}"))
+            finish()
+        assert judged(code=3)["scale"]["reason"] == "fails-old-check"
+
+
+def test_dropping_steps_that_repeat_is_other_work():
+    scale()
+    write("scale.toml", Path("scale.toml").read_text() + "\n[[steps]]" * 3)
+    branch()
+    scale()
+    commit()
+    assert judged(*UNTIMED, code=4)["scale"]["missing"] == "same-work"
+
+
+@pytest.mark.parametrize(("edited", "code"), [("app.c", 4), ("README", 0)])
+def test_a_binary_outside_the_repository_may_hold_the_change(edited, code):
+    shutil.copy("/bin/echo", "../program")
+    write("app.toml", f'command = ["{Path("../program").resolve()}"]\n')
+    write("app.c", "int main() {}")
+    branch()
+    write(edited, "int main() { return 0; }")
+    commit()
+    assert judged(*UNTIMED, code=code)["app"]["missing"] == ("old-code" if code else None)
+
+
+def test_a_binary_that_is_older_than_its_source_is_stale():
+    write(".git/info/exclude", "app\n")
+    write("app.toml", 'command = ["./app"]\nbuild = ["cc", "app.c", "-o", "app"]\n')
+    for name in ("app.c", "other.c"):
+        write(name, "int main() {}")
+    run("cc", "app.c", "-o", "app")
+    branch()
+    for name, code in (("other.c", 0), ("app.c", 4)):
+        write(name, "int main() { return 0; }")
+        (found,) = verdicts("compare", "main", ".", "app.toml", *UNTIMED, code=code)
+    assert found["reason"] == "stale-build"
+
+
+def test_another_tools_file_with_a_command_is_no_manifest():
+    scale()
+    write("deploy.toml", 'command = "npm run build"\n')
+    branch()
+    assert list(judged(*UNTIMED, code=0)) == ["scale"]
+
+
+def test_mending_an_unreadable_manifest_takes_trust():
+    scale()
+    write("scale.toml", Path("scale.toml").read_text() + "\noops = [")
+    branch()
+    scale()
+    commit()
+    assert "--trust-rules" in judged(code=4)["scale"]["message"]
+    assert findings("--trust-rules", code=0) == {"scale": "new"}

@@ -61,10 +61,11 @@ def test_a_workload_that_is_gone_is_broken_unless_the_run_is_narrowed():
     perf("check")
 
 
-def test_a_workload_that_was_recorded_by_its_path_is_only_mentioned():
+def test_a_workload_that_was_recorded_by_its_path_is_judged_with_the_build():
     recorded()
     perf("baseline", "record", script("tools/perf_other", takes(1)), "--processes", 2)
-    assert "tools/perf_other` judges it" in perf("check").stdout
+    script("tools/perf_other", takes(3))
+    assert findings("check", code=1)["other/tuned/any/1048576"] == "slower"
     Path("tools/perf_other").unlink()
     perf("check", code=4)
 

@@ -109,7 +109,7 @@ class TestLostReferences:
         record("perf/scale.toml")
         (stored,) = Path("perf/baselines").glob("*/scale.json")
         assert [made["dirty"] for made in read_json(stored)["recordings"].values()] == [True]
-        assert not Path("perf/baselines/trusted.toml").exists()
+        assert not Trusted.load(Path("perf/baselines")).commit
 
     @pytest.mark.parametrize(("committed", "code"), [("x[i] * 2", 0), ("x[i] + x[i]", 4)])
     def test_a_commit_stands_in_only_if_it_holds_the_recorded_sources(self, committed, code):
@@ -169,3 +169,29 @@ configure_file(job.in perf/perf_job @ONLY)
         required = 'option(SURE "" OFF)\nif(NOT SURE)\n message(FATAL_ERROR "no")\nendif()'
         self.start(required, "-DSURE=ON")
         assert "cannot be told" in perf("pull-request", "--base", "main", *QUICK, code=4).stderr
+
+
+def test_a_runner_does_not_record_a_regression_over_the_trusted_commit(monkeypatch):
+    record("./job")
+    change(30)
+    on_a_new_runner(monkeypatch)
+    record("./job", "--missing")
+    assert verdicts("check", *QUICK, code=1)[0]["ratio"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(("options", "code"), [([], 1), (["--depth=1"], 4)])
+def test_what_was_recorded_before_its_commit_goes_by_the_commit_that_lists_it(
+    monkeypatch, options, code
+):
+    script("other", takes("$(cat cost)"))
+    record("./other")
+    change(10)
+    change(30)
+    on_a_new_runner(monkeypatch, *options)
+    assert [v["case"] for v in verdicts("check", *QUICK, code=code)] == ["other/tuned/any/64"]
+
+
+def test_a_manifest_that_nobody_has_recorded_is_mentioned():
+    record("./job")
+    scale()
+    assert "scale.toml has no baseline" in perf("check", *QUICK).stdout

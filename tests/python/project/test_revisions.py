@@ -48,7 +48,9 @@ def test_the_options_that_the_user_set_reach_the_revision():
 def test_a_default_that_changes_shows():
     project(takes("@cost@"))
     Path("CMakeLists.txt").write_text(LISTS.format(default="ON", quick=30))
-    run("cmake", "--fresh", "-B", "build")
+    run("cmake", "build")
+    assert "cmake -U QUICK" in perf("compare", "HEAD", "build", code=4).stderr
+    run("cmake", "-U", "QUICK", "build")
     assert ratio(code=1) == pytest.approx(3)
 
 

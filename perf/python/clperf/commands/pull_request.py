@@ -44,10 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _judge(args: argparse.Namespace, criteria: Criteria, base: str, report: VerdictFile) -> None:
-    request = options.request(args)
-    paths, change = compare_operands.checked_out_change(request.paths, base)
-    a, b, request = Operand(base), Operand(change), replace(request, paths=paths)
-    plans = versions.plans(a, b, request, criteria, is_change=True)
+    request, plans = options.request(args), []
+    for paths, change in compare_operands.parts_of_change(request.paths, base):
+        a, b = Operand(base), Operand(change)
+        plans += versions.plans(a, b, replace(request, paths=paths), criteria, is_change=True)
     report.rule_changes.update(change for plan in plans for change in plan.rule_changes())
     run.gather(run.verdicts(plans, report), report)
 

@@ -5,6 +5,7 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clperf.gate import lost_cases, reruns
 from clperf.gate.criteria import Criteria
@@ -60,6 +61,10 @@ class BaselinePlan(Plan):
             devices = build.devices(part.device)
             versions = (Version(build, part.settings, d, label_of(d, devices)) for d in devices)
             plans += [cls(part, criteria, new, as_test=as_test) for new in versions]
+        whole = next((plan for plan in plans if plan._answers_for_lost_workloads()), None)
+        for folder, path in lost_cases.outside_build(whole.build, whole.folders) if whole else []:
+            paths = replace(request.paths, workloads=[str(path)], baselines=folder)
+            plans += cls.for_all(replace(request, paths=paths, wanted=Selection()), criteria)
         places = [(p.folder(name).path, name, p.new.label) for p in plans for name in p.workloads]
         for (folder, name, _), count in Counter(places).items():
             if count > 1:
@@ -117,20 +122,12 @@ class BaselinePlan(Plan):
         # Where the workload has baselines, a case that nobody has recorded is new.
         is_recorded = any(each.workload == name for each in self.baselines)
         is_new = is_recorded and whole not in trusted.cases_for(name, self.device)
-        if is_new or not (commit := trusted.commit_for(whole)):
-            return None
         try:
-            side = self.commits.side(name, commit)
-            if not side.version.build.has(case):
-                return None
+            return None if is_new else self.commits.trusted(case, trusted, self.folder(name).path)
         except NoOldCodeError as why:
             return Unavailable(why)
         except ClperfError as error:
             return Unavailable(NoOldCodeError(f"it has no baseline here, and {error}"))
-        self.notes.append(
-            f"with no baseline here, the old code is the trusted commit {commit[:10]}"
-        )
-        return side
 
     def why_new(self, case: Case) -> Doubt:
         return Doubt(Reason.NO_BASELINE, lost_cases.why_new(self.store_for(case), case))
@@ -173,7 +170,7 @@ class BaselinePlan(Plan):
     def unrun(self) -> Iterator[Verdict]:
         yield from super().unrun()
         if self._answers_for_lost_workloads():
-            yield from lost_cases.of_other_workloads(self.build, self.folders, self.notes)
+            yield from lost_cases.of_other_workloads(self.build, self.folders)
         elif not self.request.paths.recorded:
             yield from lost_cases.of_renamed(self.build, self.folders)
         for each in self.request.paths.gone:

@@ -63,14 +63,18 @@ def _absent_workloads(build: Build, folders: list[BaselineFolder]) -> dict[str, 
     return found
 
 
-def of_other_workloads(
-    build: Build, folders: list[BaselineFolder], notes: list[str]
-) -> Iterator[Verdict]:
-    """For a run of the whole build: one verdict for each recorded workload that it lacks."""
+def outside_build(build: Build, folders: list[BaselineFolder]) -> Iterator[tuple[Path, Path]]:
+    """The recorded programs of the project that its build does not list, each after its folder."""
+    for folder in folders:
+        for path in _absent_workloads(build, [folder]).values():
+            if path and path.exists() and path.is_relative_to(build.source.resolve()):
+                yield folder.path, path
+
+
+def of_other_workloads(build: Build, folders: list[BaselineFolder]) -> Iterator[Verdict]:
+    """For a run of the whole build: one verdict for each recorded workload that is gone."""
     for name, path in _absent_workloads(build, folders).items():
-        if path and path.exists():
-            notes.append(f"{name} has a baseline too; `check {path}` judges it")
-        else:
+        if not (path and path.exists()):
             yield lost(name, "this build has no such workload")
 
 

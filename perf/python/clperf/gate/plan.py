@@ -103,7 +103,7 @@ class Plan:
 
     def judge_for(self, case: Case, policy: Policy, sample: Sampler) -> CaseJudge:
         stale = self.stale_sources(case.workload)
-        seen = f"{self.build.folder} is stale: {listed(stale)} changed after it was built"
+        seen = f"the build is stale: {listed(stale)} changed after it was made"
         diagnosis = Diagnosis.on(self.build, self.device, self.rules.watched(case.name))
         return CaseJudge(
             self.job(case),

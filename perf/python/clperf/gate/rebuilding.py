@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.gate.old_side import Built, NoOldCodeError, Version
+from clperf.model import parts
+from clperf.model.cases import Case
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.units import listed
 from clperf.model.verdicts import Reason
@@ -14,6 +16,7 @@ from clperf.project.compare_operands import Source
 from clperf.store import references
 from clperf.store.baselines import Recording
 from clperf.store.references import Code
+from clperf.store.trusted import FILE_NAME, Trusted
 from clperf.system import files
 from clperf.system.console import tell
 
@@ -53,6 +56,22 @@ class Commits:
         if isinstance(found := self._sides[workload, commit], ClperfError):
             raise found
         return found
+
+    def trusted(self, case: Case, file: Trusted, folder: Path) -> Built | None:
+        """A case that was recorded before its code was committed goes by the commit that lists it.
+        Raises ClperfError."""
+        commit = file.commit_for(whole := parts.whole_of(case))
+        if not (commit and self.side(case.workload, commit).version.build.has(case)):
+            is_listed = whole in file.cases_for(case.workload, self.new.device)
+            commit = (
+                sources.first_to_hold(folder / FILE_NAME, f'"{whole.name}"') if is_listed else ""
+            )
+        if not (commit and (side := self.side(case.workload, commit)).version.build.has(case)):
+            return None
+        self.notes.append(
+            f"with no baseline here, the old code is the trusted commit {commit[:10]}"
+        )
+        return side
 
     def _candidates(self, workload: str, made: Recording) -> Iterator[str]:
         build = self.new.build

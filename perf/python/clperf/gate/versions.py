@@ -11,13 +11,14 @@ from clperf.gate import lost_cases, reruns
 from clperf.gate.criteria import Criteria
 from clperf.gate.old_side import Built, NoOldCodeError, OldSide, Unavailable, Version
 from clperf.gate.plan import Plan
+from clperf.gate.proofs import Doubt
 from clperf.gate.rules import RuleBook
 from clperf.measure.request import Request
 from clperf.measure.selection import gate_cases, with_recorded
 from clperf.model.cases import Case
 from clperf.model.devices import describe_two, label_of
 from clperf.model.errors import ClperfError, UsageError
-from clperf.model.verdicts import Rerun, Verdict
+from clperf.model.verdicts import Reason, Rerun, Verdict
 from clperf.programs import kinds
 from clperf.project import compare_operands, icd_files, sources
 from clperf.project.build import Build, name_of, names_file
@@ -127,8 +128,13 @@ class VersionPlan(Plan):
 
     def old_side(self, case: Case) -> OldSide | None:
         if why := self._unreadable.get(case.workload):
-            return Unavailable(NoOldCodeError(f"the old side does not start: {why}"))
+            seen = f"the old side does not start: {why}; --trust-rules takes the case as new"
+            return None if self.criteria.trusts_rules else Unavailable(NoOldCodeError(seen))
         return self._side if self.old.build.has(case) else None
+
+    def why_new(self, case: Case) -> Doubt:
+        why = self._unreadable.get(case.workload)
+        return Doubt(Reason.MENDED, f"the old side fails: {why}") if why else super().why_new(case)
 
     def why_lost(self, case: Case) -> Verdict | None:
         is_meant = self.criteria.trusts_rules

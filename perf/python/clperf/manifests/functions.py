@@ -15,13 +15,40 @@ import numpy as np
 from clperf.model.errors import UsageError
 from clperf.system.toml_files import suggestion
 
+_INSTALLED = {"site-packages", "dist-packages"}
+_helpers: dict[Path, list[Path]] = {}
+
+
+def helpers_of(file: Path) -> list[Path]:
+    """The user's own modules that its last call imported."""
+    return _helpers.get(file.resolve(), [])
+
+
+def _forget_users_modules(before: set[str], file: Path) -> None:
+    """Another manifest, or the other side of a comparison, has modules of the same names."""
+    places = {}
+    for name in sys.modules.keys() - before:
+        module = vars(sys.modules[name]) if inspect.ismodule(sys.modules[name]) else {}
+        places[name] = module.get("__file__") or next(iter(module.get("__path__") or []), None)
+    own = {
+        name: path
+        for name, place in places.items()
+        if isinstance(place, str)
+        and _INSTALLED.isdisjoint((path := Path(place)).parts)
+        and name.partition(".")[0] not in (*sys.stdlib_module_names, "clperf")
+        and path.suffix != ".so"
+    }
+    for name in own:
+        del sys.modules[name]
+    _helpers[file.resolve()] = [path for _, path in sorted(own.items()) if path.is_file()]
+
 
 def call(file: Path, name: str, offered: dict[str, Any]) -> Any:
     """Gives the function those values that its parameters name."""
     offered = offered | {f"{word}_": offered[word] for word in offered if keyword.iskeyword(word)}
     if not file.is_file():
         raise UsageError(f"there is no {file}")
-    before, compiles = set(sys.modules), sys.dont_write_bytecode
+    before, folders, compiles = set(sys.modules), list(sys.path), sys.dont_write_bytecode
     sys.path.insert(0, str(file.parent))
     sys.dont_write_bytecode = True
     try:
@@ -46,9 +73,5 @@ def call(file: Path, name: str, offered: dict[str, Any]) -> Any:
         line = f", line {frames[-1].lineno}" if frames else ""
         raise UsageError(f"{file}{line}: {type(error).__name__}: {error}") from None
     finally:
-        sys.path.remove(str(file.parent))
-        sys.dont_write_bytecode = compiles
-        # The other side of a comparison has neighbours of the same names.
-        for module in sys.modules.keys() - before:
-            if Path(getattr(sys.modules[module], "__file__", None) or "/").parent == file.parent:
-                del sys.modules[module]
+        _forget_users_modules(before, file)
+        sys.path[:], sys.dont_write_bytecode = folders, compiles

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.manifests import expressions
+from clperf.manifests import expressions, functions
 from clperf.manifests.model import Argument, Manifest, Role, as_number, is_file
 from clperf.model.errors import UsageError
 from clperf.model.terms import Terms
@@ -17,7 +17,8 @@ def _meaning(text: str, folder: Path, size: int) -> str:
     path = folder / name.strip().replace("{n}", str(size))
     if not ((colon or is_file(text)) and path.is_file()):
         return " ".join(text.split())
-    return label_of(path) + colon + function
+    helpers = map(label_of, functions.helpers_of(path))
+    return " with ".join([label_of(path) + colon + function, *helpers])
 
 
 def _is_input(arg: Argument) -> bool:
@@ -32,7 +33,8 @@ def of_case(
     variables: dict[str, expressions.Value],
     shapes: dict[str, tuple[int, ...]],
 ) -> Terms:
-    passes = (expressions.whole(loop.repeat, variables, 0) for loop in manifest.loops)
+    passes = [expressions.whole(loop.repeat, variables, 0) for loop in manifest.loops]
+    passes.append(max(map(manifest.steps.count, manifest.steps)))
     terms = Terms({"repeat": " x ".join(str(count) for count in passes if count != 1) or "1"})
     for arg in manifest.args:
         if arg.role is Role.SCALAR:
@@ -45,6 +47,8 @@ def of_case(
             oracle = _meaning(arg.expect or arg.reference, folder, size) or "the old code"
             limits = {"rtol": arg.rtol, "atol": arg.atol}
             given = [f"{name} {text}" for name, text in limits.items() if text]
+            named = re.findall(r"\w+", " ".join([arg.expect, arg.rtol, arg.atol]))
+            given += [f"{k} = {v}" for k, v in sorted(manifest.defines.items()) if k in named]
             terms.checks[f"the check of {arg.name}"] = ", ".join([oracle, *given])
     return terms
 
@@ -57,6 +61,9 @@ def with_checks_of(manifest: Manifest, old: Manifest, old_folder: Path) -> Manif
     checked = {renamed.get(arg.name, arg.name): arg for arg in old.args if arg.is_output}
     for name in checked.keys() - news:
         raise UsageError(f"it has no argument {name} any more")
+
+    numbers = {name: as_number(text) for name, text in old.defines.items()}
+    renamed |= {name: f"({value})" for name, value in numbers.items() if value is not None}
 
     def formula(text: str) -> str:
         if is_file(text):

@@ -39,6 +39,10 @@ class Program(Protocol):
     needs_build: bool = True
     """False if the file is its own source, so that a checkout is enough to run a revision."""
 
+    def built_binary(self) -> Path | None:
+        """What it runs, if a command of its own builds that."""
+        return None
+
     def has_build_command(self) -> bool:
         """Whether clperf builds it in a revision's checkout, and the user in the work tree."""
         return False

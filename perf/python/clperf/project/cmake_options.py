@@ -135,6 +135,28 @@ def of_build(like: Build | None, project: Path) -> dict[str, str]:
     return toolchain | {name: v for name, v in settings.items() if defaults.get(name) != v}
 
 
+def _written_defaults(source: Path, name: str, *revision: str) -> set[str]:
+    words = ["grep", "-hwF", "-C3", "-e", name, *revision, "--", "*CMakeLists.txt", "*.cmake"]
+    text, start = git.ask(source, *words) or "", rf"\s*\(\s*{re.escape(name)}\s+"
+    options = re.findall(rf'(?i:option){start}"[^"]*"\s*"?([^\s")]*)', text)
+    values = re.findall(rf'(?i:set){start}"?([^"()]*?)"?\s+CACHE\b', text)
+    return {value or "OFF" for value in options} | {*values}
+
+
+def require_no_stale_default(like: Build | None, settings: dict[str, str], commit: str) -> None:
+    """CMake keeps an option's value when its default changes, and it then looks like the user's."""
+    if like is None or not like.cmake_cache:
+        return
+    for name in settings.keys() - TOOLCHAIN:
+        then, now = (_written_defaults(like.source, name, *at) for at in ([commit], []))
+        if now and settings[name] in then - now:
+            raise ClperfError(
+                f"{like.folder} has {name}={settings[name]}, the default of commit {commit[:10]}, "
+                "which has changed since; that would hide the change, so take the new default with "
+                f"`cmake -U {name} {like.folder}`, and build again"
+            )
+
+
 def moved(settings: dict[str, str], top: str, checkout: Path) -> dict[str, str]:
     """A path into the work tree becomes the checkout's, where that has it."""
 

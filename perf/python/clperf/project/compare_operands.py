@@ -12,6 +12,7 @@ from clperf.programs import kinds
 from clperf.project import cmake_cache, git, manifest_search, revisions
 from clperf.project.build import Build, names_file
 from clperf.project.project_paths import ProjectPaths
+from clperf.store.trusted import Trusted
 from clperf.system.console import tell
 
 
@@ -89,12 +90,18 @@ def _built_from(name: str) -> Path | None:
     return None
 
 
-def _builds_workloads(project: Path) -> bool:
-    """Its CMake may be for a library alone, with the manifests beside it."""
+def _names_workloads(project: Path, *revision: str) -> bool:
+    words = ["grep", "-qE", "clperf_add|perf_", *revision, "--", "*CMakeLists.txt", "*.cmake"]
+    return git.run(project, *words).code != 1
+
+
+def _builds_workloads(project: Path, commits: list[str]) -> bool:
+    """Its CMake may be for a library alone, with the manifests beside it, or have been so then."""
     if not (project / "CMakeLists.txt").exists():
         return False
-    search = ["grep", "-qE", "clperf_add|perf_", "--", "*CMakeLists.txt", "*.cmake"]
-    return bool(Build.executables_in(project / "build")) or git.run(project, *search).code != 1
+    if _names_workloads(project):
+        return all(_names_workloads(project, commit) for commit in commits)
+    return bool(Build.executables_in(project / "build"))
 
 
 def settled(paths: ProjectPaths, names: list[str], *, all_revisions: bool = False) -> ProjectPaths:
@@ -110,14 +117,14 @@ def settled(paths: ProjectPaths, names: list[str], *, all_revisions: bool = Fals
     given = paths.build_dir or any(map(names_file, paths.workloads))
     built = None if given else next(filter(None, map(_built_from, reversed(folders))), None)
     paths = replace(paths, source=built or paths.project())
-    if built or given or _builds_workloads(paths.project()):
+    commits = list(filter(None, (_commit(paths.project(), name) for name in revised)))
+    if built or given or _builds_workloads(paths.project(), commits):
         return paths
-    commits = [_commit(paths.project(), name) for name in revised]
-    found = manifest_search.find(paths.project(), list(filter(None, commits)), paths.workloads)
+    found = manifest_search.find(paths.project(), commits, paths.workloads)
     return replace(paths, workloads=found or paths.workloads)
 
 
-def checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, str]:
+def _checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, str]:
     """What to set against `base`: the work tree's manifests, its build, or HEAD in the cache."""
     paths = settled(paths, [base], all_revisions=True)
     project = paths.project()
@@ -140,3 +147,16 @@ def checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, st
         tell(f"note: {folder} was built from {built[:10]}, so HEAD is built in the cache")
         return replace(paths, build_dir=folder), head
     return paths, str(folder.absolute())
+
+
+def parts_of_change(paths: ProjectPaths, base: str) -> list[tuple[ProjectPaths, str]]:
+    """If no workload is named, the recorded programs that nothing else leads to are a part too."""
+    first, side = _checked_out_change(paths, base)
+    folder, project = first.baselines_folder(None), first.project().resolve()
+    recorded = {(folder / name).resolve() for name in Trusted.load(folder).programs.values()}
+    listed = [*map(Path, first.workloads), *Build.executables_in(first.build_folder()).values()]
+    others = recorded - {path.resolve() for path in listed}
+    words = sorted(str(p) for p in others if p.exists() and p.is_relative_to(project))
+    if paths.workloads or not words:
+        return [(first, side)]
+    return [(first, side), _checked_out_change(replace(paths, workloads=words), base)]

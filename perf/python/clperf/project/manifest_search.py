@@ -14,10 +14,10 @@ def is_manifest(path: Path) -> bool:
     text = files.read_text(path, errors="replace")
     head = re.split(r"(?m)^\s*\[+[\w.\"-]+\]", text)[0]
 
-    def has(key: str, part: str) -> bool:
-        return bool(re.search(rf"""(?im)(^|[{{,])\s*["']?{key}["']?\s*=""", part))
+    def has(key: str, part: str, start: str = "") -> bool:
+        return bool(re.search(rf"""(?im)(^|[{{,])\s*["']?{key}["']?\s*=\s*{start}""", part))
 
-    return (has("source", head) and has("kernel", text)) or has("command", head)
+    return (has("source", head) and has("kernel", text)) or has("command", head, r"\[")
 
 
 def _in(folder: Path) -> list[str]:

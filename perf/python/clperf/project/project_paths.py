@@ -96,7 +96,12 @@ class ProjectPaths:
 
     def notes(self) -> list[str]:
         """In someone else's project, clperf's own workloads must not pass for theirs."""
-        return [BUILT_IN] if self._falls_back_on_built_ins() else []
+        if self._falls_back_on_built_ins():
+            return [BUILT_IN]
+        known = {each.program for each in self.recorded}
+        found = manifest_search.find(Path.cwd(), [], []) if known else []
+        others = [path for path in found if Path(path).resolve() not in known]
+        return [f"{path} has no baseline, so it was not judged" for path in others]
 
     def with_recorded_programs(self) -> Self:
         """In a project with no build, whose baselines were all recorded from files in it, naming

@@ -23,7 +23,8 @@ class Recorded:
         """What to say if the program is gone."""
         words = ["baseline", "retire", self.name, "--everywhere", "--baselines", str(self.folder)]
         return (
-            f"{self.name} has a baseline, but {self.program} is gone; if that is meant, run "
+            f"{self.name} has a baseline, but {self.program} is gone; if it was renamed, "
+            "compare the new file with an earlier commit first; if it is meant, run "
             f"`{shlex.join(words)}`"
         )
 

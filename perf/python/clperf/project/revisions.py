@@ -139,6 +139,7 @@ def build_revision(source: Path, commit: str, like: Build | None, workloads: lis
     """Builds `workloads`, or all of them, unless the cache has them already."""
     settings = cmake_options.of_build(like, source)
     home = _home(source, commit, _as_flags(settings))
+    cmake_options.require_no_stale_default(like, settings, commit)
     build, configured, began = home / "build", home / "configured", home / "building"
 
     with locks.holding(home / ".lock", f"another build of {commit[:12]}"):

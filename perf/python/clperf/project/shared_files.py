@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clperf.project import git
 from clperf.system import files
-from clperf.system.file_kinds import is_code, is_data
+from clperf.system.file_kinds import COMPILED_SUFFIXES, is_code, is_data
 
 _PACKAGES = ("site-packages", "dist-packages")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -89,6 +89,21 @@ def _copies_of_project(paths: list[Path], top: Path, old_top: Path) -> Iterable[
             yield path
 
 
+def _built_elsewhere(paths: list[Path], top: Path, old_top: Path) -> list[Path]:
+    """If the change edits what has to be compiled, any binary that the user made may hold that."""
+    binaries = [
+        path
+        for path in paths
+        if not _packages_folder(path)
+        and not any((f / mark).exists() for f in path.parents for mark in _ENVIRONMENT_MARKS)
+        and _is_compiled(path)
+    ]
+    names = (git.ask(top, "ls-files", "-z") or "").split("\0") if binaries else []
+    compiled = [name for name in names if Path(name).suffix in COMPILED_SUFFIXES]
+    _, edited, added = filecmp.cmpfiles(top, old_top, compiled, shallow=False)
+    return binaries if edited or added else []
+
+
 def of_the_user(paths: Collection[str]) -> list[str]:
     """Without Python's own, and its packages."""
     return sorted(p for p in paths if not (_is_pythons(Path(p)) or _packages_folder(Path(p))))
@@ -115,4 +130,6 @@ def of_the_change(
     found = [path for path in inside if not is_input(path)]
     if old_top and paths - inside:
         found += _copies_of_project(sorted(paths - inside), top, old_top)
-    return sorted(map(str, found))
+        others = [path for path in paths - inside if not is_input(path)]
+        found += _built_elsewhere(others, top, old_top)
+    return sorted(set(map(str, found)))

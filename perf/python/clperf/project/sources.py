@@ -4,12 +4,15 @@ import hashlib
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from clperf.model.errors import ClperfError
 from clperf.project import git
 from clperf.project.build import Build
 from clperf.store import kept_files
+from clperf.system.file_kinds import COMPILED_SUFFIXES
 
 # Make, Ninja and the compiler list in these what a build has read.
 _DEPENDENCY_FILES = ("*.d", "build.make", "Makefile.cmake", "build.ninja", ".ninja_deps")
@@ -34,6 +37,20 @@ def tracked(top: Path) -> set[str]:
     return set(_names(top, "ls-files", "-z", "--recurse-submodules"))
 
 
+def first_to_hold(path: Path, text: str) -> str:
+    """The first commit that put the text into a file; empty if none has. Raises ClperfError if
+    that may lie beyond a shallow clone's history."""
+    words = ["log", "--reverse", "--format=%H %P", f"-S{text}", "--", path.name]
+    commit, _, parents = (git.ask(path.parent, *words) or "").partition("\n")[0].partition(" ")
+    is_shallow = git.ask(path.parent, "rev-parse", "--is-shallow-repository") == "true"
+    if commit and is_shallow and not parents:
+        raise ClperfError(
+            f"{path.name} names no commit for it, and this clone is too shallow to show which "
+            "commit listed it"
+        )
+    return commit
+
+
 def _read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
     """Those that the lists of dependencies name. These may give a path from any folder."""
     text = b"\n".join(path.read_bytes() for path in lists if path.is_file()) if names else b""
@@ -55,9 +72,27 @@ def _outside(build: Build, top: Path, names: Iterable[str]) -> list[str]:
     return sorted(name for name in names if not (top / name).is_relative_to(folder))
 
 
+def _newer_than_binary(binary: Path | None) -> list[str]:
+    """No list says what went into it, but a compiler leaves the names of its sources there."""
+    if not (binary and binary.is_file() and (top := repository_of(binary.parent))):
+        return []
+    held = [top / name for name in sorted(tracked(top)) if Path(name).suffix in COMPILED_SUFFIXES]
+    counts, built_at = Counter(path.name for path in held), binary.stat().st_mtime_ns
+    newer = [
+        p for p in held if counts[p.name] == 1 and p.exists() and p.stat().st_mtime_ns > built_at
+    ]
+    data = binary.read_bytes() if newer else b""
+    named = (p for p in newer if any(os.fsencode(f"{a}{p.name}\0") in data for a in "\0/"))
+    return [os.path.relpath(path, top) for path in named]
+
+
 def newer_than_build(build: Build, workload: str) -> list[str]:
     """The sources that have changed since the workload was last built."""
-    is_built = build.program(workload).needs_build and not build.is_given(workload)
+    found_as = build.program(workload)
+    if build.is_given(workload):
+        return _newer_than_binary(found_as.built_binary())
+    generated = (p.resolve().is_relative_to(build.folder.resolve()) for p in found_as.sources())
+    is_built = found_as.needs_build or any(generated)
     if not (is_built and build.cmake_cache and (top := repository_of(build.source))):
         return []
     held, made = tracked(top), build.commit

@@ -1,11 +1,12 @@
 """Records, accepts and rebuilds baselines. Each function says what it does as it goes."""
 
+import copy
 import itertools
 from dataclasses import replace
 
 from clperf.gate import oracle, run
 from clperf.gate.baseline_plan import BaselinePlan
-from clperf.gate.old_side import UNFOLLOWED, NoOldCodeError
+from clperf.gate.old_side import UNFOLLOWED, Built, NoOldCodeError
 from clperf.measure.sampler import FRESH
 from clperf.model.cases import Case
 from clperf.model.errors import Exit
@@ -20,7 +21,9 @@ from clperf.store import cache, environments, references
 from clperf.system import files
 from clperf.system.console import Progress, say, tell
 
-UNCOMMITTED = "note: the code has uncommitted edits, so other machines cannot compare with it"
+UNCOMMITTED = (
+    "note: the code has uncommitted edits, so other machines do not take it as trusted yet"
+)
 # What `accept --outputs` takes.
 NEW_ANSWERS = (Reason.OTHER_ANSWER, Reason.FAILS_OLD_CHECK, Reason.NO_LONGER_CHECKED)
 
@@ -115,6 +118,20 @@ def _store(
     return codes
 
 
+def _without_regressions(plan: BaselinePlan, cases: list[Case]) -> list[Case]:
+    """A baseline would take the trusted commit's place, and so hide what has got worse since."""
+    judged, refused = copy.copy(plan), set()
+    judged.cases = [case for case in cases if isinstance(plan.old_side(case), Built)]
+    for case, family in zip(judged.cases, run.families(judged, len(cases)), strict=True):
+        if worse := next((verdict for verdict in family if verdict.fails), None):
+            refused.add(case)
+            say(
+                f"{worse.verdict} against the trusted commit, not recorded: {worse.case}; "
+                "if that is meant, `baseline accept` takes it"
+            )
+    return [case for case in cases if case not in refused]
+
+
 def record(plan: BaselinePlan, processes: int, *, only_missing: bool) -> list[Exit]:
     runnable = (case for case in plan.cases if not plan.why_lost(case))
     cases = [case for case in runnable if not (only_missing and case in plan.baselines)]
@@ -124,7 +141,9 @@ def record(plan: BaselinePlan, processes: int, *, only_missing: bool) -> list[Ex
         return [Exit.FINE]
     with plan.measuring():
         plan.observe()
-        return _store(plan, list(map(plan.job, cases)), processes, only_missing=only_missing)
+        cases = _without_regressions(plan, cases) if only_missing else cases
+        jobs = list(map(plan.job, cases))
+        return [Exit.FINE, *_store(plan, jobs, processes, only_missing=only_missing)]
 
 
 def _standing_for_all(family: list[Verdict]) -> Verdict:
@@ -153,6 +172,9 @@ def accept(plan: BaselinePlan, processes: int, *, outputs: bool = False) -> list
                 hint = "; --outputs takes it" if verdict.reason in NEW_ANSWERS else ""
                 say(f"{verdict.verdict}, not accepted: {case.name}: {verdict.message}{hint}")
                 codes.append(Exit.FINE if verdict.known else Outcome(verdict.verdict).exit_code)
+            elif verdict.reason is Reason.NOT_COMPARED and not outputs:
+                say(f"not accepted: {case.name}: {verdict.message}; --outputs takes it")
+                codes.append(Exit.BROKEN)
             elif old and verdict.verdict is Finding.PASS:
                 codes.append(Exit.FINE)
                 passed.append(case)

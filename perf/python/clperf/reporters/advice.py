@@ -28,7 +28,7 @@ _ALWAYS = {
 # By whether the old side is a baseline or the trusted commit, or else another version.
 _IF_MEANT = {
     Reason.OTHER_WORK: ("`baseline accept`", "--trust-rules"),
-    Reason.NOT_COMPARED: ("`baseline accept`", "--trust-rules"),
+    Reason.NOT_COMPARED: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.FAILS_OLD_CHECK: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.NO_LONGER_CHECKED: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.OTHER_ANSWER: ("`baseline accept --outputs`", ""),

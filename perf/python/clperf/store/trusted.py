@@ -50,14 +50,14 @@ class Trusted:
             return cls()
         document = toml_files.load(path)
         try:
-            top = toml_files.fields(document, ["commit"], list(_TABLES))
+            top = toml_files.fields(document, [], ["commit", *_TABLES])
             commits, programs, cases = (top.get(name, {}) for name in _TABLES)
             if not all(isinstance(table, dict) for table in (commits, programs, cases)):
                 raise UsageError("commits, programs and cases are tables")
             if not all(isinstance(names, list) for names in cases.values()):
                 raise UsageError("[cases] holds lists of names")
             return cls(
-                _commit(top["commit"]),
+                _commit(top["commit"]) if "commit" in top else "",
                 {name: _commit(commit) for name, commit in commits.items()},
                 {name: str(program) for name, program in programs.items()},
                 {kind: [Case.parse(str(name)) for name in names] for kind, names in cases.items()},
@@ -66,7 +66,7 @@ class Trusted:
             raise UsageError(f"{path}: {error}") from None
 
     def save(self, folder: Path) -> None:
-        lines = [_HEAD, f'commit = "{self.commit}"']
+        lines = [_HEAD, f'commit = "{self.commit}"'] if self.commit else [_HEAD]
         for name, meaning in _TABLES.items():
             if rows := [f"{_quoted(k)} = {_value(v)}" for k, v in vars(self)[name].items() if v]:
                 lines += ["", f"# {meaning}", f"[{name}]", *sorted(rows)]
@@ -77,7 +77,7 @@ class Trusted:
         return sorted({case.workload for cases in self.cases.values() for case in cases})
 
     def commit_for(self, case: Case) -> str:
-        """Empty if there is no file."""
+        """Empty if there is no file, or if the case was recorded from uncommitted code."""
         return self.commits.get(case.name) or self.commits.get(case.workload, self.commit)
 
     def cases_for(self, workload: str, device: Device) -> list[Case]:
@@ -94,23 +94,23 @@ class Trusted:
         listed already."""
         names = {case.workload for case in cases}
         whole = {name for name in names if {*self.cases_for(name, device)} <= {*cases}}
-        if not self.commit:
-            return replace(self, commit=commit)
+        top = commit if self.commit or whole >= {*self.workloads} else ""
         commits = dict.fromkeys(self.workloads, self.commit) | self.commits
         commits = {name: at for name, at in commits.items() if name.split("/")[0] not in whole}
-        commits |= {case.name: commit for case in cases if case.workload not in whole}
+        commits |= {c.workload if c.workload in whole else c.name: commit for c in cases}
         commits = {
             name: at
             for name, at in commits.items()
-            if at != (commits.get(name.split("/")[0], commit) if "/" in name else commit)
+            if at != (commits.get(name.split("/")[0], top) if "/" in name else top)
         }
-        return replace(self, commit=commit, commits=commits)
+        return replace(self, commit=top, commits=commits)
 
     def without(self, retired: Collection[Case]) -> Self:
         cases = {kind: [c for c in own if c not in retired] for kind, own in self.cases.items()}
         left = {name for own in cases.values() for c in own for name in (c.name, c.workload)}
         return replace(
             self,
+            commit=self.commit if left else "",
             commits={name: at for name, at in self.commits.items() if name in left},
             programs={name: path for name, path in self.programs.items() if name in left},
             cases=cases,

@@ -96,6 +96,10 @@ class ApplicationProgram(Program):
     def has_build_command(self) -> bool:
         return bool(self._application().build)
 
+    def built_binary(self) -> Path | None:
+        found = self._application()
+        return Path(found.folder, found.command[0]) if found.build else None
+
     def name(self) -> str:
         return self._application().name
 
