@@ -1,4 +1,4 @@
-// Counts launches, transfers, allocations and waits.
+// Counts launches, transfers and waits.
 #include <tuple>
 
 #include "body_mark.hpp"
@@ -15,16 +15,6 @@ template <auto Call, row_number Row, typename Result = cl_int>
 Result plain(auto... arguments) {
   const counted_call call(Row, 0, Row == waits);
   return (driver.*Call)(arguments...);
-}
-
-template <auto Call>
-cl_mem allocate(auto... arguments) {
-  counted_call call(allocations);
-  cl_mem memory = (driver.*Call)(arguments...);
-  if (memory != nullptr) {
-    call.add_bytes(info<std::size_t>(driver.clGetMemObjectInfo, memory, CL_MEM_SIZE));
-  }
-  return memory;
 }
 
 // Where the arguments of a transfer say how much it moves, counted from the one after the queue.
@@ -109,19 +99,17 @@ cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions
                     given(local, dimensions),
                     given(after, count)};
   const auto counted = [&] { return enqueue(row_of(call), 0, false, queue, event, submit); };
-  return is_captured(call) ? capture(call, counted) : counted();
+  const cl_int status = is_captured(call) ? capture(call, counted) : counted();
+  if (status != CL_SUCCESS) {
+    tell_failure("clEnqueueNDRangeKernel", status, facts_of(kernel).name);
+  }
+  return status;
 }
 
 cl_int launch_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event* after,
                    cl_event* event) {
   constexpr std::size_t one = 1;
   return launch_range(queue, kernel, 1, nullptr, &one, &one, count, after, event);
-}
-
-void* allocate_shared(cl_context context, cl_svm_mem_flags flags, std::size_t bytes,
-                      cl_uint alignment) {
-  const counted_call call(allocations, bytes);
-  return driver.clSVMAlloc(context, flags, bytes, alignment);
 }
 
 cl_int platform_info(cl_platform_id platform, cl_platform_info what, std::size_t room, void* value,
@@ -169,15 +157,6 @@ void hook_calls(cl_icd_dispatch& table) {
   table.clEnqueueTask = launch_task;
   table.clFinish = plain<&calls::clFinish, waits>;
   table.clWaitForEvents = plain<&calls::clWaitForEvents, waits>;
-  table.clCreateBuffer = allocate<&calls::clCreateBuffer>;
-  table.clCreateBufferWithProperties = allocate<&calls::clCreateBufferWithProperties>;
-  table.clCreateImage = allocate<&calls::clCreateImage>;
-  table.clCreateImage2D = allocate<&calls::clCreateImage2D>;
-  table.clCreateImage3D = allocate<&calls::clCreateImage3D>;
-  table.clCreateImageWithProperties = allocate<&calls::clCreateImageWithProperties>;
-  table.clSVMAlloc = allocate_shared;
-  table.clReleaseMemObject = plain<&calls::clReleaseMemObject, releases>;
-  table.clSVMFree = plain<&calls::clSVMFree, releases, void>;
   table.clGetDeviceIDs = plain<&calls::clGetDeviceIDs, setups>;
   table.clCreateContext = plain<&calls::clCreateContext, setups, cl_context>;
   table.clCreateContextFromType = plain<&calls::clCreateContextFromType, setups, cl_context>;

@@ -240,6 +240,12 @@ bool is_captured(const launch& call) {
          ++book->launches_seen == wanted.launch;
 }
 
+void note_pointer_argument(cl_kernel kernel, cl_uint index) {
+  if (lasting<capturing>().launch != 0) {
+    noting(CL_SUCCESS, kernel, index, {"", 0, true});
+  }
+}
+
 cl_int capture(const launch& call, const std::function<cl_int()>& submit) {
   std::unique_lock lock(tables);
   kernel_arguments given = lasting<capturing>().arguments[call.kernel];

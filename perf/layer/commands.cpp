@@ -16,6 +16,7 @@ constexpr std::size_t patience_at_waits = 8;
 
 struct command {
   cl_event event;
+  cl_event start;  ///< Null, or the marker whose end is the command's start.
   cl_command_queue queue;
   std::uint64_t row, enqueued;
   bool counts;
@@ -60,8 +61,11 @@ bool settle(const command& each) {
   cl_ulong queued = 0;
   cl_ulong start = 0;
   cl_ulong end = 0;
-  if (each.counts && read_time(each.event, CL_PROFILING_COMMAND_START, start) &&
-      read_time(each.event, CL_PROFILING_COMMAND_END, end) && start <= end) {
+  const bool has_started = each.start != nullptr
+                               ? read_time(each.start, CL_PROFILING_COMMAND_END, start)
+                               : read_time(each.event, CL_PROFILING_COMMAND_START, start);
+  if (each.counts && has_started && read_time(each.event, CL_PROFILING_COMMAND_END, end) &&
+      start <= end) {
     end += planted_delay(each.row, end - start);
     add(book->rows[each.row].device_ns, end - start);
     add(book->rows[each.row].timed, 1);
@@ -72,6 +76,9 @@ bool settle(const command& each) {
     }
   }
   driver.clReleaseEvent(each.event);
+  if (each.start != nullptr) {
+    driver.clReleaseEvent(each.start);
+  }
   --book->unfinished;
   return true;
 }
@@ -134,11 +141,11 @@ counted_call::~counted_call() {
   }
 }
 
-void counted_call::follow(cl_command_queue queue, cl_event event) const {
+void counted_call::follow(cl_command_queue queue, cl_event event, cl_event start) const {
   activity& state = lasting<activity>();
   add(book->unfinished, 1);
   std::unique_lock lock(tables);
-  state.unfinished.push_back({event, queue, row_, began_, counts_});
+  state.unfinished.push_back({event, start, queue, row_, began_, counts_});
   const bool crowded = state.unfinished.size() >= state.sweep_at;
   lock.unlock();
   if (crowded) {

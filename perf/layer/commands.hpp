@@ -15,7 +15,8 @@ class counted_call {
   ~counted_call();
 
   /// Takes over a reference to the event of the call's command, to read its time when it is done.
-  void follow(cl_command_queue queue, cl_event event) const;
+  /// With `start`, which it takes over too, that time begins at the end of that event.
+  void follow(cl_command_queue queue, cl_event event, cl_event start) const;
   void failed() { counts_ = false; }
   /// For a call that does a part of the work of another.
   void adds_only_time() { calls_ = 0; }
@@ -29,18 +30,21 @@ class counted_call {
 
 /// `submit` enqueues a command with the place for an event that it is given.
 cl_int enqueue(std::uint64_t row, std::uint64_t bytes, bool blocking, cl_command_queue queue,
-               cl_event* wanted, auto submit) {
+               cl_event* wanted, auto submit, cl_event start = nullptr) {
   counted_call call(row, bytes, blocking);
   cl_event own = nullptr;
   const cl_int status = submit(wanted != nullptr ? wanted : &own);
   if (status != CL_SUCCESS) {
     call.failed();
+    if (start != nullptr) {
+      driver.clReleaseEvent(start);
+    }
     return status;
   }
   if (wanted != nullptr) {
     driver.clRetainEvent(own = *wanted);
   }
-  call.follow(queue, own);
+  call.follow(queue, own, start);
   return status;
 }
 

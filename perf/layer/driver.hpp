@@ -54,6 +54,8 @@ inline cl_int answer(const void* data, std::size_t bytes, std::size_t room, void
 
 /// Each puts its functions into the layer's table.
 void hook_calls(cl_icd_dispatch& table);
+void hook_memory(cl_icd_dispatch& table);
+void hook_extensions(cl_icd_dispatch& table);
 void hook_programs(cl_icd_dispatch& table);
 void hook_queues(cl_icd_dispatch& table);
 void hook_capture(cl_icd_dispatch& table);

@@ -36,6 +36,8 @@ void begin(cl_icd_dispatch& table) {
     add_build_options(options);
   }
   hook_calls(table);
+  hook_memory(table);
+  hook_extensions(table);
   hook_programs(table);
   hook_queues(table);
   hook_capture(table);

@@ -73,6 +73,18 @@ bool open_ledger() {
 
 void tell(const json& entry) { append(lasting<channels>().journal, entry.text() + '\n'); }
 
+void tell_failure(const char* call, std::int32_t status, const std::string& detail) {
+  // A program that tunes itself may fail without end.
+  constexpr std::uint64_t most_told = 200;
+  constexpr std::size_t longest_detail = 2000;
+  if (book->failures++ < most_told) {
+    tell(json()
+             .add("failed", std::string(call))
+             .add("status", std::to_string(status))
+             .add("detail", detail.substr(0, longest_detail)));
+  }
+}
+
 std::uint64_t new_row(json description) {
   const std::uint64_t number = first_kernel_row + book->kernel_rows++;
   if (number >= ledger::most_rows) {

@@ -54,6 +54,8 @@ struct ledger {
   counter waits_ended;
   counter bodies, body_ns;
   counter launches_seen;  ///< Of the kernel that is to be captured.
+  counter held_buffers, held_bytes, peak_bytes;
+  counter failures;
 
   row rows[most_rows];
 
@@ -67,6 +69,10 @@ bool open_ledger();
 
 /// Appends a line to the journal, which holds what is said once: names, sources and captures.
 void tell(const json& entry);
+
+/// Tells of a call that failed, since a program may then go on without the device. `detail` is a
+/// build log or a kernel's name.
+void tell_failure(const char* call, std::int32_t status, const std::string& detail);
 
 /// A row for `description`, which goes into the journal.
 std::uint64_t new_row(json description);

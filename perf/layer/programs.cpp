@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <unordered_map>
 
 #include "commands.hpp"
@@ -30,6 +31,7 @@ struct tally {
 struct known_kernel {
   kernel_facts facts;
   tally* counts = nullptr;
+  std::uint64_t* launches = nullptr;  ///< Of all kernels of its name.
 };
 
 // A handle's entry is replaced when the driver hands the handle out again.
@@ -37,7 +39,10 @@ struct registry {
   std::unordered_map<cl_program, std::shared_ptr<const origin>> programs;
   std::unordered_map<cl_kernel, known_kernel> kernels;
   std::map<std::pair<std::string, std::size_t>, tally> tallies;
+  std::map<std::string, std::uint64_t> launches;
   std::set<std::size_t> described;
+  /// By the hash of each binary that the program was handed, which it may load again.
+  std::unordered_map<std::size_t, std::shared_ptr<const origin>> binaries;
   std::string extra_options;
 };
 
@@ -72,7 +77,8 @@ void remember(cl_kernel kernel, cl_program program) {
                      origin_of(program)};
   const std::lock_guard lock(tables);
   tally& counts = lasting<registry>().tallies[{facts.name, facts.made_from->hash}];
-  lasting<registry>().kernels[kernel] = {std::move(facts), &counts};
+  std::uint64_t& launches = lasting<registry>().launches[facts.name];
+  lasting<registry>().kernels[kernel] = {std::move(facts), &counts, &launches};
 }
 
 // A kernel can come from an extension's function, which no layer sees.
@@ -118,7 +124,8 @@ std::uint64_t planted_slowdown(const std::string& kernel) {
   return is_named ? std::strtoull(&asked[kernel.size() + 1], nullptr, 10) : 0;
 }
 
-std::uint64_t new_kernel_row(const launch& call, const kernel_facts& facts, bool with_geometry) {
+std::uint64_t new_kernel_row(const launch& call, const kernel_facts& facts, std::uint64_t ordinal,
+                             bool with_geometry) {
   auto* device = info<cl_device_id>(driver.clGetCommandQueueInfo, call.queue, CL_QUEUE_DEVICE);
   if (book->detailed != 0) {
     describe_once(*facts.made_from, call.kernel, device);
@@ -126,6 +133,7 @@ std::uint64_t new_kernel_row(const launch& call, const kernel_facts& facts, bool
   json entry;
   entry.add("kernel", facts.name)
       .add("of_program", facts.made_from->hash)
+      .add("first_launch", ordinal)
       .add("device", text_info(driver.clGetDeviceInfo, device, CL_DEVICE_NAME));
   if (with_geometry) {
     entry.add("global", call.global).add("local", call.local);
@@ -162,15 +170,33 @@ cl_program from_source(cl_context context, cl_uint count, const char** texts,
   return remember(program, {{{source, "", {}}}, ""});
 }
 
+// Returns `status`.
+cl_int noting_failure(const char* call, cl_program program, cl_int status) {
+  if (status != CL_SUCCESS) {
+    const auto count = info<cl_uint>(driver.clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
+    std::vector<cl_device_id> devices(count);
+    driver.clGetProgramInfo(program, CL_PROGRAM_DEVICES, count * sizeof(cl_device_id),
+                            devices.data(), nullptr);
+    std::string log;
+    for (cl_device_id device : devices) {
+      log += text_info(driver.clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+    }
+    tell_failure(call, status, log);
+  }
+  return status;
+}
+
 // The driver may call back, and the program make its kernels, before a build returns.
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
              void (*done)(cl_program, void*), void* data) {
   const counted_call call(builds);
   origin made = *origin_of(program);
-  made.options = or_empty(options);
+  // A binary keeps the options that it was made with.
+  made.options = made.reloaded ? made.options : or_empty(options);
   remember(program, made);
   return with_extra_options(options, [&](const char* all) {
-    return driver.clBuildProgram(program, count, devices, all, done, data);
+    return noting_failure("clBuildProgram", program,
+                          driver.clBuildProgram(program, count, devices, all, done, data));
   });
 }
 
@@ -190,8 +216,9 @@ cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, c
   }
   remember(program, made);
   return with_extra_options(options, [&](const char* all) {
-    return driver.clCompileProgram(program, count, devices, all, header_count, headers, names, done,
-                                   data);
+    return noting_failure("clCompileProgram", program,
+                          driver.clCompileProgram(program, count, devices, all, header_count,
+                                                  headers, names, done, data));
   });
 }
 
@@ -221,6 +248,20 @@ cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, 
   return remember(link_with(options, status), made);
 }
 
+std::size_t hash_of(const unsigned char* binary, std::size_t bytes) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(binary), bytes});
+}
+
+// Only a program for one device is followed.
+void note_binary(cl_program program, const unsigned char* binary) {
+  const auto bytes = info<std::size_t>(driver.clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+  if (binary != nullptr && bytes > 0) {
+    auto made = origin_of(program);
+    const std::lock_guard lock(tables);
+    lasting<registry>().binaries[hash_of(binary, bytes)] = std::move(made);
+  }
+}
+
 // A driver may put off compiling until it is asked for the binary.
 cl_int program_info(cl_program program, cl_program_info what, std::size_t room, void* value,
                     std::size_t* size) {
@@ -228,7 +269,29 @@ cl_int program_info(cl_program program, cl_program_info what, std::size_t room, 
   if (what == CL_PROGRAM_BINARY_SIZES || what == CL_PROGRAM_BINARIES) {
     call.emplace(builds).adds_only_time();
   }
-  return driver.clGetProgramInfo(program, what, room, value, size);
+  const cl_int status = driver.clGetProgramInfo(program, what, room, value, size);
+  if (status == CL_SUCCESS && what == CL_PROGRAM_BINARIES && value != nullptr) {
+    note_binary(program, *static_cast<const unsigned char* const*>(value));
+  }
+  return status;
+}
+
+cl_program from_binary(cl_context context, cl_uint count, const cl_device_id* devices,
+                       const std::size_t* lengths, const unsigned char** binaries, cl_int* statuses,
+                       cl_int* status) {
+  const counted_call call(setups);
+  cl_program program = driver.clCreateProgramWithBinary(context, count, devices, lengths, binaries,
+                                                        statuses, status);
+  origin made{{}, "", false};
+  if (program != nullptr) {
+    const std::lock_guard lock(tables);
+    const auto& known = lasting<registry>().binaries;
+    if (const auto found = known.find(hash_of(binaries[0], lengths[0])); found != known.end()) {
+      made = *found->second;
+      made.reloaded = true;
+    }
+  }
+  return remember(program, made);
 }
 
 template <auto Create>
@@ -239,9 +302,13 @@ cl_program without_source(auto... arguments) {
 
 cl_kernel create_kernel(cl_program program, const char* name, cl_int* status) {
   const counted_call call(setups);
+  cl_int own = CL_SUCCESS;
+  status = status != nullptr ? status : &own;
   cl_kernel kernel = driver.clCreateKernel(program, name, status);
   if (kernel != nullptr) {
     remember(kernel, program);
+  } else {
+    tell_failure("clCreateKernel", *status, or_empty(name));
   }
   return kernel;
 }
@@ -304,6 +371,7 @@ std::uint64_t row_of(const launch& call) {
   std::unique_lock lock(tables);
   const known_kernel& kernel = known(call.kernel, lock);
   tally& counts = *kernel.counts;
+  const std::uint64_t ordinal = ++*kernel.launches;
   for (const geometry& each : counts.geometries) {
     if (std::ranges::equal(each.global, call.global) &&
         std::ranges::equal(each.local, call.local)) {
@@ -316,7 +384,7 @@ std::uint64_t row_of(const launch& call) {
   const bool has_room = counts.geometries.size() < most_geometries;
   const kernel_facts facts = kernel.facts;
   lock.unlock();
-  const std::uint64_t row = new_kernel_row(call, facts, has_room);
+  const std::uint64_t row = new_kernel_row(call, facts, ordinal, has_room);
   lock.lock();
   if (has_room) {
     counts.geometries.push_back(
@@ -334,7 +402,7 @@ void add_build_options(const std::string& options) {
 void hook_programs(cl_icd_dispatch& table) {
   using calls = cl_icd_dispatch;
   table.clCreateProgramWithSource = from_source;
-  table.clCreateProgramWithBinary = without_source<&calls::clCreateProgramWithBinary>;
+  table.clCreateProgramWithBinary = from_binary;
   table.clCreateProgramWithIL = without_source<&calls::clCreateProgramWithIL>;
   table.clCreateProgramWithBuiltInKernels =
       without_source<&calls::clCreateProgramWithBuiltInKernels>;

@@ -22,6 +22,7 @@ struct origin {
   std::string options;  ///< Of its build or link.
   bool whole = true;    ///< False if a binary went into it.
   std::size_t hash = 0;
+  bool reloaded = false;  ///< From a binary that this process had made itself.
 
   [[nodiscard]] json described() const;
 };

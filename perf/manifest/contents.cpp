@@ -71,8 +71,10 @@ void check_floats(const planned_buffer& planned, const any_buffer& buffer) {
     const double allowed = atol + rtol * std::abs(expected);
     // The host's wider type does not overflow where the kernel's does.
     const bool overflowed = std::is_same_v<T, float> && value == static_cast<float>(expected);
+    // In a buffer without contents of its own, NaN marks what was never written.
+    const bool masked = std::isnan(expected) && std::isnan(value) && !planned.initial.empty();
     if ((std::isfinite(expected) && std::abs(value - expected) <= allowed) || value == expected ||
-        overflowed) {
+        overflowed || masked) {
       return;
     }
     const char* hint = std::isnan(value) ? "; it was not written, or comes from outside a buffer"

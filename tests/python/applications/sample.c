@@ -103,6 +103,9 @@ static void* passes(void* unused) {
       clSetKernelArg(kernels[i], 0, sizeof on.data, &on.data);
       launch(on.queue, kernels[i], COUNT, NULL);
     }
+    if (access("leak", F_OK) == 0) {
+      clCreateBuffer(on.context, CL_MEM_READ_WRITE, 1 << 20, NULL, NULL);
+    }
     clFinish(on.queue);
   }
   float result[COUNT];
@@ -197,6 +200,29 @@ static void flood(void) {
   printf("grew by %ld KiB\n", late.ru_maxrss - early.ru_maxrss);
 }
 
+// NUMBER replays of a command buffer that holds one launch.
+static void replays(cl_platform_id platform) {
+  struct setup on = begin();
+  const size_t items = COUNT;
+#define EXTENSION(type, name) ((type(*)())clGetExtensionFunctionAddressForPlatform(platform, name))
+  void* commands = EXTENSION(void*, "clCreateCommandBufferKHR")(1, &on.queue, NULL, NULL);
+  REQUIRE(!EXTENSION(cl_int, "clCommandNDRangeKernelKHR")(
+      commands, NULL, NULL, kernel_of(on, "add"), 1, NULL, &items, NULL, 0, NULL, NULL, NULL));
+  REQUIRE(!EXTENSION(cl_int, "clFinalizeCommandBufferKHR")(commands));
+  for (long i = 0; i < number; ++i) {
+    REQUIRE(!EXTENSION(cl_int, "clEnqueueCommandBufferKHR")(0, NULL, commands, 0, NULL, NULL));
+    clFinish(on.queue);
+  }
+}
+
+// Does without the device if the kernels do not build.
+static void optional(void) {
+  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+  if (clBuildProgram(from_source(context), 0, NULL, "-DSTEP=1", NULL, NULL) == CL_SUCCESS) {
+    passes(NULL);
+  }
+}
+
 int main(int count, char** words) {
   const char* scene = words[1];
   number = count > 2 ? atol(words[2]) : 1;
@@ -221,6 +247,12 @@ int main(int count, char** words) {
     unnoticed();
   } else if (strcmp(scene, "linked") == 0) {
     linked();
+  } else if (strcmp(scene, "replays") == 0) {
+    cl_platform_id platform;
+    clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    replays(platform);
+  } else if (strcmp(scene, "optional") == 0) {
+    optional();
   } else if (strcmp(scene, "flood") == 0) {
     flood();
   } else if (strcmp(scene, "looks") != 0) {

@@ -28,11 +28,13 @@ def record(path="app.toml"):
 
 def findings(*words, code=0):
     found = verdicts(*words, *COARSE, code=code)
-    return {v["case"].partition("/kernel=")[2]: v for v in found}
+    return {v["case"].partition("=")[2]: v for v in found}
 
 
 def recorded_cases():
-    return list(read_json(next(Path("baselines").glob("*/app.json")))["cases"])
+    cases = read_json(next(Path("baselines").glob("*/app.json")))["cases"]
+    assert f"{WHOLE}/total=kernels" in cases
+    return [case for case in cases if "/total=" not in case]
 
 
 def git(*words):
@@ -238,3 +240,12 @@ def test_cmake_builds_the_application_for_its_test():
     record("app")
     said = run("ctest", "--test-dir", "build", "-V", "-L", "perf").stdout
     assert "perf.app.app" in said and "any/8/kernel=add time (ms)" in said
+
+
+def test_init_names_the_draft_and_accounts_for_every_file_and_variable(monkeypatch):
+    monkeypatch.setenv("GEGL_USE_OPENCL", "a secret")
+    Path("crack-it.sh").write_text("echo a >> found.txt; touch out_$(ls out_* | wc -l).bin")
+    perf("init", "--", "sh", "crack-it.sh")
+    draft = Path("crack_it.toml").read_text()
+    assert '\n  "found.txt",' in draft and '# "out_0.bin"' in draft
+    assert "GEGL_USE_OPENCL" in draft and "secret" not in draft

@@ -109,3 +109,33 @@ def test_a_clblast_client():
     assert "it replays" in perf("capture", "app.toml").stdout
     build(301)
     assert slower_kernels("check", "app.toml") == {"XscalFast"}
+
+
+def test_nan_and_an_include_of_a_macro_replay_without_the_application():
+    sample()
+    Path("mask.h").write_text("#define MASKED (get_global_id(0) % 2 ? NAN : 1)\n")
+    Path("sample.cl").write_text(
+        "#define QUOTED(name) #name\n#define HEADER(name) QUOTED(name)\n"
+        f"#include HEADER({Path('mask.h').resolve()})\n"
+        "kernel void mask(global float* y) { y[get_global_id(0)] = MASKED; }\n"
+    )
+    assert "it replays" in perf("capture", "app.toml", "-o", "out").stdout
+    Path("mask.h").unlink()
+    assert measured("out/mask.toml")[0]["outcome"] == "ok"
+    source = Path("out/mask.cl")
+    source.write_text(source.read_text().replace("? NAN", "? 0"))
+    assert measured("out/mask.toml", code=3)[0]["outcome"] == "wrong"
+
+
+def test_of_two_builds_with_one_name_the_dearer_is_taken():
+    Path("twice.py").write_text(
+        "import pyopencl as cl\n"
+        "context = cl.Context(dev_type=cl.device_type.CPU)\n"
+        "queue, y = cl.CommandQueue(context), cl.Buffer(context, 1, 4096)\n"
+        "text = 'kernel void k(global int* y) { for (volatile int i = 0; i < N; ++i) y[0] = i; }'\n"
+        "for n in (2, 20000000, 3):\n"
+        "    cl.Program(context, text).build(f'-DN={n}').k(queue, (1,), None, y).wait()\n"
+    )
+    application(sys.executable, "twice.py")
+    perf("capture", "app.toml", "-o", "out")
+    assert "-DN=20000000" in Path("out/k.toml").read_text()

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from clperf.gate import kernel_cases
+from clperf.gate import family
 from clperf.gate.judge_case import CaseJudge
 from clperf.measure.shared_runs import SharedRuns
 from clperf.model.cases import Case
+from clperf.model.device_use import DeviceUse
 from clperf.model.devices import Device
 from clperf.model.job import Job
 from clperf.model.parts import WholeResult, part_of
@@ -33,16 +34,22 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6, wild=""):
             if wild and job.executable.name == "new":
                 times[wild][0] *= (0.86, 1.16)[len(pairs) % 2 == 0]
             total = host * draw.gauss(1, noise) + sum(time for (time,) in times.values())
-            yield replace(WholeResult.timed(job.case, [total]), parts=times, process_per_trial=True)
+            times = {f"kernel={name}": time for name, time in times.items()}
+            times["total=kernels"] = [sum(time for (time,) in times.values())]
+            use = DeviceUse(launches=1)
+            yield replace(
+                WholeResult.timed(job.case, [total]), parts=times, use=use, process_per_trial=True
+            )
 
     def judge(case, policy, sample):
         job = Job(script(Path("new"), "new"), case, Device("", "", "", "", ""), 1)
         return CaseJudge(job, Twin(script(Path("old"), "old")), policy, sample)
 
     runs = SharedRuns(lambda jobs, pace: list(run(jobs, pace)))
-    runs.patience_ns = kernel_cases.PATIENCE_NS
-    family = kernel_cases.Family(WHOLE, judge, lambda _: Policy(0.05), {}, runs).verdicts()
-    return {part_of(Case.parse(v.case)): str(v.verdict) for v in family}, len(pairs)
+    runs.patience_ns = family.PATIENCE_NS
+    found = family.Family(WHOLE, judge, lambda _: Policy(0.05), {}, runs).verdicts()
+    names = (part_of(Case.parse(v.case)).partition("=")[2] for v in found)
+    return {name: str(v.verdict) for name, v in zip(names, found, strict=True)}, len(pairs)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +63,7 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6, wild=""):
         ({"blur": 800e6, "tiny": 1e6}, {"": "slower", "blur": "slower"}),
         ({"box": 600e6, "blend": 66e6}, {"box": "new", "blur": "skipped", "blend": "slower"}),
         ({"box": 700e6, "blend": 60e6}, {"": "slower", "box": "new"}),
+        ({"box": 640e6, "blend": 60e6}, {"kernels": "slower", "box": "new"}),
     ],
 )
 def test_who_is_blamed(new, due):

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from clperf.audit.gating import AuditedGate
 from clperf.audit.subject import AuditVerdict
-from clperf.gate import kernel_cases
+from clperf.gate import family
 from clperf.gate.criteria import Criteria
 from clperf.gate.judge_case import CaseJudge
+from clperf.measure import part_choice
 from clperf.measure.sampler import Sampler
 from clperf.model import parts
 from clperf.model.cases import Case
@@ -23,8 +24,9 @@ class ApplicationSubject:
     def __init__(self, job: Job, kernel: str, gate: AuditedGate) -> None:
         """An empty `kernel` stands for each that can fail the gate, in turn."""
         self._job, self._gate = job, gate
-        self._recorded = kernel_cases.recorded_times(gate.baselines, job.case)
-        gated = kernel_cases.gated(self._recorded, self._recorded)
+        self._recorded = part_choice.recorded_times(gate.baselines, job.case)
+        kernels = part_choice.kernels_in(self._recorded)
+        gated = list(map(parts.kernel_in, part_choice.gated(kernels, kernels)))
         if not gated or (kernel and kernel not in gated):
             choices = ", ".join(gated) or "(none)"
             raise UsageError(f"cannot audit {job.case.name}; its gated kernels are: {choices}")
@@ -37,10 +39,8 @@ class ApplicationSubject:
             slowed = replace(recorded, environment=(*recorded.environment, *settings))
             return self._gate.judge(recorded, slowed, policy, sample)
 
-        runs, whole = kernel_cases.runs_for(Criteria()), self._job.case
-        return kernel_cases.Family(
-            whole, judge, self._gate.policy_for, self._recorded, runs
-        ).verdicts()
+        runs, whole = family.runs_for(Criteria()), self._job.case
+        return family.Family(whole, judge, self._gate.policy_for, self._recorded, runs).verdicts()
 
     def trial(self, slowdown: float) -> AuditVerdict:
         """Unchanged, any `slower` is a false alarm. Slowed, that kernel alone must be blamed."""
@@ -52,9 +52,10 @@ class ApplicationSubject:
         if whole.ratio is None:
             raise ClperfError(f"cannot audit {whole.case}: it is {whole.verdict}: {whole.message}")
         if slowdown:
-            name = parts.case_for(self._job.case, kernel).name
+            name = parts.case_for(self._job.case, f"{parts.KERNEL}={kernel}").name
             verdict = next((v for v in kernels if v.case == name), whole)
-            misled = any(v.verdict is Finding.SLOWER for v in kernels if v is not verdict)
+            others = (v for v in kernels if parts.kernel_in(parts.part_of(Case.parse(v.case))))
+            misled = any(v.verdict is Finding.SLOWER for v in others if v is not verdict)
             finding = Finding.INCONCLUSIVE if misled else verdict.verdict
         else:
             verdict, finding = whole, min([whole, *kernels], key=lambda v: v.severity).verdict

@@ -69,12 +69,12 @@ class Audit:
                     f"cannot audit {failure.case}: {failure.outcome}: {failure.message}"
                 )
             origin = recorder.Origin(build.commit, conditions)
-            baselines = {t.job.case: t.baseline(origin) for t in recorder.with_kernels(takes)}
+            baselines = {t.job.case: t.baseline(origin) for t in recorder.with_parts(takes)}
             gate = AuditedGate(baselines, policy_for, self.stored_only)
             for case, take in zip(cases, takes, strict=True):
                 baseline = baselines[take.job.case]
                 if build.workload(case.workload).has_kernel_cases:
-                    yield ApplicationSubject(take.job, parts.part_of(case), gate)
+                    yield ApplicationSubject(take.job, parts.kernel_in(parts.part_of(case)), gate)
                 else:
                     yield Subject(take.job, take.runs, gate)
                 progress.finished(f"{case.name}: recorded, spread {baseline.entry.spread:.1%}")

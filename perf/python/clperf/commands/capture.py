@@ -19,7 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("workloads", nargs=1, metavar="APPLICATION", help="its manifest, or its name in the build")
     add("--kernel", metavar="NAME", help="default: the one that takes the most time")
-    add("--launch", type=values.whole_number(1), metavar="N", help="of that kernel; default: 1")
+    add(
+        "--launch",
+        type=values.whole_number(1),
+        metavar="N",
+        help="of that kernel; default: its first",
+    )
     add(
         "-o", "--output", type=Path, metavar="DIR", default=Path("capture"), help="default: capture"
     )
@@ -34,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     wanted = Selection(sizes=parse_sizes([args.size]) if args.size else [])
     request = Request(options.paths(args), args.device, wanted, Settings(args.timeout))
-    order = CaptureOrder(args.output, args.kernel, args.launch or 1, args.force)
+    order = CaptureOrder(args.output, args.kernel, args.launch, args.force)
     captured, replay = capture.capture(request, order)
     say(f"wrote {captured.manifest}, with its source and data")
     for note in captured.notes:

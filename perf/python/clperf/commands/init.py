@@ -63,7 +63,7 @@ def _source(args: argparse.Namespace) -> Source:
 
 def _draft_application(args: argparse.Namespace, tools: Tools) -> Exit:
     foreign_command.refuse_other_options(args, "output", "force", "build_dir")
-    path = args.output or Path("app.toml")
+    path = args.output or applications.default_path(args.foreign_command)
     for note in applications.write_draft(args.foreign_command, path, tools, overwrite=args.force):
         say(f"note: {note}")
     say(f"wrote {path}; look over its outputs, and then:")

@@ -34,7 +34,7 @@ def main(args: argparse.Namespace) -> Exit:
             rule = workload.rule(name)
             others = {Takes.NUMBER: [f"or {rule.least} to {rule.most}"], Takes.FILE: ["or a file"]}
             owner = f" (variant {rule.variant})" if rule.variant else ""
-            values = ["the name of one that it launches"] if rule.takes is Takes.KERNEL else values
+            values = ["the name of one that a run shows"] if rule.takes is Takes.KERNEL else values
             say(f"  --set {name}={', '.join(values + others.get(rule.takes, []))}{owner}")
     if args.json:
         documents.save(WorkloadList(workloads), args.json)

@@ -54,14 +54,14 @@ def _change(verdict: Verdict, paired: Comparison) -> Change:
         ratio = verdict.host_ratio
     kernels = {}
     runs = list(zip(paired.baseline_runs, paired.candidate_runs, strict=False))
-    for name in parts.parts_in(runs[0][1]) if runs else ():
+    for name in filter(parts.kernel_in, parts.parts_in(runs[0][1])) if runs else ():
         timed = [(a, parts.parts_in(a).get(name), parts.parts_in(b).get(name)) for a, b in runs]
         both = [
             (min(x) / run.minimum(Clock.HOST), min(y) / min(x)) for run, x, y in timed if x and y
         ]
         if both:
             before, factor = map(statistics.median, zip(*both, strict=True))
-            kernels[name] = before, before * factor
+            kernels[parts.kernel_in(name)] = before, before * factor
     return Change(ratio, kernels)
 
 
@@ -78,6 +78,13 @@ def _surroundings(old: Job, new: Job) -> list[Cause]:
         before, after = (" ".join(sorted(each)) or "nothing" for each in (olds - news, news - olds))
         return [Cause(Kind.DRIVER, "", f"the driver is given {after}, was {before}", before, after)]
     return []
+
+
+def _is_printed(probe: Probe) -> bool:
+    """Whether the program gave the time, of a stretch of its run that nobody else knows."""
+    if part := parts.part_of(probe.job.case):
+        return parts.kind_of(part) == parts.FIGURE
+    return probe.result.process_per_trial and not isinstance(probe.result, parts.WholeResult)
 
 
 def _scaling(verdict: Verdict) -> list[Cause]:
@@ -151,7 +158,8 @@ class Diagnosis:
         if self.dossiers is not None:
             self.dossiers.append(Dossier(verdict.case, change.ratio, before, after))
         if changed:
-            seen = causes.find(before, after, change)
+            find = causes.find_on_device if _is_printed(new) else causes.find
+            seen = find(before, after, change)
             # What the surroundings explain has no share beside theirs.
             found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
             names = listed(seen.unexplained)
@@ -161,6 +169,8 @@ class Diagnosis:
                 if seen.unexplained
                 else LOOK_FURTHER
             )
+            if not (found or seen.unexplained) and (edited := evidence.changed_files(old, new)):
+                advice = f"the files that differ are {listed(edited, 8)}; {advice}"
             verdict = self._against_limit(_with_advice(verdict, found, advice))
         return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
 

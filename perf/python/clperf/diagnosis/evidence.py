@@ -6,14 +6,15 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.explain import compiler
+from clperf.explain import compiler, namesakes
 from clperf.explain.evidence import Evidence
 from clperf.manifests import sources
 from clperf.measure import profiles
 from clperf.measure.probing import Probe
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.model.profiles import Profile
+from clperf.model.profiles import KernelCode, Profile
+from clperf.store import kept_files
 from clperf.system import process
 
 DISASSEMBLY_TIMEOUT = 60
@@ -44,17 +45,47 @@ def _disassembly(probe: Probe, name: str, profile: Profile) -> str:
     return process.run([tool, "-d", "--no-show-raw-insn", paths[0]], DISASSEMBLY_TIMEOUT).stdout
 
 
+def _in_users_files(profile: Profile, probe: Probe) -> Profile:
+    """A source that is the text of a file gets its name, for the lines that are shown of it."""
+    paths = (Path(path) for path in probe.files.read if path.endswith(".cl"))
+    names = {sources.read(path).strip(): path.name for path in paths if path.is_file()}
+
+    def named(code: KernelCode) -> KernelCode:
+        name = names.get(code.source.strip())
+        return replace(code, source=f'#line 1 "{name}"\n{code.source}') if name else code
+
+    kernels = {n: replace(k, codes=list(map(named, k.codes))) for n, k in profile.kernels.items()}
+    return replace(profile, kernels=kernels)
+
+
+def changed_files(old: Probe, new: Probe) -> list[str]:
+    """By their names: those that both sides read, each a version of its own."""
+    before = {Path(path).name: path for path in old.files.read}
+    pairs = ((before.get(Path(path).name), path) for path in new.files.read)
+    return sorted(
+        Path(b).name
+        for a, b in pairs
+        if a and kept_files.fingerprint(a) != kept_files.fingerprint(b)
+    )
+
+
 def _evidence(probe: Probe, profile: Profile) -> Evidence:
     compiled, assembly = {}, {}
     for name, kernel in profile.kernels.items():
         for code in kernel.codes[:1]:
-            listing = _disassembly(probe, name, profile)
+            # PoCL's files do not show which program they are of.
+            listing = _disassembly(probe, name, profile) if len(kernel.codes) == 1 else ""
             compiled[name] = compiler.compiled_from(name, code, listing)
             assembly[name] = compiler.instructions(listing) or compiler.ptx_of(name, code.assembly)
     included = any("include" in code.source for k in profile.kernels.values() for code in k.codes)
     paths = [Path(path) for path in probe.files.read if included and _HEADER.search(path)]
     headers = {path.name: sources.read(path) for path in paths if path.is_file()}
-    return Evidence(profile, compiled, {k: text for k, text in assembly.items() if text}, headers)
+    return Evidence(
+        _in_users_files(profile, probe),
+        compiled,
+        {k: text for k, text in assembly.items() if text},
+        headers,
+    )
 
 
 def _require_opencl(probe: Probe) -> None:
@@ -71,4 +102,5 @@ def of_one(probe: Probe) -> Evidence:
 def of_pair(old: Probe, new: Probe) -> tuple[Evidence, Evidence]:
     _require_opencl(new)
     before, after = profiles.comparable_profiles(_talkative(old.job), _talkative(new.job))
+    before, after = namesakes.with_changed_first(before, after)
     return _evidence(old, before), _evidence(new, after)

@@ -26,6 +26,9 @@ BUILD_HINT = '# build = ["make"]  if it is compiled, so that clperf can build ot
 _NO_OUTPUT = re.compile(r"(^|/)(\.[^./]|__pycache__/)")
 # Those that choose a device, without which the command may do something else tomorrow.
 _CHOOSES_DEVICE = re.compile(r"PYOPENCL_CTX|OPENCV_OPENCL_DEVICE|CLBLAST_(DEVICE|PLATFORM)")
+# These may as well belong to the machine, so the draft only offers them.
+_CONCERNS_OPENCL = re.compile(r"(?!CLPERF_)(.*OPENCL.*|(.*_)?(P?O?CL|GPU)(_.*)?|DEV|DEVICE)")
+_INTERPRETER = re.compile(r"(python|pypy|perl|ruby|node|julia|java|(ba|z|da)?sh|env)[\d.]*")
 
 
 def _quoted(text: str) -> str:
@@ -71,17 +74,28 @@ def _output_lines(application: Application, tools: Tools) -> tuple[list[str], Ru
 
     def repeats(path: str) -> bool:
         one, other = (each.place.of(application, path) for each in (run, again))
-        return filecmp.cmp(one, other, shallow=False)
+        return other.is_file() and filecmp.cmp(one, other, shallow=False)
 
-    lines = []
-    for path in (path for path in first if path in second or path in words):
-        remark = "differs from run to run; list it with a tolerance, if it has values to compare"
-        lines.append(
-            f"  {_escaped(path)}," if repeats(path) else f"  # {_escaped(path)},  {remark}"
-        )
+    results = [path for path in first if path in second or path in words]
+    if not all(map(repeats, results)):
+        # The gate removes outputs between runs, so one that is appended to repeats there.
+        again = _written(application, tools, Place())[1]
+    remark = "differs from run to run; list it with a tolerance, if it has values to compare"
+    lines = [
+        f"  {_escaped(p)}," if repeats(p) else f"  # {_escaped(p)},  {remark}" for p in results
+    ]
+    once = "was written by only one of two runs: a cache, or a result whose name changes"
+    lines += [f"  # {_escaped(p)},  {once}" for p in sorted({*first, *second} - {*results})]
     if run.place.of(application, STDOUT).stat().st_size and repeats(STDOUT):
         lines.append(f'  # "{STDOUT}",  was the same twice; list it if it holds no times')
     return lines, again
+
+
+def default_path(command: list[str]) -> Path:
+    """Named after the program, or after the script that it interprets."""
+    words = (Path(word) for word in command if re.fullmatch(r"[^-=][^=\s]*", word))
+    name = next((word.stem for word in words if not _INTERPRETER.fullmatch(word.name)), "")
+    return Path(re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "app").with_suffix(".toml")
 
 
 def write_draft(command: list[str], output: Path, tools: Tools, *, overwrite: bool) -> list[str]:
@@ -92,6 +106,7 @@ def write_draft(command: list[str], output: Path, tools: Tools, *, overwrite: bo
     outputs, run = _output_lines(Application("", command, os.getcwd()), tools)
     folder = os.path.relpath(Path.cwd(), output.resolve().parent)
     variables = {name: v for name, v in os.environ.items() if _CHOOSES_DEVICE.fullmatch(name)}
+    offered = sorted(n for n in os.environ.keys() - variables if _CONCERNS_OPENCL.fullmatch(n))
     lines = [
         f"command = [{', '.join(map(_escaped, command))}]",
         *([f"folder = {_quoted(folder)}  # where it runs"] if folder != "." else []),
@@ -102,8 +117,12 @@ def write_draft(command: list[str], output: Path, tools: Tools, *, overwrite: bo
         "outputs = [",
         *outputs,
         "]",
-        *(["", "[env]"] if variables else []),
+        *(["", "[env]" if variables else "# [env]"] if variables or offered else []),
         *(f"{name} = {_escaped(value)}" for name, value in variables.items()),
+        *(
+            f"# {name} = ...  was set; give its value here if the program needs it"
+            for name in offered
+        ),
     ]
     files.write_atomically(output, "\n".join(lines) + "\n")
     notes = [] if run.ledger.was_opened else [layer.UNSEEN]

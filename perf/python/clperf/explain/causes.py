@@ -51,6 +51,12 @@ def _items(kernel: KernelProfile) -> int:
     return sum(each.launches * math.prod(each.global_size) for each in kernel.geometries)
 
 
+def _built_from_source(profile: Profile) -> int:
+    """0 unless the builds are a part of what was profiled."""
+    codes = (code for kernel in profile.kernels.values() for code in kernel.codes)
+    return sum(not code.from_binary for code in codes) if profile.calls[CallKind.BUILD].count else 0
+
+
 def _namesakes(old: Profile, new: Profile) -> list[tuple[str, str]]:
     """The old and the new name of each kernel. A single one may have been renamed."""
     gone, fresh = (
@@ -100,8 +106,13 @@ class _Inquiry:
         share = self.shares.of_growth(after - before - by_count)
         if share >= LEAST_SHARE and old.launches and new.launches:
             found = kernels.causes(self.old, self.new, old_name, name, slower=self._slower)
-            self.unexplained += [name] * (not found and not by_count)
-            yield from [_Lead(share, found)] * bool(found)
+            if old_name != name:
+                replaced = f"{name} has taken the place of {old_name}"
+                found.append(Cause(Kind.SOURCE, name, replaced, old_name, name))
+            if found:
+                yield _Lead(share, found)
+            elif not by_count and all(code.source for code in old.codes + new.codes):
+                self.unexplained.append(name)
 
     def _transfers(self) -> Iterator[_Lead]:
         for kind in TRANSFERS:
@@ -133,6 +144,15 @@ class _Inquiry:
             message = f"a program is built {_times(new.count)}, was {old.count}"
             cause = Cause(Kind.BUILDS, "", message, old.count, new.count)
             yield _Lead(self.shares.beside_kernels(shares.build_ns), [cause], new.count - old.count)
+            return
+        before, after = (_built_from_source(side.profile) for side in (self.old, self.new))
+        if (
+            self._agrees(before, after)
+            and self.old.profile.kernels.keys() == self.new.profile.kernels.keys()
+        ):
+            message = f"{after} of its kernels are built from source at every start, was {before}"
+            cause = Cause(Kind.BUILDS, "", message, before, after)
+            yield _Lead(self.shares.beside_kernels(shares.build_ns), [cause])
 
     def _waits(self, others: list[_Lead]) -> Iterator[_Lead]:
         """Those that came with more launches or transfers are no cause of their own."""
@@ -145,9 +165,8 @@ class _Inquiry:
 
     def _host(self) -> Iterator[_Lead]:
         share = self.shares.beside_kernels(lambda profile: profile.host_ns)
-        if share >= LEAST_HOST_SHARE:
-            whole = self.old.profile.total_ns
-            before, after = (round(whole * part) for part in self.shares.times(lambda p: p.host_ns))
+        before, after = (round(side.profile.host_ns) for side in (self.old, self.new))
+        if share >= LEAST_HOST_SHARE and self._agrees(before, after):
             message = f"the host spends {duration(after)} outside OpenCL, was {duration(before)}"
             yield _Lead(share, [Cause(Kind.HOST, "", message, before, after)])
 
@@ -178,3 +197,19 @@ def find(old: Evidence, new: Evidence, change: Change) -> Findings:
         first, *explained = lead.causes
         causes += [replace(first, share=round(max(lead.share, 0) / total, 2)), *explained]
     return Findings(causes, inquiry.unexplained)
+
+
+def find_on_device(old: Evidence, new: Evidence, change: Change) -> Findings:
+    """For a time that the program printed. What its host did may lie outside that time, so only
+    the device's work is looked into, and only if it has changed as the printed time has."""
+    before, after = (
+        replace(side, profile=side.profile.on_device([*side.profile.kernels], transfers=True))
+        for side in (old, new)
+    )
+    if not (before.profile.total_ns and after.profile.total_ns):
+        return Findings([])
+    ratio = after.profile.total_ns / before.profile.total_ns
+    is_alike = (
+        math.log(ratio) / math.log(change.ratio) >= LEAST_SHARE if change.ratio != 1 else False
+    )
+    return find(before, after, Change(ratio)) if is_alike else Findings([])

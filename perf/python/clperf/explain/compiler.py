@@ -23,11 +23,12 @@ _Instructions = list[tuple[int, str]]
 
 def _functions(disassembly: str) -> list[_Instructions]:
     """PoCL builds a kernel into three entry points, of which a CPU calls one."""
-    found = []
-    for name, body in re.findall(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n?)*)", disassembly, re.MULTILINE):
-        if not name.endswith("@plt") and (
-            name.endswith("_workgroup") or "_pocl_kernel_" not in name
-        ):
+    found, bodies = [], re.findall(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n?)*)", disassembly, re.MULTILINE)
+    # That one may leave the kernel's body in a function of its own.
+    entry = "".join(body for name, body in bodies if name.endswith("_workgroup"))
+    for name, body in bodies:
+        is_called = re.search(rf"<{re.escape(name)}(@plt)?>", entry) or "_pocl_kernel_" not in name
+        if not name.endswith("@plt") and (name.endswith("_workgroup") or is_called):
             lines = re.findall(r"^\s*([0-9a-f]+):\s+([^#\n]*)", body, re.MULTILINE)
             found.append([(int(address, 16), " ".join(text.split())) for address, text in lines])
     return found

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from clperf.gate import lost_cases, reruns
 from clperf.gate.criteria import Criteria
-from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable, Version
+from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable, Untimed, Version
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.rebuilding import Commits
@@ -105,12 +105,12 @@ class BaselinePlan(Plan):
         trusted = self.folder(workload.name).trusted.cases_for(workload.name, self.device)
         return list(self._stored(workload)) or list(map(workload.respelt, trusted))
 
-    def kernels_of(self, whole: Case) -> list[Case]:
-        """The recorded cases of an application's kernels."""
+    def parts_of(self, whole: Case) -> list[Case]:
+        """The recorded cases of an application's parts."""
         return [c for c in self.baselines if parts.part_of(c) and parts.whole_of(c) == whole]
 
     def recorded(self) -> list[tuple[Case, Baseline]]:
-        cases = (each for case in self.cases for each in [case, *self.kernels_of(case)])
+        cases = (each for case in self.cases for each in [case, *self.parts_of(case)])
         return [(case, self.baselines[case]) for case in cases if case in self.baselines]
 
     def old_side(self, case: Case) -> OldSide | None:
@@ -119,6 +119,8 @@ class BaselinePlan(Plan):
             made = baseline.recording
             return Recorded(baseline, name, lambda: self.commits.in_place_of(name, made))
         trusted, whole = self.folder(name).trusted, parts.whole_of(case)
+        if whole in self.baselines and (of_whole := self.old_side(whole)):
+            return Untimed(of_whole)
         # Where the workload has baselines, a case that nobody has recorded is new.
         is_recorded = any(each.workload == name for each in self.baselines)
         is_new = is_recorded and whole not in trusted.cases_for(name, self.device)

@@ -9,7 +9,7 @@ from clperf.gate.drift import MachineCheck, Surroundings
 from clperf.gate.old_side import NoOldCodeError, OldSide
 from clperf.gate.proofs import Doubt, Proofs
 from clperf.gate.timing import Lockstep, Timing
-from clperf.measure import comparison, probing
+from clperf.measure import comparison, one_thread, probing
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
@@ -100,7 +100,7 @@ class CaseJudge:
         """A case may not skip what the old code ran on such a device."""
         verdict = proofs.failed(failure, Method.STORED if side.baseline else Method.LOCKSTEP)
         if failure.outcome is not Outcome.SKIPPED or self.new_probe is None:
-            return verdict
+            return verdict.with_note(one_thread.why_it_fails(self.job, self.sample))
         if side.baseline and not self.job.kernel_path:
             message = f"it has a baseline, but it is skipped now: {failure.message}"
             return replace(verdict.overruled(Finding.BROKEN, Reason.LOST_CASE), message=message)

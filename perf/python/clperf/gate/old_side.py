@@ -141,6 +141,20 @@ class Built(OldSide):
         return not self._of_the_change(others - built, new.job)
 
 
+@dataclass
+class Untimed(OldSide):
+    """Another old side, for a part of an application of which it has no stored times."""
+
+    side: OldSide
+    baseline: Baseline | None = None
+
+    def job(self, new: Job) -> Job:
+        return self.side.job(new)
+
+    def doubt(self, old: Probe, new: Probe) -> Doubt | None:
+        return self.side.doubt(old, new)
+
+
 def newer_libraries(baseline: Baseline, probe: Probe) -> tuple[list[str], list[str]]:
     """Those in the system's folders that are newer than the baseline: the ones that a package or
     the driver brought, and the ones that the user put there."""

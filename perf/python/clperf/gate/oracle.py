@@ -12,6 +12,7 @@ from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
 from clperf.measure.probing import BRIEF, Probe
 from clperf.measure.sampler import Sampler
+from clperf.model import parts
 from clperf.model.outputs import Checked, Output, RecordedOutput
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
@@ -93,6 +94,12 @@ def against_old(old: Probe, new: Probe, sample: Sampler) -> Probe | Verdict:
     # An audit slows a case by making it larger.
     if old.job.case != new.job.case:
         return against_itself(new)
+    before, now = (parts.whole_in(probe.result).cold_mismatch for probe in (old, new))
+    if now and not before:
+        said = (
+            "its first run, which finds no cache, gives another answer; with that as the reference"
+        )
+        return _wrong(new, Method.LOCKSTEP, f"{said}, {now}")
     if problem := _reshaped(new.result.outputs, old.result.outputs):
         return _wrong(new, Method.LOCKSTEP, problem)
     numbers = _counterparts(new.result.outputs, old.result.outputs)

@@ -15,6 +15,7 @@ from clperf.gate.rules import RuleBook
 from clperf.measure import drift_search
 from clperf.measure.request import Request
 from clperf.measure.sampler import Sampler
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
@@ -102,11 +103,11 @@ class Plan:
         return 1.0
 
     def judge_for(self, case: Case, policy: Policy, sample: Sampler) -> CaseJudge:
-        stale = self.stale_sources(case.workload)
+        stale, whole = self.stale_sources(case.workload), self.baselines.get(parts.whole_of(case))
         seen = f"the build is stale: {listed(stale)} changed after it was made"
         diagnosis = Diagnosis.on(self.build, self.device, self.rules.watched(case.name))
         return CaseJudge(
-            self.job(case),
+            whole.entry.applied_to(self.job(case)) if whole else self.job(case),
             self.old_side(case),
             policy,
             sample,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from clperf.gate.criteria import Criteria
 from clperf.measure.request import DEFAULT_TIMEOUT, Request
 from clperf.model.cases import Case
-from clperf.model.verdicts import Rerun
+from clperf.model.verdicts import Rerun, as_options
 
 
 def repeated(request: Request, criteria: Criteria) -> dict[str, object]:
@@ -25,17 +25,6 @@ def repeated(request: Request, criteria: Criteria) -> dict[str, object]:
         "fail-on-drift": criteria.fail_on_drift,
         "trust-rules": criteria.trusts_rules,
         "no-all-cores": not criteria.all_cores,
-    }
-
-
-def as_options(given: Mapping[str, object]) -> dict[str, list[str]]:
-    """A list repeats its flag, and None or False leaves it out."""
-    return {
-        f"--{name}": []
-        if value is True
-        else list(map(str, value if isinstance(value, list) else [value]))
-        for name, value in given.items()
-        if value is not None and value is not False and value != []
     }
 
 

@@ -1,14 +1,16 @@
 """One loop from plans to verdicts, and the exit code that those give."""
 
+import itertools
 import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from clperf.gate import kernel_cases, proofs
+from clperf.gate import family, proofs
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
+from clperf.measure import part_choice
 from clperf.measure.sampler import FRESH
 from clperf.model import parts
 from clperf.model.cases import Case
@@ -22,7 +24,7 @@ NOT_REACHED = Doubt(Reason.NOT_REACHED, "it was not run: the time budget was spe
 
 
 def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) -> list[Verdict]:
-    """Its verdict, and if it is a whole application, those of its kernels. `least` can raise the
+    """Its verdict, and if it is a whole application, those of its parts. `least` can raise the
     threshold."""
 
     def policy_for(each: Case) -> Policy:
@@ -33,11 +35,14 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
     try:
         if lost := plan.why_lost(case):
             return [lost]
+        if parts.part_of(case) == parts.MEMORY:
+            found = judge_family(plan, parts.whole_of(case), suite_size, least)
+            return [v for v in found if v.case == case.name] or found[:1]
         if parts.part_of(case) or not plan.build.workload(case.workload).has_kernel_cases:
             return [plan.judge_for(case, policy_for(case), FRESH).verdict()]
-        recorded = kernel_cases.recorded_times(plan.baselines, case)
-        runs = kernel_cases.runs_for(plan.criteria)
-        return kernel_cases.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
+        recorded = part_choice.recorded_times(plan.baselines, case)
+        runs = family.runs_for(plan.criteria)
+        return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
     except ClperfError as error:
         # Such as a manifest that no longer fits its kernel. The other cases are still judged.
         return [Verdict(case.name, Finding.BROKEN, message=str(error))]
@@ -98,7 +103,7 @@ def verdicts(plans: Sequence[Plan], report: VerdictFile) -> Iterator[Verdict]:
             report.notes.extend(plan.rules.notes_on_idle_rules(names, plan.build.executables))
             try:
                 yield from (_completed(plan, verdict) for verdict in plan.unrun())
-                for verdict in (each for family in families(plan, suite_size) for each in family):
+                for verdict in itertools.chain.from_iterable(families(plan, suite_size)):
                     workload = verdict.case.partition("/")[0]
                     yield replace(verdict, manifest=manifests.get((plan, workload), ""))
             finally:

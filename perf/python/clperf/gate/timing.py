@@ -9,6 +9,7 @@ from clperf.gate.proofs import Doubt
 from clperf.measure.comparison import Comparison, compare_in_lockstep, look_for_stalls
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import Sampler
+from clperf.model import parts
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Clock
@@ -65,6 +66,8 @@ class Lockstep:
         is_open = not (timing.has_failed or done.out_of_time or self.sample.has_failed())
         if self.all_cores and is_pinned and is_open:
             timing = self._on_all_cores(timing, *jobs, new)
+        if blind := parts.whole_in(new.result).blind:
+            return replace(timing, doubt=Doubt(Reason.STUCK_CLOCK, blind))
         return replace(timing, figures=timing.figures.with_notes_of(new.result))
 
     def _by_the_mean(self, usual: Timing, old: Job, new: Job, pace: Pace) -> Timing:

@@ -63,6 +63,16 @@ def parse(source: str, options: str, *, bodies: bool = False) -> Any:
         raise UsageError(f"libclang does not take the options {options}") from None
 
 
+def included_names(source: str, options: str) -> dict[int, str]:
+    """By line, the file that each `#include` names once its macros are replaced."""
+    return {
+        cursor.location.line - _PRELUDE.count("\n"): cursor.spelling
+        for cursor in parse(source, options, bodies=True).cursor.get_children()
+        if cursor.kind == cindex.CursorKind.INCLUSION_DIRECTIVE
+        and cursor.location.file.name == _FILE
+    }
+
+
 def _kind(of: Any) -> str:
     # The bindings raise for kinds that they have no name for, such as images.
     names = {31: "HALF", 176: "EXTVECTOR"}

@@ -11,6 +11,7 @@ from clperf.system import files
 LARGEST = 16 << 20
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+_COMPUTED = re.compile(r"(?m)^[ \t]*#[ \t]*include[ \t]+(?=[A-Za-z_])(.*)$")
 _ONCE = re.compile(r"\s*#\s*pragma\s+once\b")
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
@@ -33,6 +34,8 @@ def read(path: Path) -> str:
 class _Expansion:
     home: Path
     folders: list[Path]
+    computed: dict[str, str]
+    """The name that each include of a macro stands for."""
     once: set[Path] = field(default_factory=set)
     length: int = 0
 
@@ -51,6 +54,8 @@ class _Expansion:
         name = re.sub(r'(["\\])', r"\\\1", os.path.relpath(path, self.home))
         result = [f'#line 1 "{name}"']
         for number, line in enumerate(without_comments(text).split("\n"), start=1):
+            if (macro := _COMPUTED.match(line)) and macro[1] in self.computed:
+                line = f'#include "{self.computed[macro[1]]}"'
             # One that is not found may be under an #if, which is for the compiler to decide.
             if (asked := _INCLUDE.match(line)) and (found := self._find(asked[1], path)):
                 result += [*self.lines(found, (*within, path)), f'#line {number + 1} "{name}"']
@@ -62,6 +67,29 @@ class _Expansion:
         return result
 
 
-def expand(path: Path, home: Path, include_folders: list[Path]) -> str:
-    """A build log will name files as they are seen from `home`, with their own line numbers."""
-    return "\n".join(_Expansion(home, include_folders).lines(path.resolve(), ())) + "\n"
+def _computed_names(text: str, options: str) -> dict[str, str]:
+    # Few sources need libclang, which is slow to load.
+    from clperf.manifests import declarations
+
+    # With the compiler's own numbers for the lines, each name leads back to its macro.
+    lines = [line for line in text.split("\n") if not line.startswith("#line ")]
+    named = declarations.included_names("\n".join(lines), options)
+    asked = {(m[1], name) for at, name in named.items() if (m := _COMPUTED.match(lines[at - 1]))}
+    # One that stands for several files is left to the compiler.
+    return {macro: name for macro, name in asked if sum(m == macro for m, _ in asked) == 1}
+
+
+def expand(path: Path, home: Path, include_folders: list[Path], options: str | None = None) -> str:
+    """A build log will name files as they are seen from `home`, with their own line numbers.
+    Given all the `options` that it will be built with, it follows includes of macros too."""
+    computed: dict[str, str] = {}
+    while True:
+        expansion = _Expansion(home, include_folders, computed)
+        text = "\n".join(expansion.lines(path.resolve(), ())) + "\n"
+        if options is None or not _COMPUTED.search(text):
+            return text
+        # A header that comes in this way can name the next.
+        more = _computed_names(text, options)
+        if more.keys() <= computed.keys():
+            return text
+        computed = more | computed

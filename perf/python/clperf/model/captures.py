@@ -9,7 +9,8 @@ class CaptureOrder:
     folder: Path
     kernel: str | None = None
     """None stands for the one that takes the most time."""
-    launch: int = 1
+    launch: int | None = None
+    """None stands for the first of the dearest build, where several have that name."""
     overwrite: bool = False
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from clperf.model import parts
+from clperf.model.device_use import DeviceUse
+
 
 class CallKind(StrEnum):
     """In the order of the ledger's first rows; see perf/layer/ledger.hpp."""
@@ -67,7 +70,7 @@ class KernelCode:
     options: str = ""
     source: str = ""
     """Of its whole program, as the driver got it, with a byte that is not UTF-8 as U+FFFD. Empty
-    for a program from a binary."""
+    where only a binary was seen."""
     build_log: str = ""
     assembly: str = ""
     """PTX, on NVIDIA's devices."""
@@ -75,6 +78,11 @@ class KernelCode:
     private_bytes: int | None = None
     largest_group: int | None = None
     group_multiple: int | None = None
+    device_ns: float = 0
+    first_launch: int = 1
+    """Counted among the launches of all kernels of its name."""
+    from_binary: bool = False
+    """Whether this run loaded it ready-made. Its source is then that of an earlier run, if any."""
 
 
 @dataclass(frozen=True)
@@ -107,14 +115,41 @@ class Profile:
     """The names of those that ran its kernels."""
     processes: int = 1
     """How many loaded the layer."""
+    use: DeviceUse = field(default_factory=DeviceUse)
+    unseen: list[str] = field(default_factory=list)
+    """Functions of extensions whose calls could not be counted."""
 
-    def of_kernel(self, name: str) -> "Profile":
-        """As if the program did nothing but that kernel's work on the device."""
-        kernel = self.kernels.get(name, KernelProfile(0, 0))
-        launches = Calls(kernel.launches, device_ns=kernel.device_ns)
-        calls = dict.fromkeys(CallKind, Calls()) | {CallKind.LAUNCH: launches}
-        kernels = {name: replace(kernel, host_ns=0)} if kernel.launches else {}
-        return replace(self, total_ns=kernel.device_ns, host_ns=0, kernels=kernels, calls=calls)
+    def with_sources_of(self, earlier: "Profile") -> "Profile":
+        """For the kernels that it loaded as binaries which that run had built."""
+        kernels = dict(self.kernels)
+        for name, kernel in self.kernels.items():
+            built = earlier.kernels[name].codes if name in earlier.kernels else []
+            if len(built) == len(kernel.codes) == 1 and kernel.codes[0].from_binary:
+                code = replace(kernel.codes[0], source=built[0].source, options=built[0].options)
+                kernels[name] = replace(kernel, codes=[code])
+        return replace(self, kernels=kernels)
+
+    def of_part(self, part: str) -> "Profile":
+        """Of any other part than a kernel or a total of times, the whole is all that is known."""
+        if part == parts.ALL_TRANSFERS:
+            return self.on_device(kernels=[], transfers=True)
+        if name := parts.kernel_in(part):
+            return self.on_device([name] if name in self.kernels else [], transfers=False)
+        return (
+            self.on_device([*self.kernels], transfers=False) if part == parts.ALL_KERNELS else self
+        )
+
+    def on_device(self, kernels: list[str], *, transfers: bool) -> "Profile":
+        """As if the program did nothing but this work."""
+        calls = dict.fromkeys(CallKind, Calls())
+        if transfers:
+            for kind in (*TRANSFERS, CallKind.UNMAP):
+                calls[kind] = replace(self.calls[kind], host_ns=0, blocking=0)
+        own = {name: replace(self.kernels[name], host_ns=0) for name in kernels}
+        launches, busy = (sum(vars(k)[n] for k in own.values()) for n in ("launches", "device_ns"))
+        calls[CallKind.LAUNCH] = Calls(launches, device_ns=busy)
+        took = sum(each.device_ns for each in calls.values())
+        return replace(self, total_ns=took, host_ns=0, kernels=own, calls=calls)
 
     @property
     def transferred_bytes(self) -> int:

@@ -1,6 +1,7 @@
 """What the gate says of a case. Field names are those of the JSON."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
@@ -73,7 +74,10 @@ class Reason(StrEnum):
     STALLS = "stalls"
     LOST_PARALLELISM = "lost-parallelism"
     NO_WITNESS = "no-witness"
-    MINOR_KERNEL = "minor-kernel"
+    MINOR_PART = "minor-part"
+    GAVE_UP = "gave-up"
+    """An application no longer uses the device as it did."""
+    STUCK_CLOCK = "stuck-clock"
     CUT_SHORT = "cut-short"
 
 
@@ -87,6 +91,17 @@ class Rerun:
     """The others, by their flags. One that takes no value has none."""
     folder: str = ""
     """Where it must run, if that matters."""
+
+
+def as_options(given: Mapping[str, object]) -> dict[str, list[str]]:
+    """A list repeats its flag, and None or False leaves it out."""
+    return {
+        f"--{name}": []
+        if value is True
+        else list(map(str, value if isinstance(value, list) else [value]))
+        for name, value in given.items()
+        if value is not None and value is not False and value != []
+    }
 
 
 def as_words(options: dict[str, list[str]]) -> list[str]:
@@ -148,6 +163,10 @@ class Verdict:
     """Likeliest first, for `slower`, `faster` and `drift`."""
     of_copy: list[float] | None = None
     """For those, its rate over the device's copy bandwidth, before and after."""
+    unit: str = ""
+    """Of `values`, for a case that is no time: bytes of memory, or a rate that was printed."""
+    values: list[float] | None = None
+    """The old and the new, or the new alone."""
 
     def __post_init__(self) -> None:
         timed = self.time_ns is not None or self.ratio is not None
@@ -161,6 +180,11 @@ class Verdict:
 
     def overruled(self, finding: Finding, reason: Reason | None = None) -> Self:
         return replace(self, verdict=finding, reason=reason, missing=None, fails=None)
+
+    def as_rate(self, unit: str, work: float) -> Self:
+        """Its times are those of so much work."""
+        values = [work / time for time in (self.baseline_ns, self.time_ns) if time]
+        return replace(self, unit=unit, values=values, time_ns=None, baseline_ns=None)
 
     def checked_by(self, checked: Checked) -> Self:
         return replace(self, checked=checked, verified=checked is not Checked.NONE)

@@ -1,9 +1,8 @@
 """Runs one sweep on every node or partition of a cluster."""
 
-from clperf.gate import reruns
 from clperf.measure.sweep import Sweep
 from clperf.model.results import ResultFile
-from clperf.model.verdicts import as_words
+from clperf.model.verdicts import as_options, as_words
 from clperf.nightly import slurm
 from clperf.system import documents, process
 
@@ -31,7 +30,7 @@ def measure_everywhere(sweep: Sweep, where: slurm.Placement) -> list[slurm.Ended
         *process.own_command(),
         "run",
         *request.paths.workloads,
-        *as_words(reruns.as_options(flags)),
+        *as_words(as_options(flags)),
     ]
     lost = []
     for job in slurm.run_everywhere(

@@ -10,6 +10,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from clperf.model.device_use import DeviceUse, FailedCall
 from clperf.model.profiles import (
     CallKind,
     Calls,
@@ -41,6 +42,10 @@ class Word(IntEnum):
     BODIES = 10
     BODY_NS = 11
     LAUNCHES_SEEN = 12
+    HELD_BUFFERS = 13
+    HELD_BYTES = 14
+    PEAK_BYTES = 15
+    FAILURES = 16
 
 
 MOST_ROWS = 1 << 16
@@ -81,19 +86,22 @@ def _grouped(used: list[tuple[Entry, _Row]], *keys: str) -> list[tuple[list[Entr
     return sorted(totals, key=lambda group: -group[1].device_ns)
 
 
-def _code(entry: Entry, program: Entry, launches: int) -> KernelCode:
+def _code(entry: Entry, program: Entry, row: _Row) -> KernelCode:
     units = program.get("units", [])
     options = dict.fromkeys([*(unit["options"] for unit in units), program.get("options", "")])
     texts = [
         text for unit in units for text in [*(h["text"] for h in unit["headers"]), unit["source"]]
     ]
     return KernelCode(
-        launches,
+        row.calls,
         as_text(" ".join(filter(None, options))).strip(),
         as_text("\n".join(texts)),
         as_text(program.get("log", "")).strip(),
         as_text(program.get("assembly", "")),
-        *(entry.get(name) for name in _TOLD),
+        **{name: entry.get(name) for name in _TOLD},
+        device_ns=row.device_ns,
+        first_launch=entry.get("first_launch", 1),
+        from_binary=bool(program) and not texts,
     )
 
 
@@ -104,7 +112,7 @@ def _kernel(used: list[tuple[Entry, _Row]], programs: dict[int, Entry]) -> Kerne
         for (first, *_), row in _grouped(used, "global", "local")
     ]
     codes = [
-        _code(first, programs.get(first["of_program"], {}), row.calls)
+        _code(first, programs.get(first["of_program"], {}), row)
         for (first, *_), row in _grouped(used, "of_program")
     ]
     untimed = max(total.calls - total.timed, 0)
@@ -149,6 +157,15 @@ class Ledger:
         for word in (Word.INSIDE_NS, Word.BODIES, Word.BODY_NS):
             self.head[word] = 0
 
+    def _use(self, launches: int) -> DeviceUse:
+        amounts = (self.head[w] for w in (Word.PEAK_BYTES, Word.HELD_BUFFERS, Word.HELD_BYTES))
+        peak, unreleased, unreleased_bytes = amounts
+        failures = [
+            FailedCall(entry["failed"], int(entry["status"]), as_text(entry["detail"]).strip())
+            for entry in self.entries("failed")
+        ]
+        return DeviceUse(launches, peak, unreleased, unreleased_bytes, failures)
+
     def profile(self, scope: Scope, total_ns: float, watched_ns: float | None = None) -> Profile:
         """`watched_ns` is the time in which calls were counted, if that is not `total_ns`."""
         rows, named = self._rows(), defaultdict(list)
@@ -170,6 +187,8 @@ class Ledger:
             },
             sorted({as_text(entry["device"]).strip() for entry, _ in used}),
             len(self.entries("process")),
+            self._use(kinds[CallKind.LAUNCH].calls),
+            sorted({entry["unseen"] for entry in self.entries("unseen")}),
         )
 
     @property

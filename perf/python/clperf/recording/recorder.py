@@ -106,7 +106,7 @@ class Take:
         return Baseline(entry, recording)
 
 
-def _kernels_of(take: Take) -> Iterator[Take]:
+def _parts_of(take: Take) -> Iterator[Take]:
     for name in parts.parts_in(take.runs[0]):
         case = parts.case_for(take.job.case, name)
         runs = [replace(parts.seen_as(case, run), outputs=[]) for run in take.runs]
@@ -115,9 +115,9 @@ def _kernels_of(take: Take) -> Iterator[Take]:
             yield Take(probe, runs, control_ns=take.control_ns)
 
 
-def with_kernels(takes: list[Take]) -> list[Take]:
-    """Each kernel of an application gets a take of its own, from the same runs."""
-    return [each for take in takes for each in [take, *_kernels_of(take)]]
+def with_parts(takes: list[Take]) -> list[Take]:
+    """Each part of an application gets a take of its own, from the same runs."""
+    return [each for take in takes for each in [take, *_parts_of(take)]]
 
 
 def _steady_outputs(probe: Probe) -> list[RecordedOutput] | Result:

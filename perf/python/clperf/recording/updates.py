@@ -25,7 +25,12 @@ UNCOMMITTED = (
     "note: the code has uncommitted edits, so other machines do not take it as trusted yet"
 )
 # What `accept --outputs` takes.
-NEW_ANSWERS = (Reason.OTHER_ANSWER, Reason.FAILS_OLD_CHECK, Reason.NO_LONGER_CHECKED)
+NEW_ANSWERS = (
+    Reason.OTHER_ANSWER,
+    Reason.FAILS_OLD_CHECK,
+    Reason.NO_LONGER_CHECKED,
+    Reason.GAVE_UP,
+)
 
 
 def _notes_on_keeping(used: FileUse, workload: str) -> list[str]:
@@ -57,8 +62,8 @@ def _origin(plan: BaselinePlan, workload: str, takes: list[Take]) -> Origin:
 
 
 def _save(plan: BaselinePlan, workload: str, takes: list[Take], origin: Origin) -> list[str]:
-    made = {t.job.case: t.baseline(origin, with_facts=True) for t in recorder.with_kernels(takes)}
-    outdated = [kernel for case in made for kernel in plan.kernels_of(case)]
+    made = {t.job.case: t.baseline(origin, with_facts=True) for t in recorder.with_parts(takes)}
+    outdated = [kernel for case in made for kernel in plan.parts_of(case)]
     lines = [note for take in takes for note in _notes_on_outputs(plan, take)]
     plan.baselines |= made
     for baseline in made.values():
@@ -150,7 +155,7 @@ def _standing_for_all(family: list[Verdict]) -> Verdict:
     """Kernels are recorded with their program, so a change in any of them is one of the whole."""
     whole, *kernels = family
     changed = [
-        v for v in kernels if v.verdict is not Finding.PASS and v.reason is not Reason.MINOR_KERNEL
+        v for v in kernels if v.verdict is not Finding.PASS and v.reason is not Reason.MINOR_PART
     ]
     if whole.verdict is not Finding.PASS or not changed:
         return whole

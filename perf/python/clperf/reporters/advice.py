@@ -23,6 +23,7 @@ _ALWAYS = {
     Reason.FEW_TRIALS: (
         "three or more in each file would settle it, as from --benchmark_repetitions=10"
     ),
+    Reason.STUCK_CLOCK: "another driver would settle it; --allow-inconclusive does without",
     Reason.NO_WITNESS: "if that is meant, `baseline accept` takes it",
 }
 # By whether the old side is a baseline or the trusted commit, or else another version.
@@ -32,6 +33,7 @@ _IF_MEANT = {
     Reason.FAILS_OLD_CHECK: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.NO_LONGER_CHECKED: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.OTHER_ANSWER: ("`baseline accept --outputs`", ""),
+    Reason.GAVE_UP: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.ONLY_IN_OLD: ("", "--trust-rules"),
 }
 

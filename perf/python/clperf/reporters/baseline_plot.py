@@ -36,7 +36,9 @@ def write(verdicts: list[Verdict], path: Path) -> None:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     else:
         axes.set_axis_off()
-    untimed = "\n".join(f"{v.verdict}, so no time: {v.case}" for v in verdicts if not v.time_ns)
+    untimed = "\n".join(
+        f"{v.verdict}, so no time: {v.case}" for v in verdicts if not (v.time_ns or v.values)
+    )
     axes.text(0.02, 0.97, figures.plain(untimed), transform=axes.transAxes, va="top", color="#B00")
     axes.set_title(figures.plain("/".join(verdicts[0].case.split("/")[:2])), loc="left")
     figures.save(figure, path)

@@ -3,7 +3,7 @@
 import math
 
 from clperf.model.outputs import Checked
-from clperf.model.units import duration
+from clperf.model.units import amount_of_bytes, duration, significant
 from clperf.model.verdicts import Finding, Method, Verdict
 
 MOST_CAUSES = 3
@@ -30,6 +30,10 @@ def ratio(verdict: Verdict, unit: str = "") -> str:
     return f"{whose}{verdict.ratio:.3f}{unit}"
 
 
+def _amount(value: float, unit: str) -> str:
+    return amount_of_bytes(round(value)) if unit == "B" else f"{significant(value)} {unit}"
+
+
 def figures(verdict: Verdict) -> list[str]:
     """The cells of a table: the two times, the ratio, its interval and the method."""
     interval = "{:.3f}-{:.3f}".format(*verdict.interval) if verdict.interval else ""
@@ -37,9 +41,12 @@ def figures(verdict: Verdict) -> list[str]:
         interval = f"at most {math.ceil(100 * (verdict.interval[1] - 1)):+}%"
     method = "same code" if verdict.unchanged else verdict.method
     shown = ratio(verdict)
+    before, now = duration(verdict.baseline_ns), duration(verdict.time_ns)
+    if verdict.values:
+        before, now = ["", *(_amount(value, verdict.unit) for value in verdict.values)][-2:]
     return [
-        duration(verdict.baseline_ns) if shown or not verdict.ratio else "",
-        duration(verdict.time_ns),
+        before if shown or not verdict.ratio else "",
+        now,
         shown,
         interval if shown else "",
         method if verdict.ratio else "",

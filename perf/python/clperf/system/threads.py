@@ -6,11 +6,19 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-# nanosleep and clock_nanosleep; and select, which sleeps if its first argument is 0.
-_SLEEPS, _SELECTS = {
-    "x86_64": ((b"35", b"230"), (b"23", b"270")),
-    "aarch64": ((b"101", b"115"), (b"72",)),
-}.get(platform.machine(), ((), ()))
+# The calls in which a thread may wait without end, each with the argument that would set a limit,
+# counted from 1. To wait in any other call is to wait on a timer, for all that is known.
+_NUMBERS = {
+    "x86_64": (202, 23, 270, 271, 7, 232, 281, 0, 19, 45, 47, 43, 288, 61, 247, 257),
+    "aarch64": (98, -2, 72, 73, -2, -2, 22, 63, 65, 207, 212, 202, 242, 260, 95, 56),
+}.get(platform.machine(), ())
+# futex, select, pselect6 and ppoll take a pointer. poll, epoll_wait and epoll_pwait take
+# milliseconds. Reading, receiving, accepting, waiting for a child and opening take no limit.
+_POINTERS = dict(zip(_NUMBERS, (4, 5, 5, 3), strict=False))
+_MILLISECONDS = dict(zip(_NUMBERS[4:], (3, 4, 4), strict=False))
+_ENDLESS = _NUMBERS[7:]
+# NVIDIA's driver polls in threads of its own, which no program waits for.
+_DRIVERS_THREAD = b"cuda"
 
 # A thread that has just finished a command needs this much of a processor to go to sleep, and on a
 # busy machine it may be this long in getting it.
@@ -23,6 +31,26 @@ def _read(path: str) -> bytes:
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         return file.read(512)
     return b""
+
+
+def _waits_on_timer(thread: str) -> bool:
+    call = _read(f"{thread}/syscall").split()
+    if len(call) < 7 or _read(f"{thread}/comm").startswith(_DRIVERS_THREAD):
+        return False
+    number = int(call[0])
+    if number in _POINTERS:
+        return int(call[_POINTERS[number]], 16) != 0
+    if number in _MILLISECONDS:
+        return int(call[_MILLISECONDS[number]], 16) & 1 << 31 == 0
+    return number not in _ENDLESS
+
+
+def _has_timer_file(member: int) -> bool:
+    """One that is set. Any wait for a file may be a wait for it."""
+    with suppress(OSError):
+        files = (_read(entry.path) for entry in os.scandir(f"/proc/{member}/fdinfo"))
+        return any(b"it_value:" in file and b"it_value: (0, 0)" not in file for file in files)
+    return False
 
 
 class Session:
@@ -62,5 +90,4 @@ class Session:
             if busy or time.monotonic_ns() - began > PATIENCE_NS:
                 return False
             time.sleep(GLANCE_SECONDS)
-        calls = ([*_read(f"{thread}/syscall").split(), b"", b""] for thread in threads)
-        return not any(c[0] in _SLEEPS or (c[0] in _SELECTS and c[1] == b"0x0") for c in calls)
+        return not any(map(_waits_on_timer, threads)) and not any(map(_has_timer_file, members))

@@ -36,7 +36,7 @@ def _with_includes(unit: Entry, options: str, folder: Path, place: Place) -> byt
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(as_bytes(header["text"]))
         (home / "captured source").write_bytes(source)
-        text = sources.expand(home / "captured source", home, [home, *folders])
+        text = sources.expand(home / "captured source", home, [home, *folders], options)
     # The lines are now those of the capture's own file.
     return re.sub(r"(?m)^#line \d+ .*\n", "", text).encode()
 

@@ -30,14 +30,15 @@ def _survey(application: Application, job: Job) -> Profile:
     return run.profile()
 
 
-def _chosen(profile: Profile, order: CaptureOrder) -> str:
+def _chosen(profile: Profile, order: CaptureOrder) -> tuple[str, int]:
     kernel = order.kernel or next(iter(profile.kernels))
     if kernel not in profile.kernels:
         advice = toml_files.suggestion(kernel, list(profile.kernels))
         raise UsageError(f'the program launches no kernel "{kernel}"; {advice}')
-    if order.launch > (launches := profile.kernels[kernel].launches):
+    if (order.launch or 1) > (launches := profile.kernels[kernel].launches):
         raise UsageError(f"--launch is {order.launch}, but {kernel} has only {launches}")
-    return kernel
+    dearest = max(profile.kernels[kernel].codes, key=lambda code: code.device_ns)
+    return kernel, order.launch or dearest.first_launch
 
 
 def _saved_launch(run: Run) -> Entry | None:
@@ -56,7 +57,8 @@ def _refuse_what_cannot_replay(kernel: str, launch: Entry) -> None:
     if shared or launch["reaches_shared"]:
         which = f"its argument {shared[0]} is" if shared else "it follows"
         raise UsageError(
-            f"cannot capture {kernel}: {which} an SVM pointer, which is void in another process"
+            f"cannot capture {kernel}: {which} a USM or SVM pointer, "
+            "which is void in another process"
         )
 
 
@@ -71,7 +73,7 @@ def _install(draft: Path, folder: Path) -> None:
 def capture(application: Application, job: Job, order: CaptureOrder) -> Captured:
     files.require_writable(order.folder / "capture.toml")
     profile = _survey(application, job)
-    kernel = _chosen(profile, order)
+    kernel, number = _chosen(profile, order)
     manifest = order.folder / f"{kernel}.toml"
     for path in (manifest, manifest.with_suffix(".cl")):
         if path.exists() and not order.overwrite:
@@ -83,7 +85,7 @@ def capture(application: Application, job: Job, order: CaptureOrder) -> Captured
         )
         settings = [
             f"CLPERF_CAPTURE_KERNEL={kernel}",
-            f"CLPERF_CAPTURE_LAUNCH={order.launch}",
+            f"CLPERF_CAPTURE_LAUNCH={number}",
             f"CLPERF_CAPTURE_FOLDER={memory}",
         ]
         # A program that is refused its cached binaries mostly builds from source again.
@@ -93,7 +95,7 @@ def capture(application: Application, job: Job, order: CaptureOrder) -> Captured
                 launch = _saved_launch(run)
             if launch is None and not more:
                 run.require_success()
-                raise ClperfError(f"this time it did not launch {kernel} {order.launch} times")
+                raise ClperfError(f"this time it did not launch {kernel} {number} times")
             if launch and launch["whole"]:
                 break
         else:
@@ -105,7 +107,7 @@ def capture(application: Application, job: Job, order: CaptureOrder) -> Captured
         _refuse_what_cannot_replay(kernel, launch)
         source, options = captured_source.of_launch(launch, run.place)
         saved = run.place.of(application, str(memory))
-        origin = f"Launch {order.launch} of {kernel} in {application.name}"
+        origin = f"Launch {number} of {kernel} in {application.name}"
         notes = captured_manifest.write(launch, source, options, saved, draft, origin)
         _install(draft, order.folder)
     return Captured(manifest, next(iter(profile.devices), ""), notes)

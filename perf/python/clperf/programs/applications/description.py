@@ -12,6 +12,7 @@ from typing import Any, Self
 from clperf.manifests import SNAPSHOT_SUFFIX
 from clperf.model.errors import UsageError
 from clperf.model.sizes import parse_sizes
+from clperf.programs.applications.figures import Figure, pattern_of
 from clperf.system import documents, files, toml_files
 
 STDOUT = "stdout"
@@ -28,6 +29,8 @@ _KEYS = [
     "rtol",
     "atol",
     "env",
+    "fails_on",
+    "figures",
 ]
 
 
@@ -61,6 +64,9 @@ class Application:
     """Makes the program in the checkout of a revision."""
     inputs: list[str] = field(default_factory=list)
     """Shell patterns for files that git does not hold, and that are data for both sides alike."""
+    fails_on: str = ""
+    """A regular expression for output that means that the run went wrong."""
+    figures: dict[str, Figure] = field(default_factory=dict)
 
     def mentions(self, name: str) -> bool:
         texts = [*self.command, *self.env.values(), *(output.path for output in self.outputs)]
@@ -132,6 +138,16 @@ def _environment(table: object) -> dict[str, str]:
     return {name: _text(value, f"[env] {name}") for name, value in table.items()}
 
 
+def _figures(table: object) -> dict[str, Figure]:
+    if not isinstance(table, dict):
+        raise UsageError(
+            "write them in a [figures] table, as in rate = { pattern = ..., unit = ... }"
+        )
+    for name in (name for name in table if name in _KEYS and not isinstance(table[name], dict)):
+        raise UsageError(f'"{name}" has slipped into [figures]; move it above the first table')
+    return {name: Figure.read(name, given) for name, given in table.items()}
+
+
 def _sizes(top: dict[str, Any], key: str, default: list[int]) -> list[int]:
     return parse_sizes([_text(size, key) for size in _several(top, key)]) if key in top else default
 
@@ -159,6 +175,8 @@ def _read(path: Path, document: dict[str, Any]) -> Application:
         _environment(top.get("env", {})),
         _words(top, "build"),
         [_text(pattern, "inputs") for pattern in _several(top, "inputs")],
+        pattern_of(top["fails_on"], "fails_on").pattern if "fails_on" in top else "",
+        _figures(top.get("figures", {})),
     )
     if application.mentions("n") and "sizes" not in top:
         raise UsageError("it uses {n}, so list its values, as in sizes = [3, 9]")

@@ -72,8 +72,13 @@ class ApplicationProgram(Program):
         work = {"the command": found.command, "[env]": settings, "inputs": found.inputs}
         written = {Path(found.folder, each.path) for each in found.outputs}
         data = sorted(filter(file_kinds.is_data, _files_named(found) - written))
+        patterns = {
+            f"the figure {name}": f"'{f.pattern}' in {f.unit}" for name, f in found.figures.items()
+        }
+        patterns |= {"fails_on": f"'{found.fails_on}'"} if found.fails_on else {}
         return Terms(
-            {name: " ".join(map(_placeless, words)) or "empty" for name, words in work.items()},
+            patterns
+            | {name: " ".join(map(_placeless, words)) or "empty" for name, words in work.items()},
             {f"the input {path.name}": file_kinds.label_of(path) for path in data},
             {
                 f"the check of {name}": f"{name} {each.type}, rtol {each.rtol}, atol {each.atol}"
@@ -111,12 +116,12 @@ class ApplicationProgram(Program):
             found.summary,
             {parts.TYPE: 1},
             [Variant(parts.VARIANT)],
-            {parts.PARAMETER: [""]},
+            {kind: [""] for kind in parts.KINDS},
             [],
             0,
             next(plans),
             next(plans),
-            rules={parts.PARAMETER: Rule(Takes.KERNEL, implied=True)},
+            rules=dict.fromkeys(parts.KINDS, Rule(Takes.KERNEL, implied=True)),
             lists_cases=True,
         )
 
@@ -125,7 +130,7 @@ class ApplicationProgram(Program):
 
     def profile(self, job: Job, scope: Scope = Scope.BODY) -> Profile:
         runs = side.profiles_of(self._at_size(job), job)
-        profiles = [p.of_kernel(part) if (part := parts.part_of(job.case)) else p for p in runs]
+        profiles = [profile.of_part(parts.part_of(job.case)) for profile in runs]
         return min(profiles, key=lambda profile: profile.total_ns)
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:

@@ -1,6 +1,7 @@
 """One run of an application: under the layer, and writing only in a place of its own."""
 
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -207,7 +208,14 @@ class Run:
         while self._go_on(0, seconds):
             pass
 
+    def printed(self) -> str:
+        streams = (self.place.folder / name for name in (STDOUT, "stderr"))
+        return "\n".join(path.read_text(errors="replace") for path in streams)
+
     def require_success(self) -> None:
+        if (pattern := self._application.fails_on) and not self.code:
+            for line in (line for line in self.printed().splitlines() if re.search(pattern, line)):
+                raise ClperfError(f"it printed what fails_on matches: {line[:SHOWN_ERROR_BYTES]}")
         if self.code:
             said = _tail(self.place.folder / "stderr") or _tail(self.place.folder / STDOUT)
             said = said.removeprefix("/usr/bin/env: ")

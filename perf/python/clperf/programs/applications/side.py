@@ -1,7 +1,7 @@
 """An application as a side. A trial is a whole run, which can be made in turns with another's."""
 
 import shutil
-import statistics
+import tempfile
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from clperf.model.outputs import Checked
 from clperf.model.profiles import Profile
 from clperf.model.results import Outcome, Result
 from clperf.programs import layer, placement, profiling
-from clperf.programs.applications import checkouts, outputs
+from clperf.programs.applications import checkouts, outputs, part_times
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.run import Place, Run
 from clperf.programs.ledger import Ledger
@@ -32,6 +32,10 @@ class _WarmUp:
     place: Place
     """With the caches that the program keeps for itself. Every timed run starts from a copy."""
     log: MemoryFile
+    outputs: tempfile.TemporaryDirectory[str]
+    """Copies of those that it wrote."""
+    profile: Profile
+    """It may be the only run that builds from source."""
 
 
 _warm_ups: dict[object, _WarmUp] = {}
@@ -42,6 +46,10 @@ def _key(application: Application, job: Job) -> object:
     return repr(application), redirects, job.environment, job.device.index, job.threads
 
 
+def _leaving(job: Job, folder: Path) -> Job:
+    return replace(job, leaves_outputs_in=folder, expected_outputs=None)
+
+
 def warmed_up(application: Application, job: Job) -> _WarmUp:
     """A first run compiles kernels and fills caches, so it is never timed."""
     tracing = job.tracing or Tracing()
@@ -49,15 +57,17 @@ def warmed_up(application: Application, job: Job) -> _WarmUp:
         checkouts.build(application)
         place, log = Place(), MemoryFile()
         logged = replace(job, tracing=replace(tracing, log=log.path))
-        with closing(Run(application, logged, place)) as run:
+        with closing(Run(application, logged, place, Ledger(detailed=True))) as run:
             run.run_on()
             run.require_success()
         if not run.ledger.was_opened and _loads_opencl(log):
             raise ClperfError(f"it loads OpenCL, but {layer.UNSEEN}")
+        kept = tempfile.TemporaryDirectory(prefix="clperf-cold-")
+        outputs.check(application, place, _leaving(job, Path(kept.name)))
         for listed in application.outputs:
             written = place.of(application, listed.path)
             shutil.rmtree(written) if written.is_dir() else written.unlink(missing_ok=True)
-        _warm_ups[key] = _WarmUp(place, log)
+        _warm_ups[key] = _WarmUp(place, log, kept, run.profile())
     return _warm_ups[key]
 
 
@@ -76,7 +86,7 @@ def _profile_once(application: Application, job: Job) -> Profile:
         run.require_success()
     if not run.ledger.was_opened:
         raise ClperfError(layer.UNSEEN)
-    return run.profile()
+    return run.profile().with_sources_of(warmed_up(application, job).profile)
 
 
 def profiles_of(application: Application, job: Job) -> list[Profile]:
@@ -106,7 +116,8 @@ class ApplicationSide(Side):
         self.state: Progression | None = Progression.READY
         self._run: Run | None = None
         self._profiles: list[Profile] = []
-        self._note, self._checked = "", outputs.Check()
+        self._figures: dict[str, list[float]] = {}
+        self._note, self._checked, self._cold_mismatch = "", outputs.Check(), ""
         try:
             self._warm_up = warmed_up(application, job)
         except ClperfError as error:
@@ -133,10 +144,12 @@ class ApplicationSide(Side):
             self._resources.callback(self._run.close)
         run = self._run
         try:
-            run.take_turn() if request == "turn" else run.run_on()
+            # A program's own clock would go on through its pauses.
+            takes_turn = request == "turn" and not self._application.figures
+            run.take_turn() if takes_turn else run.run_on()
             if run.code is None:
                 return
-            self._note = _why_whole(run) if request == "turn" else ""
+            self._note = _why_whole(run) if takes_turn else ""
             self._conclude(run)
         except ClperfError as error:
             self._fail(Outcome.BROKEN, str(error))
@@ -159,6 +172,13 @@ class ApplicationSide(Side):
                 wrong, checked=self._checked.checked, outputs=self._checked.listed
             )
             return
+        if self._job.leaves_outputs_in:
+            cold = Path(self._warm_up.outputs.name)
+            as_cold = replace(self._job, leaves_outputs_in=None, expected_outputs=cold)
+            self._cold_mismatch = outputs.check(self._application, run.place, as_cold).mismatch
+        for name, figure in self._application.figures.items():
+            time = figure.time_in(name, run.printed())
+            self._figures.setdefault(f"{parts.FIGURE}={name}", []).append(time)
         self._profiles.append(profile)
         settled = len(self._profiles) >= SETTLED_RUNS
         self.state = Progression.SETTLED if settled else Progression.DONE
@@ -170,25 +190,29 @@ class ApplicationSide(Side):
         """Nor does it answer."""
 
     def _timed(self) -> Result:
-        profiles = self._profiles
-        kernels = {
-            name: [profile.kernels[name].device_ns for profile in profiles]
-            for name in profiles[0].kernels
-            if all(name in p.kernels and p.kernels[name].device_ns for p in profiles)
-        }
-        untimed = [name for name, kernel in profiles[-1].kernels.items() if kernel.untimed]
-        seen = profiles[-1].processes > 0
+        profiles, last, figures = self._profiles, self._profiles[-1], self._application.figures
+        untimed = [name for name, kernel in last.kernels.items() if kernel.untimed]
+        warnings = [f"the driver gave no time for some launches of {name}" for name in untimed]
+        warnings += [
+            f"calls of {name} on a second platform are not counted" for name in last.unseen
+        ]
+        warnings += filter(None, [part_times.why_blind(last)])
+        seen = last.processes > 0
         return replace(
             parts.WholeResult.timed(self._case, [profile.total_ns for profile in profiles]),
             items=0,
             message=self._note or "it makes no OpenCL call, so it is timed as a whole" * (not seen),
-            warnings=[f"the driver gave no time for some launches of {name}" for name in untimed],
+            warnings=warnings,
             threads=placement.threads_of(self._job),
             process_per_trial=True,
             verified=self._checked.checked is not Checked.NONE,
             checked=self._checked.checked,
             outputs=self._checked.listed,
-            parts=dict(sorted(kernels.items(), key=lambda item: -statistics.median(item[1]))),
+            parts=self._figures | part_times.of_runs(profiles),
+            rates={f"{parts.FIGURE}={name}": f.unit for name, f in figures.items() if f.is_rate},
+            use=last.use,
+            blind=part_times.why_blind(last),
+            cold_mismatch=self._cold_mismatch,
         )
 
     def finish(self) -> Result:
