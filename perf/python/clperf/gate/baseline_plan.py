@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clperf.gate import lost_cases, reruns
+from clperf.gate import lost_cases
 from clperf.gate.criteria import Criteria
 from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable, Untimed, Version
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.rebuilding import Commits
 from clperf.gate.rules import RuleBook
+from clperf.measure import reruns
 from clperf.measure.drift_search import usual_swing
 from clperf.measure.request import Request
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
@@ -139,7 +140,8 @@ class BaselinePlan(Plan):
         return lost_cases.lost(case.name, why) if why else None
 
     def rerun(self, case: Case) -> Rerun:
-        options = reruns.repeated(self.request, self.criteria) | {
+        options = reruns.repeated(self.request) | self.criteria.as_options()
+        options |= {
             "device": self.device.index,
             "build-dir": self.build.folder,
             "baselines": self.request.paths.baselines and self.folder(case.workload).path,

@@ -52,3 +52,12 @@ class Criteria:
             if self.strict:
                 raise ClperfError(str(error)) from None
             raise
+
+    def as_options(self) -> dict[str, object]:
+        return {
+            "threshold": self.threshold and f"{100 * self.threshold:g}%",
+            "strict": self.strict,
+            "fail-on-drift": self.fail_on_drift,
+            "trust-rules": self.trusts_rules,
+            "no-all-cores": not self.all_cores,
+        }

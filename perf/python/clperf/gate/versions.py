@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.gate import lost_cases, reruns
+from clperf.gate import lost_cases
 from clperf.gate.criteria import Criteria
 from clperf.gate.old_side import Built, NoOldCodeError, OldSide, Unavailable, Version
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.rules import RuleBook
+from clperf.measure import reruns
 from clperf.measure.request import Request
 from clperf.measure.selection import gate_cases, with_recorded
 from clperf.model.cases import Case
@@ -156,7 +157,7 @@ class VersionPlan(Plan):
         words = [str(Path(name).absolute()) if Path(name).exists() else name for name in names]
         if not kinds.is_program(Path(names[1])):
             words += [w for w in given if self.build.find(w) == case.workload] or [case.workload]
-        options = reruns.repeated(self.request, self.criteria)
+        options = reruns.repeated(self.request) | self.criteria.as_options()
         if (stricter := self.rules.stricter_threshold(case.name)) is not None:
             options["threshold"] = f"{100 * stricter:g}%"
         for side, operand, version in zip("ab", self._operands, (self.old, self.new), strict=True):

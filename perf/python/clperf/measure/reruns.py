@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-from clperf.gate.criteria import Criteria
 from clperf.measure.request import DEFAULT_TIMEOUT, Request
 from clperf.model.cases import Case
 from clperf.model.verdicts import Rerun, as_options
 
 
-def repeated(request: Request, criteria: Criteria) -> dict[str, object]:
+def repeated(request: Request) -> dict[str, object]:
     """The options that a command which reproduces a verdict has to repeat."""
     paths, settings = request.paths, request.settings
     return {
@@ -16,15 +15,10 @@ def repeated(request: Request, criteria: Criteria) -> dict[str, object]:
         "baselines": paths.baselines and paths.baselines.absolute(),
         "kernel-dir": settings.kernel_dir,
         "kernel-path": settings.kernel_path,
-        "threshold": criteria.threshold and f"{100 * criteria.threshold:g}%",
         "timeout": settings.timeout if settings.timeout != DEFAULT_TIMEOUT else None,
         "threads": settings.threads if settings.threads != 1 else None,
         "seed": settings.seed if settings.seed != 1 else None,
         "cold": settings.cold,
-        "strict": criteria.strict,
-        "fail-on-drift": criteria.fail_on_drift,
-        "trust-rules": criteria.trusts_rules,
-        "no-all-cores": not criteria.all_cores,
     }
 
 
