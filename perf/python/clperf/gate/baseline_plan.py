@@ -5,14 +5,16 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
-from clperf.gate import lost_cases, reruns
+from clperf.gate import lost_cases
 from clperf.gate.criteria import Criteria
-from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable, Version
+from clperf.gate.old_side import NoOldCodeError, OldSide, Recorded, Unavailable, Untimed, Version
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.rebuilding import Commits
 from clperf.gate.rules import RuleBook
+from clperf.measure import reruns
 from clperf.measure.drift_search import usual_swing
 from clperf.measure.request import Request
 from clperf.measure.selection import Selection, for_ctest, gate_cases, require_some, with_recorded
@@ -60,6 +62,10 @@ class BaselinePlan(Plan):
             devices = build.devices(part.device)
             versions = (Version(build, part.settings, d, label_of(d, devices)) for d in devices)
             plans += [cls(part, criteria, new, as_test=as_test) for new in versions]
+        whole = next((plan for plan in plans if plan._answers_for_lost_workloads()), None)
+        for folder, path in lost_cases.outside_build(whole.build, whole.folders) if whole else []:
+            paths = replace(request.paths, workloads=[str(path)], baselines=folder)
+            plans += cls.for_all(replace(request, paths=paths, wanted=Selection()), criteria)
         places = [(p.folder(name).path, name, p.new.label) for p in plans for name in p.workloads]
         for (folder, name, _), count in Counter(places).items():
             if count > 1:
@@ -100,12 +106,12 @@ class BaselinePlan(Plan):
         trusted = self.folder(workload.name).trusted.cases_for(workload.name, self.device)
         return list(self._stored(workload)) or list(map(workload.respelt, trusted))
 
-    def kernels_of(self, whole: Case) -> list[Case]:
-        """The recorded cases of an application's kernels."""
+    def parts_of(self, whole: Case) -> list[Case]:
+        """The recorded cases of an application's parts."""
         return [c for c in self.baselines if parts.part_of(c) and parts.whole_of(c) == whole]
 
     def recorded(self) -> list[tuple[Case, Baseline]]:
-        cases = (each for case in self.cases for each in [case, *self.kernels_of(case)])
+        cases = (each for case in self.cases for each in [case, *self.parts_of(case)])
         return [(case, self.baselines[case]) for case in cases if case in self.baselines]
 
     def old_side(self, case: Case) -> OldSide | None:
@@ -114,23 +120,17 @@ class BaselinePlan(Plan):
             made = baseline.recording
             return Recorded(baseline, name, lambda: self.commits.in_place_of(name, made))
         trusted, whole = self.folder(name).trusted, parts.whole_of(case)
+        if whole in self.baselines and (of_whole := self.old_side(whole)):
+            return Untimed(of_whole)
         # Where the workload has baselines, a case that nobody has recorded is new.
         is_recorded = any(each.workload == name for each in self.baselines)
         is_new = is_recorded and whole not in trusted.cases_for(name, self.device)
-        if is_new or not (commit := trusted.commit_for(whole)):
-            return None
         try:
-            side = self.commits.side(name, commit)
-            if not side.version.build.has(case):
-                return None
+            return None if is_new else self.commits.trusted(case, trusted, self.folder(name).path)
         except NoOldCodeError as why:
             return Unavailable(why)
         except ClperfError as error:
             return Unavailable(NoOldCodeError(f"it has no baseline here, and {error}"))
-        self.notes.append(
-            f"with no baseline here, the old code is the trusted commit {commit[:10]}"
-        )
-        return side
 
     def why_new(self, case: Case) -> Doubt:
         return Doubt(Reason.NO_BASELINE, lost_cases.why_new(self.store_for(case), case))
@@ -140,7 +140,8 @@ class BaselinePlan(Plan):
         return lost_cases.lost(case.name, why) if why else None
 
     def rerun(self, case: Case) -> Rerun:
-        options = reruns.repeated(self.request, self.criteria) | {
+        options = reruns.repeated(self.request) | self.criteria.as_options()
+        options |= {
             "device": self.device.index,
             "build-dir": self.build.folder,
             "baselines": self.request.paths.baselines and self.folder(case.workload).path,
@@ -173,7 +174,7 @@ class BaselinePlan(Plan):
     def unrun(self) -> Iterator[Verdict]:
         yield from super().unrun()
         if self._answers_for_lost_workloads():
-            yield from lost_cases.of_other_workloads(self.build, self.folders, self.notes)
+            yield from lost_cases.of_other_workloads(self.build, self.folders)
         elif not self.request.paths.recorded:
             yield from lost_cases.of_renamed(self.build, self.folders)
         for each in self.request.paths.gone:

@@ -23,15 +23,17 @@ _ALWAYS = {
     Reason.FEW_TRIALS: (
         "three or more in each file would settle it, as from --benchmark_repetitions=10"
     ),
+    Reason.STUCK_CLOCK: "another driver would settle it; --allow-inconclusive does without",
     Reason.NO_WITNESS: "if that is meant, `baseline accept` takes it",
 }
 # By whether the old side is a baseline or the trusted commit, or else another version.
 _IF_MEANT = {
     Reason.OTHER_WORK: ("`baseline accept`", "--trust-rules"),
-    Reason.NOT_COMPARED: ("`baseline accept`", "--trust-rules"),
+    Reason.NOT_COMPARED: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.FAILS_OLD_CHECK: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.NO_LONGER_CHECKED: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.OTHER_ANSWER: ("`baseline accept --outputs`", ""),
+    Reason.GAVE_UP: ("`baseline accept --outputs`", "--trust-rules"),
     Reason.ONLY_IN_OLD: ("", "--trust-rules"),
 }
 
