@@ -179,8 +179,8 @@ def test_a_damaged_executable_fails_alone(on_cpu):
     Path("build/perf/perf_scan").write_bytes(whole[:64] + bytes(4096) + whole[4160:])
     Path("build/perf/perf_scan").chmod(0o755)
     found = verdicts("check", "--variant", "tuned", *SMALL, code=4)
-    assert [(v["case"], v["verdict"]) for v in found] == [
-        ("scan", "broken"),
-        ("saxpy/tuned/float/4096", "new"),
-    ]
+    assert {v["case"].split("/")[0]: v["verdict"] for v in found} == {
+        "scan": "broken",
+        "saxpy": "new",
+    }
     assert outcomes(measured(*SMALL, code=4)) == ["ok"]

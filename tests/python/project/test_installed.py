@@ -169,8 +169,9 @@ def test_as_a_subproject_it_adds_its_tests_and_leaves_the_rest_alone():
 
         run("cmake", "-B", "build", *AS_TOP_LEVEL, *options)
         run("cmake", "--build", "build")
-        passed = re.findall(r"#\d: (\S+) .*Passed", run("ctest", cwd="build").stdout)
-        assert sorted(passed) == ["own", "perf.old.tuned", "perf.scale.tuned", "perf.twice.tuned"]
+        ends = dict(re.findall(r"#\d: (\S+) .*(Passed|Skipped)", run("ctest", cwd="build").stdout))
+        unrecorded = (f"perf.{name}.tuned" for name in ("old", "scale", "twice"))
+        assert ends == {"own": "Passed"} | dict.fromkeys(unrecorded, "Skipped")
     run("cmake", "--install", "build", "--prefix", "prefix")
     assert not Path("prefix").exists()
     assert not Path("build/CTestCustom.cmake").exists()

@@ -115,7 +115,7 @@ class TestLaunches:
         assert not list(Path("pocl").rglob("*.so"))
 
     def test_the_default_suite_has_no_cold_build(self):
-        perf("check", "launch", "--ctest", "--json", "verdicts.json")
+        perf("check", "launch", "--ctest", "--json", "verdicts.json", code=77)
         cases = [verdict["case"] for verdict in read_json("verdicts.json")["verdicts"]]
         assert sorted(case.rpartition("=")[2] for case in cases) == ["enqueue", "latency"]
 

@@ -1,5 +1,5 @@
 """Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
-about its counts, so a suite that passes costs no more."""
+about its counts, so a suite that passes costs little more."""
 
 import re
 import statistics
@@ -11,7 +11,7 @@ from clperf.diagnosis import evidence
 from clperf.explain import causes, compiler, counts
 from clperf.explain.evidence import Evidence
 from clperf.explain.shares import Change
-from clperf.measure import copy_bandwidth
+from clperf.measure import cold_starts, copy_bandwidth
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.model import parts
@@ -20,7 +20,7 @@ from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import Clock
-from clperf.model.units import listed
+from clperf.model.units import duration, listed
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.project.build import Build
 
@@ -94,6 +94,21 @@ def _scaling(verdict: Verdict) -> list[Cause]:
     return [Cause(Kind.SCALING, "", message, share=1.0)]
 
 
+def _with_cold_start(verdict: Verdict, old: Job, new: Job) -> Verdict:
+    if verdict.verdict is Finding.SLOWER or verdict.threshold is None or parts.part_of(new.case):
+        return verdict
+    try:
+        times = cold_starts.if_longer(old, new, verdict.threshold)
+    except ClperfError as error:
+        return verdict.with_note(f"its start from a cold cache could not be timed: {error}")
+    if times is None:
+        return verdict
+    before, after = map(duration, times)
+    seen = f"with its kernels to build, a first run takes {after}, was {before}"
+    cause = Cause(Kind.BUILDS, "", seen, *times)
+    return replace(verdict.overruled(Finding.SLOWER, Reason.COLD_START), causes=[cause], message="")
+
+
 def _with_advice(verdict: Verdict, found: list[Cause], advice: str) -> Verdict:
     note = "" if found else f"{NO_CAUSE}: {advice}"
     return replace(verdict, causes=found, message="; ".join(filter(None, [verdict.message, note])))
@@ -141,6 +156,9 @@ class Diagnosis:
 
     def of_pair(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         """For a verdict of lockstep."""
+        return _with_cold_start(self._of_times(verdict, old, new, paired), old.job, new.job)
+
+    def _of_times(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         changed = verdict.verdict in CHANGED
         if verdict.ratio is None or not (changed or self.watched or self.dossiers is not None):
             return verdict

@@ -90,7 +90,5 @@ def causes(old: Evidence, new: Evidence, old_name: str, name: str, *, slower: bo
     lines = changed_lines(old, new, old_name, name, source.MOST_LINES) if recompiled else []
     if lines and not found:
         place = lines[0].removeprefix("- ").removeprefix("+ ").partition(": ")[0]
-        found.append(
-            Cause(Kind.SOURCE, name, f"the source of {name} has changed, first at {place}")
-        )
+        found.append(Cause(Kind.SOURCE, name, f"{name} has other source, first at {place}"))
     return [replace(found[0], detail="\n".join(lines)), *found[1:]] if found else []

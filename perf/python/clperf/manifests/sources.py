@@ -25,6 +25,11 @@ def without_comments(text: str) -> str:
     return _COMMENT_OR_STRING.sub(blanked, text)
 
 
+def without_layout(text: str) -> str:
+    """Nor comments, nor the names of its files."""
+    return " ".join(re.sub(r"(?m)^#line .*", "", without_comments(text)).split())
+
+
 def read(path: Path) -> str:
     """A byte that is not UTF-8 becomes an escape, which in a string means the same byte."""
     return re.sub(r"\r\n?", "\n", files.read_text(path, LARGEST, "backslashreplace"))

@@ -55,6 +55,7 @@ class Reason(StrEnum):
     ONLY_IN_OLD = "only-in-old"
     ONLY_IN_NEW = "only-in-new"
     NO_BASELINE = "no-baseline"
+    COLD_START = "cold-start"
     MENDED = "mended"
     NO_OLD_CODE = "no-old-code"
     NOT_REBUILT = "not-rebuilt"

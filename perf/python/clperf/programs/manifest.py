@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots, terms
+from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots, sources, terms
 from clperf.manifests.plans import Instance
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
@@ -54,6 +54,11 @@ class ManifestProgram(Program):
     def terms(self, job: Job) -> Terms:
         one, folder = Instance.of(job), self.path.resolve().parent
         return terms.of_case(one.manifest, folder, job.case.size, one.variables, one.shapes)
+
+    def compiled_texts(self, job: Job) -> frozenset[str]:
+        one = Instance.of(job)
+        text = sources.without_layout(one.manifest.text(one.macros))
+        return frozenset([f"{one.manifest.options}\n{text}"])
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         frozen, paths = snapshots.freeze(self.path, kernel_dir)

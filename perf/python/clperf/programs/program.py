@@ -12,7 +12,7 @@ from typing import Protocol
 
 from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.devices import DeviceList
-from clperf.model.errors import UsageError
+from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
 from clperf.model.results import Result
@@ -64,6 +64,20 @@ class Program(Protocol):
         process outlives its trials.
         """
         return profiling.of_trial(self.start, job, scope)
+
+    def compiled_texts(self, job: Job) -> frozenset[str]:
+        """The sources that it builds, without comments, and their options. Empty if not known."""
+        return frozenset()
+
+    def start_afresh(self, job: Job) -> None:
+        """Runs it once, with no cache of its own. Raises ClperfError."""
+        with ExitStack() as resources:
+            side = self.start(job, resources)
+            side.listen()
+            side.request("trial")
+            side.send("end")
+            if not (result := side.finish()).ok:
+                raise ClperfError(result.message)
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:
         """Writes one launch of a kernel as a manifest."""

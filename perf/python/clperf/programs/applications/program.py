@@ -4,11 +4,11 @@ import glob
 import os
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf.manifests import SNAPSHOT_SUFFIX
+from clperf.manifests import SNAPSHOT_SUFFIX, sources
 from clperf.model import parts
 from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.errors import UsageError
@@ -18,6 +18,8 @@ from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
 from clperf.programs.applications import description, side
 from clperf.programs.applications.description import Application
+from clperf.programs.applications.place import Place
+from clperf.programs.applications.run import Run
 from clperf.programs.program import Program
 from clperf.programs.turns import Side
 from clperf.system import documents, file_kinds
@@ -132,6 +134,16 @@ class ApplicationProgram(Program):
         runs = side.profiles_of(self._at_size(job), job)
         profiles = [profile.of_part(parts.part_of(job.case)) for profile in runs]
         return min(profiles, key=lambda profile: profile.total_ns)
+
+    def compiled_texts(self, job: Job) -> frozenset[str]:
+        kernels = side.warmed_up(self._at_size(job), job).profile.kernels.values()
+        codes = {(code.options, code.source) for kernel in kernels for code in kernel.codes}
+        return frozenset(f"{_placeless(o)}\n{sources.without_layout(text)}" for o, text in codes)
+
+    def start_afresh(self, job: Job) -> None:
+        with closing(Run(self._at_size(job), job, Place())) as run:
+            run.run_on()
+            run.require_success()
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:
         # NumPy comes with it.
