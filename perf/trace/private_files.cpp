@@ -14,6 +14,14 @@ namespace {
 
 int error_of(int result) { return result == 0 ? 0 : errno; }
 
+// Kept copies of two files may be one.
+bool is_same(const node& one, const node& other) {
+  const bool is_copy = !one.own && one.real != one.path;
+  return one.path == other.path ||
+         (!is_copy && one.exists() && one.found.st_dev == other.found.st_dev &&
+          one.found.st_ino == other.found.st_ino);
+}
+
 void set_times(const std::string& path, const struct stat& like) {
   const timespec times[] = {like.st_atim, like.st_mtim};
   utimensat(AT_FDCWD, path.c_str(), times, AT_SYMLINK_NOFOLLOW);
@@ -177,7 +185,7 @@ int private_files::why_not_renamed(const lookup& from, const lookup& to, unsigne
       (to.slash && !(exchanges ? target : source).is_folder())) {
     return ENOTDIR;
   }
-  if (source.path == target.path) {
+  if (is_same(source, target)) {
     return 0;
   }
   if (is_within(target.path, source.path) || is_within(source.path, target.path)) {
@@ -204,8 +212,7 @@ int private_files::rename(const lookup& from, const lookup& to, unsigned flags) 
   const node &source = *from.last, &target = *to.last;
   view_.note("look", source);
   view_.note("look", target);
-  if (const int error = why_not_renamed(from, to, flags);
-      error != 0 || source.path == target.path) {
+  if (const int error = why_not_renamed(from, to, flags); error != 0 || is_same(source, target)) {
     return error;
   }
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;

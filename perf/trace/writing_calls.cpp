@@ -27,7 +27,8 @@ void file_watch::open(stopped_call& call, const file_call& kind, std::uint64_t f
   const operand name =
       find(call, kind.path, kind.folder, follows && !has_slash ? follow::always : otherwise, false);
   const node& file = *name.last;
-  if (refuse(call, name, name.error == 0 && creates && name.slash ? EISDIR : name.error)) {
+  const bool ends_at_slash = name.slash && (name.error == 0 || (name.error == ELOOP && !has_slash));
+  if (refuse(call, name, creates && ends_at_slash ? EISDIR : name.error)) {
     return;
   }
   if (!file.exists() && creates) {
