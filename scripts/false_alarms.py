@@ -6,6 +6,7 @@ as they are, or with a comment added to every kernel, which sends each case thro
 """
 
 import argparse
+import contextlib
 import json
 import subprocess
 import sys
@@ -30,16 +31,18 @@ def commented_kernels(folder: Path) -> Path:
 
 
 def count(runs: int, words: list[str | Path], report: Path) -> str:
-    failed, findings, began = 0, Counter[str](), time.monotonic()
-    for _ in range(runs):
-        report.unlink(missing_ok=True)
-        failed += clperf("check", *words, "--json", report) != 0
-        for verdict in json.loads(report.read_text())["verdicts"]:
-            findings[verdict["verdict"]] += 1
-            if verdict["fails"]:
+    """An interruption leaves the runs that have ended."""
+    codes, findings, began = [], Counter[str](), time.monotonic()
+    with contextlib.suppress(KeyboardInterrupt):
+        for _ in range(runs):
+            report.unlink(missing_ok=True)
+            codes.append(clperf("check", *words, "--json", report))
+            verdicts = json.loads(report.read_text())["verdicts"]
+            findings.update(verdict["verdict"] for verdict in verdicts)
+            for verdict in (each for each in verdicts if each["fails"]):
                 print(f"{verdict['verdict']}: {verdict['case']}: {verdict['message']}", flush=True)
-    seconds = (time.monotonic() - began) / runs
-    return f"{failed} of {runs} runs failed, at {seconds:.0f} s a run; verdicts: {dict(findings)}"
+    failed, seconds = sum(map(bool, codes)), (time.monotonic() - began) / max(len(codes), 1)
+    return f"{failed} of {len(codes)} runs failed, at {seconds:.0f} s a run; {dict(findings)}"
 
 
 def main() -> int:

@@ -183,4 +183,4 @@ def test_a_damaged_executable_fails_alone(on_cpu):
         "scan": "broken",
         "saxpy": "new",
     }
-    assert outcomes(measured(*SMALL, code=4)) == ["ok"]
+    assert outcomes(measured(*SMALL, code=4)) == ["ok", "broken"]
