@@ -30,9 +30,12 @@ TIMER_FILE = (
         ("select.epoll().poll(60)", False),
         ("signal.alarm(60); signal.pause()", False),
         (TIMER_FILE, False),
+        ("driver = open('/dev/zero'); select.poll().poll(60000)", True),
+        ("driver = open('/dev/zero'); time.sleep(60)", False),
     ],
 )
-def test_only_a_wait_without_a_timer_is_rest(wait, rests):
+def test_only_a_wait_without_a_timer_is_rest(monkeypatch, wait, rests):
+    monkeypatch.setattr("clperf.system.threads._POLLING_DRIVER", "/dev/zero")
     script = f"import ctypes, os, select, signal, threading, time; print(flush=True); {wait}"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, **pipes) as child:

@@ -195,3 +195,9 @@ def test_a_manifest_that_nobody_has_recorded_is_mentioned():
     record("./job")
     scale()
     assert "scale.toml has no baseline" in perf("check", *QUICK).stdout
+
+
+def test_recording_more_at_the_trusted_commit_builds_nothing():
+    record("./job")
+    said = perf("baseline", "record", "./job", "--missing", "--sizes", 32, "--processes", 2)
+    assert "recorded 1" in said.stdout and "old code" not in said.stderr

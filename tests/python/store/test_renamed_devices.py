@@ -53,6 +53,8 @@ def folders():
 
 
 def judged(code=0):
+    """By the baselines alone. A clean checkout's commit would stand in for a missing one."""
+    Path("baselines/trusted.toml").unlink(missing_ok=True)
     (verdict,) = verdicts("check", *CASE, "--threshold", "90%", code=code)
     return verdict
 

@@ -11,6 +11,18 @@ from clperf.store.trusted import Trusted
 from clperf.system import locks
 
 
+def _covers(file: Trusted, workload: str) -> bool:
+    """One that lists no workload is for all."""
+    return workload in file.workloads or bool(file.commit and not file.workloads)
+
+
+def is_at_other_code(plan: BaselinePlan, case: Case) -> bool:
+    """Whether someone has vouched for its workload, and at another commit than the build's."""
+    file = plan.folder(case.workload).trusted
+    is_own = Commit(file.commit_for(case), dirty=False) == plan.build.commit
+    return _covers(file, case.workload) and not is_own
+
+
 def note(
     plan: BaselinePlan, cases: Collection[Case], commit: Commit, *, only_missing: bool = False
 ) -> str:
@@ -31,8 +43,7 @@ def note(
     with locks.holding(folder / ".lock", f"another writer of {folder}"):
         before = Trusted.load(folder)
         after = before.listing(cases, plan.device, {workload: program} if program else {})
-        is_known = workload in before.workloads or (before.commit and not before.workloads)
-        if commit.commit and not (commit.dirty or (only_missing and is_known)):
+        if commit.commit and not (commit.dirty or (only_missing and _covers(before, workload))):
             after = after.trusting(commit.commit, cases, plan.device)
         if after == before:
             return ""

@@ -126,7 +126,11 @@ def _store(
 def _without_regressions(plan: BaselinePlan, cases: list[Case]) -> list[Case]:
     """A baseline would take the trusted commit's place, and so hide what has got worse since."""
     judged, refused = copy.copy(plan), set()
-    judged.cases = [case for case in cases if isinstance(plan.old_side(case), Built)]
+    judged.cases = [
+        case
+        for case in cases
+        if trust.is_at_other_code(plan, case) and isinstance(plan.old_side(case), Built)
+    ]
     for case, family in zip(judged.cases, run.families(judged, len(cases)), strict=True):
         if worse := next((verdict for verdict in family if verdict.fails), None):
             refused.add(case)

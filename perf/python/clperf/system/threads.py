@@ -1,5 +1,6 @@
 """Whether the threads of a session's processes stand still, by what Linux shows in /proc."""
 
+import glob
 import os
 import platform
 import time
@@ -16,9 +17,9 @@ _NUMBERS = {
 # milliseconds. Reading, receiving, accepting, waiting for a child and opening take no limit.
 _POINTERS = dict(zip(_NUMBERS, (4, 5, 5, 3), strict=False))
 _MILLISECONDS = dict(zip(_NUMBERS[4:], (3, 4, 4), strict=False))
-_ENDLESS = _NUMBERS[7:]
-# NVIDIA's driver polls in threads of its own, which no program waits for.
-_DRIVERS_THREAD = b"cuda"
+_POLL, _ENDLESS = _NUMBERS[4:5], _NUMBERS[7:]
+# NVIDIA's driver polls with a limit in threads of its own, which nothing tells from the program's.
+_POLLING_DRIVER = "/dev/nvidia"
 
 # A thread that has just finished a command needs this much of a processor to go to sleep, and on a
 # busy machine it may be this long in getting it.
@@ -33,15 +34,26 @@ def _read(path: str) -> bytes:
     return b""
 
 
+def _state(thread: str) -> bytes:
+    return _read(f"{thread}/stat").rpartition(b") ")[2][:1]
+
+
+def _has_polling_driver(thread: str) -> bool:
+    files = (os.path.realpath(path) for path in glob.iglob(f"{thread}/fd/*"))
+    return any(file.startswith(_POLLING_DRIVER) for file in files)
+
+
 def _waits_on_timer(thread: str) -> bool:
+    """One that the tracer holds has not begun its call."""
     call = _read(f"{thread}/syscall").split()
-    if len(call) < 7 or _read(f"{thread}/comm").startswith(_DRIVERS_THREAD):
+    if len(call) < 7 or _state(thread) == b"t":
         return False
     number = int(call[0])
     if number in _POINTERS:
         return int(call[_POINTERS[number]], 16) != 0
     if number in _MILLISECONDS:
-        return int(call[_MILLISECONDS[number]], 16) & 1 << 31 == 0
+        is_limited = int(call[_MILLISECONDS[number]], 16) & 1 << 31 == 0
+        return is_limited and not (number in _POLL and _has_polling_driver(thread))
     return number not in _ENDLESS
 
 
@@ -85,7 +97,7 @@ class Session:
         members = self._members()
         worked, began = self._worked_ns(members), time.monotonic_ns()
         threads = list(self._threads(members))
-        while any(_read(f"{t}/stat").rpartition(b") ")[2][:1] in (b"R", b"D") for t in threads):
+        while any(_state(thread) in (b"R", b"D") for thread in threads):
             busy = self._worked_ns(members) - worked > WINDING_DOWN_NS
             if busy or time.monotonic_ns() - began > PATIENCE_NS:
                 return False
