@@ -44,8 +44,10 @@ def _has_polling_driver(thread: str) -> bool:
 
 
 def _waits_on_timer(thread: str) -> bool:
-    """One that the tracer holds has not begun its call."""
+    """So does one that has just woken by itself. One that the tracer holds has begun no call."""
     call = _read(f"{thread}/syscall").split()
+    if call == [b"running"]:
+        return True
     if len(call) < 7 or _state(thread) == b"t":
         return False
     number = int(call[0])
