@@ -201,3 +201,11 @@ def test_recording_more_at_the_trusted_commit_builds_nothing():
     record("./job")
     said = perf("baseline", "record", "./job", "--missing", "--sizes", 32, "--processes", 2)
     assert "recorded 1" in said.stdout and "old code" not in said.stderr
+
+
+def test_a_size_that_nobody_has_recorded_is_new_on_a_runner_too(monkeypatch):
+    record("./job")
+    change(10)
+    on_a_new_runner(monkeypatch)
+    found = verdicts("check", "--sizes", "32,64", "--no-all-cores")
+    assert {v["case"][-2:]: v["verdict"] for v in found} == {"32": "new", "64": "pass"}

@@ -122,9 +122,9 @@ class BaselinePlan(Plan):
         trusted, whole = self.folder(name).trusted, parts.whole_of(case)
         if whole in self.baselines and (of_whole := self.old_side(whole)):
             return Untimed(of_whole)
-        # Where the workload has baselines, a case that nobody has recorded is new.
-        is_recorded = any(each.workload == name for each in self.baselines)
-        is_new = is_recorded and whole not in trusted.cases_for(name, self.device)
+        # Where the workload has been recorded, here or elsewhere, any other case is new.
+        listed = trusted.cases_for(name, self.device)
+        is_new = whole not in listed and (listed or any(c.workload == name for c in self.baselines))
         try:
             return None if is_new else self.commits.trusted(case, trusted, self.folder(name).path)
         except NoOldCodeError as why:
