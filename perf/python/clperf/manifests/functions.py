@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from clperf.model.errors import UsageError
+from clperf.system.file_kinds import PACKAGE_FOLDERS
 from clperf.system.toml_files import suggestion
 
-_INSTALLED = {"site-packages", "dist-packages"}
 _helpers: dict[Path, list[Path]] = {}
 
 
@@ -34,7 +34,7 @@ def _forget_users_modules(before: set[str], file: Path) -> None:
         name: path
         for name, place in places.items()
         if isinstance(place, str)
-        and _INSTALLED.isdisjoint((path := Path(place)).parts)
+        and PACKAGE_FOLDERS.isdisjoint((path := Path(place)).parts)
         and name.partition(".")[0] not in (*sys.stdlib_module_names, "clperf")
         and path.suffix != ".so"
     }

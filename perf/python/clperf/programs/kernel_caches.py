@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
-from clperf.system import cache_parts
+from clperf.system import cache_parts, process
 
 FOLDER_PREFIX = "clperf-kernels-"
 _POCL = "POCL_CACHE_DIR"
@@ -25,13 +25,9 @@ _USUAL = ["pocl", "neo_compiler_cache", "comgr"]
 _USUAL += [f"mesa_shader_cache{kind}" for kind in ("", "_db", "_sf")]
 
 
-def _variables(job: Job) -> dict[str, str]:
-    return os.environ | dict(setting.split("=", 1) for setting in job.environment)
-
-
 def usual_folders(job: Job) -> list[str]:
     """These hold nothing else."""
-    variables = _variables(job)
+    variables = process.variables_with(job.environment)
     home = variables.get("HOME") or "/tmp"
     caches = dict.fromkeys([variables.get("XDG_CACHE_HOME") or f"{home}/.cache", f"{home}/.cache"])
     folders = [f"{home}/.nv", *(f"{cache}/{name}" for cache in caches for name in _USUAL)]
@@ -39,7 +35,7 @@ def usual_folders(job: Job) -> list[str]:
 
 
 def named_folders(job: Job) -> list[str]:
-    variables = _variables(job)
+    variables = process.variables_with(job.environment)
     return [os.path.realpath(variables[name]) for name in (_POCL, *_OTHERS) if variables.get(name)]
 
 

@@ -1,6 +1,5 @@
 """Gets the layer into a program."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from clperf.model.job import Tools
 from clperf.programs import loaders
 from clperf.programs.ledger import Ledger
 from clperf.programs.placement import preloadable
+from clperf.system import process
 from clperf.system.home import OWN_BUILD
 
 LIBRARY = "libclperf_layer.so"
@@ -32,7 +32,7 @@ def environment(
     ledger: Ledger, tools: Tools, settings: Sequence[str], executable: Path | None = None
 ) -> list[str]:
     """`settings`, and after them those that make the program's processes write into `ledger`."""
-    variables = os.environ | dict(setting.split("=", 1) for setting in settings)
+    variables = process.variables_with(settings)
     layers = [variables.get("OPENCL_LAYERS"), preloadable(_library(tools))]
     return [
         *settings,

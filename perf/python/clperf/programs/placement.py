@@ -10,6 +10,7 @@ import random
 from pathlib import Path
 
 from clperf.model.job import Job
+from clperf.system import process
 
 # The environment lies above the stack, so its length moves the stack. Caches repeat with the page.
 PAGE_BYTES = 4096
@@ -44,7 +45,7 @@ def shuffled_environment(job: Job) -> list[str]:
     library = job.tools.scatter_library
     if library is None:
         return settings
-    inherited = os.environ | dict(setting.split("=", 1) for setting in job.environment)
+    inherited = process.variables_with(job.environment)
     return [
         *settings,
         f"LD_PRELOAD={inherited.get('LD_PRELOAD', '')} {preloadable(library)}",

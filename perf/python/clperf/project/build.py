@@ -106,14 +106,15 @@ class Build:
         paths = (folder / "perf" / name for folder in (self.folder, OWN_BUILD))
         return next(filter(os.path.isfile, paths), None)
 
+    def _own_tool(self, name: str) -> Path | None:
+        own = OWN_BUILD / "perf" / name
+        return own if own.is_file() else self.tool(name)
+
     @functools.cached_property
     def tools(self) -> Tools:
         # Plans and the tracer's rules are no stored formats, so only our own tools can read them.
-        own, tracer = OWN_BUILD / "perf" / MANIFEST_RUNNER, OWN_BUILD / "perf" / TRACER
         return Tools(
-            own if own.is_file() else self.tool(MANIFEST_RUNNER),
-            self.tool(SCATTER_LIBRARY),
-            tracer if tracer.is_file() else self.tool(TRACER),
+            self._own_tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY), self._own_tool(TRACER)
         )
 
     def program(self, name: str) -> Program:

@@ -10,14 +10,17 @@ from pathlib import Path
 
 from clperf.project import git
 from clperf.system import files
-from clperf.system.file_kinds import COMPILED_SUFFIXES, is_code, is_data
+from clperf.system.file_kinds import COMPILED_SUFFIXES, PACKAGE_FOLDERS, is_code, is_data
 
-_PACKAGES = ("site-packages", "dist-packages")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 def _packages_folder(path: Path) -> Path | None:
-    return next((folder for folder in path.parents if folder.name in _PACKAGES), None)
+    return next((folder for folder in path.parents if folder.name in PACKAGE_FOLDERS), None)
+
+
+def _is_environment(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in _ENVIRONMENT_MARKS)
 
 
 def _is_apart(path: Path, top: Path) -> bool:
@@ -26,7 +29,7 @@ def _is_apart(path: Path, top: Path) -> bool:
         return True
     folders = (top / folder for folder in path.relative_to(top).parents[:-1])
     is_cached = path.is_relative_to(files.cache_folder().resolve())
-    return is_cached or any((f / mark).exists() for f in folders for mark in _ENVIRONMENT_MARKS)
+    return is_cached or any(map(_is_environment, folders))
 
 
 def _is_compiled(path: Path) -> bool:
@@ -95,7 +98,7 @@ def _built_elsewhere(paths: list[Path], top: Path, old_top: Path) -> list[Path]:
         path
         for path in paths
         if not _packages_folder(path)
-        and not any((f / mark).exists() for f in path.parents for mark in _ENVIRONMENT_MARKS)
+        and not any(map(_is_environment, path.parents))
         and _is_compiled(path)
     ]
     names = (git.ask(top, "ls-files", "-z") or "").split("\0") if binaries else []

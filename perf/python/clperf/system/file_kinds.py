@@ -7,6 +7,7 @@ from pathlib import Path
 
 _CODE = re.compile(r"\.(so(\.[\d.]+)?|cl|clh|h|hpp|inc|spv|ptx|py|sh|pl|rb|lua|jl|js|jar|class)$")
 COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".cu", ".f90", ".rs", ".go")
+PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _ARRAYS = (".npy", ".npz", ".h5", ".hdf5", ".raw", ".exr", ".dng")
 
 

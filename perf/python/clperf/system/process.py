@@ -67,6 +67,11 @@ def _tell_guardian(news: str, group: int = 0) -> None:
         pipe.write(f"{news} {group}\n".encode())
 
 
+def variables_with(settings: Sequence[str]) -> dict[str, str]:
+    """Our own, with NAME=VALUE settings added."""
+    return os.environ | dict(setting.split("=", 1) for setting in settings)
+
+
 def _start(command: Command, environment: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
     """`environment` holds NAME=VALUE settings to add to our own."""
     variables = {k: v for k, v in os.environ.items() if k not in OF_THE_USERS_REPOSITORY}

@@ -101,7 +101,7 @@ class Run:
         job = self._with_env()
         settings = [*placement.on_device(job), *_workers_apart(placement.threads_of(job))]
         settings += placement.shuffled_environment(job)
-        variables = os.environ | dict(setting.split("=", 1) for setting in settings)
+        variables = process.variables_with(settings)
         pipes = f"/proc/{os.getpid()}/fd"
         settings += [
             *map("=".join, self._kernel_caches().items()),

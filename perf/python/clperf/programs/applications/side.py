@@ -199,7 +199,8 @@ class ApplicationSide(Side):
         warnings += [
             f"calls of {name} on a second platform are not counted" for name in last.unseen
         ]
-        warnings += filter(None, [part_times.why_blind(last)])
+        blind = part_times.why_blind(last)
+        warnings += filter(None, [blind])
         seen = last.processes > 0
         return replace(
             parts.WholeResult.timed(self._case, [profile.total_ns for profile in profiles]),
@@ -214,7 +215,7 @@ class ApplicationSide(Side):
             parts=self._figures | part_times.of_runs(profiles),
             rates={f"{parts.FIGURE}={name}": f.unit for name, f in figures.items() if f.is_rate},
             use=last.use,
-            blind=part_times.why_blind(last),
+            blind=blind,
             cold_mismatch=self._cold_mismatch,
         )
 
