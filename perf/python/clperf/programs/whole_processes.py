@@ -16,6 +16,10 @@ from clperf.system.background import pinned
 SETTLED_PROCESSES = 3
 
 
+class SkippedError(ClperfError):
+    """The program says that the case is not for this machine."""
+
+
 @dataclass(eq=False)
 class WholeProcesses(Side):
     job: Job
@@ -49,7 +53,8 @@ class WholeProcesses(Side):
         try:
             self._samples.append(self._run_once())
         except ClperfError as error:
-            self.result = Result.failed(self.job.case, Outcome.BROKEN, str(error))
+            outcome = Outcome.SKIPPED if isinstance(error, SkippedError) else Outcome.BROKEN
+            self.result = Result.failed(self.job.case, outcome, str(error))
         settled = len(self._samples) >= SETTLED_PROCESSES
         self.state = Progression.SETTLED if settled else Progression.DONE
 

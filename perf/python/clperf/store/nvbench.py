@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from clperf.model.devices import Device
+from clperf.model.foreign_results import as_file, numbered, timed, untimed
 from clperf.model.results import Outcome, Result, ResultFile, Summary
-from clperf.store.foreign_results import as_file, numbered, timed, untimed
 from clperf.system import documents, files
 
 # The measurements that a state may have, best first, and the clock of each.

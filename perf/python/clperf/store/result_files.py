@@ -8,7 +8,8 @@ from pathlib import Path
 from clperf.model.cases import identity_of
 from clperf.model.errors import UsageError
 from clperf.model.results import Result, ResultFile
-from clperf.store import google_benchmark, nvbench
+from clperf.programs import google_report
+from clperf.store import nvbench
 from clperf.system import documents, files
 
 
@@ -17,10 +18,10 @@ def is_named_by(name: str) -> bool:
 
 
 def load(path: Path) -> ResultFile:
-    value = documents.parse_json(files.read_text(path), path)
+    value = documents.parse_json(google_report.in_c_locale(files.read_text(path)), path)
     value = documents.folded(value) if isinstance(value, dict) else value
     if isinstance(value, dict) and isinstance(value.get("benchmarks"), list):
-        return (nvbench.read if "devices" in value else google_benchmark.read)(value, path)
+        return (nvbench.read if "devices" in value else google_report.read)(value, path)
     loaded = documents.decode(ResultFile, value, path)
     results = [replace(r, case=re.sub(r"\s*/\s*", "/", r.case.strip())) for r in loaded.results]
     for case, count in Counter(map(key_of, results)).items():

@@ -1,6 +1,7 @@
 """Reads Google Benchmark's JSON."""
 
 import contextlib
+import json
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from clperf.model.devices import Device
+from clperf.model.foreign_results import as_file, numbered, timed, untimed
 from clperf.model.results import Outcome, Result, ResultFile, Summary
-from clperf.store.foreign_results import as_file, numbered, timed, untimed
 from clperf.system import documents
 
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -105,6 +106,24 @@ def _result(name: str, rows: list[_Row]) -> Result:
     # An old file does not say how many repetitions there were, but a deviation takes two.
     summary = Summary(max(mean.repetitions, 2), deviation.nanoseconds / mean.nanoseconds)
     return timed(name, [mean.nanoseconds], summary)
+
+
+def in_c_locale(text: str) -> str:
+    """The library writes numbers in the program's locale, as in 12,345 or 1,5e+03. Any other text
+    comes back as it is."""
+    if '"library_build_type"' not in text:
+        return text
+    with contextlib.suppress(ValueError, RecursionError):
+        json.loads(text)
+        return text
+
+    def plain(found: re.Match[str]) -> str:
+        # Only fractions have an exponent, and they have one digit before their point.
+        point = "." if "e" in found[2] else ""
+        return found[1] + re.sub(r"[^\de+-]+", point, found[2])
+
+    text = re.sub(r'(?m)^ *"load_avg": .*$', "", text)
+    return re.sub(r'(?m)^( *"[^"]*": )(-?\d[^"\n]*\d)(?=,?$)', plain, text)
 
 
 def read(value: dict[str, Any], path: Path) -> ResultFile:
