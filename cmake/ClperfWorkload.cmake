@@ -1,4 +1,7 @@
 include_guard(GLOBAL)
+# A function keeps the policies that it was defined under, whatever the project's are.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.21...3.25)
 
 # Generates <source>, which defines clperf::<function>() to hold the files and folders given.
 function(_clperf_embed function source)
@@ -48,15 +51,41 @@ function(clperf_embed_kernels target)
   target_link_libraries(${target} PRIVATE ${library})
 endfunction()
 
-# Sets CLPERF_DRIVER to the command that starts perf.py. FindPython3 would settle the host
-# project's choice of Python, so this only follows it.
+# Makes clperf::opencl stand for the OpenCL that the project has found, and looks only if it has not.
+function(_clperf_find_opencl)
+  if(NOT (TARGET OpenCL::OpenCL OR OpenCL_LIBRARIES OR OPENCL_LIBRARIES))
+    # A project's own FindOpenCL.cmake may be older than imported targets.
+    set(CMAKE_MODULE_PATH "")
+    find_package(OpenCL REQUIRED)
+  endif()
+  set_property(TARGET clperf::opencl PROPERTY INTERFACE_LINK_LIBRARIES "")
+  if(TARGET OpenCL::OpenCL)
+    target_link_libraries(clperf::opencl INTERFACE OpenCL::OpenCL)
+  else()
+    target_link_libraries(clperf::opencl INTERFACE ${OpenCL_LIBRARIES} ${OPENCL_LIBRARIES})
+    target_include_directories(clperf::opencl INTERFACE
+      ${OpenCL_INCLUDE_DIRS} ${OPENCL_INCLUDE_DIRS})
+  endif()
+endfunction()
+add_library(clperf::opencl INTERFACE IMPORTED GLOBAL)
+set_property(TARGET clperf::opencl PROPERTY INTERFACE_LINK_LIBRARIES
+  "$<IF:$<TARGET_EXISTS:OpenCL::OpenCL>,OpenCL::OpenCL,-lOpenCL>")
+
+# Sets CLPERF_DRIVER to the command that starts clperf on its own Python.
 function(_clperf_find_driver)
+  cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH home)
+  if(NOT EXISTS "${home}/perf.py")
+    # In a wheel, home is PREFIX/lib/python3.X/site-packages/clperf/home.
+    find_program(clperf_command NAMES clperf HINTS "${home}/../../../../../bin" NO_CACHE REQUIRED)
+    set(CLPERF_DRIVER "${clperf_command}" PARENT_SCOPE)
+    return()
+  endif()
+  # perf.py moves to its .venv by itself. FindPython3 would settle the project's choice of Python.
   set(python "${Python3_EXECUTABLE}")
   if(NOT python)
     find_program(clperf_python NAMES python3 NO_CACHE)
     string(REPLACE clperf_python-NOTFOUND python3 python "${clperf_python}")
   endif()
-  cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH home)
   set(CLPERF_DRIVER "${python}" "${home}/perf.py" PARENT_SCOPE)
 endfunction()
 
@@ -86,9 +115,7 @@ function(_clperf_remove_stale_workloads)
   list(JOIN declared "\n" lines)
   file(WRITE "${listing}" "${lines}\n")
 endfunction()
-if(NOT CMAKE_SCRIPT_MODE_FILE)
-  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _clperf_remove_stale_workloads)
-endif()
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _clperf_remove_stale_workloads)
 
 # What all workloads of a build share: the note of its commit, and clperf's tools.
 function(_clperf_prepare_build)
@@ -106,8 +133,7 @@ function(_clperf_prepare_build)
 endfunction()
 
 # An application's manifest may run any program or library of the project, so its target needs all.
-function(_clperf_depend_on_programs folder)
-  get_property(applications GLOBAL PROPERTY CLPERF_APPLICATIONS)
+function(_clperf_depend_on_programs application folder)
   get_property(declared GLOBAL PROPERTY CLPERF_DECLARED_PROGRAMS)
   get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -115,23 +141,38 @@ function(_clperf_depend_on_programs folder)
     get_target_property(excluded ${target} EXCLUDE_FROM_ALL)
     list(FIND declared ${target} place)
     if(type MATCHES "EXECUTABLE|SHARED|MODULE" AND NOT excluded AND place EQUAL -1)
-      foreach(application IN LISTS applications)
-        add_dependencies(${application} ${target})
-      endforeach()
+      add_dependencies(${application} ${target})
     endif()
   endforeach()
   get_directory_property(inner DIRECTORY "${folder}" SUBDIRECTORIES)
   foreach(each IN LISTS inner)
     get_directory_property(excluded DIRECTORY "${each}" EXCLUDE_FROM_ALL)
     if(NOT excluded)
-      _clperf_depend_on_programs("${each}")
+      _clperf_depend_on_programs(${application} "${each}")
     endif()
   endforeach()
 endfunction()
-if(NOT CMAKE_SCRIPT_MODE_FILE)
-  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}"
-    CALL _clperf_depend_on_programs "${CMAKE_SOURCE_DIR}")
-endif()
+
+# Calls a function once the project has added all of its targets.
+function(_clperf_at_the_end function)
+  list(JOIN ARGN "]==] [==[" words)
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+    CALL ${function} [==[${words}]==])")
+endfunction()
+
+# Adds the tests of the workload <name>, whose file is perf/perf_<name>, perhaps with a suffix.
+function(_clperf_declare name baselines)
+  if(NOT baselines)
+    set(baselines "${CMAKE_SOURCE_DIR}/baselines")
+  endif()
+  cmake_path(ABSOLUTE_PATH baselines NORMALIZE)
+  # Every command looks for the workload's baselines and rules there.
+  file(WRITE "${CMAKE_BINARY_DIR}/perf/baselines-of/${name}" "${baselines}")
+  _clperf_find_driver()
+  set(tests "${CMAKE_CURRENT_BINARY_DIR}/perf_${name}_tests.cmake")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DiscoverTests.cmake.in" "${tests}" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${tests}")
+endfunction()
 
 # clperf_add_workload(<name> SOURCES <file>... [KERNELS <file or folder>...] [BASELINES <folder>])
 # clperf_add_workload(<name> MANIFEST <file> [BASELINES <folder>])
@@ -144,14 +185,9 @@ function(clperf_add_workload name)
       "SOURCES <file>... [KERNELS <file or folder>...] or MANIFEST <file>, "
       "and then [BASELINES <folder>]")
   endif()
-  if(NOT arg_BASELINES)
-    set(arg_BASELINES "${CMAKE_SOURCE_DIR}/baselines")
-  endif()
-  cmake_path(ABSOLUTE_PATH arg_BASELINES NORMALIZE)
   _clperf_prepare_build()
 
   set(target perf_${name})
-  set(variant tuned)
   set(link "${CMAKE_BINARY_DIR}/perf/${target}.toml")
   file(REMOVE "${link}")
   if(arg_MANIFEST)
@@ -165,11 +201,11 @@ function(clperf_add_workload name)
     add_custom_target(${target} ALL)
     file(STRINGS "${arg_MANIFEST}" command REGEX "^[ \t]*[Cc][Oo][Mm][Mm][Aa][Nn][Dd][ \t]*=")
     if(command)
-      set(variant app)
-      set_property(GLOBAL APPEND PROPERTY CLPERF_APPLICATIONS ${target})
+      _clperf_at_the_end(_clperf_depend_on_programs ${target} "${CMAKE_SOURCE_DIR}")
     endif()
   else()
     set(suffix "")
+    _clperf_find_opencl()
     add_executable(${target} ${arg_SOURCES})
     target_link_libraries(${target} PRIVATE clperf::harness)
     # The generator expression keeps multi-configuration generators from adding a folder.
@@ -178,12 +214,9 @@ function(clperf_add_workload name)
     clperf_embed_kernels(${target} ${arg_KERNELS})
   endif()
   add_dependencies(${target} clperf_build_info)
-  # Every command looks for the workload's baselines and rules there.
-  file(WRITE "${CMAKE_BINARY_DIR}/perf/baselines-of/${name}" "${arg_BASELINES}")
   set_property(GLOBAL APPEND PROPERTY CLPERF_DECLARED_PROGRAMS ${target}${suffix})
-
-  _clperf_find_driver()
-  set(tests "${CMAKE_CURRENT_BINARY_DIR}/${target}_tests.cmake")
-  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DiscoverTests.cmake.in" "${tests}" @ONLY)
-  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${tests}")
+  _clperf_declare(${name} "${arg_BASELINES}")
 endfunction()
+
+include("${CMAKE_CURRENT_LIST_DIR}/ClperfTest.cmake")
+cmake_policy(POP)

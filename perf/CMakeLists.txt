@@ -1,4 +1,4 @@
-find_package(OpenCL REQUIRED)
+_clperf_find_opencl()
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
@@ -11,6 +11,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
 # From version 12 on, fmt/core.h declares fmt::format only on request.
 add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+# With that compiled in, neither an install nor a user's workload needs fmt.
+set(fmt fmt::fmt-header-only)
 set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 
 # Nothing in these is timed, and optimising CLI11 and nlohmann/json would double their cost.
@@ -21,7 +23,8 @@ target_compile_options(clperf_formats PRIVATE -O0)
 target_compile_definitions(clperf_formats PRIVATE
   CL_TARGET_OPENCL_VERSION=120 CLPERF_VERSION="${PROJECT_VERSION}")
 target_include_directories(clperf_formats PRIVATE include src)
-target_link_libraries(clperf_formats PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(clperf_formats PRIVATE
+  clperf::opencl ${fmt} CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 _clperf_embed(harness_files harness_files.cpp
   "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl"
@@ -69,19 +72,18 @@ add_library(clperf_harness STATIC
   $<TARGET_OBJECTS:clperf_formats>)
 add_library(clperf::harness ALIAS clperf_harness)
 target_compile_features(clperf_harness PUBLIC cxx_std_20)
-target_include_directories(clperf_harness PUBLIC
-  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
-  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include/clperf/compat>")
-target_include_directories(clperf_harness PRIVATE src)
+target_include_directories(clperf_harness PUBLIC include include/clperf/compat PRIVATE src)
 target_compile_definitions(clperf_harness PUBLIC CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(clperf_harness
-  PUBLIC OpenCL::OpenCL
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> fmt::fmt Threads::Threads)
+  PUBLIC clperf::opencl
+  PRIVATE Boost::headers ${fmt} Threads::Threads)
+set_target_properties(clperf_harness PROPERTIES
+  ARCHIVE_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>" DEBUG_POSTFIX "")
 
 add_executable(clperf_manifest manifest/arguments.cpp manifest/contents.cpp manifest/control.cpp
   manifest/fences.cpp manifest/main.cpp manifest/signature.cpp)
 target_include_directories(clperf_manifest PRIVATE src)
-target_link_libraries(clperf_manifest PRIVATE clperf::harness fmt::fmt)
+target_link_libraries(clperf_manifest PRIVATE clperf::harness ${fmt})
 set_target_properties(clperf_manifest PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>")
 clperf_embed_kernels(clperf_manifest)
@@ -103,7 +105,8 @@ add_executable(clperf_trace trace/confinement.cpp trace/file_log.cpp trace/file_
   trace/view.cpp trace/writing_calls.cpp)
 target_sources(clperf_trace PRIVATE layer/ledger.cpp)
 target_compile_definitions(clperf_trace PRIVATE CL_TARGET_OPENCL_VERSION=300)
-target_include_directories(clperf_trace PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_include_directories(clperf_trace PRIVATE
+  $<TARGET_PROPERTY:clperf::opencl,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_features(clperf_trace PRIVATE cxx_std_20)
 set_target_properties(clperf_trace PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD}
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
@@ -131,6 +134,10 @@ endif()
 add_subdirectory(peers)
 
 set(workloads array bandwidth compiler launch qmc reduce saxpy scan sort transform)
+if(NOT CLPERF_SUITE)
+  # Every project borrows this one, for the copy bandwidth that rates are set against.
+  set(workloads bandwidth)
+endif()
 set(CLPERF_WORKLOADS ${workloads} PARENT_SCOPE)
 set(qmc_data ../data/qmc/joe_kuo.txt ../data/qmc/kuo_lattice.txt)
 foreach(workload IN LISTS workloads)

@@ -12,7 +12,6 @@ include(CTest)
 set(Python3_EXECUTABLE "{sys.executable}" CACHE FILEPATH "")
 set(CLPERF_DRIVER "${{Python3_EXECUTABLE}}" "{ROOT}/perf.py")
 set(name fake)
-set(target perf_fake)
 configure_file("{ROOT}/cmake/DiscoverTests.cmake.in" tests.cmake @ONLY)
 set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES "${{CMAKE_BINARY_DIR}}/tests.cmake")
 add_custom_target(perf_fake ALL

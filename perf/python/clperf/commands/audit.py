@@ -11,7 +11,7 @@ from clperf.model.errors import Exit
 from clperf.project.project_paths import file_for_device
 from clperf.reporters import audit_table
 from clperf.store.thresholds import parse_threshold
-from clperf.system import documents
+from clperf.system import documents, extras
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
+    extras.require("scipy")
     request = options.request(args)
     build = request.paths.open_build()
     devices = build.devices(args.device)

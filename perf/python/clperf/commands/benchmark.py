@@ -10,7 +10,7 @@ from clperf.model.errors import Exit
 from clperf.project.project_paths import file_for_device
 from clperf.reporters import peer_table
 from clperf.studies.peer_benchmark import Benchmark
-from clperf.system import documents
+from clperf.system import documents, extras
 from clperf.system.console import say
 
 
@@ -43,6 +43,7 @@ def _report(args: argparse.Namespace, benchmark: Benchmark, devices: list[Device
 
 
 def main(args: argparse.Namespace) -> Exit:
+    extras.require("scipy", "studies")
     build = options.paths(args).open_build()
     devices, codes = build.devices(args.device), []
     for device in devices:

@@ -10,33 +10,46 @@ from types import FrameType
 from clperf import __version__
 from clperf.commands import output_files
 from clperf.model.errors import ClperfError, Exit
-from clperf.system import cache_parts, console
+from clperf.system import cache_parts, console, extras
+from clperf.system.home import CMAKE_PACKAGE
 
-COMMANDS = {
-    "devices": "list the OpenCL devices",
-    "list": "list the workloads, with their variants, types and parameters",
-    "init": "draft a manifest for a kernel or an application",
-    "run": "measure workloads, and print or plot the times",
-    "baseline": "record, show, accept, rebuild or retire baselines",
-    "cache": "show the cache, or prune what no baseline names",
-    "check": "judge workloads against their baselines",
-    "summary": "print the verdicts of the last `ctest -L perf`",
-    "compare": "judge B against A: builds, git revisions, manifests or result files",
-    "pull-request": "judge a change against its merge base, and write a comment",
-    "explain": "say why B's time differs from A's, with both profiles",
-    "nightly": "update, build, test, keep the history and submit to CDash",
-    "history": "find steps and slow creep in the saved results",
-    "bisect": "find the commit that made a case slower",
-    "report": "write the history as a static site",
-    "audit": "measure how often verdicts are right on this machine",
-    "capture": "turn one launch of an application into a manifest",
-    "tune": "search for the fastest tuning values and store them",
-    "sanitize": "look for races, overruns and uninitialised reads under Oclgrind",
-    "table": "compare memory layouts, or array operations with NumPy",
-    "fit": "fit latency and bandwidth to trials of random size",
-    "grid": "sweep quasi-Monte Carlo problems over points and dimensions",
-    "benchmark": "set the built-in kernels against their peers",
+# By what the user is doing.
+GROUPS = {
+    "every day": {
+        "init": "draft a manifest for a kernel or an application",
+        "run": "measure workloads, and print or plot the times",
+        "baseline": "record, show, accept, rebuild or retire baselines",
+        "check": "judge workloads against their baselines",
+        "compare": "judge B against A: builds, git revisions, manifests or result files",
+    },
+    "in CI, and at night": {
+        "pull-request": "judge a change against its merge base, and write a comment",
+        "summary": "print the verdicts of the last `ctest -L perf`",
+        "nightly": "update, build, test, keep the history and submit to CDash",
+        "report": "write the history as a static site",
+    },
+    "when something got slower or wrong": {
+        "explain": "say why B's time differs from A's, with both profiles",
+        "bisect": "find the commit that made a case slower",
+        "history": "find steps and slow creep in saved results, or measure past commits",
+        "capture": "turn one launch of an application into a manifest",
+        "sanitize": "look for races, overruns and uninitialised reads under Oclgrind",
+    },
+    "setting a machine up": {
+        "devices": "list the OpenCL devices",
+        "list": "list the workloads, with their variants, types and parameters",
+        "tune": "search for the fastest tuning values and store them",
+        "audit": "measure how often verdicts are right on this machine",
+        "cache": "show the cache, or prune what no baseline names",
+    },
+    "studying a device": {
+        "benchmark": "set the built-in kernels against their peers",
+        "table": "compare memory layouts, or array operations with NumPy",
+        "fit": "fit latency and bandwidth to trials of random size",
+        "grid": "sweep quasi-Monte Carlo problems over points and dimensions",
+    },
 }
+COMMANDS = [name for group in GROUPS.values() for name in group]
 
 EXIT_CODES = (
     "exit codes: 0 fine, 1 slower, 2 bad usage or input, 3 wrong result, "
@@ -44,16 +57,30 @@ EXIT_CODES = (
 )
 
 
+class _CmakeDir(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        if not CMAKE_PACKAGE.is_dir():
+            raise ClperfError("this checkout is not built; run scripts/quickstart")
+        print(CMAKE_PACKAGE)
+        parser.exit()
+
+
 def _run(words: list[str]) -> int:
-    listing = "\n".join(f"  {name:12} {summary}" for name, summary in COMMANDS.items())
+    listing = "\n\n".join(
+        "\n".join([f"{title}:", *(f"  {name:12} {summary}" for name, summary in group.items())])
+        for title, group in GROUPS.items()
+    )
     top = argparse.ArgumentParser(
         usage="%(prog)s COMMAND [options]",
-        description=f"Performance regression tests for OpenCL.\n\ncommands:\n{listing}",
+        description=f"Performance regression tests for OpenCL.\n\n{listing}",
         epilog=f"See `%(prog)s COMMAND --help` for a command's options.\n{EXIT_CODES}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
     top.add_argument("--version", action="version", version=f"clperf {__version__}")
+    top.add_argument(
+        "--cmake-dir", action=_CmakeDir, nargs=0, help="print the folder for CMAKE_PREFIX_PATH"
+    )
     name = top.parse_args(words[:1]).command
 
     command = importlib.import_module(f"clperf.commands.{name.replace('-', '_')}")
@@ -97,10 +124,7 @@ def main() -> int:
         print("interrupted", file=sys.stderr)
         return 128 + int(interrupt.args[0] if interrupt.args else signal.SIGINT)
     except ModuleNotFoundError as error:
-        module = str(error.name).partition(".")[0]
-        package = {"clang": "libclang", "PIL": "pillow"}.get(module, module)
-        advice = f"install it with `{sys.executable} -m pip install {package}`"
-        print(f"error: the Python package {package} is missing; {advice}", file=sys.stderr)
+        print(f"error: {extras.advice_on(str(error.name))}", file=sys.stderr)
         return Exit.BROKEN
     except MemoryError:
         print("error: the host is out of memory", file=sys.stderr)

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    build = options.paths(args).open_build()
+    build = options.paths(args).open_tools()
     chosen = build.devices(args.device)
     listing = build.list_devices(chosen[0].index)
     rows = [

@@ -12,7 +12,7 @@ from clperf.reporters import fit_table, percentiles
 from clperf.reporters.results import show_remarks
 from clperf.studies import fitting, sample_files, sized_trials
 from clperf.studies.fitting import Fit
-from clperf.system import documents
+from clperf.system import documents, extras
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
+    extras.require("scipy", "studies")
+
     def with_suffix(*suffixes: str) -> list[str]:
         return [word for word in args.sources if Path(word).suffix.lower() in suffixes]
 

@@ -16,7 +16,7 @@ from clperf.model.results import Outcome, ResultFile
 from clperf.project.build import Build
 from clperf.reporters.results import show_remarks
 from clperf.studies.grids import GridPlan, Grids
-from clperf.system import documents, files
+from clperf.system import documents, extras, files
 from clperf.system.console import say
 
 PROBLEMS = ["lattice", "dnb2", "halton", "fwht", "fft"]
@@ -79,6 +79,7 @@ def _write(args: argparse.Namespace, run: ResultFile, folder: Path) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
+    extras.require("matplotlib", "studies")
     for name, most in MOST_POWERS.items():
         if getattr(args, name) > most:
             raise UsageError(f"-{name} is {getattr(args, name)}; the limit is {most}")

@@ -5,6 +5,7 @@ import argparse
 from clperf.commands import values
 from clperf.model.errors import UsageError
 from clperf.nightly import slurm
+from clperf.system import extras
 
 
 def add(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def placement(args: argparse.Namespace) -> slurm.Placement | None:
         if args.nodes or args.partitions or args.slurm_option:
             raise UsageError("--nodes, --partitions and --slurm-option need --slurm")
         return None
+    extras.require("submitit")
     return slurm.Placement(
         [args.nodes] if args.nodes else [],
         (args.partitions or "").replace(",", " ").split(),

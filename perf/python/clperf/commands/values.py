@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from clperf.model.errors import UsageError
-from clperf.system import files
+from clperf.system import extras, files
 
 
 def whole_number(least: int) -> Callable[[str], int]:
@@ -53,4 +53,5 @@ def output_file(text: str) -> Path:
 def plot_file(text: str) -> Path:
     if Path(text).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
         raise UsageError(f"cannot plot to {text}: name a .png, .svg, .pdf or .jpg file")
+    extras.require("matplotlib")
     return output_file(text)

@@ -22,6 +22,10 @@ from clperf.system.home import OWN_BUILD
 
 MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
 LISTING_TIMEOUT = 120.0
+NO_SUITE = (
+    "The other built-in workloads come with the wheel, or from source with "
+    "`pip install -C cmake.define.CLPERF_SUITE=ON`"
+)
 
 
 def names_file(word: str) -> bool:
@@ -70,8 +74,8 @@ class Build:
             self._add(word, path)
         if not (self.executables or may_be_empty or only_given):
             raise UsageError(
-                f"there are no perf_* executables in {self.folder / 'perf'}; build them with "
-                "scripts/quickstart, or name another folder with --build-dir"
+                f"there are no perf_* executables in {self.folder / 'perf'}; build them, name "
+                "another folder with --build-dir, or give the path of a manifest or program"
             )
 
     def _add(self, word: str, path: Path) -> None:
@@ -84,11 +88,11 @@ class Build:
 
     @staticmethod
     def executables_in(folder: Path) -> dict[str, Path]:
-        """Manifests that CMake has linked there count too."""
+        """The manifests and commands that CMake has linked there count too."""
         return {
             path.stem.removeprefix("perf_"): path
             for path in sorted((folder / "perf").glob("perf_*"))
-            if path.suffix == ".toml" or (not path.suffix and kinds.is_executable(path))
+            if path.suffix == ".toml" or (path.suffix in ("", ".run") and kinds.is_executable(path))
         }
 
     @staticmethod
@@ -151,6 +155,8 @@ class Build:
         found = self.find(name)
         if found is None:
             choices = ", ".join([*self.executables, "or the path of a manifest or program"])
+            if self.folder == OWN_BUILD and list(self.executables) == ["bandwidth"]:
+                choices += f". {NO_SUITE}"
             raise UsageError(f'there is no workload "{name}"; choose from: {choices}')
         if found not in self._workloads:
             self._workloads[found] = self._describe(found)

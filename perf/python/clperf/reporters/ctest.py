@@ -11,7 +11,7 @@ from clperf.model.errors import ClperfError, Exit, NoDeviceError
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.reporters import wording
 from clperf.reporters.verdicts import tally
-from clperf.system import documents
+from clperf.system import documents, extras
 from clperf.system.console import say
 
 # CDash loses the whole Test.xml over one longer value.
@@ -98,7 +98,7 @@ def tell_verdicts(report: VerdictFile, folder: Path, test: str, variants: Sequen
     if _is_skipped(report.verdicts):
         return
     say("\n".join(tags(report.verdicts, variants)))
-    if any(verdict.rerun for verdict in report.verdicts):
+    if any(verdict.rerun for verdict in report.verdicts) and extras.has("matplotlib"):
         from clperf.reporters import baseline_plot
 
         # Only once the file is there: a tag that names a missing one spoils the whole Test.xml.
