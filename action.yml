@@ -15,7 +15,7 @@ inputs:
     description: The project's folder, if that is not the top of the repository.
     default: .
   install:
-    description: Whether to build clperf and install PoCL, which needs Ubuntu. With "false", the runner's own clperf is used.
+    description: Whether to install clperf and PoCL, which needs Ubuntu. With "false", the runner's own clperf is used.
     default: "true"
 
 outputs:
@@ -30,38 +30,56 @@ outputs:
 runs:
   using: composite
   steps:
+    # A release has a wheel, whether it is named by its tag or by its commit.
     - id: packages
       if: inputs.install == 'true'
       shell: bash
+      env:
+        REF: ${{ github.action_ref }}
+        REPOSITORY: ${{ github.server_url }}/${{ github.action_repository }}
       run: |
-        sudo apt-get update -qq
-        sudo apt-get install -y -qq --no-install-recommends g++ cmake make python3-venv libboost-dev \
-          libfmt-dev libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev pocl-opencl-icd
         cd "$GITHUB_ACTION_PATH"
-        version=$({
+        version=$(sed -n 's/^__version__ = "\(.*\)"/\1/p' perf/python/clperf/__init__.py)
+        name=clperf-$version-py3-none-manylinux_2_28_$(uname -m).whl
+        names=$(git ls-remote "$REPOSITORY" "v$version" "v$version^{}" | sed 's|\s*refs/tags/|\n|' || true)
+        packages=(python3-venv ocl-icd-opencl-dev pocl-opencl-icd)
+        if [[ $REF ]] && grep -qxF -- "$REF" <<<"$names" &&
+          curl -fsSL -o "$RUNNER_TEMP/$name" "$REPOSITORY/releases/download/v$version/$name"; then
+          echo "wheel=$RUNNER_TEMP/$name" >>"$GITHUB_OUTPUT"
+        else
+          packages+=(g++ cmake make libboost-dev libfmt-dev libcli11-dev nlohmann-json3-dev)
+        fi
+        sudo apt-get update -qq
+        sudo apt-get install -y -qq --no-install-recommends "${packages[@]}"
+        digest=$({
           find CMakeLists.txt pyproject.toml cmake data kernels perf -type f -exec sha256sum {} + | sort
-          dpkg-query -W g++ libfmt-dev python3
+          dpkg-query -W libc6 python3
         } | sha256sum)
-        echo "version=${version:0:16}" >>"$GITHUB_OUTPUT"
+        echo "digest=${digest:0:16}" >>"$GITHUB_OUTPUT"
 
     - id: installed
-      if: inputs.install == 'true'
+      if: inputs.install == 'true' && !steps.packages.outputs.wheel
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/clperf-venv
-        key: clperf-venv-${{ runner.arch }}-${{ steps.packages.outputs.version }}
+        key: clperf-venv-${{ runner.arch }}-${{ steps.packages.outputs.digest }}
 
+    # Only the command goes into PATH, so that python3 stays the job's own.
     - id: install
       if: inputs.install == 'true'
       shell: bash
+      env:
+        WHEEL: ${{ steps.packages.outputs.wheel }}
       run: |
         if [[ ! -x $RUNNER_TEMP/clperf-venv/bin/clperf ]]; then
           /usr/bin/python3 -m venv "$RUNNER_TEMP/clperf-venv"
-          "$RUNNER_TEMP/clperf-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+          "$RUNNER_TEMP/clperf-venv/bin/pip" install --quiet "${WHEEL:-$GITHUB_ACTION_PATH}"
         fi
-        echo "$RUNNER_TEMP/clperf-venv/bin" >>"$GITHUB_PATH"
+        mkdir -p "$RUNNER_TEMP/clperf-bin"
+        ln -sf "$RUNNER_TEMP/clperf-venv/bin/clperf" "$RUNNER_TEMP/clperf-bin/clperf"
+        echo "$RUNNER_TEMP/clperf-bin" >>"$GITHUB_PATH"
 
-    - if: inputs.install == 'true' && steps.installed.outputs.cache-hit != 'true'
+    - if: steps.installed.outcome == 'success' && steps.installed.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/clperf-venv

@@ -191,10 +191,11 @@ def test_actionlint_takes_the_workflow_and_the_actions_steps():
     shutil.copy(ROOT / "action.yml", "action")
     folder = Path(".github/workflows")
     folder.mkdir(parents=True)
-    (folder / "recipe.yml").write_text(WORKFLOW.replace("OWNER/clperf@main", "./action"))
+    (folder / "recipe.yml").write_text(WORKFLOW.replace("OWNER/clperf@v0.2.0", "./action"))
     # It looks into the steps of a workflow only, so the action's are put into one.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-24.04", "steps": ACTION["runs"]["steps"]}
     rest = yaml.safe_dump({"jobs": {"steps": job}})
     (folder / "steps.yml").write_text(f"on: { ({'workflow_call': {'inputs': inputs}}) }\n{rest}")
+    shutil.copy(ROOT / ".github/workflows/release.yml", folder)
     run("actionlint")

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_build(parser)
     options.add_measuring(parser, threads=1)
     options.add_threshold(parser)
+    options.add_patches(parser)
     parser.add_argument("--no-all-cores", action="store_true", help="judge on pinned threads alone")
 
 

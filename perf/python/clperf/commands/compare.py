@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_effort(parser)
     options.add_verdict_reports(parser)
     options.add_trust(parser)
+    options.add_patches(parser)
     add = parser.add_argument_group("one build on two devices or drivers").add_argument
     for side in "ab":
         add(f"--device-{side}", metavar="DEVICE", help="default: --device")

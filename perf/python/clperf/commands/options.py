@@ -135,6 +135,19 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _patch(text: str) -> Path:
+    if not os.path.isfile(text):
+        raise UsageError(f"--patch takes a file, and there is no {text}")
+    return Path(text).absolute()
+
+
+def add_patches(parser: argparse.ArgumentParser) -> None:
+    meaning = "apply this diff to each revision that it fits, such as one that no longer compiles"
+    parser.add_argument(
+        "--patch", action="append", default=[], type=_patch, metavar="FILE", help=meaning
+    )
+
+
 def add_history(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
     place = "default: $CLPERF_HISTORY, or history.sqlite in the project"
     meaning = f"implies --save; {place}" if optional else place
@@ -169,6 +182,7 @@ def paths(args: argparse.Namespace) -> ProjectPaths:
         given.get("baselines"),
         given.get("history"),
         given.get("timeout", LISTING_TIMEOUT),
+        patches=given.get("patch", []),
     )
 
 

@@ -12,7 +12,7 @@ from clperf.gate import run, versions
 from clperf.gate.criteria import Criteria
 from clperf.gate.versions import Operand
 from clperf.model.errors import ClperfError, Exit
-from clperf.model.verdicts import VerdictFile
+from clperf.model.verdicts import Finding, VerdictFile
 from clperf.project import compare_operands, git, merge_base
 from clperf.reporters import markdown, verdict_files
 from clperf.reporters.verdict_files import ReportFiles
@@ -41,15 +41,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_effort(parser)
     options.add_verdict_reports(parser)
     options.add_trust(parser)
+    options.add_patches(parser)
 
 
-def _judge(args: argparse.Namespace, criteria: Criteria, base: str, report: VerdictFile) -> None:
+def _judge(args: argparse.Namespace, criteria: Criteria, base: str, report: VerdictFile) -> Exit:
     request, plans = options.request(args), []
     for paths, change in compare_operands.parts_of_change(request.paths, base):
         a, b = Operand(base), Operand(change)
         plans += versions.plans(a, b, replace(request, paths=paths), criteria, is_change=True)
     report.rule_changes.update(change for plan in plans for change in plan.rule_changes())
     run.gather(run.verdicts(plans, report), report)
+    all_new = {(v.verdict, v.fails) for v in report.verdicts} == {(Finding.NEW, False)}
+    had_none = not any(plan.old.build.executables.keys() - plan.old.build.lent for plan in plans)
+    if all_new and had_none and compare_operands.is_before_adoption(request.paths.project(), base):
+        report.notes.append("the base has no workload yet, so the next change is the first judged")
+        return Exit.FINE
+    return run.exit_code(report.verdicts)
 
 
 def _report_failure(error: ClperfError, to: ReportFiles) -> None:
@@ -77,8 +84,7 @@ def main(args: argparse.Namespace) -> Exit:
         to = replace(to, introduction=introduction)
         # A job with no device has judged nothing, and one that looked green would be believed.
         with replace(criteria, strict=True).needing_a_device():
-            _judge(args, criteria, base, report)
-        return run.exit_code(report.verdicts)
+            return _judge(args, criteria, base, report)
     except ClperfError as error:
         if report.verdicts:
             report.notes.append(f"the run failed: {error}")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.gate import lost_cases
+from clperf.gate import loans, lost_cases
 from clperf.gate.criteria import Criteria
 from clperf.gate.old_side import Built, NoOldCodeError, OldSide, Unavailable, Version
 from clperf.gate.plan import Plan
@@ -21,8 +21,9 @@ from clperf.model.devices import describe_two, label_of
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.verdicts import Reason, Rerun, Verdict
 from clperf.programs import kinds
-from clperf.project import compare_operands, icd_files, sources
+from clperf.project import compare_operands, git, icd_files, lending, sources
 from clperf.project.build import Build, name_of, names_file
+from clperf.project.compare_operands import Past
 from clperf.store import trusted
 from clperf.store.baseline_folder import RULE_FILES, BaselineFolder
 from clperf.system import files, locks
@@ -36,6 +37,8 @@ class Operand:
     device: str | None = None
     environment: list[str] = field(default_factory=list)
     icd: Path | None = None
+    takes_todays: bool = False
+    """Whether a revision runs today's manifests even if both sides have their own."""
 
     @property
     def settings(self) -> list[str]:
@@ -63,6 +66,7 @@ class VersionPlan(Plan):
         are_programs = kinds.is_program(Path(operands[1].name))
         top = None if are_programs else sources.repository_of(request.paths.project())
         self._side = Built(old, top, self.notes)
+        self.notes += [*loans.notes(old.build), *loans.notes(new.build)]
         if old.device != new.device:
             self.notes.append(describe_two(old.device, new.device))
 
@@ -108,17 +112,31 @@ class VersionPlan(Plan):
         is_given = build.is_given(workload)
         return folder, name_of(build.executables[workload]) if is_given else workload
 
+    def _rule_files(self, workload: str, old_top: Path, top: Path) -> Iterator[tuple[Path, Path]]:
+        """Each of either side's folder, old and new. A manifest may have moved to other rules."""
+        if (base := self._rules_of_base(workload)) is None:
+            return
+        former = git.renamed_since(top, self._operands[0].name)
+        later = {old: new for new, old in former.items()}
+        for name in (*RULE_FILES, trusted.FILE_NAME):
+            old, new = base[0] / name, self._rules_folder(workload).resolve() / name
+            if old.is_relative_to(old_top):
+                was = str(old.relative_to(old_top))
+                yield old, top / later.get(was, was)
+            if new.is_relative_to(top):
+                now = str(new.relative_to(top))
+                yield old_top / former.get(now, now), new
+
     def rule_changes(self) -> Iterator[tuple[str, str]]:
         """A path and its diff, for each manifest and file of rules that is not the base's."""
-        pairs = set()
+        pairs: set[tuple[Path, Path]] = set()
+        old_top, top = self.old.build.checkout, self._side.work_tree
         for name in self.build.executables.keys() & self.old.build.executables.keys():
-            if base := self._rules_of_base(name):
-                folders = base[0], self._rules_folder(name)
-                pairs |= {
-                    (folders[0] / f, folders[1] / f) for f in (*RULE_FILES, trusted.FILE_NAME)
-                }
+            pairs.update(self._rule_files(name, old_top, top) if old_top and top else ())
             old, new = (b.executables[name].resolve() for b in (self.old.build, self._home(name)))
-            if kinds.is_named_like_program(new):
+            # CMake writes the manifest of a command, with the paths of its own build.
+            is_written = old.is_relative_to(self.old.build.folder)
+            if kinds.is_named_like_program(new) and not (is_written or name in self.old.build.lent):
                 pairs.add((old, new))
         for pair in sorted(pairs):
             texts = (files.read_text(p, errors="replace") if p.exists() else "" for p in pair)
@@ -158,6 +176,7 @@ class VersionPlan(Plan):
         if not kinds.is_program(Path(names[1])):
             words += [w for w in given if self.build.find(w) == case.workload] or [case.workload]
         options = reruns.repeated(self.request) | self.criteria.as_options()
+        options["patch"] = self.request.paths.patches
         if (stricter := self.rules.stricter_threshold(case.name)) is not None:
             options["threshold"] = f"{100 * stricter:g}%"
         for side, operand, version in zip("ab", self._operands, (self.old, self.new), strict=True):
@@ -190,19 +209,41 @@ def open_version(request: Request, operand: Operand, other: Operand) -> list[Ver
     )
     is_folder = not beside.commit and Build.executables_in(beside.build)
     like = Build(beside.build) if is_folder else paths.build_if_any()
-    build = source.open(project, like, paths.workloads, operand.settings)
+    # Both sides must do one job, so if either is too old for a manifest, both get today's.
+    commits = [each.commit for each in (source, beside) if each.commit]
+    todays = [
+        word
+        for word in filter(names_file, paths.workloads)
+        if (
+            operand.takes_todays and kinds.is_named_like_program(Path(word)) and Path(word).exists()
+        )
+        or any(lending.predates(project, commit, Path(word)) for commit in commits)
+    ]
+    past = Past(paths.patches, todays, borrows=True)
+    build = source.open(project, like, paths.workloads, operand.settings, past)
     settings = replace(
         request.settings, kernel_dir=source.kernel_dir or request.settings.kernel_dir
     )
     devices = build.devices(operand.device or request.device)
-    return [Version(build, settings, device, label_of(device, devices)) for device in devices]
+    found = [Version(build, settings, device, label_of(device, devices)) for device in devices]
+    loans.leave_out_hollow(found[0])
+    return found
+
+
+def _parts(request: Request) -> Iterator[Request]:
+    """A revision is built for names, and only checked out for paths, so each kind is a part."""
+    for part in request.by_distinct_names():
+        words = part.paths.workloads
+        both = [[w for w in words if names_file(w) == is_path] for is_path in (False, True)]
+        for some in both if all(both) else [words]:
+            yield replace(part, paths=replace(part.paths, workloads=some))
 
 
 def plans(
     a: Operand, b: Operand, request: Request, criteria: Criteria, *, is_change: bool = False
 ) -> list[VersionPlan]:
     found = []
-    for part in _with_program_as_workload(request, a, b).by_distinct_names():
+    for part in _parts(_with_program_as_workload(request, a, b)):
         olds, news = open_version(part, a, b), open_version(part, b, a)
         if len(olds) != len(news):
             raise UsageError(f"A has {len(olds)} devices and B has {len(news)}; name one each")

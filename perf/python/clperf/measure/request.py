@@ -13,6 +13,7 @@ from clperf.model.file_use import Tracing
 from clperf.model.job import Job
 from clperf.model.results import Commit
 from clperf.model.workloads import Workload
+from clperf.project import sources
 from clperf.project.build import Build
 from clperf.project.project_paths import ProjectPaths
 from clperf.system.console import tell
@@ -48,7 +49,8 @@ class Settings:
 
     def commit(self, build: Build) -> Commit:
         """Kernels from a folder are edits that no commit holds."""
-        return Commit(build.commit.commit, build.commit.dirty or self.kernel_dir is not None)
+        made = sources.commit_for_history(build)
+        return Commit(made.commit, made.dirty or self.kernel_dir is not None)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,12 @@
 """What a revision must not see of the work tree, from which it reads the inputs that git lacks."""
 
+import contextlib
 import functools
 import os
 
 from clperf.model.errors import ClperfError
 from clperf.model.file_use import folders_above
-from clperf.system import files, process
-
-
-def _listed(work_tree: str, *words: str) -> set[str]:
-    finished = process.run(["git", "-C", work_tree, *words], errors="surrogateescape")
-    if finished.code != 0 and words[0] == "ls-files":
-        raise ClperfError(f"cannot list the files of {work_tree}: {finished.stderr.strip()}")
-    return {f"/{name}" for name in finished.stdout.split("\0") if name}
+from clperf.system import files, git_files
 
 
 @functools.cache
@@ -21,8 +15,11 @@ def hidden_from(work_tree: str, checkout: str) -> list[str]:
     Python has compiled of today's modules, and our own mark. Nothing if `checkout` is not one."""
     if not (os.path.isfile(f"{checkout}/{files.COPY_MARK}") and os.path.isdir(work_tree)):
         return []
-    tracked = _listed(work_tree, "ls-files", "-z", "--recurse-submodules")
-    tracked |= _listed(work_tree, "ls-tree", "-rz", "--name-only", "HEAD")
+    known = git_files.tracked(work_tree)
+    # A branch may have no commit yet.
+    with contextlib.suppress(ClperfError):
+        known.update(git_files.listed(work_tree, "ls-tree", "-r", "--name-only", "HEAD"))
+    tracked = {f"/{name}" for name in known}
     later = {name for name in tracked if not os.path.lexists(checkout + name)}
     folders = {folder for name in later for folder in folders_above(name)}
     hidden = later - folders

@@ -16,8 +16,8 @@ from clperf.model.verdicts import VerdictFile
 from clperf.model.workloads import Workload
 from clperf.programs import kinds
 from clperf.programs.program import Program
-from clperf.project import cmake_cache, git
-from clperf.system import documents, files, process
+from clperf.project import cmake_cache, git, staleness
+from clperf.system import documents, files, git_files, process
 from clperf.system.home import OWN_BUILD
 
 MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
@@ -70,12 +70,14 @@ class Build:
         self.executables = {} if only_given else self.executables_in(self.folder)
         self._workloads: dict[str, Workload] = {}
         self._given: dict[str, str] = {}
+        self.lent: dict[str, list[Path]] = {}
+        """For a revision: the workloads that are today's, each with the copies that it was given."""
         for word, path in (given or {}).items():
             self._add(word, path)
         if not (self.executables or may_be_empty or only_given):
             raise UsageError(
-                f"there are no perf_* executables in {self.folder / 'perf'}; build them, name "
-                "another folder with --build-dir, or give the path of a manifest or program"
+                f"there are no perf_* executables in {self.folder / 'perf'}; build them, "
+                "name another folder with --build-dir, or give the path of a manifest or program"
             )
 
     def _add(self, word: str, path: Path) -> None:
@@ -85,6 +87,11 @@ class Build:
             raise UsageError(f'{self.executables[name]} and {path} are both called "{name}"')
         self._given[word] = name
         self.executables[name] = path
+
+    def leave_out(self, name: str) -> None:
+        del self.executables[name]
+        self.lent.pop(name, None)
+        self._given = {word: given for word, given in self._given.items() if given != name}
 
     @staticmethod
     def executables_in(folder: Path) -> dict[str, Path]:
@@ -208,6 +215,26 @@ class Build:
         return [d for d in listing.devices if everything or d.index == listing.selected]
 
     @functools.cached_property
+    def noted_commit(self) -> Commit | None:
+        """None if the project's CMake knows nothing of clperf."""
+        path = self.folder / "perf" / "commit.json"
+        if not path.exists():
+            return None
+        return documents.parse(Commit, files.read_text(path), path, versioned=False)
+
+    def _commit_by_times(self) -> Commit:
+        """The one that is checked out, if nothing that the build reads has changed since."""
+        if not (self.is_made_from(self.source) and (state := git.state_of(self.source)).commit):
+            return Commit()
+        top = Path(git.top_folder(self.source))
+        held = git_files.tracked(top)
+        is_stale = staleness.newer_than_folder(self.folder, top, held) or any(
+            staleness.newer_than_program(self.folder, top, held, program)
+            for program in self.executables.values()
+        )
+        return Commit() if is_stale else state
+
+    @functools.cached_property
     def commit(self) -> Commit:
         if self._given:
             # A program that git does not hold may have been built from anything.
@@ -217,10 +244,8 @@ class Build:
             homes = dict.fromkeys(map(self.project_of, self._given.values()))
             first, *others = map(git.state_of, homes)
             return first if set(others) <= {first} else replace(first, dirty=True)
-        path = self.folder / "perf" / "commit.json"
-        if not path.exists():
-            return Commit()
-        made = documents.parse(Commit, files.read_text(path), path, versioned=False)
+        if (made := self.noted_commit) is None:
+            return self._commit_by_times()
         # A linked manifest changes without a build.
         live = not all(self.program(name).needs_build for name in self.executables)
         return replace(made, dirty=True) if live and git.state_of(self.source) != made else made

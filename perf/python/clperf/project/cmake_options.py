@@ -12,9 +12,10 @@ import tempfile
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
-from clperf.project import cmake_cache, git
+from clperf.project import cmake_cache, git, staleness
 from clperf.project.build import Build
-from clperf.system import files, process
+from clperf.system import files, git_files, machine, process
+from clperf.system.home import CMAKE_PACKAGE
 
 TOOLCHAIN_PREFIXES = ("CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS")
 TOOLCHAIN = (
@@ -33,6 +34,17 @@ TOOLCHAIN = (
 LEFT_OUT = ("CLPERF_BUILD_TESTS", "CLPERF_WERROR", "CMAKE_MAKE_PROGRAM", "MAKECOMMAND", "SITE")
 # Configuring does not write to a file this large, so the copy of the work tree can link to it.
 LARGEST_COPIED = 1 << 20
+
+
+def flags(settings: dict[str, str]) -> list[str]:
+    return [f"-D{name}={value}" for name, value in settings.items()]
+
+
+def environment() -> list[str]:
+    """For any CMake that clperf starts. It finds this clperf, unless it is told of another."""
+    prefixes = filter(None, [os.environ.get("CMAKE_PREFIX_PATH"), str(CMAKE_PACKAGE)])
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or machine.usable_cores()
+    return [f"CMAKE_PREFIX_PATH={':'.join(prefixes)}", f"CMAKE_BUILD_PARALLEL_LEVEL={jobs}"]
 
 
 def _settable(folder: Path) -> dict[str, str]:
@@ -58,8 +70,8 @@ def _configure_copy(top: Path, paths: list[Path], like: Build, settings: dict[st
             else:
                 copy.symlink_to(path)
         source = tree / git.place_in_repository(like.source)
-        words = [f"-D{name}={value}" for name, value in settings.items()]
-        if (done := process.run(["cmake", "-S", source, "-B", build, *words])).code != 0:
+        command: process.Command = ["cmake", "-S", source, "-B", build, *flags(settings)]
+        if (done := process.run(command, environment=environment())).code != 0:
             raise ClperfError(done.stderr.strip())
         text = os.fsdecode((build / cmake_cache.FILE_NAME).read_bytes())
         return text.replace(str(tree), str(top)).replace(str(build), str(like.folder.resolve()))
@@ -99,7 +111,8 @@ def _find_defaults(top: Path, paths: list[Path], like: Build, given: dict[str, s
 def _defaults(like: Build, toolchain: dict[str, str]) -> dict[str, str]:
     """What a fresh build of the work tree would hold."""
     top = Path(git.top_folder(like.source))
-    paths = [p for p in git.work_tree_files(top) if not p.is_relative_to(like.folder.resolve())]
+    names = staleness.outside(like.folder, top, git_files.tracked(top) | git_files.untracked(top))
+    paths = [top / name for name in names if os.path.lexists(top / name)]
     digest = hashlib.sha256(os.fsencode(repr([top, like.folder, _settable(like.folder)])))
     for path in paths:
         if path.is_file() and (path.name == "CMakeLists.txt" or path.suffix == ".cmake"):
@@ -143,10 +156,12 @@ def _written_defaults(source: Path, name: str, *revision: str) -> set[str]:
     return {value or "OFF" for value in options} | {*values}
 
 
-def require_no_stale_default(like: Build | None, settings: dict[str, str], commit: str) -> None:
-    """CMake keeps an option's value when its default changes, and it then looks like the user's."""
+def for_commit(like: Build | None, project: Path, commit: str) -> dict[str, str]:
+    """CMake keeps an option's value when its default changes, and it then looks like the user's.
+    That is refused."""
+    settings = of_build(like, project)
     if like is None or not like.cmake_cache:
-        return
+        return settings
     for name in settings.keys() - TOOLCHAIN:
         then, now = (_written_defaults(like.source, name, *at) for at in ([commit], []))
         if now and settings[name] in then - now:
@@ -155,6 +170,7 @@ def require_no_stale_default(like: Build | None, settings: dict[str, str], commi
                 "which has changed since; that would hide the change, so take the new default with "
                 f"`cmake -U {name} {like.folder}`, and build again"
             )
+    return settings
 
 
 def moved(settings: dict[str, str], top: str, checkout: Path) -> dict[str, str]:

@@ -1,19 +1,59 @@
 """What A and B of a live comparison can be: a build, a folder of kernels, a git revision, or one
 manifest or program."""
 
-import contextlib
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clperf.model.errors import UsageError
 from clperf.model.file_use import Redirect, Redirection
 from clperf.programs import kinds
-from clperf.project import cmake_cache, git, manifest_search, revisions
+from clperf.project import cmake_cache, git, manifest_search, revision_workloads
 from clperf.project.build import Build, names_file
 from clperf.project.project_paths import ProjectPaths
-from clperf.store.trusted import Trusted
+from clperf.project.revision_workloads import CMAKE_FILES, mentions, names_workloads
+from clperf.project.revisions import Revision
+from clperf.store.trusted import FILE_NAME, Trusted
+from clperf.system import git_files
 from clperf.system.console import tell
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a revision gets from today."""
+
+    patches: Sequence[Path] = ()
+    todays: Collection[str] = ()
+    """The manifests, as they were named, that take the place of any of its own."""
+    borrows: bool = False
+    """Whether it gets the manifests and commands that today's CMake lists, and its own does not."""
+
+
+AS_IT_WAS = Past()
+
+
+def _lender(revision: Revision, like: Build | None, workloads: list[str]) -> Build | None:
+    """The user's build. Without one it is HEAD's, if that lists other workloads."""
+    project, head = revision.project, git.resolve(revision.project, "HEAD")
+    if like and like.is_made_from(project):
+        return like
+    if head is None or not mentions(project, "clperf_add", head):
+        return None
+    then, now = (
+        git.ask(
+            git.holder_of(project, at) or project,
+            "grep",
+            "-hi",
+            "clperf_add",
+            at,
+            "--",
+            *CMAKE_FILES,
+        )
+        for at in (revision.commit, head)
+    )
+    today = replace(revision, commit=head)
+    return None if then == now else revision_workloads.of_cmake(today, like, workloads)
 
 
 @dataclass(frozen=True)
@@ -27,18 +67,26 @@ class Source:
     """A manifest or program, or the folder in which to look for those given as workloads."""
 
     def open(
-        self, project: Path, like: Build | None, workloads: list[str], environment: list[str]
+        self,
+        project: Path,
+        like: Build | None,
+        workloads: list[str],
+        environment: list[str],
+        past: Past = AS_IT_WAS,
     ) -> Build:
-        if self.commit and not any(map(names_file, workloads)):
-            built = revisions.build_revision(project, self.commit, like, workloads)
-            return Build(built.folder, tuple(environment), redirects=built.redirects)
-        paths, redirects = {}, () if self.commit else self._overlay_of_copy()
         words = list(filter(names_file, workloads))
+        if self.commit:
+            revision = Revision(project, self.commit, past.patches)
+            if words:
+                build = revision_workloads.of_files(revision, self.build, words, past.todays)
+            else:
+                lender = _lender(revision, like, workloads) if past.borrows else None
+                build = revision_workloads.of_cmake(revision, like, workloads, lender)
+            build.environment = tuple(environment)
+            return build
+        paths, redirects = {}, self._overlay_of_copy()
         for word in words:
-            if self.commit:
-                with contextlib.suppress(revisions.AbsentError):
-                    paths[word], redirects = revisions.file_at(Path(word), self.commit, project)
-            elif self.place and not self.place.is_dir():
+            if self.place and not self.place.is_dir():
                 paths[word] = self.place
             elif (path := (self.place or Path()) / word).exists():
                 paths[word] = path
@@ -90,18 +138,23 @@ def _built_from(name: str) -> Path | None:
     return None
 
 
-def _names_workloads(project: Path, *revision: str) -> bool:
-    words = ["grep", "-qE", "clperf_add|perf_", *revision, "--", "*CMakeLists.txt", "*.cmake"]
-    return git.run(project, *words).code != 1
-
-
 def _builds_workloads(project: Path, commits: list[str]) -> bool:
     """Its CMake may be for a library alone, with the manifests beside it, or have been so then."""
     if not (project / "CMakeLists.txt").exists():
         return False
-    if _names_workloads(project):
-        return all(_names_workloads(project, commit) for commit in commits)
-    return bool(Build.executables_in(project / "build"))
+    if not names_workloads(project):
+        return bool(Build.executables_in(project / "build"))
+    earlier = [commit for commit in commits if not names_workloads(project, commit)]
+    lends = mentions(project, "clperf_add")
+    return all(lends and not manifest_search.any_at(project, commit) for commit in earlier)
+
+
+def is_before_adoption(project: Path, commit: str) -> bool:
+    """Whether the commit shows no sign of being gated."""
+    names = git_files.listed(git.holder_of(project, commit) or project, "ls-tree", "-r", commit)
+    is_recorded = any(name.endswith(f"/{FILE_NAME}") for name in names)
+    is_listed = mentions(project, "clperf_add", commit) or manifest_search.any_at(project, commit)
+    return not (is_recorded or is_listed)
 
 
 def settled(paths: ProjectPaths, names: list[str], *, all_revisions: bool = False) -> ProjectPaths:

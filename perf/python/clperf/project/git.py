@@ -122,13 +122,6 @@ def holder_of(source: Path, commit: str) -> Path | None:
     return fetched if (fetched / ".git").is_dir() and resolve(fetched, commit) else None
 
 
-def work_tree_files(top: Path) -> list[Path]:
-    """All that git does not ignore."""
-    listings = (["--recurse-submodules"], ["--others", "--exclude-standard"])
-    names = "\0".join(ask(top, "ls-files", "-z", *words) or "" for words in listings).split("\0")
-    return [top / name for name in dict.fromkeys(names) if name and os.path.lexists(top / name)]
-
-
 def ignores(path: Path, folder: Path) -> bool:
     """By the rules of the repository around `folder`."""
     return bool(shutil.which("git")) and ask(folder, "check-ignore", str(path)) is not None

@@ -27,6 +27,11 @@ def _in(folder: Path) -> list[str]:
     return [name for name in names if (folder / name).is_file() and is_manifest(folder / name)]
 
 
+def any_at(project: Path, commit: str) -> bool:
+    folder = revisions.folder_at(project, commit)
+    return folder.is_dir() and bool(_in(folder))
+
+
 def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:
     """Paths from the current folder, of those in the work tree or in any of the commits.
 
@@ -35,7 +40,7 @@ def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:
     found = {path: project / path for path in _in(project)}
     for commit in commits:
         top, prefix = Path(git.top_folder(project)), git.place_in_repository(project)
-        folder, former = revisions.folder_at(project, commit)[0], git.renamed_since(top, commit)
+        folder, former = revisions.folder_at(project, commit), git.renamed_since(top, commit)
         followed = {former.get(prefix + path) for path in found}
         for path in _in(folder) if folder.is_dir() else []:
             if prefix + path not in followed:

@@ -11,6 +11,7 @@ from typing import Self
 
 from clperf.model.devices import Device, label_of
 from clperf.model.errors import ClperfError
+from clperf.programs import kinds
 from clperf.project import git, manifest_search, recorded_programs, sources
 from clperf.project.build import LISTING_TIMEOUT, Build, name_of, names_file
 from clperf.project.recorded_programs import Recorded
@@ -42,6 +43,19 @@ def _project_around(folder: Path) -> Path:
     return folder
 
 
+def _folder_of_code(program: Path, own: Path) -> Path:
+    """`own` is the folder of a manifest, which may lie outside the repository that it measures."""
+    top, folders = sources.repository_of(own), []
+    with contextlib.suppress(ClperfError, OSError):
+        found = kinds.program_at(program)
+        kernels = (path.resolve() for path in found.sources() if path.suffix == ".cl")
+        folders = [path.parent for path in kernels] or [found.kernel_folder(own).resolve()]
+    if top and any(folder.is_relative_to(top) for folder in folders):
+        return own
+    candidates = [*filter(Path.is_dir, folders), own, Path.cwd()]
+    return next(filter(sources.repository_of, candidates), own)
+
+
 def _baselines_in(home: Path) -> Path:
     return (home / "baselines").absolute()
 
@@ -66,6 +80,8 @@ class ProjectPaths:
     listing_timeout: float = LISTING_TIMEOUT
     source: Path | None = None
     """The project, once the sides of a comparison have shown it."""
+    patches: list[Path] = field(default_factory=list)
+    """For revisions that no longer build."""
     recorded: list[Recorded] = field(default_factory=list)
     """The programs that the baselines led to, if none was named."""
     gone: list[Recorded] = field(default_factory=list)
@@ -151,7 +167,9 @@ class ProjectPaths:
             first = next(folder for folder in paths[0].parents if folder.is_dir())
             here = git.ask(Path.cwd(), "rev-parse", "--show-toplevel")
             nested = git.ask(first, "rev-parse", "--show-superproject-working-tree")
-            return Path.cwd() if nested and here and paths[0].is_relative_to(here) else first
+            if nested and here and paths[0].is_relative_to(here):
+                return Path.cwd()
+            return _folder_of_code(paths[0], first)
         return (
             _project_around(Path.cwd())
             if self._falls_back_on_built_ins()

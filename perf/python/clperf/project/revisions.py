@@ -1,115 +1,80 @@
-"""Builds git revisions in the cache. The user's repository and work tree are only read."""
+"""Checks git revisions out in the cache. The user's repository and work tree are only read."""
 
 import hashlib
 import os
 import re
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from clperf.model.errors import ClperfError, UsageError
+from clperf.model.errors import UsageError
 from clperf.model.file_use import Redirect, Redirection
-from clperf.project import checkouts, cmake_options, git
-from clperf.project.build import Build
-from clperf.system import cache_parts, files, locks, machine, process
+from clperf.project import checkouts, git
+from clperf.system import cache_parts, files, locks, machine
 from clperf.system.console import tell
 
-NOT_CMAKE = "name a manifest, or the build folder of the project with --build-dir"
 COMPILERS = (
-    "cc",
-    "c++",
-    "gcc",
-    "g++",
-    "clang",
-    "clang++",
-    "gfortran",
-    "nvcc",
-    "icpx",
-    "rustc",
-    "go",
+    *("cc", "c++", "gcc", "g++", "clang", "clang++"),
+    *("gfortran", "nvcc", "icpx", "rustc", "go"),
 )
+# An old revision need not have the lines around an edit as the patch has them.
+_LOOSELY = ("--ignore-whitespace", "--whitespace=nowarn", "-C1")
 
 
 class AbsentError(UsageError):
     """The commit does not have the file."""
 
 
-def _as_flags(settings: dict[str, str]) -> list[str]:
-    return [f"-D{name}={value}" for name, value in settings.items()]
+@dataclass(frozen=True)
+class Revision:
+    project: Path
+    """A folder of the user's work tree."""
+    commit: str
+    patches: Sequence[Path] = ()
+    """Each is applied if it fits."""
+
+    @property
+    def top(self) -> Path:
+        return Path(git.top_folder(self.project))
 
 
-def _step(command: process.Command, commit: str) -> None:
-    finished = process.run(command)
-    if finished.code != 0:
-        lines = (finished.stdout + finished.stderr).strip().splitlines()
-        raise ClperfError("\n".join([f"commit {commit[:12]} does not build:", *lines[-25:]]))
+@dataclass(frozen=True)
+class Checkout:
+    """A folder of the cache, with the files of a revision and whatever is built of them."""
+
+    revision: Revision
+    home: Path
+
+    @property
+    def tree(self) -> Path:
+        return self.home / "tree"
+
+    @property
+    def project(self) -> Path:
+        return self.tree / git.place_in_repository(self.revision.project)
+
+    @property
+    def build(self) -> Path:
+        return self.home / "build"
+
+    def overlays(self, build: Path | None = None) -> tuple[Redirect, ...]:
+        """Old code may name a file by its path in the user's work tree, or in their build."""
+        folders = {build.resolve(): self.build} if build else {}
+        folders[self.revision.top] = self.tree
+        return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
+
+    def file(self, path: Path) -> Path | None:
+        """What a whole path of the work tree was, under the name that it had then."""
+        top = self.revision.top
+        name = str(path.relative_to(top))
+        if not (old := self.tree / name).exists():
+            old = self.tree / git.renamed_since(top, self.revision.commit).get(name, name)
+        return old if old.exists() else None
 
 
-def _home(source: Path, commit: str, settings: list[str]) -> Path:
-    git.top_folder(source)
-    if git.holder_of(source, commit) is None:
-        why = git.why_unknown(source, commit) or "; fetch it first"
-        raise UsageError(f"the repository at {source} has no commit {commit}{why}")
-    files.require_cache()
-    configuration = "\0".join(
-        [git.place_in_repository(source), *settings, *_toolchain_stamp(settings)]
-    )
-    digest = hashlib.sha256(os.fsencode(configuration)).hexdigest()[:8]
-    homes = cache_parts.part("worktrees")
-    # Some CI services cache only what lies in the user's work tree.
-    if not (homes / ".gitignore").exists():
-        files.write_atomically(homes / ".gitignore", "*\n")
-    return homes / f"{commit[:16]}-{digest}"
-
-
-def _check_out(source: Path, commit: str, home: Path) -> Path:
-    """Returns the place of `source` in the copy. The caller holds the lock."""
-    tree, whole = home / "tree", home / "checked-out"
-    if whole.exists():
-        # The repository that lent them may have gone, as in CI.
-        checkouts.lend_objects(git.holder_of(source, commit) or source, tree)
-    else:
-        shutil.rmtree(tree, ignore_errors=True)
-        checkouts.check_out(source, commit, tree)
-        whole.touch()
-    files.write_atomically(tree / files.COPY_MARK, os.fsencode(git.top_folder(source)))
-    return tree / git.place_in_repository(source)
-
-
-def _overlays(source: Path, home: Path, like: Build | None = None) -> tuple[Redirect, ...]:
-    """Old code may name a file by its path in the user's build or work tree."""
-    folders = {like.folder.resolve(): home / "build"} if like and like.is_made_from(source) else {}
-    folders[Path(git.top_folder(source))] = home / "tree"
-    return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
-
-
-def folder_at(folder: Path, commit: str) -> tuple[Path, tuple[Redirect, ...]]:
-    """The folder as it was, and what leads to the rest of that commit. Nothing is built."""
-    top = Path(git.top_folder(folder))
-    home = _home(top, commit, ["files"])
-    with locks.holding(home / ".lock", f"another checkout of {commit[:12]}"):
-        old = _check_out(top, commit, home) / git.place_in_repository(folder)
-    return old, _overlays(top, home)
-
-
-def file_at(
-    path: Path, commit: str, project: Path | None = None
-) -> tuple[Path, tuple[Redirect, ...]]:
-    """As `folder_at`, and under the name that it had then. The commit is one of the repository
-    around `project`, or around the file."""
-    whole = path.resolve()
-    top = Path(git.top_folder(project or next(f for f in whole.parents if f.is_dir())))
-    if not whole.is_relative_to(top):
-        raise UsageError(f"{path} is not in the repository at {top}")
-    tree, overlays = folder_at(top, commit)
-    name = str(whole.relative_to(top))
-    if not (old := tree / name).exists():
-        old = tree / git.renamed_since(top, commit).get(name, name)
-    if not old.exists():
-        raise AbsentError(f"commit {commit[:12]} has no {path}")
-    return old, overlays
-
-
-def _toolchain_stamp(settings: list[str]) -> list[str]:
+def _toolchain_stamp(settings: Sequence[str]) -> list[str]:
     """A build by another compiler, or for another processor, would pass for a change of code."""
     named = [s.partition("=")[2] for s in settings if re.match(r"-DCMAKE_\w+_COMPILER=", s)]
     named += [os.environ[name] for name in ("CC", "CXX", "FC", "CUDACXX") if os.environ.get(name)]
@@ -118,48 +83,65 @@ def _toolchain_stamp(settings: list[str]) -> list[str]:
     return [machine.processor(), *flags, *(f"{f.st_size} {f.st_mtime:.0f}" for f in found)]
 
 
-def _undo_stopped_build(build: Path, began: Path) -> None:
-    """Make would take a half-written file for a finished one, so all that was written goes."""
-    since = began.stat().st_mtime_ns
-    for folder, _, names in os.walk(build):
-        for path in (Path(folder, name) for name in names):
-            if path.lstat().st_mtime_ns >= since:
-                path.unlink()
+def require(revision: Revision) -> None:
+    source, commit = revision.top, revision.commit
+    if git.holder_of(source, commit) is None:
+        why = git.why_unknown(source, commit) or "; fetch it first"
+        raise UsageError(f"the repository at {source} has no commit {commit}{why}")
 
 
-def _make(build: Path, workloads: list[str], commit: str) -> None:
-    make = ["cmake", "--build", str(build), "--parallel", str(machine.usable_cores())]
-    targets = [f"perf_{name}" for name in workloads]
-    # The revision may lack one of the targets; building everything then shows what it has.
-    if not targets or process.run([*make, "--target", *targets]).code != 0:
-        _step(make, commit)
+def _home(revision: Revision, settings: Sequence[str]) -> Path:
+    require(revision)
+    files.require_cache()
+    digest = hashlib.sha256(os.fsencode("\0".join([*settings, *_toolchain_stamp(settings)])))
+    for patch in revision.patches:
+        digest.update(patch.read_bytes())
+    homes = cache_parts.part("worktrees")
+    # Some CI services cache only what lies in the user's work tree.
+    if not (homes / ".gitignore").exists():
+        files.write_atomically(homes / ".gitignore", "*\n")
+    return homes / f"{revision.commit[:16]}-{digest.hexdigest()[:8]}"
 
 
-def build_revision(source: Path, commit: str, like: Build | None, workloads: list[str]) -> Build:
-    """Builds `workloads`, or all of them, unless the cache has them already."""
-    settings = cmake_options.of_build(like, source)
-    home = _home(source, commit, _as_flags(settings))
-    cmake_options.require_no_stale_default(like, settings, commit)
-    build, configured, began = home / "build", home / "configured", home / "building"
+def _patch(checkout: Checkout) -> str:
+    """Returns a line about each patch."""
+    lines = []
+    for patch in checkout.revision.patches:
+        if (read := git.run(checkout.tree, "apply", "--stat", patch)).code != 0:
+            raise UsageError(f"{patch} is no patch such as `git diff` makes: {read.stderr.strip()}")
+        fits = git.run(checkout.tree, "apply", *_LOOSELY, patch).code == 0
+        lines.append(f"{patch.name} {'is applied to' if fits else 'does not fit'}")
+    return "\n".join(lines)
 
-    with locks.holding(home / ".lock", f"another build of {commit[:12]}"):
-        if not configured.exists():
-            tell(f"building {commit[:12]} in {home}")
-            shutil.rmtree(build, ignore_errors=True)
-        elif began.exists():
-            tell(f"going on with the build of {commit[:12]}, which did not finish")
-            _undo_stopped_build(build, began)
-        tree = _check_out(source, commit, home)
-        if not (tree / "CMakeLists.txt").exists():
-            place = git.place_in_repository(source) + "CMakeLists.txt"
-            advice = "" if (source / "CMakeLists.txt").exists() else f"; {NOT_CMAKE}"
-            raise AbsentError(f"commit {commit[:12]} has no {place}{advice}")
-        if began.exists() or not configured.exists():
-            configured.unlink(missing_ok=True)
-            flags = _as_flags(cmake_options.moved(settings, git.top_folder(source), home / "tree"))
-            _step(["cmake", "-S", tree, "-B", build, *flags], commit)
-            configured.touch()
-        began.touch()
-        _make(build, workloads, commit)
-        began.unlink()
-    return Build(build, redirects=_overlays(source, home, like))
+
+@contextmanager
+def checked_out(revision: Revision, settings: Sequence[str] = ()) -> Iterator[Checkout]:
+    """Each list of settings has a checkout of its own. No other process changes it meanwhile."""
+    checkout, top, commit = (
+        Checkout(revision, _home(revision, settings)),
+        revision.top,
+        revision.commit,
+    )
+    home, tree = checkout.home, checkout.tree
+    whole, patched = home / "checked-out", home / "patched"
+    with locks.holding(home / ".lock", f"another checkout or build of {commit[:12]}"):
+        if whole.exists() and whole.read_bytes() == os.fsencode(home):
+            # The repository that lent them may have gone, as in CI.
+            checkouts.lend_objects(git.holder_of(top, commit) or top, tree)
+        else:
+            # A CI service may restore the cache in another folder, and builds hold whole paths.
+            for path in {*home.iterdir()} - {home / ".lock"}:
+                files.remove_tree(path)
+            checkouts.check_out(top, commit, tree)
+            files.write_atomically(patched, _patch(checkout))
+            files.write_atomically(whole, os.fsencode(home))
+        files.write_atomically(tree / files.COPY_MARK, os.fsencode(top))
+        for line in files.read_text(patched).splitlines():
+            tell(f"{line} {commit[:12]}")
+        yield checkout
+
+
+def folder_at(folder: Path, commit: str) -> Path:
+    """The folder as it was."""
+    with checked_out(Revision(folder, commit)) as checkout:
+        return checkout.project

@@ -8,8 +8,7 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from clperf.project import git
-from clperf.system import files
+from clperf.system import files, git_files
 from clperf.system.file_kinds import COMPILED_SUFFIXES, PACKAGE_FOLDERS, is_code, is_data
 
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -66,9 +65,8 @@ def _installed_from(top: Path, packages: Path) -> set[Path]:
 def _copies_of_project(paths: list[Path], top: Path, old_top: Path) -> Iterable[Path]:
     """An installed file is the project's if the project has one of its name. That does no harm
     while it is the same as both sides' own."""
-    listings = (git.ask(top, "ls-files", "-z", *words) or "" for words in ([], ["--others"]))
     by_name: dict[str, list[Path]] = {}
-    for name in map(Path, "\0".join(listings).split("\0")):
+    for name in map(Path, git_files.tracked(top) | git_files.untracked(top, with_ignored=True)):
         by_name.setdefault(name.name, []).append(name)
     folders = set(filter(None, map(_packages_folder, paths)))
     built = {path for packages in folders for path in _installed_from(top, packages)}
@@ -101,7 +99,7 @@ def _built_elsewhere(paths: list[Path], top: Path, old_top: Path) -> list[Path]:
         and not any(map(_is_environment, path.parents))
         and _is_compiled(path)
     ]
-    names = (git.ask(top, "ls-files", "-z") or "").split("\0") if binaries else []
+    names = git_files.tracked(top) if binaries else set()
     compiled = [name for name in names if Path(name).suffix in COMPILED_SUFFIXES]
     _, edited, added = filecmp.cmpfiles(top, old_top, compiled, shallow=False)
     return binaries if edited or added else []

@@ -2,39 +2,24 @@
 
 import hashlib
 import os
-import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
-from clperf.project import git
+from clperf.model.results import Commit
+from clperf.project import git, staleness
 from clperf.project.build import Build
 from clperf.store import kept_files
 from clperf.system.file_kinds import COMPILED_SUFFIXES
-
-# Make, Ninja and the compiler list in these what a build has read.
-_DEPENDENCY_FILES = ("*.d", "build.make", "Makefile.cmake", "build.ninja", ".ninja_deps")
+from clperf.system.git_files import changed_since, untracked
+from clperf.system.git_files import tracked as tracked
 
 
 def repository_of(folder: Path) -> Path | None:
     top = shutil.which("git") and git.ask(folder, "rev-parse", "--show-toplevel")
     return Path(top) if top else None
-
-
-def _names(top: Path, *words: str) -> list[str]:
-    return list(filter(None, (git.ask(top, *words) or "").split("\0")))
-
-
-def changed_since(top: Path, commit: str) -> list[str]:
-    """The files of the work tree, ignored ones aside, that the commit does not hold as they are."""
-    untracked = _names(top, "ls-files", "-z", "--others", "--exclude-standard")
-    return _names(top, "diff", "-z", "--name-only", "--no-renames", commit, "--") + untracked
-
-
-def tracked(top: Path) -> set[str]:
-    return set(_names(top, "ls-files", "-z", "--recurse-submodules"))
 
 
 def first_to_hold(path: Path, text: str) -> str:
@@ -49,27 +34,6 @@ def first_to_hold(path: Path, text: str) -> str:
             "commit listed it"
         )
     return commit
-
-
-def _read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
-    """Those that the lists of dependencies name. These may give a path from any folder."""
-    text = b"\n".join(path.read_bytes() for path in lists if path.is_file()) if names else b""
-    ends = {os.fsencode(Path(name).name) for name in names}
-    words = {w for w in re.split(rb'[\s"\0:]', text) if b"/" in w and w.rpartition(b"/")[2] in ends}
-    paths = map(os.fsdecode, words)
-    listed = tuple(
-        os.path.realpath(p) if p[0] == "/" else os.path.normpath(p).lstrip("./") for p in paths
-    )
-    return [name for name in names if str(top / name).endswith(listed)]
-
-
-def _lists_in(folder: Path) -> Iterator[Path]:
-    return (path for pattern in _DEPENDENCY_FILES for path in folder.rglob(pattern))
-
-
-def _outside(build: Build, top: Path, names: Iterable[str]) -> list[str]:
-    folder = build.folder.resolve()
-    return sorted(name for name in names if not (top / name).is_relative_to(folder))
 
 
 def _newer_than_binary(binary: Path | None) -> list[str]:
@@ -95,26 +59,25 @@ def newer_than_build(build: Build, workload: str) -> list[str]:
     is_built = found_as.needs_build or any(generated)
     if not (is_built and build.cmake_cache and (top := repository_of(build.source))):
         return []
-    held, made = tracked(top), build.commit
-
-    def newer_than(stamps: Iterable[Path], names: Iterable[str]) -> list[str]:
-        built_at = max(path.lstat().st_mtime_ns for path in stamps)
-        files = (name for name in _outside(build, top, names) if (top / name).is_file())
-        return [name for name in files if (top / name).stat().st_mtime_ns > built_at]
-
-    # Every build writes that note, unless the project's CMake knows nothing of clperf.
-    note, program = build.folder / "perf" / "commit.json", build.executables[workload]
-    stamps = [note, program] if note.exists() else build.folder.rglob("*")
+    held, made = tracked(top), build.noted_commit or Commit()
+    folder, program = build.folder, build.executables[workload]
     # Without a clean commit to go by, the times of the files have to decide alone.
     is_exact = made.commit and not made.dirty and git.resolve(top, made.commit)
-    unbuilt = newer_than(stamps, changed_since(top, made.commit) if is_exact else held)
-    if found := _read_by(top, unbuilt, _lists_in(build.folder)):
-        return found
-    # A build that failed, or that made only other targets, has written the note too.
-    own = (
-        path for folder in build.folder.rglob(f"{program.name}.dir") for path in folder.rglob("*.d")
-    )
-    return _read_by(top, newer_than([program], held), own)
+    changed = changed_since(top, made.commit) if is_exact else held
+    found = staleness.newer_than_folder(folder, top, changed, program)
+    return found or staleness.newer_than_program(folder, top, held, program)
+
+
+def commit_for_history(build: Build) -> Commit:
+    """A program that git does not hold counts as HEAD's, unless it is older than its sources.
+    That is too little to trust a commit on, but enough to find the place of a result."""
+    given = [build.program(name) for name in build.executables if build.is_given(name)]
+    if build.commit.commit or not given:
+        return build.commit
+    tops = {repository_of(program.path.parent) or repository_of(Path.cwd()) for program in given}
+    if len(tops) > 1 or None in tops or any(_newer_than_binary(each.path) for each in given):
+        return Commit()
+    return git.state_of(tops.pop() or Path.cwd())
 
 
 def _digest(path: Path) -> str:
@@ -126,16 +89,20 @@ def of_run(build: Build, workload: str, read: Iterable[str]) -> tuple[dict[str, 
     whether HEAD lacks any of them. What git ignores is no source, but is made from those."""
     if (top := repository_of(build.project_of(workload))) is None:
         return {}, False
-    held, changed = tracked(top), set(changed_since(top, "HEAD"))
+    held = tracked(top)
+    changed = changed_since(top, "HEAD") if git.resolve(top, "HEAD") else held | untracked(top)
 
     def named(paths: Iterable[str | Path]) -> set[str]:
         return {os.path.relpath(os.path.realpath(path), top) for path in paths}
 
     program, folder = build.program(workload), build.folder.resolve()
     used = named(p for p in read if not Path(p).resolve().is_relative_to(folder))
-    names = (used & (held | changed)) | named(program.sources())
+    # CMake writes the manifest of a command.
+    own = (p for p in program.sources() if not p.resolve().is_relative_to(folder / "perf"))
+    names = (used & (held | changed)) | named(own)
     if program.needs_build and not build.is_given(workload):
-        names |= {*_read_by(top, _outside(build, top, changed), _lists_in(folder))}
+        edited = staleness.outside(folder, top, changed)
+        names |= {*staleness.read_by(top, edited, staleness.lists_in(folder))}
     if program.has_build_command():
         names |= {name for name in changed & held if "baselines" not in Path(name).parts}
 

@@ -1,0 +1,153 @@
+"""Puts a manifest of today into the checkout of a commit that is older than it.
+
+The data and the scripts that it names come along where the commit lacks them. A kernel never
+does, since that is what is being measured.
+"""
+
+import contextlib
+import filecmp
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clperf.manifests import sources
+from clperf.model.errors import ClperfError
+from clperf.programs import kinds
+from clperf.project import git
+from clperf.project.revisions import Checkout
+from clperf.system import file_kinds, files, git_files, toml_files
+
+_KERNEL_SUFFIXES = (".cl", ".clh", ".ocl", ".opencl", ".h", ".inc")
+
+
+def predates(project: Path, commit: str, path: Path) -> bool:
+    """Whether the commit lacks this manifest, under any name."""
+    if not (kinds.is_named_like_program(path) and path.is_file()):
+        return False
+    top, whole = Path(git.top_folder(project)), path.resolve()
+    if not whole.is_relative_to(top):
+        return True
+    name = whole.relative_to(top)
+    # A submodule or a link on the way to it may hold it too.
+    ways = [f":(literal){each}" for each in (name, *name.parents[:-1])]
+    entries = git_files.listed(git.holder_of(top, commit) or top, "ls-tree", commit, "--", *ways)
+    has_it = any(entry.split()[1] != "tree" for entry in entries)
+    return not (has_it or str(name) in git.renamed_since(top, commit))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _named_by(manifest: Path) -> set[Path]:
+    """A file may stand alone, after `--flag=`, before `:function`, or in a line for a shell."""
+    program = kinds.program_at(manifest)
+    folder = program.kernel_folder(manifest.parent)
+    texts = list(_texts(toml_files.load(manifest)))
+    words = {*texts, *(word for text in texts for word in re.split(r"[=:\s]", text))}
+    named = {Path(os.path.normpath(folder / word)) for word in words}
+    return {p for p in {*named, *program.sources()} if os.path.isfile(p)} - {manifest}
+
+
+def _is_measured(path: Path) -> bool:
+    """A file of macros and includes only wraps a kernel, and a binary may be of any commit."""
+    if path.suffix in _KERNEL_SUFFIXES:
+        return "{" in sources.without_comments(sources.read(path))
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+@dataclass
+class Loan:
+    checkout: Checkout
+    origin: Path
+    """The top of the work tree or checkout that the files come from."""
+    build: Path | None = None
+    """The build folder of that, if paths lead into it."""
+    copies: list[Path] = field(default_factory=list)
+    """Of all that the commit did not have itself."""
+
+    def _place_of(self, path: Path) -> Path:
+        if self.build and path.is_relative_to(self.build):
+            return self.checkout.build / path.relative_to(self.build)
+        if path.is_relative_to(self.origin):
+            return self.checkout.tree / path.relative_to(self.origin)
+        return self._outside(path)
+
+    def _outside(self, path: Path) -> Path:
+        return self.checkout.home / "outside" / path.relative_to("/")
+
+    def _moved(self, text: str) -> str:
+        folders = "|".join(re.escape(str(each)) for each in (self.build, self.origin) if each)
+        return re.sub(rf"({folders})(?![\w.-])", lambda f: str(self._place_of(Path(f[0]))), text)
+
+    def _make_room(self, copy: Path) -> bool:
+        """False if the way to it leads out of the cache, through a link."""
+        if not copy.parent.resolve().is_relative_to(self.checkout.home.resolve()):
+            return False
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if copy.is_symlink():
+            copy.unlink()
+        return True
+
+    def _surround(self, manifest: Path, named: set[Path]) -> None:
+        """One outside the repository finds the checkout, and its neighbours, by the usual paths."""
+        self._make_room(self._outside(manifest))
+        links = {self._outside(self.origin): self.checkout.tree}
+        links |= {self._outside(path): path for path in [*named, *manifest.parent.iterdir()]}
+        for link, target in links.items():
+            if not os.path.lexists(link) and self._make_room(link):
+                link.symlink_to(target)
+
+    def _lend_file(self, path: Path) -> None:
+        copy, is_inside = self._place_of(path), path.is_relative_to(self.origin)
+        mark = self.checkout.home / "lent" / copy.relative_to(self.checkout.home)
+        if is_inside and not mark.exists():
+            if os.path.lexists(copy):
+                return
+            own = self.checkout.file(self.checkout.revision.top / path.relative_to(self.origin))
+            if own and self._make_room(copy):
+                copy.symlink_to(own)
+                return
+        if (is_inside and _is_measured(path)) or not self._make_room(copy):
+            return
+        files.write_atomically(mark, "")
+        if not (copy.exists() and filecmp.cmp(path, copy)):
+            shutil.copy2(path, copy)
+        self.copies.append(copy)
+
+    def of(self, manifest: Path) -> Path:
+        """Returns its copy. It may also be the script that CMake has made for a command."""
+        manifest = manifest.resolve()
+        copy = self._place_of(manifest)
+        named: set[Path] = set()
+        # Whoever loads a damaged one will say what is wrong with it.
+        with contextlib.suppress(ClperfError):
+            is_script = not kinds.is_named_like_program(manifest)
+            named = _named_by(manifest.with_suffix(".toml") if is_script else manifest)
+        if copy == self._outside(manifest):
+            self._surround(manifest, {path for path in named if not path.is_relative_to(self.origin)})
+        if not self._make_room(copy):
+            raise ClperfError(f"{manifest} lies behind a link in {self.checkout.revision.commit}")
+        text = self._moved(files.read_text(manifest))
+        files.write_atomically(copy, text, manifest.stat().st_mode & 0o777)
+        self.copies.append(copy)
+        for path in sorted(path for path in named if self._goes_with(manifest, path)):
+            self._lend_file(path)
+        return copy
+
+    def _goes_with(self, manifest: Path, path: Path) -> bool:
+        """Code that a build has made is of today's sources. What lies apart is read in place."""
+        if self.build and path.is_relative_to(self.build):
+            return False
+        if not path.is_relative_to(self.origin):
+            return path.is_relative_to(manifest.parent)
+        is_made = file_kinds.is_code(path) and git.ignores(path, self.origin)
+        return not is_made or (path.parent == manifest.parent and git.ignores(manifest, self.origin))

@@ -1,0 +1,163 @@
+"""The workloads of a git revision: its own, and those of today that it is too old to have."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from clperf.model.errors import ClperfError, UsageError
+from clperf.programs import kinds
+from clperf.project import cmake_builds, cmake_cache, cmake_options, git, revisions
+from clperf.project.build import Build
+from clperf.project.lending import Loan
+from clperf.project.revisions import Checkout, Revision
+from clperf.system import files
+from clperf.system.console import tell
+
+CMAKE_FILES = ("*CMakeLists.txt", "*.cmake")
+
+
+def mentions(project: Path, pattern: str, *commit: str) -> bool:
+    """Whether the project's CMake does, in the work tree or at the commit."""
+    holder = git.holder_of(project, *commit) if commit else project
+    return (
+        git.run(holder or project, "grep", "-qiE", pattern, *commit, "--", *CMAKE_FILES).code != 1
+    )
+
+
+def names_workloads(project: Path, *commit: str) -> bool:
+    return mentions(project, "clperf_add|perf_", *commit)
+
+
+def _why_unloadable(path: Path) -> ClperfError | None:
+    """None for a program, which would have to be started."""
+    try:
+        if kinds.is_named_like_program(path):
+            kinds.program_at(path).describe((), 0)
+    except ClperfError as error:
+        return error
+    return None
+
+
+def _with_loans(build: Build, loans: dict[str, Loan]) -> Build:
+    """A manifest whose kernel is not there yet is no workload of the commit."""
+    for name, loan in loans.items():
+        build.lent[name] = loan.copies
+        if why := _why_unloadable(build.executables[name]):
+            tell(f"today's {name} does not fit {loan.checkout.revision.commit[:12]}: {why}")
+            build.leave_out(name)
+    return build
+
+
+def _generator_of(manifest: Path) -> Path | None:
+    """The CMake build folder that holds a source of this one, if any does."""
+    if not (manifest.exists() and kinds.is_named_like_program(manifest)):
+        return None
+    used = [] if _why_unloadable(manifest) else kinds.program_at(manifest).sources()
+    folders = (folder for path in used for folder in path.resolve().parents)
+    builds = (f for f in folders if (f / cmake_cache.FILE_NAME).exists())
+    return next((f for f in builds if not manifest.resolve().is_relative_to(f)), None)
+
+
+def of_files(revision: Revision, tools: Path, words: list[str], todays: Collection[str]) -> Build:
+    """The manifests and programs that the words name. Those among `todays` are lent to it."""
+    top, settings = revision.top, {}
+    for word in words:
+        if word not in todays and not Path(word).resolve().is_relative_to(top):
+            raise UsageError(f"{word} is not in the repository at {top}")
+    if generator := next(filter(None, (_generator_of(Path(word)) for word in words)), None):
+        like = Build(generator, may_be_empty=True)
+        revision = replace(revision, project=like.source)
+        settings = cmake_options.for_commit(like, like.source, revision.commit)
+    key = sorted(str(Path(word).resolve()) for word in todays)
+    key += [str(generator), *cmake_options.flags(settings)] if generator else []
+    with revisions.checked_out(revision, key) as checkout:
+        if generator:
+            cmake_builds.configure(checkout, settings, generator)
+            cmake_builds.make(checkout)
+        loans = {word: Loan(checkout, top, generator) for word in words if word in todays}
+        paths = {
+            word: loans[word].of(Path(word))
+            if word in loans
+            else checkout.file(Path(word).resolve())
+            for word in words
+        }
+    given = {word: path for word, path in paths.items() if path}
+    build = Build(tools, (), given, redirects=checkout.overlays(generator), only_given=True)
+    return _with_loans(build, {build.find(word) or word: loan for word, loan in loans.items()})
+
+
+def _targets_for(lender: Build, name: str) -> list[str] | None:
+    """What a commit has to build for a workload that it is lent. None stands for everything."""
+    path = lender.executables[name]
+    listing = lender.folder / "perf" / "commands" / f"{name}.targets"
+    if listing.exists() and path.resolve().parent == listing.parent.resolve():
+        return files.read_text(listing).splitlines() or None
+    return None if lender.program(name).needs_build or _generator_of(path) else []
+
+
+def _take_back(checkout: Checkout) -> None:
+    """What an earlier command has lent must not pass for the commit's own."""
+    for mark in (checkout.home / "lent-workloads").glob("*"):
+        (checkout.build / "perf" / mark.name).unlink(missing_ok=True)
+        mark.unlink()
+
+
+def _lend(checkout: Checkout, lender: Build, name: str) -> Loan:
+    path, origin = lender.executables[name], lender.checkout or checkout.revision.top
+    loan, link = (
+        Loan(checkout, origin, lender.folder.resolve()),
+        checkout.build / "perf" / path.name,
+    )
+    files.write_atomically(checkout.home / "lent-workloads" / path.name, "")
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(loan.of(path))
+    return loan
+
+
+def _make_own(checkout: Checkout, names: list[str], known: set[str]) -> None:
+    """Only if the commit has no target for a name does it build all, to show what it has."""
+    targets = {target.lower(): target for target in known}
+    found = [targets.get(f"clperf_{name}") or targets.get(f"perf_{name}") for name in names]
+    if any(found):
+        cmake_builds.make(checkout, list(filter(None, found)))
+    linked = Build.executables_in(checkout.build)
+    lacks_source = any(_why_unloadable(linked[name]) for name in linked if name.lower() in names)
+    if lacks_source or not (names and all(found)):
+        cmake_builds.make(checkout)
+
+
+def of_cmake(
+    revision: Revision, like: Build | None, workloads: list[str], lender: Build | None = None
+) -> Build:
+    """Builds `workloads`, or all, as `like` was built. `lender` is a build of today."""
+    project, commit = revision.project, revision.commit
+    revisions.require(revision)
+    settings = cmake_options.for_commit(like, project, commit)
+    users = like.folder if like and like.is_made_from(project) else None
+    names = [name.strip().lower().removeprefix("perf_") for name in workloads]
+    needs = {
+        name: _targets_for(lender, name)
+        for name, path in (lender.executables.items() if lender else ())
+        if lender and path.is_symlink() and (not names or name.lower() in names)
+    }
+    has_own = lender is None or names_workloads(project, commit)
+    key = [git.place_in_repository(project), *cmake_options.flags(settings)]
+    with revisions.checked_out(revision, key) as checkout:
+        _take_back(checkout)
+        is_cmake = lender is None or (checkout.project / "CMakeLists.txt").exists()
+        builds = is_cmake and (has_own or any(each != [] for each in needs.values()))
+        known = cmake_builds.configure(checkout, settings, users) if builds else set()
+        perf, loans = checkout.build / "perf", {}
+        for name, targets in needs.items():
+            is_own = (perf / "baselines-of" / name).exists() or (
+                perf / f"perf_{name}.toml"
+            ).exists()
+            if lender and not is_own and known.issuperset(targets or []):
+                if builds and targets != []:
+                    cmake_builds.make(checkout, targets or [])
+                loans[name] = _lend(checkout, lender, name)
+        own = [name for name in names if name not in map(str.lower, loans)]
+        if builds and has_own and (own or not names):
+            _make_own(checkout, own, known)
+        build = Build(checkout.build, redirects=checkout.overlays(users), may_be_empty=bool(lender))
+    return _with_loans(build, loans)

@@ -1,0 +1,53 @@
+"""Whether a CMake build folder is older than its sources, by times and lists of dependencies."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+# Make, Ninja and the compiler list in these what a build has read.
+_DEPENDENCY_FILES = ("*.d", "build.make", "Makefile.cmake", "build.ninja", ".ninja_deps")
+# Tests write here, and that makes a build no newer.
+_OF_TESTS = frozenset({"Testing", "verdicts"})
+
+
+def read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
+    """Those that the lists of dependencies name. These may give a path from any folder."""
+    text = b"\n".join(path.read_bytes() for path in lists if path.is_file()) if names else b""
+    ends = {os.fsencode(Path(name).name) for name in names}
+    words = {w for w in re.split(rb'[\s"\0:]', text) if b"/" in w and w.rpartition(b"/")[2] in ends}
+    paths = map(os.fsdecode, words)
+    listed = tuple(
+        os.path.realpath(p) if p[0] == "/" else os.path.normpath(p).lstrip("./") for p in paths
+    )
+    return [name for name in names if str(top / name).endswith(listed)]
+
+
+def lists_in(folder: Path) -> Iterator[Path]:
+    return (path for pattern in _DEPENDENCY_FILES for path in folder.rglob(pattern))
+
+
+def outside(folder: Path, top: Path, names: Iterable[str]) -> list[str]:
+    whole = folder.resolve()
+    return sorted(name for name in names if not (top / name).is_relative_to(whole))
+
+
+def _newer_than(stamps: Iterable[Path], top: Path, names: Iterable[str]) -> list[str]:
+    built_at = max(path.lstat().st_mtime_ns for path in stamps)
+    files = (name for name in names if (top / name).is_file())
+    return [name for name in files if (top / name).stat().st_mtime_ns > built_at]
+
+
+def newer_than_folder(folder: Path, top: Path, names: Iterable[str], *programs: Path) -> list[str]:
+    """Those of the names that the build reads, and that have changed since it last ran."""
+    # Every build writes that note, unless the project's CMake knows nothing of clperf.
+    note = folder / "perf" / "commit.json"
+    built = (p for p in folder.rglob("*") if _OF_TESTS.isdisjoint(p.relative_to(folder).parts))
+    stamps = [note, *programs] if note.exists() else built
+    return read_by(top, _newer_than(stamps, top, outside(folder, top, names)), lists_in(folder))
+
+
+def newer_than_program(folder: Path, top: Path, names: Iterable[str], program: Path) -> list[str]:
+    """A build that failed, or that made only other targets, has left the folder looking new."""
+    own = (path for each in folder.rglob(f"{program.name}.dir") for path in each.rglob("*.d"))
+    return read_by(top, _newer_than([program], top, outside(folder, top, names)), own)
