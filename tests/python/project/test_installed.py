@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from clperf import __version__
 from fake_project import git
 from support import BUILD, ROOT, run, scale
 
@@ -70,7 +71,7 @@ def does_the_main_job(clperf):
     empty = clperf.parents[1].with_suffix(".empty")
     empty.mkdir()
     scale(folder=empty)
-    words = ["qmc", "scale.toml", "--variant", "tuned", "--sizes", 256]
+    words = ["bandwidth", "scale.toml", "--variant", "tuned", "--sizes", 256]
     run(clperf, "baseline", "record", *words, "--processes", 2, cwd=empty)
     run(clperf, "check", *words, "--threshold", "900%", "--json", "v.json", "--save", cwd=empty)
     assert [v["ratio"] > 0 for v in json.loads((empty / "v.json").read_text())["verdicts"]] == [
@@ -78,6 +79,16 @@ def does_the_main_job(clperf):
     ] * 2
     assert len(list(empty.glob("baselines/*/*.json"))) == 2
     run(clperf, "report", "-o", "site", cwd=empty)
+
+    # With no compiler, and in a wheel's case with no Python of the project's choosing.
+    lists = "cmake_minimum_required(VERSION 3.5)\nproject(none NONE)\nenable_testing()\n"
+    lists += "find_package(clperf 0.2 REQUIRED)\nclperf_add_workload(scale MANIFEST scale.toml)\n"
+    (empty / "CMakeLists.txt").write_text(lists)
+    package = run(clperf, "--cmake-dir").stdout.strip()
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={package}", cwd=empty)
+    tests = run("ctest", "--show-only=json-v1", cwd=empty / "build").stdout
+    (command,) = (test["command"] for test in json.loads(tests)["tests"])
+    assert str(clperf.resolve()) in command[:2]
 
 
 @pytest.mark.parametrize("quick_builds", [{}], ids=["no layer"])
@@ -87,7 +98,7 @@ def test_a_wheel_an_sdist_a_git_url_and_cmake_install_work_with_the_checkout_gon
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source)
     (wheel,), (sdist,) = (list(Path("dist").glob(pattern)) for pattern in ("*.whl", "*.tar.gz"))
     with tarfile.open(sdist) as archive:
-        assert "clperf-0.1.0/data/qmc/LICENSE.joe-kuo" in archive.getnames()
+        assert f"clperf-{__version__}/data/qmc/LICENSE.joe-kuo" in archive.getnames()
     ways = {"wheel": wheel, "git": f"git+{source.as_uri()}"}
     commands = [pip_install(name, package) for name, package in ways.items()]
 

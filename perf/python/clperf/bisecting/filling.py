@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from clperf.gate import run, versions
@@ -58,8 +58,10 @@ def _commits(request: Request, span: str) -> dict[str, float]:
         raise UsageError(f"the clone is shallow, and lacks commits after {ends[1]}; {git.DEEPEN}")
     if not (later := git.first_parents(project, first, last)):
         raise UsageError(f"{span} holds no commit; the earlier one comes first")
-    dates = git.dates_of(project, [first, *later])
-    return {commit: dates[commit] for commit in [first, *later]}
+    commits = [first, *later]
+    own = map(git.dates_of(project, commits).__getitem__, commits)
+    # A rebase gives many commits one date, and a wrong clock may turn two round.
+    return dict(zip(commits, accumulate(own, lambda a, b: max(a + 1, b)), strict=True))
 
 
 @dataclass
@@ -70,6 +72,8 @@ class _Filling:
     dates: dict[str, float]
     anchor: str
     thresholds: dict[str, float] = field(default_factory=dict)
+    saved: dict[str, dict[Key, Ratio]] = field(default_factory=dict)
+    """By commit, what the history had at the start."""
     ratios: dict[str, dict[Key, Ratio]] = field(default_factory=dict)
     """By commit. Empty for one that was tried, and gave no time."""
 
@@ -85,7 +89,7 @@ class _Filling:
         if not wanted:
             raise UsageError(f"commit {self.anchor[:10]} has no case to measure")
         self.thresholds = {name: plan.rules.threshold(name) for (name, _), plan in wanted.items()}
-        sites, saved = {plan.device.site for plan in plans}, dict[str, dict[Key, Ratio]]()
+        sites, saved = {plan.device.site for plan in plans}, self.saved
         for series in self.store.series():
             is_ours = series.source == FILLED and series.site in sites
             for point in self.store.points(series) if is_ours else []:
@@ -93,7 +97,6 @@ class _Filling:
                     low, high, *_ = self.store.details(series, point)
                     ratio = Ratio(point.ratio, low or point.ratio, high or point.ratio)
                     saved.setdefault(point.run.commit, {})[series.case, series.device] = ratio
-        self._saved = saved
         self.ratios = {c: found for c, found in saved.items() if wanted.keys() <= found.keys()}
 
     def _judge(self, old: str, new: str) -> VerdictFile:
@@ -102,7 +105,7 @@ class _Filling:
         return report
 
     def measure(self, commit: str) -> None:
-        found = self.ratios[commit] = self._saved.get(commit, {})
+        found = self.ratios[commit] = self.saved.get(commit, {})
         title = git.describe(self.request.paths.project(), commit)
         try:
             report = self._judge(self.anchor, commit)
@@ -166,14 +169,17 @@ def fill(span: str, request: Request, criteria: Criteria, store: History) -> Ite
     ends = [commits[0], commits[-1]]
     paths = compare_operands.settled(request.paths, ends, all_revisions=True)
     # A range that has grown since keeps its anchor, so that the ratios stay comparable.
-    anchor = next((c for c in reversed(commits) if c in store.anchors()), commits[-1])
+    anchor = max(store.anchors() & dates.keys() or ends, key=commits.index)
     filling = _Filling(replace(request, paths=paths), criteria, store, dates, anchor)
     filling.recall()
-    say(f"measuring among {len(commits)} commits, in turns with {git.describe(paths.project(), anchor)}")
+    title = git.describe(paths.project(), anchor)
+    say(f"measuring among {len(commits)} commits, each in turns with {title}")
     while untried := next(
         (commits[p] for p in filling.next_places() if commits[p] not in filling.ratios), None
     ):
         filling.measure(untried)
         if not filling.ratios[anchor]:
-            raise ClperfError(f"commit {anchor[:10]} gives no time, so nothing can be set against it")
+            raise ClperfError(
+                f"commit {anchor[:10]} gives no time, so nothing can be set against it"
+            )
     yield from filling.steps()

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from clperf.commands import options
 from clperf.gate import run
-from clperf.gate.baseline_plan import BaselinePlan
+from clperf.gate.baseline_plan import BaselinePlan, with_baseline_commits
 from clperf.model.errors import Exit, UsageError
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.project.build import Build
@@ -56,7 +56,7 @@ def _check(args: argparse.Namespace, report: VerdictFile) -> VerdictFile:
         plans = BaselinePlan.for_all(request, criteria, as_test=args.ctest)
         project = plans[0].build.source
         report = replace(report, commit=request.settings.commit(plans[0].build))
-        verdicts = run.verdicts(plans, report)
+        verdicts = with_baseline_commits(run.verdicts(plans, report), plans)
         try:
             run.gather(map(ctest.defused, verdicts) if args.ctest else verdicts, report)
         finally:

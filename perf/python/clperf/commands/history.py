@@ -1,22 +1,24 @@
 """Lists the steps and slow creep in the history, newest first, with the commits or the driver
 change at each. For a single case it lists the latest runs too. Given result files, which may also
-be Google Benchmark's or nvbench's, it searches those instead, or with --save adds them."""
+be Google Benchmark's or nvbench's, it searches those instead, or with --save adds them.
+With --fill it first measures past commits of the workloads that you name, or of all."""
 
 import argparse
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from clperf.bisecting import filling
 from clperf.commands import options, values
 from clperf.model.errors import Exit, UsageError
 from clperf.reporters import history_tables
 from clperf.store import history, result_files
 from clperf.system import documents
 from clperf.system.console import say
-from clperf.trends import search, site_names, triage
+from clperf.trends import commit_order, search, site_names, triage
 from clperf.trends.series_changes import Trend
 
 
@@ -62,7 +64,10 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help="a workload, case, pattern or result file"
+        "cases",
+        nargs="*",
+        metavar="CASE",
+        help="a workload, case, pattern or result file; for --fill, a manifest too",
     )
     options.add_build(parser)
     options.add_history(parser)
@@ -76,6 +81,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_since(parser)
     _add_changes(parser)
+    parser.add_argument(
+        "--fill", metavar="A..B", help="measure these past commits; it can be stopped and resumed"
+    )
+    options.add_patches(parser)
+    options.add_threshold(parser, "for --fill, the smallest step to look for; default: 5%%")
+    options.add_selection(parser)
+    options.add_measuring(parser, threads=1)
     # Here it is part of a device's name or site, and $CLPERF_DEVICE need not be either.
     parser.set_defaults(device=None)
 
@@ -105,6 +117,7 @@ def _change(store: history.History, args: argparse.Namespace) -> None:
             raise UsageError(f'no sites have been joined as "{args.separate}"')
         say(f"the sites that were joined as {args.separate} are apart again")
     else:
+        commit_order.apply(store, options.paths(args).repositories())
         chosen, note = search.choose(store, args.cases, args.device), args.note or ""
         place = triage.Place.named(args.expect or args.unexpect, options.paths(args).project())
         for line in triage.mark(store, chosen, place, note if args.expect else None):
@@ -116,6 +129,7 @@ def _search(args: argparse.Namespace) -> None:
     cases = [name for name in args.cases if not result_files.is_named_by(name)]
     history_file = options.paths(args).history_file
     with search.opened_with(paths, history_file, args.site, saving=args.save) as store:
+        commit_order.apply(store, options.paths(args).repositories())
         found = search.find_changes(store, cases, args.device, args.since)
         if args.json:
             documents.save(TrendFile(found.changes), args.json)
@@ -127,6 +141,23 @@ def _search(args: argparse.Namespace) -> None:
     history_tables.show_changes(found)
 
 
+def _fill(args: argparse.Namespace) -> None:
+    request, criteria = options.request(args), replace(options.criteria(args), all_cores=False)
+    with history.opened(request.paths.history_file(), create=True) as store:
+        paths, device = (
+            replace(request.paths, workloads=args.cases),
+            os.environ.get("CLPERF_DEVICE"),
+        )
+        request = replace(request, paths=paths, device=args.device or device)
+        for step in filling.fill(args.fill, request, criteria, store):
+            history_tables.show_step(step, paths.project())
+        commit_order.apply(store, [paths.project()])
+        found = search.find_changes(store, [], None, source=history.FILLED)
+    if args.json:
+        documents.save(TrendFile(found.changes), args.json)
+    history_tables.show_changes(found)
+
+
 def main(args: argparse.Namespace) -> Exit:
     changing = args.expect or args.unexpect or args.remove or args.join or args.separate
     if args.note is not None and not args.expect:
@@ -135,7 +166,15 @@ def main(args: argparse.Namespace) -> Exit:
         args.save or (args.cases and not (args.expect or args.unexpect))
     ):
         raise UsageError("that option works on whole runs of the saved history, and takes no cases")
-    if changing or args.runs:
+    if args.fill and (changing or args.runs or args.save):
+        raise UsageError(
+            "--fill saves what it measures, and goes with no other change to the history"
+        )
+    if args.patch and not args.fill:
+        raise UsageError("--patch goes with --fill")
+    if args.fill:
+        _fill(args)
+    elif changing or args.runs:
         with history.opened(options.paths(args).history_file(), change=bool(changing)) as store:
             (_change if changing else _list_runs)(store, args)
     else:

@@ -6,19 +6,27 @@ import os
 import platform
 import re
 import shlex
+import shutil
 import socket
 from pathlib import Path
 
 from clperf.commands import options, slurm_options, values
 from clperf.model.errors import Exit, UsageError
-from clperf.nightly import cdash, pipeline, publishing
+from clperf.nightly import cdash, pipeline, publishing, without_cmake
 from clperf.nightly.pipeline import Model, Plan
-from clperf.project import cmake_options, git, project_paths
+from clperf.project import cmake_cache, cmake_options, git, manifest_search, project_paths
+from clperf.project.build import Build, names_file
+from clperf.project.project_paths import ProjectPaths
 from clperf.system import files, locks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
+    parser.add_argument(
+        "workloads",
+        nargs="*",
+        metavar="WORKLOAD",
+        help="a name, or the path of a manifest; default: all",
+    )
     options.add_build(parser)
     add = parser.add_argument_group("what to test").add_argument
     add(
@@ -70,15 +78,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--records-apart", action="store_true", help=argparse.SUPPRESS)
 
 
+def _project(args: argparse.Namespace, paths: ProjectPaths) -> Path:
+    """A folder with no workload of its own stands for clperf's built-in ones."""
+    here = Path.cwd()
+    if args.source:
+        return Path(args.source).resolve()
+    has_own = (here / "baselines").is_dir() or manifest_search.in_folder(here)
+    if any(map(names_file, args.workloads)) or (
+        has_own and not args.build_dir and not Build.executables_in(here / "build")
+    ):
+        return here
+    return paths.project_or_own()
+
+
+def _configured_at(args: argparse.Namespace, own: Build | None, project: Path) -> float | None:
+    """None if the night's options may not be those that the baselines were recorded with."""
+    if own is None or args.defines or not own.is_made_from(project):
+        return None
+    return (own.folder / cmake_cache.FILE_NAME).stat().st_mtime
+
+
 def _plan(args: argparse.Namespace) -> Plan:
     paths = options.paths(args)
-    own = paths.build_if_any() if args.build_dir or not args.source else None
-    project = args.source or paths.project_or_own()
-    if not (project / "CMakeLists.txt").exists():
-        raise UsageError(
-            f"{project} has no CMakeLists.txt, and a night runs CTest; name the project with "
-            "--source, or without CMake have cron run `check --save` and then `report`"
-        )
+    project = _project(args, paths)
+    workloads = [str(Path(w).resolve()) if names_file(w) else w for w in args.workloads]
+    is_cmake = not without_cmake.suits(project, workloads)
+    own = paths.build_if_any() if is_cmake and (args.build_dir or not args.source) else None
     system = [platform.system(), platform.machine(), args.device]
     defines = (define.split("=", 1) for define in args.defines)
     check_options = shlex.split(os.environ.get("CLPERF_CHECK_OPTIONS", ""))
@@ -102,18 +127,21 @@ def _plan(args: argparse.Namespace) -> Plan:
             r'[\\:*?"<>|/\s]', "-", args.build_name or "-".join(filter(None, system))
         ),
         cache=cmake_options.for_night(own, project) | {k.partition(":")[0]: v for k, v in defines},
-        workloads=args.workloads,
+        workloads=workloads,
         baselines=baselines and baselines.absolute(),
         records_apart=args.records_apart or (committed and not args.baselines),
         device=args.device,
         check_options=check_options,
         sweep=args.sweep,
+        configured_at=_configured_at(args, own, project) if is_cmake else 1,
     )
 
 
 def main(args: argparse.Namespace) -> Exit:
     token = cdash.take_token(args.token_file)
     plan = _plan(args)
+    if not (shutil.which("ctest") or args.slurm):
+        raise UsageError("a night runs CTest, which is not in PATH; `pip install cmake` brings it")
     files.require_cache()
     if not plan.work.exists():
         files.write_atomically(plan.work / ".gitignore", "*\n")

@@ -21,8 +21,6 @@ def main(args: argparse.Namespace) -> Exit:
     from clperf.reporters import site
 
     paths = options.paths(args)
-    project = paths.project()
-    repositories = [project, paths.history_file().parent, project / "build-nightly/checkout"]
     with history.opened(paths.history_file()) as store:
-        say(f"the report is {site.write(store, args.output, repositories, args.since)}")
+        say(f"the report is {site.write(store, args.output, paths.repositories(), args.since)}")
     return Exit.FINE

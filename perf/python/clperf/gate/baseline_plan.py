@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from clperf.gate import lost_cases
@@ -14,6 +14,7 @@ from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.rebuilding import Commits
 from clperf.gate.rules import RuleBook
+from clperf.gate.same_sources import CONFIGURED_AT, RecordedElsewhere
 from clperf.measure import reruns
 from clperf.measure.drift_search import usual_swing
 from clperf.measure.request import Request
@@ -118,7 +119,10 @@ class BaselinePlan(Plan):
         name = case.workload
         if baseline := self.baselines.get(case):
             made = baseline.recording
-            return Recorded(baseline, name, lambda: self.commits.in_place_of(name, made))
+            rebuilt = functools.partial(self.commits.in_place_of, name, made)
+            if os.environ.get(CONFIGURED_AT):
+                return RecordedElsewhere(baseline, name, rebuilt, self.build)
+            return Recorded(baseline, name, rebuilt)
         trusted, whole = self.folder(name).trusted, parts.whole_of(case)
         if whole in self.baselines and (of_whole := self.old_side(whole)):
             return Untimed(of_whole)
@@ -195,3 +199,12 @@ class BaselinePlan(Plan):
             return 1.0
         own = [self.baselines[case].entry]
         return self._swing_of_cpu if self.on_cpu(case) else usual_swing(own)
+
+
+def with_baseline_commits(found: Iterable[Verdict], plans: list[BaselinePlan]) -> Iterator[Verdict]:
+    """Each gets the commit that its baseline was recorded at, or else the trusted one."""
+    recorded = {b.entry.recording: b.recording.commit for p in plans for b in p.baselines.values()}
+    trusted = {c.name: p.folder(c.workload).trusted.commit_for(c) for p in plans for c in p.cases}
+    for verdict in found:
+        commit = recorded.get(verdict.baseline, trusted.get(verdict.case, ""))
+        yield replace(verdict, baseline_commit=commit)

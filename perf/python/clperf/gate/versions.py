@@ -74,6 +74,8 @@ class VersionPlan(Plan):
         """Those of both sides, and those that were recorded."""
         names, wanted = self.request.paths.workloads, self.request.wanted
         for name in (n for n in names if not (self.build.find(n) or self.old.build.find(n))):
+            if names_file(name) and Path(name).exists():
+                raise UsageError(f"neither side has {name}, or can run it")
             self.build.workload(name)
         workloads = []
         for build, damaged in ((self.build, self.damaged), (self.old.build, self._unreadable)):

@@ -12,14 +12,15 @@ from enum import StrEnum
 from pathlib import Path
 from xml.etree import ElementTree
 
+from clperf.gate.same_sources import CONFIGURED_AT
 from clperf.measure import copy_bandwidth
 from clperf.model.errors import ClperfError, Exit
 from clperf.model.results import ResultFile
 from clperf.model.verdicts import Finding, VerdictFile
-from clperf.nightly import cdash, own_baselines, updating
+from clperf.nightly import cdash, own_baselines, updating, without_cmake
 from clperf.project import cmake_options, git
 from clperf.project.build import Build
-from clperf.system import documents, files, locks, machine, process
+from clperf.system import documents, files, locks, process
 from clperf.system.console import say
 from clperf.system.home import HOME
 
@@ -57,6 +58,8 @@ class Plan:
     device: str | None
     check_options: list[str]
     sweep: bool
+    configured_at: float | None = None
+    """Since when `cache` has been what the user builds with, if it is that."""
 
 
 @dataclass(frozen=True)
@@ -105,23 +108,35 @@ class _Night:
             self.source = self.checkout / git.place_in_repository(plan.project)
         self.failed_step = plan.work / "failed-step"
         self.committed = plan.baselines or self.source / "baselines"
+        self.manifests = (
+            self._manifests() if without_cmake.suits(self.source, plan.workloads) else None
+        )
         baselines = plan.work / "baselines" if plan.records_apart else self.committed
         self.environment = [
-            f"CLPERF_BASELINES={baselines}",
+            f"CLPERF_BASELINES={'' if self.manifests and self._has_usual_baselines else baselines}",
+            f"{CONFIGURED_AT}={(self.own_checkout and plan.configured_at) or ''}",
             f"CLPERF_SITE={plan.site}",
             f"CLPERF_DEVICE={plan.device or ''}",
             f"CLPERF_CHECK_OPTIONS={shlex.join(plan.check_options)}",
-            f"CMAKE_BUILD_PARALLEL_LEVEL={machine.usable_cores()}",
+            *cmake_options.environment(),
         ]
 
+    @property
+    def _has_usual_baselines(self) -> bool:
+        return self.plan.baselines in (None, self.plan.project.absolute() / "baselines")
+
+    def _manifests(self) -> without_cmake.Manifests:
+        plan, is_copied = self.plan, self.own_checkout and self._has_usual_baselines
+        committed = self.committed.parent if is_copied else None
+        return without_cmake.Manifests(
+            plan.project, self.source, committed, plan.work, plan.workloads
+        )
+
     def _driver(self, *words: str) -> list[str]:
-        return [
-            *process.own_command(),
-            *words,
-            *self.plan.workloads,
-            "--build-dir",
-            str(self.build),
-        ]
+        command = [*process.own_command(), *words, "--build-dir", str(self.build)]
+        if self.manifests:
+            return ["env", "-C", str(self.source), *command, *self.manifests.programs()]
+        return [*command, *self.plan.workloads]
 
     def _write_settings(self, commit: str) -> Path:
         plan, initial = self.plan, self.plan.work / "initial-cache.cmake"
@@ -147,6 +162,8 @@ class _Night:
             "CLPERF_FAILED_STEP": self.failed_step,
             "CLPERF_TESTS": rf"^perf\.({names})\." if names else ".",
         }
+        if self.manifests:
+            settings |= self.manifests.settings(self.build) | {"CLPERF_TESTS": "."}
         path = plan.work / "settings.cmake"
         files.write_atomically(
             path, "".join(f"set({k} {_cmake(v)})\n" for k, v in settings.items())
@@ -160,7 +177,9 @@ class _Night:
         self.failed_step.unlink(missing_ok=True)
 
     def run_steps(self, commit: str, folder: Path) -> tuple[Exit, str]:
-        if self.plan.records_apart:
+        if self.manifests and self._has_usual_baselines:
+            self.manifests.gather_baselines()
+        elif self.plan.records_apart:
             own_baselines.gather(self.committed, self.plan.work / "baselines")
         say(f"building and testing {commit[:12] or self.source} in {self.build}")
         command = ["ctest", "-VV", "-S", f"{STEPS},{self._write_settings(commit)}"]
@@ -173,7 +192,7 @@ class _Night:
         return Exit.worst(codes), problem
 
     def copy_rates(self, checked: VerdictFile) -> dict[str, float]:
-        build, rates = Build(self.build), {}
+        build, rates = Build(self.build, may_be_empty=True), {}
         for label, device in checked.devices.items():
             with locks.using_devices([device]):
                 if rate := copy_bandwidth.of_device(build, device):
@@ -185,6 +204,8 @@ class _Night:
         say("recording the baselines that are missing, for the next run")
         command = self._driver("baseline", "record", "--missing")
         recorded = process.run(command, environment=self.environment)
+        if self.manifests:
+            self.manifests.keep_baselines()
         say((recorded.stdout or recorded.stderr).strip())
         errors = [line for line in recorded.stderr.splitlines() if line.startswith("error: ")]
         return f"new cases were not recorded ({errors[-1]})" if errors else ""
@@ -235,14 +256,15 @@ def run(plan: Plan) -> Path | None:
 
     A night that is stopped leaves what it has finished among the `pending` ones.
     """
-    steps, commit, tested = _Night(plan), "", plan.work / "last-commit"
-    if steps.own_checkout:
+    commit, checkout, tested = "", plan.work / "checkout", plan.work / "last-commit"
+    if plan.model is not Model.EXPERIMENTAL:
         repository = plan.repository or git.top_folder(plan.project)
-        commit = updating.fetch(steps.checkout, repository, plan.branch)
+        commit = updating.fetch(checkout, repository, plan.branch)
         if plan.model is Model.CONTINUOUS and tested.exists() and files.read_text(tested) == commit:
             say(f"there is no commit after {commit[:12]}")
             return None
-        updating.stage(steps.checkout, repository, commit)
+        updating.stage(checkout, repository, commit)
+    steps = _Night(plan)
     steps.forget_last_night()
     folder, code, problem = _new_folder(plan), Exit.BROKEN, STOPPED
     try:

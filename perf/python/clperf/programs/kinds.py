@@ -1,9 +1,12 @@
 """Tells which kind of program a file is. Nothing outside this package needs to know."""
 
+import contextlib
 import os
 from pathlib import Path
 
 from clperf.manifests import SNAPSHOT_SUFFIX
+from clperf.model.errors import UsageError
+from clperf.programs.applications import description
 from clperf.programs.applications.description import is_application
 from clperf.programs.google_benchmark import GoogleBenchmark, is_google_benchmark
 from clperf.programs.harness import HarnessExecutable, is_on_harness
@@ -22,6 +25,14 @@ def is_named_like_program(path: Path) -> bool:
 
 def is_program(path: Path) -> bool:
     return is_named_like_program(path) or (path.suffix != ".json" and is_executable(path))
+
+
+def build_command_of(path: Path) -> list[str]:
+    """Empty if it has none, or is damaged, which its own run will say."""
+    with contextlib.suppress(UsageError):
+        if is_application(path) and (found := description.load(path)).build:
+            return ["env", "-C", found.folder, "--", *found.build]
+    return []
 
 
 def program_at(path: Path) -> Program:

@@ -71,7 +71,7 @@ class Build:
         self._workloads: dict[str, Workload] = {}
         self._given: dict[str, str] = {}
         self.lent: dict[str, list[Path]] = {}
-        """For a revision: the workloads that are today's, each with the copies that it was given."""
+        """For a revision: today's workloads in it, each with the copies that it was given."""
         for word, path in (given or {}).items():
             self._add(word, path)
         if not (self.executables or may_be_empty or only_given):

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from clperf.model.errors import UsageError
@@ -159,6 +160,32 @@ def subjects(source: Path, good: str, bad: str) -> dict[str, str] | None:
     if listing is None:
         return None
     return {line.partition(" ")[0]: line.partition(" ")[2] for line in listing.split("\n") if line}
+
+
+def distinct(folders: Sequence[Path]) -> list[Path]:
+    """One for each repository that any of them is in."""
+    present = [folder for folder in folders if folder.is_dir() and shutil.which("git")]
+    found = {ask(folder, "rev-parse", "--absolute-git-dir"): folder for folder in present}
+    return [folder for repository, folder in found.items() if repository]
+
+
+def dates_of(source: Path, commits: Iterable[str]) -> dict[str, float]:
+    """Of those that the repository has, each before its ancestors."""
+    wanted = {commit for commit in commits if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit)}
+    # A partial clone would ask its server for each commit that it lacks.
+    words = ["--ignore-missing", "--missing=allow-any", "--date-order", "--timestamp", "--stdin"]
+    listing = (
+        run(source, "rev-list", *words, stdin="\n".join([*wanted, ""])).stdout if wanted else ""
+    )
+    pairs = (line.split() for line in listing.splitlines())
+    return {commit: float(date) for date, commit in pairs if commit in wanted}
+
+
+def first_parents(source: Path, after: str, last: str) -> list[str]:
+    """Oldest first."""
+    return (
+        ask(source, "rev-list", "--first-parent", "--reverse", f"{after}..{last}") or ""
+    ).split()
 
 
 def cut_off(source: Path, tips: Sequence[str], known: Sequence[str]) -> list[str]:

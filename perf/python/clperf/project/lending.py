@@ -52,8 +52,8 @@ def _named_by(manifest: Path) -> set[Path]:
     folder = program.kernel_folder(manifest.parent)
     texts = list(_texts(toml_files.load(manifest)))
     words = {*texts, *(word for text in texts for word in re.split(r"[=:\s]", text))}
-    named = {Path(os.path.normpath(folder / word)) for word in words}
-    return {p for p in {*named, *program.sources()} if os.path.isfile(p)} - {manifest}
+    named = map(os.path.normpath, [*(folder / word for word in words), *program.sources()])
+    return {Path(path) for path in named if os.path.isfile(path)} - {manifest}
 
 
 def _is_measured(path: Path) -> bool:
@@ -133,7 +133,9 @@ class Loan:
             is_script = not kinds.is_named_like_program(manifest)
             named = _named_by(manifest.with_suffix(".toml") if is_script else manifest)
         if copy == self._outside(manifest):
-            self._surround(manifest, {path for path in named if not path.is_relative_to(self.origin)})
+            self._surround(
+                manifest, {path for path in named if not path.is_relative_to(self.origin)}
+            )
         if not self._make_room(copy):
             raise ClperfError(f"{manifest} lies behind a link in {self.checkout.revision.commit}")
         text = self._moved(files.read_text(manifest))
@@ -150,4 +152,6 @@ class Loan:
         if not path.is_relative_to(self.origin):
             return path.is_relative_to(manifest.parent)
         is_made = file_kinds.is_code(path) and git.ignores(path, self.origin)
-        return not is_made or (path.parent == manifest.parent and git.ignores(manifest, self.origin))
+        return not is_made or (
+            path.parent == manifest.parent and git.ignores(manifest, self.origin)
+        )

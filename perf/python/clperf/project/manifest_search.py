@@ -20,7 +20,7 @@ def is_manifest(path: Path) -> bool:
     return (has("source", head) and has("kernel", text)) or has("command", head, r"\[")
 
 
-def _in(folder: Path) -> list[str]:
+def in_folder(folder: Path) -> list[str]:
     """Their paths from `folder`, leaving out those that git ignores."""
     words = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.toml"]
     names = (git.ask(folder, *words) or "").split("\0")
@@ -29,7 +29,7 @@ def _in(folder: Path) -> list[str]:
 
 def any_at(project: Path, commit: str) -> bool:
     folder = revisions.folder_at(project, commit)
-    return folder.is_dir() and bool(_in(folder))
+    return folder.is_dir() and bool(in_folder(folder))
 
 
 def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:
@@ -37,12 +37,12 @@ def find(project: Path, commits: list[str], wanted: list[str]) -> list[str]:
 
     `wanted` holds names of workloads, or none for all. Unless each is found, none is returned.
     """
-    found = {path: project / path for path in _in(project)}
+    found = {path: project / path for path in in_folder(project)}
     for commit in commits:
         top, prefix = Path(git.top_folder(project)), git.place_in_repository(project)
         folder, former = revisions.folder_at(project, commit), git.renamed_since(top, commit)
         followed = {former.get(prefix + path) for path in found}
-        for path in _in(folder) if folder.is_dir() else []:
+        for path in in_folder(folder) if folder.is_dir() else []:
             if prefix + path not in followed:
                 found.setdefault(path, folder / path)
     named = {os.path.relpath(project / path): name_of(at).lower() for path, at in found.items()}

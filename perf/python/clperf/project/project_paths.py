@@ -225,6 +225,11 @@ class ProjectPaths:
             home = next((place for place in places if (place / HISTORY).exists()), places[0])
         return (home or self.project_or_own()) / HISTORY
 
+    def repositories(self) -> list[Path]:
+        """The folders in which to look for the history's commits."""
+        project = self.project()
+        return [project, self.history_file().parent, project / "build-nightly/checkout"]
+
     def history_if(self, saving: bool) -> AbstractContextManager[History | None]:
         """Naming a history asks for saving too."""
         if saving or self.history:

@@ -29,7 +29,7 @@ class Recorded:
         )
 
 
-def _folders_below(here: Path) -> list[Path]:
+def folders_below(here: Path) -> list[Path]:
     """Git may ignore all that a folder of baselines holds, so its manifests lead to it too."""
     patterns = [":(icase)*.toml", "*/baselines/*"]
     listed = git.ask(here, "ls-files", "-z", "-co", "--exclude-standard", "--", *patterns) or ""
@@ -47,21 +47,21 @@ def program_of(folder: Path, workload: str) -> Path | None:
     return (folder / path).resolve() if path else None
 
 
-def _recorded_in(folder: Path) -> list[Recorded] | None:
-    """None if some baseline there is not of a file in the current folder."""
+def recorded_in(folder: Path, project: Path) -> list[Recorded] | None:
+    """None if some baseline there is not of a file in the project."""
     stored = {name for s in Store.all_in(folder) for name in s.workloads() if s.load(name)}
     names = sorted(stored.union(Trusted.load(folder).workloads))
     found = [Recorded(name, path, folder) for name in names if (path := program_of(folder, name))]
-    own = [each for each in found if each.program.is_relative_to(Path.cwd())]
+    own = [each for each in found if each.program.is_relative_to(project.resolve())]
     return own if len(own) == len(names) else None
 
 
 def find(top: Path, *, search: bool) -> list[Recorded]:
     """`search` adds the folders of baselines below the current one."""
-    if _recorded_in(top) is None:
+    if recorded_in(top, Path.cwd()) is None:
         return []
-    folders = dict.fromkeys([top, *(_folders_below(Path.cwd()) if search else [])])
+    folders = dict.fromkeys([top, *(folders_below(Path.cwd()) if search else [])])
     found: dict[Path, Recorded] = {}
-    for each in (each for folder in folders for each in _recorded_in(folder) or []):
+    for each in (each for folder in folders for each in recorded_in(folder, Path.cwd()) or []):
         found.setdefault(each.program, each)
     return list(found.values())

@@ -1,5 +1,6 @@
 """Checks git revisions out in the cache. The user's repository and work tree are only read."""
 
+import functools
 import hashlib
 import os
 import re
@@ -35,7 +36,7 @@ class Revision:
     patches: Sequence[Path] = ()
     """Each is applied if it fits."""
 
-    @property
+    @functools.cached_property
     def top(self) -> Path:
         return Path(git.top_folder(self.project))
 
@@ -51,7 +52,7 @@ class Checkout:
     def tree(self) -> Path:
         return self.home / "tree"
 
-    @property
+    @functools.cached_property
     def project(self) -> Path:
         return self.tree / git.place_in_repository(self.revision.project)
 
@@ -74,11 +75,16 @@ class Checkout:
         return old if old.exists() else None
 
 
+def compilers(*named: str) -> list[str]:
+    """Those that a build on this machine may use."""
+    chosen = filter(None, map(os.environ.get, ("CC", "CXX", "FC", "CUDACXX")))
+    return list(filter(None, map(shutil.which, [*COMPILERS, *named, *chosen])))
+
+
 def _toolchain_stamp(settings: Sequence[str]) -> list[str]:
     """A build by another compiler, or for another processor, would pass for a change of code."""
     named = [s.partition("=")[2] for s in settings if re.match(r"-DCMAKE_\w+_COMPILER=", s)]
-    named += [os.environ[name] for name in ("CC", "CXX", "FC", "CUDACXX") if os.environ.get(name)]
-    found = [os.stat(path) for path in map(shutil.which, [*COMPILERS, *named]) if path]
+    found = list(map(os.stat, compilers(*named)))
     flags = [os.environ.get(name, "") for name in ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")]
     return [machine.processor(), *flags, *(f"{f.st_size} {f.st_mtime:.0f}" for f in found)]
 

@@ -11,12 +11,16 @@ _DEPENDENCY_FILES = ("*.d", "build.make", "Makefile.cmake", "build.ninja", ".nin
 _OF_TESTS = frozenset({"Testing", "verdicts"})
 
 
+def _paths_in(lists: Iterable[Path]) -> set[bytes]:
+    text = b"\n".join(path.read_bytes() for path in lists if path.is_file())
+    return {word for word in re.split(rb'[\s"\0:]', text) if b"/" in word}
+
+
 def read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
     """Those that the lists of dependencies name. These may give a path from any folder."""
-    text = b"\n".join(path.read_bytes() for path in lists if path.is_file()) if names else b""
+    words = _paths_in(lists) if names else set()
     ends = {os.fsencode(Path(name).name) for name in names}
-    words = {w for w in re.split(rb'[\s"\0:]', text) if b"/" in w and w.rpartition(b"/")[2] in ends}
-    paths = map(os.fsdecode, words)
+    paths = (os.fsdecode(word) for word in words if word.rpartition(b"/")[2] in ends)
     listed = tuple(
         os.path.realpath(p) if p[0] == "/" else os.path.normpath(p).lstrip("./") for p in paths
     )
@@ -25,6 +29,12 @@ def read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
 
 def lists_in(folder: Path) -> Iterator[Path]:
     return (path for pattern in _DEPENDENCY_FILES for path in folder.rglob(pattern))
+
+
+def inputs_of(folder: Path) -> set[str]:
+    """The files that a build has read, as far as its lists give their whole paths."""
+    paths = (os.fsdecode(word) for word in _paths_in(lists_in(folder)) if word.startswith(b"/"))
+    return {os.path.realpath(path) for path in paths if os.path.isfile(path)}
 
 
 def outside(folder: Path, top: Path, names: Iterable[str]) -> list[str]:

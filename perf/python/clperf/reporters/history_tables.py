@@ -1,8 +1,12 @@
 """A case's latest runs, and the changes that were found, for the terminal."""
 
+from pathlib import Path
+
+from clperf.bisecting.filling import Step
 from clperf.model.outputs import Checked
 from clperf.model.results import marked
 from clperf.model.units import duration, listed
+from clperf.project import git
 from clperf.reporters import terminal
 from clperf.reporters.wording import CHECKS, MOST_CAUSES
 from clperf.store.history import LATEST_TIME, Details, Point, RunSummary, Series
@@ -48,6 +52,23 @@ def show_summaries(summaries: list[RunSummary]) -> None:
         for each in summaries
     ]
     terminal.table([">run", "date", "commit", "device", "driver", "from", ">cases"], rows)
+
+
+def show_step(step: Step, project: Path) -> None:
+    after, between = (
+        git.describe(project, step.after),
+        git.first_parents(project, step.before, step.after),
+    )
+    say(
+        f"\n{after}"
+        if len(between) < 2
+        else f"\n{after}, or one of the {len(between) - 1} before it"
+    )
+    for verdict in step.verdicts:
+        figure = f" ({verdict.ratio:.3f}x)" if verdict.ratio else ""
+        say(f"  {verdict.verdict}: {verdict.case}{figure}")
+        for cause in verdict.causes[:MOST_CAUSES]:
+            say(f"    {cause.line}")
 
 
 def show_changes(found: Found) -> None:

@@ -1,11 +1,12 @@
 """What someone who has been told of a regression needs next: its commits, and commands to paste."""
 
 import contextlib
+import re
 import shlex
-import shutil
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from clperf.project import git
 from clperf.project.build import names_file
@@ -25,20 +26,47 @@ FOR_BISECT = (
 )
 
 
+class Listed(NamedTuple):
+    id: str
+    subject: str
+    link: str
+    """Empty if the repository is on no known web site."""
+
+
+def _commit_pages(repository: Path) -> str:
+    """What an id is added to. A user name or a token in the remote's address stays out of it."""
+    remotes = (git.ask(repository, "remote") or "").split()
+    remote = "origin" if "origin" in remotes else next(iter(remotes), "")
+    url = git.ask(repository, "remote", "get-url", "--", remote) or ""
+    web = r"(?P<web>https?)://(?:[^/]*@)?(?P<host>[\w.:-]+)/(?P<path>[\w./~%+-]+)"
+    ssh = r"(?:\w+://)?(?:[^/]*@)?(?P<host>[\w-]+\.[\w.-]+)(?::\d+/|[:/])(?P<path>[\w./~%+-]+)"
+    found = re.fullmatch(web, url) or (re.fullmatch(ssh, url) if ":" in url else None)
+    if found is None:
+        return ""
+    path = found["path"].strip("/").removesuffix(".git")
+    page = "commits" if found["host"] == "bitbucket.org" else "commit"
+    return f"{found.groupdict().get('web', 'https')}://{found['host']}/{path}/{page}/"
+
+
 class Commits:
     def __init__(self, repositories: Sequence[Path]) -> None:
-        folders = [folder for folder in repositories if folder.is_dir() and shutil.which("git")]
-        found = (git.ask(folder, "rev-parse", "--absolute-git-dir") for folder in folders)
-        self._repositories = [
-            f for each, f in dict(zip(found, folders, strict=True)).items() if each
-        ]
+        self._pages = {folder: _commit_pages(folder) for folder in git.distinct(repositories)}
 
-    def between(self, change: Trend | Onset) -> list[tuple[str, str]]:
-        """Short ids and subjects, newest first. Empty if no repository at hand has them."""
+    def _listed(self, repository: Path, commit: str, subject: str) -> Listed:
+        pages = self._pages[repository]
+        return Listed(commit[:10], subject, pages + commit if pages else "")
+
+    def one(self, commit: str) -> Listed:
+        holders = (each for each in self._pages if git.dates_of(each, [commit]))
+        holder = next(holders, None)
+        return self._listed(holder, commit, "") if holder else Listed(commit[:10], "", "")
+
+    def between(self, change: Trend | Onset) -> list[Listed]:
+        """Newest first. Empty if no repository at hand has them."""
         good, bad = change.good_commit, change.bad_commit
-        for repository in self._repositories if good and bad and good != bad else []:
+        for repository in self._pages if good and bad and good != bad else []:
             if subjects := git.subjects(repository, good, bad):
-                return [(commit[:10], subject) for commit, subject in subjects.items()]
+                return [self._listed(repository, *each) for each in subjects.items()]
         return []
 
 

@@ -60,6 +60,12 @@ class _Reader:
     def _is_private(self, path: str) -> bool:
         return self.private is not None and Path(path).is_relative_to(self.private)
 
+    def _in_own_clone(self, word: str) -> str:
+        """A night runs the manifests of its own checkout."""
+        if self.private and Path(word).is_relative_to(checkout := self.private / "checkout"):
+            return str(self.folder / Path(word).relative_to(checkout))
+        return word
+
     def _folder_options(self, rerun: Rerun, start: Path) -> Options:
         build, baselines = (rerun.options.get(f, [""])[0] for f in ("--build-dir", "--baselines"))
         usual = start / "build" if Build.executables_in(start / "build") else OWN_BUILD
@@ -94,7 +100,8 @@ class _Reader:
         options = {flag: values for flag, values in rerun.options.items() if flag not in apart}
         options |= self._device_options(rerun.options, device) | self._folder_options(rerun, start)
         moving = [] if start == self.folder else ["env", "-C", _relative(str(start), self.folder)]
-        words = [_relative(word, start) for word in [*rerun.words, *as_words(options)]]
+        own = [self._in_own_clone(word) for word in rerun.words]
+        words = [_relative(word, start) for word in [*own, *as_words(options)]]
         program = [_relative(w, start) if w == str(SCRIPT) else w for w in self.program]
         return " ".join(map(_quoted, [*moving, *program, *words]))
 

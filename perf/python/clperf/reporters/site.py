@@ -19,7 +19,7 @@ from clperf.model.units import duration
 from clperf.reporters import next_steps, wording
 from clperf.store.history import History, Series
 from clperf.system import files, locks
-from clperf.trends import report_data, updates
+from clperf.trends import commit_order, report_data, updates
 from clperf.trends.series_changes import NEEDS_ATTENTION, day
 from clperf.trends.tracks import Reader, Track
 from clperf.trends.updates import Findings, Memory
@@ -96,7 +96,7 @@ def _environment(repositories: Sequence[Path]) -> jinja2.Environment:
     environment.filters |= {"duration": duration, "day": day}
     environment.globals |= {
         "wording": wording,
-        "commits": next_steps.Commits(repositories).between,
+        "commits": next_steps.Commits(repositories),
         "bisect_line": next_steps.bisect_line,
         "expect_line": next_steps.expect_line,
         "most_events": MOST_EVENTS,
@@ -114,6 +114,7 @@ def write(
     if page.is_file() and b"<title>clperf report<" not in page.read_bytes():
         raise UsageError(f"{page} is not a report of clperf's; name another folder")
     with locks.holding(folder / "series" / ".lock", f"another writer of {folder}"):
+        commit_order.apply(store, repositories)
         reader, series = Reader(store, since), _SeriesFiles(folder)
         shown = report_data.make(store, series.search(reader))
         files.write_atomically(folder / "latest.js", f"const latest = {_compact(series.latest)};\n")

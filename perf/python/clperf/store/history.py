@@ -22,6 +22,8 @@ from clperf.system import documents, files
 
 APPLICATION_ID, VERSION = 0x636C7066, 1
 BUSY_SECONDS = 120
+# The source of past commits, which were measured against one of them and not on their own day.
+FILLED = "fill"
 # The year 3000. Earlier versions let in dates that no calendar can show.
 LATEST_TIME = 32_503_680_000
 
@@ -50,6 +52,9 @@ ADDED_TABLES = {
     # Only for points that have causes, or were not checked on the host.
     "explanations": "run INTEGER NOT NULL, series INTEGER NOT NULL, checked TEXT NOT NULL, "
     "causes TEXT NOT NULL, PRIMARY KEY (run, series)",
+    # Only for verdicts that fail.
+    "failures": "run INTEGER NOT NULL, series INTEGER NOT NULL, missing TEXT NOT NULL, "
+    "baseline_commit TEXT NOT NULL, PRIMARY KEY (run, series)",
     "joined_sites": "pattern TEXT PRIMARY KEY, site TEXT NOT NULL",
     "renamed_devices": "site TEXT NOT NULL, former TEXT NOT NULL, hardware TEXT NOT NULL, "
     "PRIMARY KEY (site, former)",
@@ -77,7 +82,7 @@ class Series:
     device: str
     device_name: str
     source: str
-    """`check` or `run`."""
+    """`check`, `run` or `fill`."""
     setup: str
     members: tuple[int, ...]
     """The stored series that it joins, where a device or a site has had several names."""
@@ -112,6 +117,10 @@ class Details(NamedTuple):
     checked: Checked | None
     """None if there was no output to check."""
     causes: list[Cause]
+    missing: str = ""
+    """The proof for want of which it failed."""
+    baseline_commit: str = ""
+    """Of the old code that it failed against, where that is known."""
 
     @property
     def verified(self) -> bool:
@@ -166,11 +175,12 @@ def _entry_of_verdict(v: Verdict) -> _Entry:
     low, high = (None, None) if _is_settled(v) or not v.interval else v.interval
     point = (v.verdict, v.time_ns, v.code_ratio if _is_settled(v) else v.ratio, v.baseline)
     texts = v.message, v.reproduce, json.dumps(v.minima_ns)
+    failure = (v.missing or "", v.baseline_commit) if v.fails else ("", "")
     return _Entry(
         v.case,
         " ".join(filter(None, [v.setup, v.manifest])),
         point,
-        Details(low, high, v.method, v.bytes, *texts, _check_of(v), v.causes),
+        Details(low, high, v.method, v.bytes, *texts, _check_of(v), v.causes, *failure),
     )
 
 
@@ -190,6 +200,8 @@ def on_site(label: str, old_site: str, site: str) -> str:
 class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
+        self.moved_runs: dict[int, float] = {}
+        """The dates at which runs count, where those are not their own. They are not saved."""
 
     def _write(self, statement: str, *values: object) -> sqlite3.Cursor:
         """SQLite takes only UTF-8, and a message may name any path."""
@@ -215,7 +227,8 @@ class History:
     ) -> None:
         run_id = self._write("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?)", *run).lastrowid
         # Its id may be that of a run which was removed by hand.
-        self._write("DELETE FROM explanations WHERE run = ?", run_id)
+        for table in ("explanations", "failures"):
+            self._write(f"DELETE FROM {table} WHERE run = ?", run_id)
         if device.former_key:
             former = label.replace(device.key, device.former_key, 1)
             names = device.site, former, hardware_of(label, device.name)
@@ -223,12 +236,15 @@ class History:
         for entry in entries:
             key = entry.case, device.site, label, source, entry.setup
             series = self._series_id(*key, device_name=device.name)
-            *details, checked, causes = entry.details
+            *details, checked, causes, missing, old_commit = entry.details
             insert = "INSERT OR REPLACE INTO"
             self._write(f"{insert} points VALUES (?, ?, ?, ?, ?, ?)", series, run_id, *entry.point)
             self._write(
                 f"{insert} details VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run_id, series, *details
             )
+            if missing or old_commit:
+                values = run_id, series, missing, old_commit
+                self._write(f"{insert} failures VALUES (?, ?, ?, ?)", *values)
             if causes or checked is not Checked.HOST:
                 text = (
                     json.dumps(dataclasses.asdict(_Causes(entry.details.causes))) if causes else ""
@@ -241,7 +257,11 @@ class History:
         return time, commit.commit, commit.dirty, device.driver, copy
 
     def add_verdicts(
-        self, checked: VerdictFile, time: float, copy_rates: Mapping[str, float] | None = None
+        self,
+        checked: VerdictFile,
+        time: float,
+        copy_rates: Mapping[str, float] | None = None,
+        source: str = "check",
     ) -> None:
         """All or nothing."""
         with self._db:
@@ -249,7 +269,7 @@ class History:
                 entries = [_entry_of_verdict(v) for v in checked.verdicts if v.device == label]
                 run = self._run(time, checked.commit, device, (copy_rates or {}).get(label))
                 if entries:
-                    self._add("check", label, device, run, entries)
+                    self._add(source, label, device, run, entries)
 
     def add_results(self, measured: ResultFile, time: float) -> None:
         entries = [_entry_of_result(result, measured.setup) for result in measured.results]
@@ -302,7 +322,20 @@ class History:
     def runs(self) -> dict[int, Run]:
         """By id, leaving out any whose date cannot be right."""
         rows = self._db.execute("SELECT * FROM runs WHERE time BETWEEN 0 AND ?", (LATEST_TIME,))
-        return {row[0]: Run(*row) for row in rows}
+        return {n: Run(n, self.moved_runs.get(n, time), *rest) for n, time, *rest in rows}
+
+    def machines_of_runs(self) -> dict[int, str]:
+        """A name that two runs share if their site, device and source are the same."""
+        query = (
+            "SELECT id, ifnull((SELECT site || ' ' || device || ' ' || source FROM details JOIN "
+            "series ON series = series.id WHERE run = runs.id LIMIT 1), '') FROM runs"
+        )
+        return dict(self._db.execute(query))
+
+    def anchors(self) -> set[str]:
+        """The commits that past commits were measured against."""
+        query = "SELECT baseline FROM series CROSS JOIN points ON series = id WHERE source = ?"
+        return {commit for (commit,) in self._db.execute(query, (FILLED,))}
 
     def misdated_runs(self) -> list[int]:
         query = "SELECT id FROM runs WHERE time NOT BETWEEN 0 AND ?"
@@ -332,14 +365,15 @@ class History:
 
     def details(self, series: Series, point: Point) -> Details:
         query = (
-            "SELECT details.*, checked, causes FROM details LEFT JOIN explanations "
-            "USING (run, series) WHERE run = ? AND series = ?"
+            "SELECT details.*, checked, causes, ifnull(missing, ''), ifnull(baseline_commit, '') "
+            "FROM details LEFT JOIN explanations USING (run, series) "
+            "LEFT JOIN failures USING (run, series) WHERE run = ? AND series = ?"
         )
         found = (
             self._db.execute(query, (point.run.id, m)).fetchone() for m in series.members[::-1]
         )
         row = next(filter(None, found))
-        low, high, method, size, message, reproduce, samples, checked, text = row[2:]
+        low, high, method, size, message, reproduce, samples, checked, text, *failure = row[2:]
         if checked is None:
             # For what earlier versions saved, the message tells. Other tools name no driver.
             unverified = f"{UNVERIFIED}: " in message or (point.time_ns and not point.run.driver)
@@ -348,7 +382,9 @@ class History:
             documents.parse(_Causes, text, "the history", versioned=False).causes if text else []
         )
         check = Checked(checked) if checked else None
-        return Details(low, high, method, size, message, reproduce, samples, check, causes)
+        return Details(
+            low, high, method, size, message, reproduce, samples, check, causes, *failure
+        )
 
     def summary_of(self, number: int) -> RunSummary | None:
         query = (
@@ -368,6 +404,7 @@ class History:
                     f"DELETE FROM points WHERE run = :run AND series IN ({own})",
                     "DELETE FROM details WHERE run = :run",
                     "DELETE FROM explanations WHERE run = :run",
+                    "DELETE FROM failures WHERE run = :run",
                     "DELETE FROM runs WHERE id = :run",
                 ):
                     self._db.execute(statement, {"run": number})

@@ -16,7 +16,7 @@ def _moved(runs: list[Run], dates: Mapping[str, float]) -> Iterator[tuple[int, f
     """A run that was made after one of a later commit goes back to the date of its own commit."""
     ranks, following = {commit: rank for rank, commit in enumerate(dates)}, math.inf
     for run in sorted(runs, key=lambda run: (ranks[run.commit], -run.time, -run.id)):
-        if run.time <= following:
+        if run.time < following:
             following = run.time
         else:
             following = min(dates[run.commit], following - GAP_SECONDS)

@@ -10,7 +10,7 @@ from clperf.model.errors import UsageError
 from clperf.model.results import KNOWN, marked
 from clperf.model.verdicts import Finding
 from clperf.store.history import Details, History, Point, Series
-from clperf.trends import search, site_names, slow_nodes
+from clperf.trends import search, series_changes, site_names, slow_nodes
 from clperf.trends.series_changes import Onset, Shape, Trend, day
 from clperf.trends.slow_nodes import SlowNode
 from clperf.trends.tracks import Track
@@ -189,6 +189,7 @@ def _sweeps(entries: list[Entry]) -> list[SizeSweep]:
 def _entry(store: History, marks: Marks, series: Series, track: Track, found: Findings) -> Entry:
     latest, recent = track.point(-1), track.times[-RECENT_RUNS:].tolist()
     details = store.details(series, latest)
+    onset = series_changes.of_failure(series, track, found.onset, details)
     return Entry(
         series,
         latest,
@@ -196,8 +197,10 @@ def _entry(store: History, marks: Marks, series: Series, track: Track, found: Fi
         found.first_time,
         statistics.median([time for time in recent if time > 0] or [0]),
         marks.applied(series, found.trends),
-        found.onset,
-        marks.note_on_verdict(series, found.onset, details.low or latest.ratio),
+        onset,
+        None
+        if details.missing
+        else marks.note_on_verdict(series, onset, details.low or latest.ratio),
     )
 
 

@@ -55,10 +55,12 @@ def notes_on_dates(store: History) -> list[str]:
     ]
 
 
-def find_changes(store: History, cases: list[str], device: str | None, since: float = 0) -> Found:
+def find_changes(
+    store: History, cases: list[str], device: str | None, since: float = 0, source: str = ""
+) -> Found:
     reader, marks, found, spans = Reader(store, since), Marks(store), Found(), []
     for series in choose(store, cases, device):
-        if not (track := reader.track(series)):
+        if source not in ("", series.source) or not (track := reader.track(series)):
             continue
         verified = store.details(series, track.point(-1)).verified
         found.series.append(series)

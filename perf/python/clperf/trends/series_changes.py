@@ -1,7 +1,7 @@
 """What changed in one series of the history, when, and what else changed then."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from clperf.model.verdicts import Finding
 from clperf.stats import change_points
-from clperf.store.history import Run, Series
+from clperf.store.history import FILLED, Details, Run, Series
 from clperf.trends.tracks import Track
 
 # Noise can misplace a step by this many runs.
@@ -113,7 +113,8 @@ def find(series: Series, track: Track) -> list[Trend]:
             for change in change_points.find(judged.ratios[start:end])
         ]
     known, timed = list(found), track.part(track.times > 0)
-    for change in change_points.find(timed.times):
+    # Past commits were not timed in their order, so their times say nothing that ratios do not.
+    for change in change_points.find(timed.times) if series.source != FILLED else []:
         earliest = timed.run(max(change.first - SLACK, 0)).time
         latest = timed.run(min(change.last + SLACK, len(timed) - 1)).time
         if not any(
@@ -130,7 +131,7 @@ def _last_good(track: Track) -> int:
     """-1 if no run is known to be free of what the latest has."""
     now, verdicts = track.point(-1), track.verdicts
     good = (track.times > 0) & (verdicts != now.verdict)
-    if now.ratio:
+    if now.ratio and now.verdict != Finding.INCONCLUSIVE:
         # A run that was undecided, or passed with most of the slowdown, may have it already.
         halfway = (1 + now.ratio) / 2
         good &= (verdicts != Finding.INCONCLUSIVE.value) & (track.ratios <= halfway)
@@ -141,8 +142,8 @@ def _last_good(track: Track) -> int:
 
 
 def onset(track: Track) -> Onset | None:
-    """None unless the latest verdict needs attention."""
-    if track.verdicts[-1] not in NEEDS_ATTENTION:
+    """None unless the latest verdict may need attention; see `of_failure`."""
+    if track.verdicts[-1] not in (*NEEDS_ATTENTION, Finding.INCONCLUSIVE):
         return None
     good = _last_good(track)
     bad = good + 1 + np.flatnonzero(track.verdicts[good + 1 :] == track.verdicts[-1])
@@ -153,3 +154,15 @@ def onset(track: Track) -> Onset | None:
     drivers = list(dict.fromkeys([before.driver, after.driver]))
     cause = _cause(before, after, drivers)
     return Onset(after.time, ratio, before.commit, after.commit, drivers, cause)
+
+
+def of_failure(series: Series, track: Track, found: Onset | None, latest: Details) -> Onset | None:
+    """An `inconclusive` counts only if it failed. With no good run, the baseline's is good."""
+    verdict = track.verdicts[-1]
+    if series.source == FILLED or (verdict == Finding.INCONCLUSIVE and not latest.missing):
+        return None
+    if not found or found.cause or not latest.baseline_commit or verdict == Finding.DRIFT:
+        return found
+    after = track.run(-1)._replace(commit=found.bad_commit)
+    before = after._replace(commit=latest.baseline_commit, dirty=False)
+    return replace(found, good_commit=before.commit, cause=_cause(before, after, []))
