@@ -96,6 +96,7 @@ set_target_properties(clperf_scatter PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
 
 add_subdirectory(layer)
+add_subdirectory(warps)
 
 add_executable(clperf_trace trace/confinement.cpp trace/file_log.cpp trace/file_watch.cpp
   trace/listings.cpp trace/main.cpp trace/private_files.cpp trace/reading_calls.cpp trace/rules.cpp

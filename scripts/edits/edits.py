@@ -20,15 +20,19 @@ FINE, SLOWER = 0, 1  # clperf's exit codes
 class Edit:
     kernel: str
     expected: str
-    old: str
-    new: str
+    old: str | list[str]
+    new: str | list[str]
+    corpus: Path
 
     def apply(self, folder: Path) -> tuple[Path, Path]:
         """Returns the old and the new manifest. In one folder, their inputs are made only once."""
-        before = [(HERE / f"kernels/{self.kernel}.{kind}").read_text() for kind in ("cl", "toml")]
-        if (count := sum(text.count(self.old) for text in before)) != 1:
-            raise ValueError(f"{self.kernel} has {self.old!r} {count} times; it must be once")
-        after = [text.replace(self.old, self.new) for text in before]
+        before = [(self.corpus / f"kernels/{self.kernel}.{kind}").read_text() for kind in ("cl", "toml")]
+        after = before
+        olds, news = ([each] if isinstance(each, str) else each for each in (self.old, self.new))
+        for old, new in zip(olds, news, strict=True):
+            if (count := sum(text.count(old) for text in before)) != 1:
+                raise ValueError(f"{self.kernel} has {old!r} {count} times; it must be once")
+            after = [text.replace(old, new) for text in after]
         for side, (source, manifest) in (("old", before), ("new", after)):
             manifest = manifest.replace(f'"{self.kernel}.cl"', f'"{side}.cl"')
             (folder / f"{side}.cl").write_text(source)
@@ -90,9 +94,9 @@ class NotMeasuredError(Exception):
     pass
 
 
-def load_edits() -> dict[str, Edit]:
-    tables = tomllib.loads((HERE / "edits.toml").read_text())
-    return {name: Edit(**table) for name, table in tables.items()}
+def load_edits(corpus: Path = HERE) -> dict[str, Edit]:
+    tables = tomllib.loads((corpus / "edits.toml").read_text())
+    return {name: Edit(**table, corpus=corpus) for name, table in tables.items()}
 
 
 def clperf(*words: str | Path) -> Any:
@@ -120,8 +124,8 @@ def cost_of(edit: Edit, device: str) -> Cost:
     return Cost.of(verdict)
 
 
-def measure(path: Path, device: str, only: list[str]) -> int:
-    edits = load_edits()
+def measure(path: Path, device: str, only: list[str], corpus: Path) -> int:
+    edits = load_edits(corpus)
     if unknown := set(only) - edits.keys():
         sys.exit(f"edits.toml has no {', '.join(sorted(unknown))}")
     card, driver = card_and_driver(device)
@@ -160,10 +164,11 @@ def main() -> int:
     measuring.add_argument("file", type=Path, help="the card's results, saved after each edit")
     measuring.add_argument("--device", default="gpu")
     measuring.add_argument("--only", nargs="+", default=[], help="default: what the file lacks")
+    measuring.add_argument("--corpus", type=Path, default=HERE, help="a folder with edits.toml")
     commands.add_parser("agree").add_argument("files", type=Path, nargs=2)
     args = parser.parse_args()
     if args.command == "measure":
-        return measure(args.file, args.device, args.only)
+        return measure(args.file, args.device, args.only, args.corpus)
     print_agreement(*map(Results.load, args.files))
     return 0
 

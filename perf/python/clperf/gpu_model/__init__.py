@@ -1,0 +1,1 @@
+"""Estimates what kernels take on a card that is not there."""
