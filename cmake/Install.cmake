@@ -14,9 +14,10 @@ install(TARGETS clperf_harness clperf_layer clperf_manifest clperf_scatter clper
 install(DIRECTORY "${PROJECT_BINARY_DIR}/cmake" DESTINATION "${home}/build")
 install(DIRECTORY cmake DESTINATION "${home}"
   PATTERN Install.cmake EXCLUDE PATTERN Package.cmake EXCLUDE PATTERN clperfConfig.* EXCLUDE)
-install(DIRECTORY perf/include DESTINATION "${home}/perf")
+# The plug-in is compiled on first use, against the machine's Oclgrind.
+install(DIRECTORY perf/include perf/warps DESTINATION "${home}/perf")
 install(FILES LICENSE DESTINATION "${home}")
-install(DIRECTORY data/qmc DESTINATION "${home}/data" PATTERN "*.txt" EXCLUDE)
+install(DIRECTORY data/cards data/qmc DESTINATION "${home}/data" PATTERN "*.txt" EXCLUDE)
 
 # A second package only leads to the first. It lies where CMake looks when the command is in PATH.
 if(SKBUILD)

@@ -132,7 +132,8 @@ if(NOT CLPERF_BUILD_WORKLOADS)
   return()
 endif()
 
-add_subdirectory(peers)
+# Only the peers that a workload links are built.
+add_subdirectory(peers EXCLUDE_FROM_ALL)
 
 set(workloads array bandwidth compiler launch qmc reduce saxpy scan sort transform)
 if(NOT CLPERF_SUITE)
@@ -149,6 +150,12 @@ foreach(workload IN LISTS workloads)
   # These two can give a first verdict before any peer is compiled.
   if(workload MATCHES "^(compiler|launch)$")
     target_include_directories(perf_${workload} PRIVATE algorithms)
+    continue()
+  endif()
+  if(NOT CLPERF_SUITE)
+    target_compile_definitions(perf_${workload} PRIVATE CLPERF_WITHOUT_PEERS)
+    target_include_directories(perf_${workload} PRIVATE peers "${CMAKE_CURRENT_BINARY_DIR}/peers")
+    target_link_libraries(perf_${workload} PRIVATE clperf_algorithms)
     continue()
   endif()
   target_link_libraries(perf_${workload} PRIVATE clperf_peers)

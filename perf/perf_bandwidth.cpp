@@ -21,12 +21,14 @@ const variant_table<copy_function> variants = {
     {{"tuned"}, tuned_copy},
     {copy_only({"driver"}), driver_copy},
     {copy_only({"layout"}), nullptr},
+#ifndef CLPERF_WITHOUT_PEERS
     {peers::boost, peers::boost_copy},
     {copy_only(peers::stl), peers::stl_copy},
     {copy_only(peers::openmp), CLPERF_IF_OPENMP(peers::openmp_copy)},
     {copy_only(peers::tbb), CLPERF_IF_TBB(peers::tbb_copy)},
     {copy_only(peers::cuda_memcpy), CLPERF_IF_CUDA(peers::cuda_copy)},
     {copy_only(peers::thrust), CLPERF_IF_CUDA(peers::thrust_copy)},
+#endif
 };
 
 template <typename T>
