@@ -18,6 +18,9 @@ install(DIRECTORY cmake DESTINATION "${home}"
 install(DIRECTORY perf/include perf/warps DESTINATION "${home}/perf")
 install(FILES LICENSE DESTINATION "${home}")
 install(DIRECTORY data/cards data/qmc DESTINATION "${home}/data" PATTERN "*.txt" EXCLUDE)
+if(CLPERF_BUNDLED)
+  install(DIRECTORY "${CLPERF_BUNDLED}/" DESTINATION "${home}/bundled")
+endif()
 
 # A second package only leads to the first. It lies where CMake looks when the command is in PATH.
 if(SKBUILD)

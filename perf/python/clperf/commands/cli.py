@@ -10,8 +10,7 @@ from types import FrameType
 from clperf import __version__
 from clperf.commands import output_files
 from clperf.model.errors import ClperfError, Exit
-from clperf.system import cache_parts, console, extras
-from clperf.system.home import CMAKE_PACKAGE
+from clperf.system import cache_parts, console, extras, home
 
 # By what the user is doing.
 GROUPS = {
@@ -59,9 +58,9 @@ EXIT_CODES = (
 
 class _CmakeDir(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        if not CMAKE_PACKAGE.is_dir():
+        if not home.CMAKE_PACKAGE.is_dir():
             raise ClperfError("this checkout is not built; run scripts/quickstart")
-        print(CMAKE_PACKAGE)
+        print(home.CMAKE_PACKAGE)
         parser.exit()
 
 
@@ -93,6 +92,7 @@ def _run(words: list[str]) -> int:
     command.add_arguments(parser)
     args = parser.parse_intermixed_args(words[1:])
     output_files.refuse_overwriting(args)
+    home.lend_loader()
     cache_parts.make_private()
     try:
         return int(command.main(args))
