@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Self
 
 from clperf.model.devices import Device, label_of
-from clperf.model.errors import ClperfError
+from clperf.model.errors import ClperfError, UsageError
 from clperf.programs import kinds
-from clperf.project import git, manifest_search, recorded_programs, sources
+from clperf.project import git, manifest_search, recorded_programs, revision_workloads, sources
 from clperf.project.build import LISTING_TIMEOUT, Build, name_of, names_file
 from clperf.project.recorded_programs import Recorded
 from clperf.store.baseline_folder import RULE_FILES
@@ -41,6 +41,10 @@ def _project_around(folder: Path) -> Path:
         if (place / ".git").exists():
             break
     return folder
+
+
+def _lists_workloads(project: Path) -> bool:
+    return bool(sources.repository_of(project)) and revision_workloads.mentions(project, "clperf_add")
 
 
 def _folder_of_code(program: Path, own: Path) -> Path:
@@ -125,6 +129,11 @@ class ProjectPaths:
         if self.workloads or not self._falls_back_on_built_ins():
             return self
         found = recorded_programs.find(self.baselines_folder(None), search=not self.baselines)
+        if not found and _lists_workloads(project := _project_around(Path.cwd())):
+            raise UsageError(
+                f"{project} has workloads in its CMake, but ./build has none; build them, or name "
+                "their folder with --build-dir"
+            )
         present = [each for each in found if each.program.exists()]
         if found and not present:
             raise ClperfError(found[0].loss)

@@ -6,7 +6,7 @@ import sys
 from clperf.model.errors import ClperfError
 
 EXTRAS = {"matplotlib": "plots", "scipy": "audit", "submitit": "slurm", "qmctoolscl": "benchmark"}
-PACKAGES = {"clang": "libclang", "OpenImageIO": "openimageio", "PIL": "pillow"}
+PACKAGES = {"clang": "libclang", "OpenImageIO": "openimageio"}
 
 
 def advice_on(module: str, extra: str = "") -> str:
