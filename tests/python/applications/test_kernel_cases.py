@@ -22,7 +22,7 @@ WHOLE = Case("app", "app", "any", 1)
 OLD = {"blur": 600e6, "blend": 60e6, "tiny": 1e6}
 
 
-def judged(new, noise=0.002, seed=0, host_ns=300e6, wild=""):
+def judged(new, noise=0.002, seed=0, host_ns=300e6, wild="", stalling=()):
     """The findings by kernel, and how many pairs were run."""
     draw, pairs = random.Random(seed), []
 
@@ -33,6 +33,8 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6, wild=""):
             times = {name: [time * draw.gauss(1, noise)] for name, time in usual.items()}
             if wild and job.executable.name == "new":
                 times[wild][0] *= (0.86, 1.16)[len(pairs) % 2 == 0]
+            if job.executable.name in stalling and draw.random() < 1 / 6:
+                host += 4e9
             total = host * draw.gauss(1, noise) + sum(time for (time,) in times.values())
             times = {f"kernel={name}": time for name, time in times.items()}
             times["total=kernels"] = [sum(time for (time,) in times.values())]
@@ -95,3 +97,10 @@ def test_error_rates_with_two_percent_of_noise():
     slowed = [judged(OLD | {"blend": 66e6}, 0.02, seed)[0] for seed in range(50)]
     assert sum("slower" in found.values() for found in unchanged) <= 3
     assert sum(found["blend"] == "slower" != found["blur"] for found in slowed) >= 45
+
+
+def test_a_stall_in_one_run_of_six_is_caught_unless_the_old_code_has_it_too():
+    stalled = [judged(OLD, 0.02, seed, stalling=["new"])[0][""] for seed in range(40)]
+    assert stalled.count("slower") >= 32 and stalled.count("pass") <= 3
+    both = [judged(OLD, 0.02, seed, stalling=["old", "new"])[0][""] for seed in range(40)]
+    assert "slower" not in both

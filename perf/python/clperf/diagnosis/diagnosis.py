@@ -109,6 +109,13 @@ def _with_cold_start(verdict: Verdict, old: Job, new: Job) -> Verdict:
     return replace(verdict.overruled(Finding.SLOWER, Reason.COLD_START), causes=[cause], message="")
 
 
+def _advice_on_files(old: Probe, new: Probe) -> str:
+    edited = evidence.changed_files(old, new)
+    return (
+        f"the files that differ are {listed(edited, 8)}; {LOOK_FURTHER}" if edited else LOOK_FURTHER
+    )
+
+
 def _with_advice(verdict: Verdict, found: list[Cause], advice: str) -> Verdict:
     note = "" if found else f"{NO_CAUSE}: {advice}"
     return replace(verdict, causes=found, message="; ".join(filter(None, [verdict.message, note])))
@@ -162,6 +169,9 @@ class Diagnosis:
         changed = verdict.verdict in CHANGED
         if verdict.ratio is None or not (changed or self.watched or self.dossiers is not None):
             return verdict
+        if verdict.reason is Reason.STALLS and new.result.process_per_trial:
+            # A profile is of a run that did not stall.
+            return _with_advice(verdict, [], _advice_on_files(old, new))
         found = _scaling(verdict)
         if found:
             old, new = (replace(each, job=replace(each.job, threads=0)) for each in (old, new))
@@ -185,10 +195,8 @@ class Diagnosis:
             advice = (
                 f"{alike}, so look at the arguments and the data"
                 if seen.unexplained
-                else LOOK_FURTHER
+                else _advice_on_files(old, new)
             )
-            if not (found or seen.unexplained) and (edited := evidence.changed_files(old, new)):
-                advice = f"the files that differ are {listed(edited, 8)}; {advice}"
             verdict = self._against_limit(_with_advice(verdict, found, advice))
         return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
 

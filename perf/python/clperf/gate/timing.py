@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
-from clperf.measure.comparison import Comparison, compare_in_lockstep, look_for_stalls
+from clperf.measure.comparison import Comparison, compare_in_lockstep
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import Sampler
+from clperf.measure.stall_search import StallSearch
 from clperf.model import parts
 from clperf.model.job import Job
 from clperf.model.pace import Pace
-from clperf.model.results import Clock
+from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.stats.judge import Policy
 from clperf.system import machine
@@ -60,8 +61,8 @@ class Lockstep:
             done := compare_in_lockstep(*jobs, pace, self.policy, self.sample, made)
         )
         timing = Timing.of(new.job.case.name, done)
-        if not (timing.has_failed or timing.doubt or new.result.process_per_trial):
-            timing = self._by_the_mean(timing, *jobs, pace)
+        if not (timing.has_failed or timing.doubt or parts.is_share(new.job.case)):
+            timing = self._by_the_mean(timing, *jobs, new.result, pace)
         is_pinned = 0 < new.result.threads < len(os.sched_getaffinity(0))
         is_open = not (timing.has_failed or done.out_of_time or self.sample.has_failed())
         if self.all_cores and is_pinned and is_open:
@@ -70,9 +71,13 @@ class Lockstep:
             return replace(timing, doubt=Doubt(Reason.STUCK_CLOCK, blind))
         return replace(timing, figures=timing.figures.with_notes_of(new.result))
 
-    def _by_the_mean(self, usual: Timing, old: Job, new: Job, pace: Pace) -> Timing:
+    def _by_the_mean(self, usual: Timing, old: Job, new: Job, probe: Result, pace: Pace) -> Timing:
         done, figures = usual.comparison, usual.figures
-        stalls = look_for_stalls(done, old, new, pace, self.policy, self.sample)
+        search = StallSearch(done, old, new, self.policy.threshold, self.sample)
+        if probe.process_per_trial:
+            stalls = search.among_processes(probe, pace)
+        else:
+            stalls = search.within_processes(pace)
         if done.judgement is None:
             return Timing.of(figures.case, done)
         if stalls.finding is Finding.PASS:

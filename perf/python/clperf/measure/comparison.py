@@ -11,17 +11,14 @@ from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
-from clperf.stats import judge, stalls
+from clperf.stats import judge
 from clperf.stats.judge import Judgement, Policy
-from clperf.stats.stalls import Stalls
 
 # What the host adds to a launch moves by this much from one process to the next with no change
 # of code, and by the second amount from one machine to another.
 HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
 # On a quiet device, this many pairs decide nearly every case.
 USUAL_PAIRS = 4
-# A process of this many runs meets a stall that comes as seldom as that.
-RUNS_FOR_STALLS = 20
 
 Pair = tuple[Result, Result]
 
@@ -114,6 +111,14 @@ class Comparison:
         failed = [r for r in self.candidate_runs + self.baseline_runs if not r.ok]
         return min(failed, key=lambda result: result.outcome is Outcome.SKIPPED)
 
+    def takes(self, old: Result, new: Result) -> bool:
+        """Adds a pair. False if either has failed, which ends the comparison."""
+        self.baseline_runs.append(old)
+        self.candidate_runs.append(new)
+        if not (old.ok and new.ok):
+            self.judgements.clear()
+        return old.ok and new.ok
+
     @property
     def baseline_failed(self) -> bool:
         return self.judgement is None and all(self.failure() is not r for r in self.candidate_runs)
@@ -153,10 +158,7 @@ def compare_in_lockstep(
     shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
     while not done.stopped and (not done.is_final or done.needs_late_look):
         old, new = next(pairs)
-        done.baseline_runs.append(old)
-        done.candidate_runs.append(new)
-        if not (old.ok and new.ok):
-            done.judgements.clear()
+        if not done.takes(old, new):
             break
         for clock in (c for c in Clock if old.samples(c) and new.samples(c)):
             shift = judge.pair_shift(old.samples(clock), new.samples(clock), pace.stint(2))
@@ -185,39 +187,6 @@ def compare_in_lockstep(
         if not found.final and judge.is_plainly_slower(shifts[clock], done.tests[clock]):
             done.judgements[clock] = replace(found, finding=Finding.SLOWER, final=True)
     return done
-
-
-def mean_times(pair: Pair) -> tuple[float, float]:
-    """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
-    old, new = (
-        run.batch_means_ns if all(r.batch_means_ns for r in pair) else run.samples(Clock.HOST)
-        for run in pair
-    )
-    return statistics.fmean(old or []), statistics.fmean(new or [])
-
-
-def look_for_stalls(
-    done: Comparison, baseline: Job, candidate: Job, pace: Pace, policy: Policy, sample: Sampler
-) -> Stalls:
-    """Goes on from the pairs of a comparison, or from longer ones if those had too few runs."""
-    made = list(zip(done.baseline_runs, done.candidate_runs, strict=True))
-    run = done.candidate_runs[0]
-    has_time_for_more = len(run.samples(Clock.HOST)) >= pace.trials - 1
-    if pace.trials * pace.batch < RUNS_FOR_STALLS and has_time_for_more:
-        made, pace = [], replace(pace, trials=2 * math.ceil(RUNS_FOR_STALLS / (2 * pace.batch)))
-    ratios = [new / old for old, new in map(mean_times, made)]
-    while (found := stalls.judge_means(ratios, policy.threshold)).finding is Finding.INCONCLUSIVE:
-        if ratios and time.monotonic() > candidate.deadline:
-            break
-        before, after = sample([baseline, candidate], pace)
-        if not (before.ok and after.ok):
-            done.baseline_runs.append(before)
-            done.candidate_runs.append(after)
-            done.judgements.clear()
-            break
-        old, new = mean_times((before, after))
-        ratios.append(new / old)
-    return found
 
 
 def compare_with_stored(

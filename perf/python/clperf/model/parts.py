@@ -26,6 +26,12 @@ def kind_of(part: str) -> str:
     return part.partition("=")[0]
 
 
+def is_share(case: Case) -> bool:
+    """Whether its time is part of another case's, which answers for its stalls."""
+    part = part_of(case)
+    return bool(part) and part != ALL_KERNELS and kind_of(part) != FIGURE
+
+
 def kernel_in(part: str) -> str:
     """Empty for any other kind of part."""
     return part.partition("=")[2] if kind_of(part) == KERNEL else ""

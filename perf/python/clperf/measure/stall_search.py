@@ -1,0 +1,90 @@
+"""Gathers the runs that show whether new code stalls now and then."""
+
+import math
+import statistics
+import time
+from dataclasses import dataclass, replace
+
+from clperf.measure.comparison import Comparison, Pair
+from clperf.measure.sampler import Sampler
+from clperf.model.job import Job
+from clperf.model.pace import Pace
+from clperf.model.results import Clock, Result
+from clperf.model.verdicts import Finding
+from clperf.stats import stalls
+from clperf.stats.stalls import Stalls
+
+
+def _ratio_of_means(pair: Pair) -> float:
+    """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
+    old, new = (
+        run.batch_means_ns if all(r.batch_means_ns for r in pair) else run.samples(Clock.HOST)
+        for run in pair
+    )
+    return statistics.fmean(new or []) / statistics.fmean(old or [])
+
+
+def _times(runs: list[Result]) -> list[float]:
+    return [ns for run in runs for ns in run.samples(Clock.HOST)]
+
+
+@dataclass
+class StallSearch:
+    """Goes on from the pairs of a comparison. A run that fails goes into that, and ends it."""
+
+    done: Comparison
+    old: Job
+    new: Job
+    threshold: float
+    sample: Sampler
+
+    def _should_stop(self, *jobs: Job, in_doubt: bool) -> bool:
+        late = time.monotonic() > self.new.deadline
+        return self.sample.should_stop(jobs, late=late, in_doubt=in_doubt)
+
+    def _pair(self, pace: Pace) -> Pair | None:
+        old, new = self.sample([self.old, self.new], pace)
+        return (old, new) if (old.ok and new.ok) or self.done.takes(old, new) else None
+
+    def within_processes(self, pace: Pace) -> Stalls:
+        """With longer pairs, if the comparison's had too few runs."""
+        done = self.done
+        made = list(zip(done.baseline_runs, done.candidate_runs, strict=True))
+        has_time_for_more = len(done.candidate_runs[0].samples(Clock.HOST)) >= pace.trials - 1
+        if pace.trials * pace.batch < stalls.RUNS and has_time_for_more:
+            made, pace = [], replace(pace, trials=2 * math.ceil(stalls.RUNS / (2 * pace.batch)))
+        ratios = list(map(_ratio_of_means, made))
+        while (found := stalls.judge_means(ratios, self.threshold)).finding is Finding.INCONCLUSIVE:
+            if ratios and self._should_stop(self.old, self.new, in_doubt=True):
+                break
+            if not (pair := self._pair(pace)):
+                break
+            ratios.append(_ratio_of_means(pair))
+        return found
+
+    def _sees_a_stall(self, probe: Result, pace: Pace) -> bool:
+        """The new code runs alone for this, at half the cost of pairs."""
+        times = _times([probe, *self.done.candidate_runs])
+        while not stalls.has_stall(times, self.threshold):
+            if len(times) >= stalls.RUNS or self._should_stop(self.new, in_doubt=False):
+                return False
+            (run,) = self.sample([self.new], pace)
+            if not run.ok:
+                return self.done.takes(self.done.baseline_runs[-1], run)
+            times += run.samples(Clock.HOST)
+        return True
+
+    def among_processes(self, probe: Result, pace: Pace) -> Stalls:
+        """For a program that is started anew for each trial."""
+        if not self._sees_a_stall(probe, pace):
+            return Stalls(Finding.PASS, 1)
+        olds, news = _times(self.done.baseline_runs), _times(self.done.candidate_runs)
+        while True:
+            found = stalls.judge_processes(olds, news, self.threshold)
+            is_open = found.finding is Finding.INCONCLUSIVE
+            if not is_open or self._should_stop(self.old, self.new, in_doubt=True):
+                return found
+            if not (pair := self._pair(pace)):
+                return found
+            olds += pair[0].samples(Clock.HOST)
+            news += pair[1].samples(Clock.HOST)
