@@ -4,6 +4,7 @@
 #include "body_mark.hpp"
 #include "capture.hpp"
 #include "commands.hpp"
+#include "digests.hpp"
 #include "programs.hpp"
 
 namespace clperf::layer {
@@ -99,8 +100,12 @@ cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions
                     given(local, dimensions),
                     given(after, count)};
   const auto counted = [&] { return enqueue(row_of(call), 0, false, queue, event, submit); };
-  const cl_int status = is_captured(call) ? capture(call, counted) : counted();
-  if (status != CL_SUCCESS) {
+  const cl_int status = is_captured(call) ? capture(call, counted)
+                        : wants_digests   ? with_digests(call, counted)
+                                          : counted();
+  if (status == CL_SUCCESS) {
+    count_launch(queue);
+  } else {
     tell_failure("clEnqueueNDRangeKernel", status, facts_of(kernel).name);
   }
   return status;

@@ -9,9 +9,6 @@ namespace clperf::layer {
 /// Whether this is the launch that clperf asked for.
 bool is_captured(const launch& call);
 
-/// For an argument that an extension's function has set to an address.
-void note_pointer_argument(cl_kernel kernel, cl_uint index);
-
 /// Saves the launch's arguments, and its memory before and after `submit` has enqueued it.
 cl_int capture(const launch& call, const std::function<cl_int()>& submit);
 

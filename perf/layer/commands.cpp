@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <deque>
 #include <vector>
 
@@ -150,6 +151,18 @@ void counted_call::follow(cl_command_queue queue, cl_event event, cl_event start
   lock.unlock();
   if (crowded) {
     collect_all();
+  }
+}
+
+void count_launch(cl_command_queue queue) {
+  if (++book->launches == book->last_launch) {
+    {
+      const counted_call call(waits);
+      driver.clFinish(queue);
+      collect_all();
+    }
+    std::fflush(nullptr);
+    wait_to_be_ended();
   }
 }
 

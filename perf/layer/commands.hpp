@@ -48,6 +48,9 @@ cl_int enqueue(std::uint64_t row, std::uint64_t bytes, bool blocking, cl_command
   return status;
 }
 
+/// After the last launch that clperf wants, this waits for the queue and does not return.
+void count_launch(cl_command_queue queue);
+
 /// Reads the times of all commands that are done, and lets go of their events.
 void collect_all();
 /// The same for the oldest ones, at a cost that does not grow with the backlog.

@@ -40,7 +40,9 @@ void begin(cl_icd_dispatch& table) {
   hook_extensions(table);
   hook_programs(table);
   hook_queues(table);
+  hook_devices(table);
   hook_capture(table);
+  hook_digests(table);
   tell(json().add("process", getpid()));
 }
 

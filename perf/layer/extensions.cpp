@@ -3,8 +3,9 @@
 #include <map>
 #include <string_view>
 
-#include "capture.hpp"
+#include "arguments.hpp"
 #include "commands.hpp"
+#include "devices.hpp"
 #include "memory.hpp"
 
 namespace clperf::layer {
@@ -35,12 +36,14 @@ command_buffer create_commands(cl_uint count, const cl_command_queue* queues,
 std::uint64_t row_of_replays(cl_command_queue queue) {
   auto* device = info<cl_device_id>(driver.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
   const std::string name = text_info(driver.clGetDeviceInfo, device, CL_DEVICE_NAME);
+  const std::size_t position = position_of(device);
   const std::lock_guard lock(tables);
   std::uint64_t& row = lasting<replays>().row;
   if (row == 0) {
     row = new_row(json()
                       .add("kernel", std::string("command-buffers"))
                       .add("of_program", 0)
+                      .add("position", position)
                       .add("device", name));
   }
   return row;
@@ -60,7 +63,11 @@ cl_int replay_commands(cl_uint queue_count, cl_command_queue* queues, command_bu
   // Some drivers time only the end of a replay, so a marker stands for its start.
   cl_event start = nullptr;
   driver.clEnqueueMarkerWithWaitList(queue, count, after, &start);
-  return enqueue(row_of_replays(queue), 0, false, queue, event, submit, start);
+  const cl_int status = enqueue(row_of_replays(queue), 0, false, queue, event, submit, start);
+  if (status == CL_SUCCESS) {
+    count_launch(queue);
+  }
+  return status;
 }
 
 cl_int copy_shared(cl_command_queue queue, cl_bool blocking, void* to, const void* from,

@@ -103,6 +103,13 @@ void add_span(span bar) {
 
 std::uint64_t now() { return read_clock(CLOCK_MONOTONIC); }
 
+void wait_to_be_ended() {
+  append(lasting<channels>().pauses, "!");
+  for (;;) {
+    pause();
+  }
+}
+
 // Work that the device did during a pause would cost the program nothing.
 void end_turn_if_due(std::uint64_t time) {
   std::uint64_t due = book->turn_ends_at;

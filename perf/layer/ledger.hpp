@@ -46,8 +46,9 @@ struct ledger {
   counter detailed;      ///< Whether sources and build logs are wanted.
   counter bodies_only;   ///< Whether only calls between the marks of body_mark.hpp count.
   counter turn_ends_at;  ///< The program pauses at its first wait from then on; 0 is never.
+  counter last_launch;   ///< The program is ended after so many; 0 is never.
 
-  counter kernel_rows, spans;
+  counter launches, kernel_rows, spans;
   counter inside_ns;  ///< While any thread of a process was in a counted call.
   counter paused_ns;
   counter unfinished;  ///< Commands that the device may still be working on.
@@ -83,5 +84,8 @@ std::uint64_t now();
 
 /// If the program's turn is over, tells clperf so, and returns when it may go on.
 void end_turn_if_due(std::uint64_t time);
+
+/// Tells clperf that the program has done all that is wanted of it.
+[[noreturn]] void wait_to_be_ended();
 
 }  // namespace clperf::layer

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "commands.hpp"
+#include "devices.hpp"
 
 namespace clperf::layer {
 namespace {
@@ -134,6 +135,7 @@ std::uint64_t new_kernel_row(const launch& call, const kernel_facts& facts, std:
   entry.add("kernel", facts.name)
       .add("of_program", facts.made_from->hash)
       .add("first_launch", ordinal)
+      .add("position", position_of(device))
       .add("device", text_info(driver.clGetDeviceInfo, device, CL_DEVICE_NAME));
   if (with_geometry) {
     entry.add("global", call.global).add("local", call.local);

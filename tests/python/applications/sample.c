@@ -92,6 +92,11 @@ static void launch(cl_command_queue queue, cl_kernel kernel, size_t items, cl_ev
   REQUIRE(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, event));
 }
 
+void ponder(void) {
+  for (volatile long turn = 0; turn < 400000000; ++turn) {
+  }
+}
+
 // NUMBER passes of every kernel in the file, with a wait after each.
 static void* passes(void* unused) {
   struct setup on = begin();
@@ -107,6 +112,9 @@ static void* passes(void* unused) {
       clCreateBuffer(on.context, CL_MEM_READ_WRITE, 1 << 20, NULL, NULL);
     }
     clFinish(on.queue);
+  }
+  if (access("ponder", F_OK) == 0) {
+    ponder();
   }
   float result[COUNT];
   clEnqueueReadBuffer(on.queue, on.data, CL_TRUE, 0, sizeof result, result, 0, NULL, NULL);
@@ -233,6 +241,11 @@ int main(int count, char** words) {
   const pid_t child = strcmp(scene, "fork") == 0 ? fork() : -1;
   for (cl_uint i = 0; i < found && !device; ++i) {
     clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_CPU, 1, &device, NULL);
+  }
+  if (strcmp(scene, "second") == 0) {
+    cl_device_id both[2] = {0};
+    clGetDeviceIDs(platforms[0], CL_DEVICE_TYPE_CPU, 2, both, NULL);
+    device = both[1];
   }
   REQUIRE(device);
   pthread_t threads[3];

@@ -4,24 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
-from sample_application import kernels, sample
+from sample_application import checked, kernels, record, sample
 
 from clperf.model.errors import ClperfError, UsageError
 from clperf.programs.applications.figures import Figure
-from support import perf, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
-
-COARSE = ("--threshold", "300%", "--no-all-cores")
-
-
-def record():
-    perf("baseline", "record", "app.toml", "--processes", 2)
-
-
-def checked(*options, code):
-    found = verdicts("check", "app.toml", *(options or COARSE), code=code)
-    return {v["case"].split("/", 4)[-1] if "=" in v["case"] else "": v for v in found}
 
 
 def test_a_kernel_that_gets_slower_under_a_new_name_is_caught_and_named():
@@ -123,3 +111,14 @@ setup = { pattern = 'set-up (\S+)', unit = "ms" }
     def test_a_bad_one_is_refused(self, pattern, unit, said):
         with pytest.raises(UsageError, match=said):
             Figure.read("score", {"pattern": pattern, "unit": unit})
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_timed"), [("/* Said. */ WORK(100)", False), ("WORK(99)", True)]
+)
+def test_building_is_timed_only_for_other_text(edit, is_timed):
+    sample()
+    record()
+    kernels("WORK(100)", edit)
+    builds = checked(code=0)["total=builds"]
+    assert builds["verdict"] == "pass" and bool(builds["time_ns"]) == is_timed

@@ -42,6 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=os.environ.get("CLPERF_DEVICE"),
         help="where to try it; default: $CLPERF_DEVICE, or a CPU",
     )
+    add(
+        "--seconds",
+        type=values.amount_of("seconds"),
+        metavar="N",
+        help="gate only so much of an application that runs for long",
+    )
     add("--build-dir", type=Path, metavar="DIR", help="default: build")
     add("-o", "--output", type=Path, metavar="FILE", help="default: KERNEL.toml beside the source")
     add("-f", "--force", action="store_true", help="overwrite it")
@@ -62,9 +68,10 @@ def _source(args: argparse.Namespace) -> Source:
 
 
 def _draft_application(args: argparse.Namespace, tools: Tools) -> Exit:
-    foreign_command.refuse_other_options(args, "output", "force", "build_dir")
+    foreign_command.refuse_other_options(args, "output", "force", "build_dir", "seconds")
     path = args.output or applications.default_path(args.foreign_command)
-    for note in applications.write_draft(args.foreign_command, path, tools, overwrite=args.force):
+    command, seconds = args.foreign_command, args.seconds
+    for note in applications.write_draft(command, path, tools, seconds, overwrite=args.force):
         say(f"note: {note}")
     say(f"wrote {path}; look over its outputs, and then:")
     say(f"  {args.command} baseline record {shlex.quote(str(path))}")
@@ -75,6 +82,8 @@ def main(args: argparse.Namespace) -> Exit:
     build = ProjectPaths(build_dir=args.build_dir).open_tools()
     if args.foreign_command:
         return _draft_application(args, build.tools)
+    if args.seconds:
+        raise UsageError("--seconds is for an application, whose command comes after --")
     if args.source is None:
         raise UsageError("name a kernel's file, or give an application's command after --")
     written = writing.write_draft(

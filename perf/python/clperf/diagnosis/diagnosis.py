@@ -3,15 +3,15 @@ about its counts, so a suite that passes costs little more."""
 
 import re
 import statistics
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 from clperf.diagnosis import evidence
-from clperf.explain import causes, compiler, counts
+from clperf.explain import causes, compiler, counts, functions
 from clperf.explain.evidence import Evidence
 from clperf.explain.shares import Change
-from clperf.measure import cold_starts, copy_bandwidth
+from clperf.measure import copy_bandwidth
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.model import parts
@@ -20,8 +20,9 @@ from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import Clock
-from clperf.model.units import duration, listed
+from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Reason, Verdict
+from clperf.programs.kinds import program_at
 from clperf.project.build import Build
 
 CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
@@ -94,19 +95,19 @@ def _scaling(verdict: Verdict) -> list[Cause]:
     return [Cause(Kind.SCALING, "", message, share=1.0)]
 
 
-def _with_cold_start(verdict: Verdict, old: Job, new: Job) -> Verdict:
-    if verdict.verdict is Finding.SLOWER or verdict.threshold is None or parts.part_of(new.case):
-        return verdict
-    try:
-        times = cold_starts.if_longer(old, new, verdict.threshold)
-    except ClperfError as error:
-        return verdict.with_note(f"its start from a cold cache could not be timed: {error}")
-    if times is None:
-        return verdict
-    before, after = map(duration, times)
-    seen = f"with its kernels to build, a first run takes {after}, was {before}"
-    cause = Cause(Kind.BUILDS, "", seen, *times)
-    return replace(verdict.overruled(Finding.SLOWER, Reason.COLD_START), causes=[cause], message="")
+def _functions(host: Cause, old: Job, new: Job) -> list[Cause]:
+    runs = []
+    for job in [old, new] * functions.RUNS:
+        if not (samples := program_at(job.executable).host_samples(job)):
+            return []
+        runs.append(samples)
+    return functions.causes(host, runs[::2], runs[1::2])
+
+
+def _with_functions(found: list[Cause], old: Job, new: Job) -> Iterator[Cause]:
+    for cause in found:
+        yield cause
+        yield from _functions(cause, old, new) if cause.kind is Kind.HOST else []
 
 
 def _advice_on_files(old: Probe, new: Probe) -> str:
@@ -163,9 +164,6 @@ class Diagnosis:
 
     def of_pair(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         """For a verdict of lockstep."""
-        return _with_cold_start(self._of_times(verdict, old, new, paired), old.job, new.job)
-
-    def _of_times(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         changed = verdict.verdict in CHANGED
         if verdict.ratio is None or not (changed or self.watched or self.dossiers is not None):
             return verdict
@@ -190,6 +188,7 @@ class Diagnosis:
             seen = find(before, after, change)
             # What the surroundings explain has no share beside theirs.
             found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
+            found = list(_with_functions(found, old.job, new.job))
             names = listed(seen.unexplained)
             alike = f"the time of {names} changed with the same code and sizes"
             advice = (

@@ -47,10 +47,6 @@ def _times(count: int) -> str:
     return {0: "never", 1: "once"}.get(count, f"{count} times")
 
 
-def _items(kernel: KernelProfile) -> int:
-    return sum(each.launches * math.prod(each.global_size) for each in kernel.geometries)
-
-
 def _built_from_source(profile: Profile) -> int:
     """0 unless the builds are a part of what was profiled."""
     codes = (code for kernel in profile.kernels.values() for code in kernel.codes)
@@ -90,7 +86,7 @@ class _Inquiry:
         )
         before, after = self.shares.kernel_times(old_name, name)
         # The same work in more launches is one change, whatever each launch takes.
-        whole = not (old.launches and new.launches) or _items(old) == _items(new)
+        whole = not (old.launches and new.launches) or old.items == new.items
         by_count = 0.0
         if self._agrees(old.launches, new.launches):
             by_count = after - before if whole else before * (new.launches / old.launches - 1)

@@ -1,34 +1,50 @@
-"""Judges an application together with its kernels, totals and figures, from the same runs."""
+"""Judges an application together with its parts, such as its kernels, from the same runs."""
 
 import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from clperf.gate import proofs
+from clperf.diagnosis import divergence
+from clperf.gate import costs, proofs, suites
 from clperf.gate.criteria import Criteria
 from clperf.gate.judge_case import CaseJudge
+from clperf.gate.proofs import Doubt
 from clperf.measure import part_choice
-from clperf.measure.part_choice import GATED_SHARE, Times, gated, kernels_in
+from clperf.measure.part_choice import Times, gated, kernels_in
 from clperf.measure.sampler import Sampler
 from clperf.measure.shared_runs import SharedRuns
 from clperf.model import parts
 from clperf.model.cases import Case
-from clperf.model.device_use import DeviceUse
+from clperf.model.parts import Launches, WholeResult
 from clperf.model.results import Clock
+from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import Policy
 
 # A case can be too noisy for any number of pairs, each of which costs two whole runs.
 PATIENCE_NS = 12e9
-LEAST_MEMORY_CHANGE = 1 << 20
+# A test runs once in a run, and what ran before it moves its time. The whole, the kernels and the
+# totals keep the finer threshold.
+TEST_THRESHOLD, TEST_SLACK_NS = 0.2, 1e6
 
-MINOR = (
-    f"it is under {GATED_SHARE:.0%} of the kernels' time, or too small in all, to judge by itself"
-)
+MINOR = "it takes too little time to judge by itself"
 FUSED = "it has taken over from a kernel that is gone, and together they are no slower"
 CUT_SHORT = "the application is slower already, so no more runs were spent on this"
+
+
+def _difference(old: Launches, new: Launches) -> str:
+    """Between the first launches of two programs. A kernel may have been renamed."""
+    if sorted(old.values()) == sorted(new.values()):
+        return ""
+    if not (old and new):
+        return "only one side gets as far as first_launches"
+    before, now = (
+        listed([f"{n} of {name} ({items} work-items)" for name, (n, items) in work.items()])
+        for work in (old, new)
+    )
+    return f"its first launches are other work: {now}, was {before}"
 
 
 @dataclass
@@ -43,7 +59,9 @@ class Family:
     runs: SharedRuns = field(default_factory=SharedRuns)
 
     def __post_init__(self) -> None:
-        self._judge = self.judge_for(self.whole, self._policy(self.whole), self.runs)
+        judge = self.judge_for(self.whole, self._policy(self.whole), self.runs)
+        self._suite = suites.Suite.of(judge, self.recorded)
+        self._judge = self._suite.narrowed(judge)
 
     def _now(self) -> Times:
         new = self._judge.new_probe
@@ -56,8 +74,11 @@ class Family:
     def _policy(self, case: Case) -> Policy:
         """The family shares the false alarms of one case of the suite. How many parts will be
         judged is not known before the first run, so the whole program has half."""
-        policy = self.policy_for(case)
-        count = len(gated(self._before(), self._now())) if parts.part_of(case) else 1
+        policy, part = self.policy_for(case), parts.part_of(case)
+        count = len(gated(self._before(), self._now())) if part else 1
+        if parts.test_in(part):
+            least = max(TEST_THRESHOLD, TEST_SLACK_NS / self._before()[part])
+            policy = replace(policy, threshold=max(policy.threshold, least))
         return replace(policy, suite_size=policy.suite_size * 2 * count)
 
     def _may_be_fused(self, part: str) -> bool:
@@ -75,24 +96,28 @@ class Family:
                 return True
         return False
 
+    def _judge_of_part(self, case: Case) -> CaseJudge:
+        own = self._suite.narrowed(self.judge_for(case, self._policy(case), self.runs))
+        return replace(own, all_cores=own.all_cores and not parts.test_in(parts.part_of(case)))
+
     def _judged(self, case: Case) -> Verdict:
-        part = parts.part_of(case)
-        own = self.judge_for(case, self._policy(case), self.runs) if part else self._judge
-        verdict = own.verdict()
+        verdict = (self._judge_of_part(case) if parts.part_of(case) else self._judge).verdict()
         if verdict.missing is not Missing.TIME:
             return verdict
         if self.runs.has_failed():
             return replace(verdict, message=CUT_SHORT, reason=Reason.CUT_SHORT)
-        # Copying is at the mercy of the memory's other users, so only what it shows counts.
-        is_unclear = part == parts.ALL_TRANSFERS and (verdict.interval or [1])[0] <= 1
+        is_unclear = parts.may_stay_unclear(case) and (verdict.interval or [1])[0] <= 1
         return verdict.overruled(Finding.SKIPPED, Reason.MINOR_PART) if is_unclear else verdict
 
     def _shown(self, part: str, whole: Verdict) -> Verdict:
         case, before, now = parts.case_for(self.whole, part), self._before(), self._now()
+        if part not in now and parts.test_in(part):
+            return suites.lost(case, "does not run", is_trusted=self._judge.trusts_rules)
         if part not in now:
             gone = "the program no longer has it, so the totals decide"
             return Verdict(case.name, Finding.SKIPPED, message=gone, baseline_ns=before[part])
-        timed = Verdict(case.name, Finding.NEW, clock=Clock.DEVICE, time_ns=now[part], processes=1)
+        clock = Clock.HOST if parts.test_in(part) else Clock.DEVICE
+        timed = Verdict(case.name, Finding.NEW, clock=clock, time_ns=now[part], processes=1)
         if whole.verdict is Finding.NEW:
             return replace(timed, message=whole.message, reason=whole.reason)
         if part not in before:
@@ -126,37 +151,26 @@ class Family:
         ]
         return found | {part: self._shown(part, whole) for part in others if part not in found}
 
-    def _memory(self, old: DeviceUse, new: DeviceUse) -> Verdict:
-        """It needs no statistics. Where the peak varies, the closest of the two sides' count."""
-        case = parts.case_for(self.whole, parts.MEMORY)
-        peaks = [[parts.whole_in(run).use.peak_bytes for run in pair] for pair in self.runs.pairs()]
-        olds, news = zip([old.peak_bytes, new.peak_bytes], *peaks, strict=True)
-        before, now, threshold = max(olds), min(news), self.policy_for(case).threshold
-        has_grown = now - before > max(threshold * before, LEAST_MEMORY_CHANGE)
-        figures = Verdict(
-            case.name,
-            Finding.SLOWER if has_grown else Finding.INCONCLUSIVE,
-            ratio=now / before if before and now else None,
-            method=Method.LOCKSTEP,
-            message="; ".join(
-                filter(
-                    None, ["it needs more device memory" if has_grown else "", new.leak_since(old)]
-                )
-            ),
-            threshold=threshold,
-            unit="B",
-            values=[before, now],
-        )
-        # The whole program's case answers for the other proofs.
-        return proofs.earned(figures, Finding.PASS, proofs.Proofs(None, None, None, None, None))
+    def _other_work(self, new: WholeResult, whole: Verdict) -> Verdict | None:
+        """The first launches of two programs are the same work only if they are alike."""
+        old = self._judge.old_probe
+        was = parts.whole_in(old.result).stopped_after if old else {}
+        if whole.unchanged or whole.verdict is Finding.NEW or self._judge.trusts_rules:
+            return None
+        if not (seen := _difference(was, new.stopped_after)):
+            return None
+        if not old:
+            seen = "only the old code can show that its first launches were the same work"
+        return proofs.unproven(whole.case, Missing.SAME_WORK, Doubt(Reason.OTHER_WORK, seen))
 
-    def verdicts(self) -> list[Verdict]:
-        """The whole program's comes first. One that did not run well has no others."""
-        self.runs.has_failed = self._has_slower_part
-        whole = self._judged(self.whole)
-        if whole.time_ns is None or self._judge.new_probe is None:
+    def _timed(self) -> list[Verdict]:
+        whole, old, probe = self._judged(self.whole), self._judge.old_probe, self._judge.new_probe
+        if whole.reason is Reason.OTHER_ANSWER and old and probe:
+            said = [whole.message, divergence.where_it_begins(old, probe)]
+            return [replace(whole, message="; ".join(filter(None, said)))]
+        if whole.time_ns is None or probe is None:
             return [whole]
-        new, old = parts.whole_in(self._judge.new_probe.result), self._judge.old_probe
+        new = parts.whole_in(probe.result)
         was = (
             parts.whole_in(old.result).use
             if old
@@ -164,15 +178,25 @@ class Family:
         )
         if (how := new.use.given_up_since(was)) and not self._judge.trusts_rules:
             return [Verdict(whole.case, Finding.BROKEN, message=how, reason=Reason.GAVE_UP)]
+        if other_work := self._other_work(new, whole):
+            return [other_work]
         if whole.verdict is Finding.SLOWER:
             self.runs.has_failed = lambda: True
         found = [
             v.as_rate(new.rates[p], parts.RATE_TIMES_NS) if p in new.rates else v
             for p, v in self._parts(whole).items()
         ]
-        if old and whole.missing in (None, Missing.TIME) and (was.peak_bytes or new.use.peak_bytes):
-            found.append(self._memory(was, new.use))
-        return [whole, *(v.checked_by(whole.checked) if v.time_ns or v.ratio else v for v in found)]
+        found = [
+            whole,
+            *(v.checked_by(whole.checked) if v.time_ns or v.ratio else v for v in found),
+        ]
+        return found + costs.verdicts(self._judge, found, self.policy_for)
+
+    def verdicts(self) -> list[Verdict]:
+        """The whole program's comes first. One that did not run well has no timed parts."""
+        self.runs.has_failed = self._has_slower_part
+        untimed = self._suite.untimed(self.whole, is_trusted=self._judge.trusts_rules)
+        return list({v.case: v for v in [*self._timed(), *untimed]}.values())
 
 
 def runs_for(criteria: Criteria) -> SharedRuns:

@@ -106,8 +106,8 @@ class Built(OldSide):
     baseline: Baseline | None = None
 
     def job(self, new: Job) -> Job:
-        alike = {name: vars(new)[name] for name in ("threads", "cold", "seed", "kernel_path")}
-        return replace(self.version.job(new.case), deadline=new.deadline, **alike)
+        alike = ("threads", "cold", "seed", "kernel_path", "deadline", "left_out")
+        return replace(self.version.job(new.case), **{name: vars(new)[name] for name in alike})
 
     def _of_the_change(self, paths: set[str], new: Job) -> list[str]:
         if self.work_tree is None:

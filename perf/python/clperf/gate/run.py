@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from clperf.gate import family, proofs
+from clperf.gate import costs, family, proofs
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
+from clperf.gate.suites import Suite
 from clperf.measure import part_choice
 from clperf.measure.sampler import FRESH
 from clperf.model import parts
@@ -23,8 +24,14 @@ from clperf.system.console import Progress
 NOT_REACHED = Doubt(Reason.NOT_REACHED, "it was not run: the time budget was spent")
 
 
+def _not_among(found: list[Verdict], case: Case) -> Verdict:
+    if parts.test_in(parts.part_of(case)) and not found[0].fails:
+        return Verdict(case.name, Finding.BROKEN, message="no test of that name uses the device")
+    return found[0]
+
+
 def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) -> list[Verdict]:
-    """Its verdict, and if it is a whole application, those of its parts. `least` can raise the
+    """Its verdict, and if it is a whole, those of its parts. `least` can raise the
     threshold."""
 
     def policy_for(each: Case) -> Policy:
@@ -35,14 +42,23 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
     try:
         if lost := plan.why_lost(case):
             return [lost]
-        if parts.part_of(case) == parts.MEMORY:
-            found = judge_family(plan, parts.whole_of(case), suite_size, least)
-            return [v for v in found if v.case == case.name] or found[:1]
-        if parts.part_of(case) or not plan.build.workload(case.workload).has_kernel_cases:
-            return [plan.judge_for(case, policy_for(case), FRESH).verdict()]
-        recorded = part_choice.recorded_times(plan.baselines, case)
-        runs = family.runs_for(plan.criteria)
-        return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
+        part, whole = parts.part_of(case), parts.whole_of(case)
+        if part in parts.COSTS or parts.test_in(part):
+            found = judge_family(plan, whole, suite_size, least)
+            return [v for v in found if v.case == case.name] or [_not_among(found, case)]
+        recorded = part_choice.recorded_times(plan.baselines, whole)
+        if not part and plan.build.workload(case.workload).has_kernel_cases:
+            runs = family.runs_for(plan.criteria)
+            return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
+        judge = plan.judge_for(case, policy_for(case), FRESH)
+        judge = Suite.of(judge, recorded).narrowed(judge)
+        found = [judge.verdict()]
+        # A kernel's costs are few and seldom change, so only those that fail are cases.
+        return (
+            found
+            if part
+            else found + [v for v in costs.verdicts(judge, found, policy_for) if v.fails]
+        )
     except ClperfError as error:
         # Such as a manifest that no longer fits its kernel. The other cases are still judged.
         return [Verdict(case.name, Finding.BROKEN, message=str(error))]
@@ -56,6 +72,8 @@ def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdic
         verdict = plan.rules.excused(verdict)
     verdict = plan.criteria.marked(replace(verdict, device=plan.new.label))
     is_at_fault = verdict.fails and verdict.reason is not Reason.CUT_SHORT
+    if case and not parts.is_application(case):
+        case = parts.whole_of(case)
     can_rerun = case and is_at_fault and not plan.why_lost(case)
     return replace(verdict, rerun=plan.rerun(case)) if case and can_rerun else verdict
 

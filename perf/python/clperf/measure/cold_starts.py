@@ -1,11 +1,16 @@
-"""Finds kernels that run as before, but keep every first user waiting for the compiler."""
+"""Finds kernels that run as before, but keep every first user waiting for the compiler.
+
+Some drivers put off compiling until the first launch. So the time of building is what a run with no
+cache takes beyond a usual one.
+"""
 
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 
 from clperf.model.job import Job
+from clperf.programs import profiling
 from clperf.programs.kinds import program_at
 
 NO_CACHES = (
@@ -17,36 +22,53 @@ NO_CACHES = (
 )
 # A cold start cannot be made in turns, so only a wide margin, passed by every pair, counts.
 LEAST_MARGIN, LEAST_GROWTH_NS, PAIRS = 0.5, 500e6, 5
+# By this share, a run can differ from the next, which would be taken for building.
+RUN_NOISE = 0.25
 
-Times = tuple[float, float]
-_found: dict[object, Times | None] = {}
+
+@dataclass(frozen=True)
+class Start:
+    building_ns: float
+    running_ns: float
 
 
-def judged(next_pair: Callable[[], Times], threshold: float) -> Times | None:
-    """The old and the new time, if the new is longer. The first pair that is not ends it."""
-    pairs: list[Times] = []
-    while len(pairs) < PAIRS:
-        pairs.append(next_pair())
-        old, new = pairs[-1]
-        if new - old < max(LEAST_GROWTH_NS, max(threshold, LEAST_MARGIN) * old):
-            return None
+@dataclass(frozen=True)
+class BuildTimes:
+    old_ns: float
+    new_ns: float
+    pairs: int
+    has_grown: bool
+
+
+def judged(next_pair: Callable[[], tuple[Start, Start]], threshold: float) -> BuildTimes:
+    """The first pair that is within the margin ends it."""
+    pairs: list[tuple[float, float]] = []
+    has_grown = True
+    while has_grown and len(pairs) < PAIRS:
+        old, new = next_pair()
+        pairs.append((old.building_ns, new.building_ns))
+        margin = max(threshold, LEAST_MARGIN) * old.building_ns
+        growth = new.building_ns - old.building_ns
+        has_grown = growth >= max(margin, LEAST_GROWTH_NS, RUN_NOISE * new.running_ns)
     olds, news = zip(*pairs, strict=True)
-    return statistics.median(olds), statistics.median(news)
+    return BuildTimes(statistics.median(olds), statistics.median(news), len(pairs), has_grown)
 
 
-def _time(job: Job) -> float:
-    cold, began = replace(job, environment=(*job.environment, *NO_CACHES)), time.monotonic_ns()
-    program_at(job.executable).start_afresh(cold)
-    return time.monotonic_ns() - began
+def _start(job: Job) -> Start:
+    program, began = program_at(job.executable), time.monotonic_ns()
+    program.start_afresh(job, NO_CACHES)
+    between = time.monotonic_ns()
+    profiling.one_trial(program.start, job)
+    running = time.monotonic_ns() - between
+    return Start(max(between - began - running, 0), running)
 
 
-def if_longer(old: Job, new: Job, threshold: float) -> Times | None:
-    """Timed only if the compiler gets other text, and once for all cases that share it. Raises
-    ClperfError."""
-    before, after = (program_at(job.executable).compiled_texts(job) for job in (old, new))
-    if not (before and after) or (before, old.device) == (after, new.device):
-        return None
-    key = before, after, old.device.index, new.device.index, threshold
+_found: dict[object, BuildTimes] = {}
+
+
+def timed(old: Job, new: Job, texts: object, threshold: float) -> BuildTimes:
+    """Once for all cases whose compilers get the same `texts`. Raises ClperfError."""
+    key = texts, old.device, new.device, threshold
     if key not in _found:
-        _found[key] = judged(lambda: (_time(old), _time(new)), threshold)
+        _found[key] = judged(lambda: (_start(old), _start(new)), threshold)
     return _found[key]

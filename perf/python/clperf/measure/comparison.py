@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from clperf.measure.sampler import FRESH, Sampler
+from clperf.model import parts
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, Outcome, Result
@@ -179,7 +180,8 @@ def compare_in_lockstep(
                 done.judgements[clock] = judge.judge_lockstep(shifts[clock], test)
             done.ratios[clock] = done.judgements[clock].ratio
         late = time.monotonic() > candidate.deadline
-        in_doubt = math.log(done.ratio) > policy.reported or bool(done.undecided)
+        must_decide = bool(done.undecided) and not parts.may_stay_unclear(candidate.case)
+        in_doubt = math.log(done.ratio) > policy.reported or must_decide
         if not done.is_final or done.needs_late_look:
             done.stopped = sample.should_stop([baseline, candidate], late=late, in_doubt=in_doubt)
             done.out_of_time = done.stopped and late

@@ -15,6 +15,7 @@ Times = Mapping[str, float]
 GATED_SHARE = 0.02
 # A smaller total is mostly the cost of handing commands over, which no edit of the work changes.
 LEAST_TOTAL_NS = 200_000
+LEAST_TEST_NS = 1_000_000
 
 
 def times_in(result: Result) -> dict[str, float]:
@@ -36,7 +37,8 @@ def gated(before: Times, now: Times) -> list[str]:
     def is_large(part: str, times: Times) -> bool:
         if parts.kernel_in(part):
             return times[part] >= GATED_SHARE * sum(kernels_in(times).values())
-        return parts.kind_of(part) == parts.FIGURE or times[part] >= LEAST_TOTAL_NS
+        least = LEAST_TEST_NS if parts.test_in(part) else LEAST_TOTAL_NS
+        return parts.kind_of(part) == parts.FIGURE or times[part] >= least
 
     found = [p for p in now if p in before and (is_large(p, before) or is_large(p, now))]
     return sorted(found, key=lambda part: part != parts.ALL_KERNELS)

@@ -43,6 +43,9 @@ class DeviceUse:
     """The buffers that were still held at the end."""
     unreleased_bytes: int = 0
     failures: list[FailedCall] = field(default_factory=list)
+    own_choice: list[str] = field(default_factory=list)
+    """The devices that it takes when it sees all, where the gate has tried that."""
+    is_steered: bool = False
 
     def _new_failures(self, old: Self) -> list[FailedCall]:
         """A program that tunes itself tries launches that fail, and not always as many."""
@@ -53,6 +56,9 @@ class DeviceUse:
     def given_up_since(self, old: Self) -> str:
         """How the program has stopped using the device as it did. Empty if it has not."""
         said = ["it no longer launches any kernel"] if old.launches and not self.launches else []
+        if self.is_steered and self.own_choice != old.own_choice:
+            was, now = (" and ".join(use.own_choice) or "no device" for use in (old, self))
+            said.append(f"by itself it now takes {now}, was {was}")
         return "; ".join([*said, *map(str, self._new_failures(old)[:1])])
 
     def leak_since(self, old: Self) -> str:

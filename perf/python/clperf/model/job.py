@@ -61,6 +61,8 @@ class Job:
     """An older form of the manifest, whose checks of the outputs take the place of its own."""
     hold: bool = False
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
+    left_out: frozenset[str] = frozenset()
+    """Tests of a suite that are not to run."""
 
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))

@@ -1,6 +1,7 @@
-"""An application's kernels, totals and figures: cases of their own, which one run measures.
+"""An application's kernels, totals, figures and tests: cases of their own, which one run measures.
 
-A part is named as its case's setting is, such as `kernel=blur` or `total=transfers`.
+A part is named as its case's setting is, such as `kernel=blur` or `total=transfers`. The
+costs, which are building and memory, are parts of any kind of case.
 """
 
 from dataclasses import dataclass, field, fields, replace
@@ -10,16 +11,25 @@ from clperf.model.device_use import DeviceUse
 from clperf.model.results import Outcome, Result
 
 VARIANT, TYPE = "app", "any"
-KERNEL, TOTAL, FIGURE = KINDS = ("kernel", "total", "figure")
-ALL_KERNELS, ALL_TRANSFERS, MEMORY = "total=kernels", "total=transfers", "total=memory"
+KERNEL, TOTAL, FIGURE, TEST = KINDS = ("kernel", "total", "figure", "test")
+ALL_KERNELS, ALL_TRANSFERS = "total=kernels", "total=transfers"
+BUILDS, MEMORY = COSTS = ("total=builds", "total=memory")
 # A printed rate is judged as the time that so much work would take, in nanoseconds.
 RATE_TIMES_NS = 1e12
 
+Launches = dict[str, tuple[int, int]]
+"""Each kernel's launches, and their work-items."""
+
+
+def is_application(case: Case) -> bool:
+    return (case.variant, case.type) == (VARIANT, TYPE)
+
 
 def part_of(case: Case) -> str:
-    """Empty for a whole program, and any other workload."""
-    is_ours = (case.variant, case.type) == (VARIANT, TYPE)
-    return next((f"{k}={v}" for k, v in case.params if k in KINDS and v), "") if is_ours else ""
+    """Empty for a whole."""
+    if is_application(case):
+        return next((f"{k}={v}" for k, v in case.params if k in KINDS and v), "")
+    return next((setting for setting in case.settings[-1:] if setting in COSTS), "")
 
 
 def kind_of(part: str) -> str:
@@ -37,13 +47,26 @@ def kernel_in(part: str) -> str:
     return part.partition("=")[2] if kind_of(part) == KERNEL else ""
 
 
+def test_in(part: str) -> str:
+    """Empty for any other kind of part."""
+    return part.partition("=")[2] if kind_of(part) == TEST else ""
+
+
+def may_stay_unclear(case: Case) -> bool:
+    """Copying is at the mercy of the memory's other users, and a test runs only once in a run. So
+    only what these show counts, and the whole answers for the rest."""
+    return part_of(case) == ALL_TRANSFERS or bool(test_in(part_of(case)))
+
+
 def whole_of(case: Case) -> Case:
-    return replace(case, params=()) if part_of(case) else case
+    if not part_of(case):
+        return case
+    return replace(case, params=() if is_application(case) else case.params[:-1])
 
 
 def case_for(whole: Case, part: str) -> Case:
     kind, _, name = part.partition("=")
-    return replace(whole, params=((kind, name),))
+    return replace(whole, params=(*whole.params, (kind, name)))
 
 
 @dataclass(frozen=True)
@@ -57,6 +80,8 @@ class WholeResult(Result):
     """Why the device's times cannot be believed, if they cannot."""
     cold_mismatch: str = ""
     """How the outputs of the first run, which found no cache, differ from this one's."""
+    stopped_after: Launches = field(default_factory=dict)
+    """Empty unless the program was ended after its first launches."""
 
 
 def whole_in(result: Result) -> WholeResult:
@@ -88,7 +113,7 @@ def seen_as(case: Case, result: Result) -> Result:
         params=dict(case.params),
         min_ns=min(times),
         samples_ns=times,
-        device_samples_ns=times,
+        device_samples_ns=None if test_in(part) else times,
         message="",
         warnings=[],
     )

@@ -1,5 +1,6 @@
 """Where one run's time went, as the layer saw it. Field names are those of the JSON."""
 
+import math
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -100,6 +101,11 @@ class KernelProfile:
     untimed: int = 0
     """Launches whose time the driver never gave, which `device_ns` lacks."""
 
+    @property
+    def items(self) -> int:
+        """The work-items of all its launches."""
+        return sum(each.launches * math.prod(each.global_size) for each in self.geometries)
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -159,6 +165,16 @@ class Profile:
     def waits(self) -> int:
         """With the transfers that block."""
         return sum(calls.blocking for calls in self.calls.values())
+
+
+@dataclass(frozen=True)
+class HostSamples:
+    """Where a sampling profiler found the host at work."""
+
+    profiler: str
+    period_ns: float
+    stacks: dict[tuple[str, ...], int]
+    """How often each was seen. It names its functions, the outermost first."""
 
 
 @dataclass(frozen=True)

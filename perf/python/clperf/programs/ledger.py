@@ -1,11 +1,14 @@
 """Our end of the layer's ledger and journal, which all the processes of one run write."""
 
+import itertools
 import json
 import mmap
+import operator
 import os
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -33,19 +36,21 @@ class Word(IntEnum):
     DETAILED = 1
     BODIES_ONLY = 2
     TURN_ENDS_AT = 3
-    KERNEL_ROWS = 4
-    SPANS = 5
-    INSIDE_NS = 6
-    PAUSED_NS = 7
-    UNFINISHED = 8
-    WAITS_ENDED = 9
-    BODIES = 10
-    BODY_NS = 11
-    LAUNCHES_SEEN = 12
-    HELD_BUFFERS = 13
-    HELD_BYTES = 14
-    PEAK_BYTES = 15
-    FAILURES = 16
+    LAST_LAUNCH = 4
+    LAUNCHES = 5
+    KERNEL_ROWS = 6
+    SPANS = 7
+    INSIDE_NS = 8
+    PAUSED_NS = 9
+    UNFINISHED = 10
+    WAITS_ENDED = 11
+    BODIES = 12
+    BODY_NS = 13
+    LAUNCHES_SEEN = 14
+    HELD_BUFFERS = 15
+    HELD_BYTES = 16
+    PEAK_BYTES = 17
+    FAILURES = 18
 
 
 MOST_ROWS = 1 << 16
@@ -66,6 +71,25 @@ class _Row(NamedTuple):
     @classmethod
     def total(cls, rows: Iterable[Self]) -> Self:
         return cls(*map(sum, zip(*rows, strict=True)))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The counts at one moment, or what was added to them in some time."""
+
+    rows: Sequence[_Row] = ()
+    inside_ns: int = 0
+
+    def _joined(self, other: "Reading", join: Callable[[int, int], int]) -> "Reading":
+        pairs = itertools.zip_longest(self.rows, other.rows, fillvalue=_Row())
+        rows = [_Row(*map(join, *pair)) for pair in pairs]
+        return Reading(rows, join(self.inside_ns, other.inside_ns))
+
+    def plus(self, other: "Reading") -> "Reading":
+        return self._joined(other, operator.add)
+
+    def minus(self, other: "Reading") -> "Reading":
+        return self._joined(other, operator.sub)
 
 
 def as_bytes(text: str) -> bytes:
@@ -150,6 +174,13 @@ class Ledger:
         data = self._memory[_FIRST_ROW : _FIRST_ROW + count * _ROW.size]
         return [_Row(*fields[:-1]) for fields in _ROW.iter_unpack(data)]
 
+    def reading(self) -> Reading:
+        return Reading(self._rows(), self.head[Word.INSIDE_NS])
+
+    def devices(self) -> set[tuple[str, int]]:
+        """Those that kernels were launched on, each with its position in its platform."""
+        return {(as_text(e["device"]).strip(), e["position"]) for e in self.entries("row")}
+
     def clear(self) -> None:
         """Forgets the counts so far. The program must be standing still."""
         size = len(self._rows()) * _ROW.size
@@ -166,11 +197,22 @@ class Ledger:
         ]
         return DeviceUse(launches, peak, unreleased, unreleased_bytes, failures)
 
-    def profile(self, scope: Scope, total_ns: float, watched_ns: float | None = None) -> Profile:
+    def profile(
+        self,
+        scope: Scope,
+        total_ns: float,
+        watched_ns: float | None = None,
+        counts: Reading | None = None,
+    ) -> Profile:
         """`watched_ns` is the time in which calls were counted, if that is not `total_ns`."""
-        rows, named = self._rows(), defaultdict(list)
+        counts = counts or self.reading()
+        rows, named = counts.rows, defaultdict(list)
         programs = {entry["program"]: entry for entry in self.entries("program")}
-        used = [(e, rows[e["row"]]) for e in self.entries("row") if rows[e["row"]].calls]
+        used = [
+            (e, rows[e["row"]])
+            for e in self.entries("row")
+            if e["row"] < len(rows) and rows[e["row"]].calls
+        ]
         for entry, row in used:
             named[as_text(entry["kernel"])].append((entry, row))
         kernels = {name: _kernel(own, programs) for name, own in named.items()}
@@ -179,7 +221,7 @@ class Ledger:
         return Profile(
             scope,
             total_ns,
-            max((watched_ns or total_ns) - self.head[Word.INSIDE_NS], 0),
+            max((watched_ns or total_ns) - counts.inside_ns, 0),
             dict(sorted(kernels.items(), key=lambda item: -item[1].device_ns)),
             {
                 k: Calls(r.calls, r.bytes, r.host_ns, r.device_ns, r.blocking)

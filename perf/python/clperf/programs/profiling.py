@@ -31,6 +31,29 @@ def require_seen(result: Result, ledger: Ledger) -> None:
         raise ClperfError(f"cannot profile {result.case}: {layer.UNSEEN}")
 
 
+def one_trial(start: Start, job: Job) -> Result:
+    with ExitStack() as resources:
+        side = start(job, resources)
+        side.listen()
+        side.request("trial")
+        side.send("end")
+        return side.finish()
+
+
+_starts: dict[Job, Profile] = {}
+
+
+def of_start(start: Start, job: Job) -> Profile:
+    """With a single trial. Only the latest few are asked for again."""
+    if job not in _starts:
+        ledger, began = Ledger(detailed=True), time.monotonic_ns()
+        require_seen(one_trial(start, _under_layer(job, ledger)), ledger)
+        for oldest in list(_starts)[:-1]:
+            del _starts[oldest]
+        _starts[job] = ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began)
+    return _starts[job]
+
+
 def of_trial(start: Start, job: Job, scope: Scope) -> Profile:
     ledger = Ledger(detailed=True)
     ledger.head[Word.BODIES_ONLY] = scope is Scope.BODY

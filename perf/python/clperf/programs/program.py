@@ -6,20 +6,28 @@ A kind is a module of this package with a class that fills in `Program`; `kinds`
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from clperf.manifests import sources
 from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.devices import DeviceList
+from clperf.model.digests import DigestedLaunch
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
-from clperf.model.profiles import Profile, Scope
+from clperf.model.profiles import HostSamples, Profile, Scope
 from clperf.model.results import Result
+from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Workload
 from clperf.programs import profiling
 from clperf.programs.turns import Side
+
+
+def placeless(text: str) -> str:
+    """Without the folders of whole paths, which differ from one checkout to the next."""
+    return re.sub(r"(?<![\w.])/[^:=]*/", "", text)
 
 
 @dataclass(frozen=True)
@@ -65,19 +73,40 @@ class Program(Protocol):
         """
         return profiling.of_trial(self.start, job, scope)
 
-    def compiled_texts(self, job: Job) -> frozenset[str]:
-        """The sources that it builds, without comments, and their options. Empty if not known."""
-        return frozenset()
+    def first_profile(self, job: Job) -> Profile:
+        """Of a whole process, with all that it builds and allocates. Raises ClperfError."""
+        return profiling.of_start(self.start, job)
 
-    def start_afresh(self, job: Job) -> None:
+    def peak_bytes(self, job: Job, result: Result) -> int:
+        """The most device memory that the job, which gave this result, holds at once."""
+        return self.first_profile(job).use.peak_bytes
+
+    def compiled_texts(self, job: Job) -> frozenset[str]:
+        """The sources that it builds, without comments, and their options. Empty if any kernel
+        came ready-made, as from a cache that only one side would find."""
+        codes = [code for k in self.first_profile(job).kernels.values() for code in k.codes]
+        texts = {(code.options, code.source) for code in codes}
+        if not all(source for _, source in texts):
+            return frozenset()
+        return frozenset(f"{placeless(o)}\n{sources.without_layout(text)}" for o, text in texts)
+
+    def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         """Runs it once, with no cache of its own. Raises ClperfError."""
-        with ExitStack() as resources:
-            side = self.start(job, resources)
-            side.listen()
-            side.request("trial")
-            side.send("end")
-            if not (result := side.finish()).ok:
-                raise ClperfError(result.message)
+        afresh = replace(job, environment=(*job.environment, *settings))
+        if not (result := profiling.one_trial(self.start, afresh)).ok:
+            raise ClperfError(result.message)
+
+    def tests(self, job: Job) -> Tests:
+        """All of them, if it is a suite. Raises ClperfError."""
+        return {}
+
+    def digests(self, job: Job) -> list[DigestedLaunch]:
+        """Of all the launches of one run, where they can be captured. Raises ClperfError."""
+        return []
+
+    def host_samples(self, job: Job) -> HostSamples | None:
+        """Of one run, if a sampling profiler is usable."""
+        return None
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:
         """Writes one launch of a kernel as a manifest."""

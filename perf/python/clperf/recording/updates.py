@@ -8,6 +8,7 @@ from clperf.gate import oracle, run
 from clperf.gate.baseline_plan import BaselinePlan
 from clperf.gate.old_side import UNFOLLOWED, Built, NoOldCodeError
 from clperf.measure.sampler import FRESH
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.errors import Exit
 from clperf.model.file_use import FileUse
@@ -161,11 +162,13 @@ def _standing_for_all(family: list[Verdict]) -> Verdict:
     changed = [
         v for v in kernels if v.verdict is not Finding.PASS and v.reason is not Reason.MINOR_PART
     ]
-    if whole.verdict is not Finding.PASS or not changed:
+    worst = min(changed, key=lambda verdict: verdict.severity, default=whole)
+    is_fault = worst.verdict in (Finding.WRONG, Finding.BROKEN)
+    if worst is whole or not (is_fault or whole.verdict is Finding.PASS):
         return whole
-    worst = min(changed, key=lambda verdict: verdict.severity)
     finding = Finding.NEW if worst.verdict is Finding.SKIPPED else worst.verdict
-    return replace(whole, verdict=finding, ratio=worst.ratio, message=worst.message)
+    message = f"{parts.part_of(Case.parse(worst.case))}: {worst.message}"
+    return replace(whole, verdict=finding, ratio=worst.ratio, message=message, reason=worst.reason)
 
 
 def accept(plan: BaselinePlan, processes: int, *, outputs: bool = False) -> list[Exit]:

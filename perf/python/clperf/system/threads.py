@@ -3,6 +3,7 @@
 import glob
 import os
 import platform
+import signal
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -93,6 +94,12 @@ class Session:
             with suppress(OSError):
                 total += time.clock_gettime_ns(~member << 3 | 2)
         return total
+
+    def end_followers(self) -> None:
+        """Kills all but the leader."""
+        for member in set(self._members()) - {self._leader}:
+            with suppress(OSError):
+                os.kill(member, signal.SIGKILL)
 
     def comes_to_rest(self) -> bool:
         """False if a thread goes on working, or sleeps on a timer, which runs on in any pause."""

@@ -31,6 +31,7 @@ _KEYS = [
     "env",
     "fails_on",
     "figures",
+    "first_launches",
 ]
 
 
@@ -67,6 +68,8 @@ class Application:
     fails_on: str = ""
     """A regular expression for output that means that the run went wrong."""
     figures: dict[str, Figure] = field(default_factory=dict)
+    first_launches: int | None = None
+    """It is ended after so many."""
 
     def mentions(self, name: str) -> bool:
         texts = [*self.command, *self.env.values(), *(output.path for output in self.outputs)]
@@ -152,6 +155,16 @@ def _sizes(top: dict[str, Any], key: str, default: list[int]) -> list[int]:
     return parse_sizes([_text(size, key) for size in _several(top, key)]) if key in top else default
 
 
+def _first_launches(top: dict[str, Any]) -> int | None:
+    count = top.get("first_launches")
+    if count is not None and not (type(count) is int and 0 < count < 2**63):
+        raise UsageError(
+            f"first_launches is {json.dumps(count, default=str)}; give a whole number from 1 up, "
+            "or have `init --seconds N` count them"
+        )
+    return count
+
+
 def _read(path: Path, document: dict[str, Any]) -> Application:
     if any(key.strip().lower() == "source" for key in document):
         raise UsageError("give it source, for a kernel, or command, for an application; not both")
@@ -177,6 +190,7 @@ def _read(path: Path, document: dict[str, Any]) -> Application:
         [_text(pattern, "inputs") for pattern in _several(top, "inputs")],
         pattern_of(top["fails_on"], "fails_on").pattern if "fails_on" in top else "",
         _figures(top.get("figures", {})),
+        _first_launches(top),
     )
     if application.mentions("n") and "sizes" not in top:
         raise UsageError("it uses {n}, so list its values, as in sizes = [3, 9]")

@@ -29,3 +29,7 @@ def of_runs(profiles: list[Profile]) -> dict[str, list[float]]:
     runs = list(map(_of_one, profiles))
     times = {p: [run[p] for run in runs] for p in runs[0] if all(run.get(p) for run in runs)}
     return dict(sorted(times.items(), key=lambda item: -statistics.median(item[1])))
+
+
+def work_of(profile: Profile) -> parts.Launches:
+    return {name: (kernel.launches, kernel.items) for name, kernel in profile.kernels.items()}

@@ -2,32 +2,28 @@
 
 import glob
 import os
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clperf.manifests import SNAPSHOT_SUFFIX, sources
+from clperf.manifests import SNAPSHOT_SUFFIX
 from clperf.model import parts
 from clperf.model.captures import Captured, CaptureOrder
+from clperf.model.digests import DigestedLaunch
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
-from clperf.model.profiles import Profile, Scope
+from clperf.model.profiles import HostSamples, Profile, Scope
+from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
-from clperf.programs.applications import description, side
+from clperf.programs.applications import description, digests, sampling, side
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
-from clperf.programs.applications.run import Run
-from clperf.programs.program import Program
+from clperf.programs.applications.warm_up import WarmUp, warmed_up
+from clperf.programs.program import Program, placeless
 from clperf.programs.turns import Side
 from clperf.system import documents, file_kinds
-
-
-def _placeless(text: str) -> str:
-    """Without the folders of whole paths, which differ from one checkout to the next."""
-    return re.sub(r"(?<![\w.])/[^:=]*/", "", text)
 
 
 def _files_named(application: Application) -> set[Path]:
@@ -61,8 +57,8 @@ class ApplicationProgram(Program):
         if job.checked_as is None:
             return application
         old = ApplicationProgram(job.checked_as)._at_size(replace(job, checked_as=None))
-        paths = {_placeless(each.path): each.path for each in application.outputs}
-        outputs = [replace(o, path=paths.get(_placeless(o.path), o.path)) for o in old.outputs]
+        paths = {placeless(each.path): each.path for each in application.outputs}
+        outputs = [replace(o, path=paths.get(placeless(o.path), o.path)) for o in old.outputs]
         return replace(application, outputs=outputs)
 
     def sources(self) -> list[Path]:
@@ -72,6 +68,7 @@ class ApplicationProgram(Program):
         found = self._at_size(job)
         settings = [f"{name}={value}" for name, value in sorted(found.env.items())]
         work = {"the command": found.command, "[env]": settings, "inputs": found.inputs}
+        work |= {"first_launches": [str(found.first_launches)]} if found.first_launches else {}
         written = {Path(found.folder, each.path) for each in found.outputs}
         data = sorted(filter(file_kinds.is_data, _files_named(found) - written))
         patterns = {
@@ -80,12 +77,12 @@ class ApplicationProgram(Program):
         patterns |= {"fails_on": f"'{found.fails_on}'"} if found.fails_on else {}
         return Terms(
             patterns
-            | {name: " ".join(map(_placeless, words)) or "empty" for name, words in work.items()},
+            | {name: " ".join(map(placeless, words)) or "empty" for name, words in work.items()},
             {f"the input {path.name}": file_kinds.label_of(path) for path in data},
             {
                 f"the check of {name}": f"{name} {each.type}, rtol {each.rtol}, atol {each.atol}"
                 for each in found.outputs
-                for name in [_placeless(each.path)]
+                for name in [placeless(each.path)]
             },
         )
 
@@ -131,19 +128,28 @@ class ApplicationProgram(Program):
         return side.ApplicationSide(self._at_size(job), job, resources)
 
     def profile(self, job: Job, scope: Scope = Scope.BODY) -> Profile:
-        runs = side.profiles_of(self._at_size(job), job)
-        profiles = [profile.of_part(parts.part_of(job.case)) for profile in runs]
-        return min(profiles, key=lambda profile: profile.total_ns)
+        return side.profile_of(self._at_size(job), job)
 
-    def compiled_texts(self, job: Job) -> frozenset[str]:
-        kernels = side.warmed_up(self._at_size(job), job).profile.kernels.values()
-        codes = {(code.options, code.source) for kernel in kernels for code in kernel.codes}
-        return frozenset(f"{_placeless(o)}\n{sources.without_layout(text)}" for o, text in codes)
+    def _warm_up(self, job: Job) -> WarmUp:
+        return warmed_up(self._at_size(job), job)
 
-    def start_afresh(self, job: Job) -> None:
-        with closing(Run(self._at_size(job), job, Place())) as run:
+    def tests(self, job: Job) -> Tests:
+        return self._warm_up(job).tests
+
+    def first_profile(self, job: Job) -> Profile:
+        return self._warm_up(job).profile
+
+    def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
+        cold = replace(job, environment=(*job.environment, *settings))
+        with closing(self._warm_up(job).run(cold, Place())) as run:
             run.run_on()
             run.require_success()
+
+    def digests(self, job: Job) -> list[DigestedLaunch]:
+        return digests.of_run(self._warm_up(job), job)
+
+    def host_samples(self, job: Job) -> HostSamples | None:
+        return sampling.of_run(self._warm_up(job), job)
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:
         # NumPy comes with it.

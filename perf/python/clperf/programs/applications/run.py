@@ -1,5 +1,6 @@
 """One run of an application: under the layer, and writing only in a place of its own."""
 
+import math
 import os
 import re
 import select
@@ -14,8 +15,10 @@ from clperf.model.errors import ClperfError
 from clperf.model.file_use import Redirection, Tracing
 from clperf.model.job import Job
 from clperf.model.profiles import Profile, Scope
+from clperf.model.suites import START_UP, Ending, ending_as
+from clperf.model.units import listed
 from clperf.programs import kernel_caches, layer, placement
-from clperf.programs.applications import checkouts
+from clperf.programs.applications import checkouts, suites
 from clperf.programs.applications.description import STDOUT, Application
 from clperf.programs.applications.place import Place
 from clperf.programs.ledger import Ledger, Word
@@ -28,6 +31,9 @@ from clperf.system.threads import Session
 # which a machine is slow.
 TURN_NS = 4_000_000
 SHOWN_ERROR_BYTES = 2000
+# What the layer writes into the pipe of pauses after the last launch that is wanted.
+ENOUGH = b"!"
+ENDING_SECONDS = 5
 
 
 def _executable(application: Application, variables: dict[str, str]) -> Path | None:
@@ -66,6 +72,12 @@ class Run:
         self._pauses, self._turns = os.pipe(), os.pipe()
         self._open = [*self._pauses, *self._turns]
         self._paused_at: int | None = None
+        self.marks = suites.Marks(self.ledger, job.left_out)
+        self._is_at_mark, self._at_marks_ns = False, 0
+        self.ledger.head[Word.LAST_LAUNCH] = application.first_launches or 0
+        self.was_stopped = False
+        self.wrapper: Sequence[str] = ()
+        """A command that is to start the tracer."""
         self.pauses = self.refusals = 0
         """How often it stood still at a wait, and how often it would not since it last did."""
         self.code: int | None = None
@@ -83,8 +95,15 @@ class Run:
             *self.place.rules(application, self._kernel_caches().values()),
         )
         # The folder is entered under the tracer, since old code may have only the kept copy of it.
-        command = ["/usr/bin/env", "-C", application.folder, "--", *application.command]
-        return traced(replace(job, tracing=replace(tracing, redirects=rules)), command)
+        command = [
+            "/usr/bin/env",
+            "-C",
+            application.folder,
+            "--",
+            *suites.marking(application.command),
+        ]
+        job = replace(job, tracing=replace(tracing, redirects=rules))
+        return [*self.wrapper, *traced(job, command)]
 
     def _kernel_caches(self) -> dict[str, str]:
         rules = self._job.tracing.redirects if self._job.tracing else ()
@@ -110,6 +129,7 @@ class Run:
             f"CLPERF_TURNS={pipes}/{self._turns[0]}",
             # LeakSanitizer cannot work under a tracer.
             f"ASAN_OPTIONS={variables.get('ASAN_OPTIONS', '')}:detect_leaks=0",
+            *self.marks.environment(variables),
             *self._settings,
         ]
         executable = _executable(self._application, variables)
@@ -140,65 +160,96 @@ class Run:
         """Without its pauses."""
         if self._child is None:
             return 0
-        return (self._paused_at or self._child.age_ns) - self.ledger.head[Word.PAUSED_NS]
+        paused_ns = self.ledger.head[Word.PAUSED_NS] + self._at_marks_ns
+        return (self._paused_at or self._child.age_ns) - paused_ns
 
     @property
     def waits(self) -> int:
-        return self.ledger.head[Word.WAITS_ENDED]
+        return self.ledger.head[Word.WAITS_ENDED] + self.marks.count
 
-    def _go_on(self, turn_ns: int, at_most: float | None = None) -> bool:
+    def _hears(self, seconds: float) -> bytes:
+        """Empty if nothing comes in that time."""
+        poll = select.poll()
+        poll.register(self._pauses[0], select.POLLIN)
+        return os.read(self._pauses[0], 1) if poll.poll(1000 * max(seconds, 0)) else b""
+
+    def _stop(self, child: Background) -> None:
+        """The tracer is left to end by itself, since it then hands over the outputs."""
+        Session(child.pid).end_followers()
+        self._hears(ENDING_SECONDS)
+        child.close()
+        self.code, self.was_stopped = 0, True
+
+    def _go_on(self, turn_ns: int, at_most: float = math.inf) -> bool:
         """Whether it has paused. Raises HungError once it has run for longer than its timeout."""
         if self._child is None:
             self._child = self._start(turn_ns)
         elif self._paused_at is not None:
             self._allow(turn_ns)
-            os.write(self._turns[1], b".")
-        left = self._job.timeout - self.elapsed_ns / 1e9
+            if self._is_at_mark:
+                self._at_marks_ns += self._child.age_ns - self._paused_at
+            os.write(self._turns[1], b"\n")
         self._paused_at = None
-        poll = select.poll()
-        poll.register(self._pauses[0], select.POLLIN)
-        if not poll.poll(1000 * max(min(left, at_most or left), 0)):
-            if at_most and at_most < left:
+        left = self._job.timeout - self.elapsed_ns / 1e9
+        if not (sign := self._hears(min(left, at_most))):
+            if at_most < left:
                 return False
             raise process.HungError(f"it hung: it did not end within {self._job.timeout:g} s")
-        os.read(self._pauses[0], 1)
         if self._child.has_ended:
             self.code = self._child.close()
             return False
-        self._paused_at = self._child.age_ns
-        return True
+        self._paused_at, self._is_at_mark = self._child.age_ns, sign in suites.SIGNS
+        if sign == ENOUGH:
+            self._stop(self._child)
+        elif self._is_at_mark:
+            line = b"".join(iter(lambda: os.read(self._pauses[0], 1), b"\n"))
+            self.marks.take(sign, line, self.elapsed_ns)
+        return self.code is None
 
     def take_turn(self) -> None:
-        """Until it ends, or waits for the device with all of its threads at rest."""
+        """Until it ends, or waits for the device or between two tests, with all at rest."""
         turn_ns = TURN_NS
         while self._go_on(turn_ns):
-            if self._session.comes_to_rest():
+            if not self.ledger.head[Word.UNFINISHED] and self._session.comes_to_rest():
                 self.pauses += self.waits > 0
                 self.refusals = 0
                 return
             self.refusals += 1
-            turn_ns *= 2
+            turn_ns = TURN_NS if self._is_at_mark else 2 * turn_ns
 
     def run_on(self, seconds: float | None = None) -> None:
         """To its end, or for this long."""
-        while self._go_on(0, seconds):
+        ends = time.monotonic() + (seconds or math.inf)
+        while self._go_on(0, max(ends - time.monotonic(), 0)):
             pass
 
     def printed(self) -> str:
         streams = (self.place.folder / name for name in (STDOUT, "stderr"))
         return "\n".join(path.read_text(errors="replace") for path in streams)
 
-    def require_success(self) -> None:
+    def require_success(self, *, but_for_tests: bool = False) -> None:
         self.place.require_room()
         if (pattern := self._application.fails_on) and not self.code:
             for line in (line for line in self.printed().splitlines() if re.search(pattern, line)):
                 raise ClperfError(f"it printed what fails_on matches: {line[:SHOWN_ERROR_BYTES]}")
+        failed = ending_as(Ending.FAILED, self.marks.tests)
+        if failed and not but_for_tests:
+            complaint = self.marks.tests[failed[0]].complaint
+            raise ClperfError(
+                f"{listed(failed)} passed in one run, and not in another: {complaint}"
+            )
         if self.code:
             said = _tail(self.place.folder / "stderr") or _tail(self.place.folder / STDOUT)
             said = said.removeprefix("/usr/bin/env: ")
-            raise ClperfError(f"it {process.describe_exit(self.code)}{': ' * bool(said)}{said}")
+            ended = ": ".join(filter(None, [f"it {process.describe_exit(self.code)}", said]))
+            self.marks.require_finished(ended)
+            if not failed:
+                raise ClperfError(ended)
 
-    def profile(self) -> Profile:
+    def profile(self, test: str = "") -> Profile:
+        if test or (START_UP in self._job.left_out and self.marks.tests):
+            own = self.marks.stretches[test or suites.ALL_TESTS]
+            return self.ledger.profile(Scope.PROGRAM, own.time_ns, counts=own.counts)
         return self.ledger.profile(Scope.PROGRAM, self.elapsed_ns)
 
     def close(self) -> None:

@@ -1,97 +1,51 @@
 """An application as a side. A trial is a whole run, which can be made in turns with another's."""
 
-import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from clperf.model import parts
 from clperf.model.errors import ClperfError
-from clperf.model.file_use import Tracing
 from clperf.model.job import Job
 from clperf.model.outputs import Checked
 from clperf.model.profiles import Profile
 from clperf.model.results import Outcome, Result
+from clperf.model.suites import Ending, ending_as
+from clperf.model.units import listed
 from clperf.programs import layer, placement, profiling
-from clperf.programs.applications import checkouts, outputs, part_times
+from clperf.programs.applications import outputs, part_times, suites
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
 from clperf.programs.applications.run import Run
+from clperf.programs.applications.warm_up import WarmUp, key_of, warmed_up
 from clperf.programs.ledger import Ledger
-from clperf.programs.tracing import read_log
 from clperf.programs.turns import Headway, Progression, Side
-from clperf.system.files import MemoryFile
 
 SETTLED_RUNS = 3
 # With fewer pauses than this, the two sides do not meet the same spells of noise.
 FEWEST_PAUSES = 3
 
 
-@dataclass(frozen=True)
-class _WarmUp:
-    place: Place
-    """With the caches that the program keeps for itself. Every timed run starts from a copy."""
-    log: MemoryFile
-    outputs: tempfile.TemporaryDirectory[str]
-    """Copies of those that it wrote."""
-    profile: Profile
-    """It may be the only run that builds from source."""
+_profiled: dict[object, list[Run]] = {}
 
 
-_warm_ups: dict[object, _WarmUp] = {}
-
-
-def _key(application: Application, job: Job) -> object:
-    redirects = job.tracing.redirects if job.tracing else ()
-    return repr(application), redirects, job.environment, job.device.index, job.threads
-
-
-def _leaving(job: Job, folder: Path) -> Job:
-    return replace(job, leaves_outputs_in=folder, expected_outputs=None)
-
-
-def warmed_up(application: Application, job: Job) -> _WarmUp:
-    """A first run compiles kernels and fills caches, so it is never timed."""
-    tracing = job.tracing or Tracing()
-    if (key := _key(application, job)) not in _warm_ups:
-        checkouts.build(application)
-        place, log = Place(), MemoryFile()
-        logged = replace(job, tracing=replace(tracing, log=log.path))
-        with closing(Run(application, logged, place, Ledger(detailed=True))) as run:
-            run.run_on()
-            run.require_success()
-        if not run.ledger.was_opened and _loads_opencl(log):
-            raise ClperfError(f"it loads OpenCL, but {layer.UNSEEN}")
-        kept = tempfile.TemporaryDirectory(prefix="clperf-cold-")
-        outputs.check(application, place, _leaving(job, Path(kept.name)))
-        place.remove_outputs()
-        _warm_ups[key] = _WarmUp(place, log, kept, run.profile())
-    return _warm_ups[key]
-
-
-def _loads_opencl(log: MemoryFile) -> bool:
-    """A library may link the loader and never call it, but a driver is loaded only to be used."""
-    return any(path.endswith(".icd") for path in read_log(log.path)["read"])
-
-
-_profiles: dict[object, list[Profile]] = {}
-
-
-def _profile_once(application: Application, job: Job) -> Profile:
-    place = Place(warmed_up(application, job).place)
-    with closing(Run(application, job, place, Ledger(detailed=True))) as run:
+def _profile_once(warm_up: WarmUp, job: Job) -> Run:
+    with closing(warm_up.run(job, Place(warm_up.place), Ledger(detailed=True))) as run:
         run.run_on()
         run.require_success()
+    run.place.remove()
     if not run.ledger.was_opened:
         raise ClperfError(layer.UNSEEN)
-    return run.profile().with_sources_of(warmed_up(application, job).profile)
+    return run
 
 
-def profiles_of(application: Application, job: Job) -> list[Profile]:
-    """They serve the cases of all its kernels."""
-    if (key := _key(application, job)) not in _profiles:
-        _profiles[key] = [_profile_once(application, job) for _ in range(profiling.PROCESSES)]
-    return _profiles[key]
+def profile_of(application: Application, job: Job) -> Profile:
+    """The same runs serve the cases of all its parts."""
+    warm_up, part = warmed_up(application, job), parts.part_of(job.case)
+    if (key := (key_of(application, job), job.left_out)) not in _profiled:
+        _profiled[key] = [_profile_once(warm_up, job) for _ in range(profiling.PROCESSES)]
+    profiles = (run.profile(parts.test_in(part)).of_part(part) for run in _profiled[key])
+    return min(profiles, key=lambda each: each.total_ns).with_sources_of(warm_up.profile)
 
 
 def _why_whole(run: Run) -> str:
@@ -114,7 +68,9 @@ class ApplicationSide(Side):
         self.state: Progression | None = Progression.READY
         self._run: Run | None = None
         self._profiles: list[Profile] = []
-        self._figures: dict[str, list[float]] = {}
+        self._reported: dict[str, list[float]] = {}
+        """The times of its figures and tests."""
+        self._was_stopped = False
         self._note, self._checked, self._cold_mismatch = "", outputs.Check(), ""
         try:
             self._warm_up = warmed_up(application, job)
@@ -143,7 +99,7 @@ class ApplicationSide(Side):
             except ClperfError as error:
                 self._fail(Outcome.BROKEN, str(error))
                 return
-            self._run = Run(self._application, self._job, place)
+            self._run = self._warm_up.run(self._job, place)
             self._resources.callback(self._run.close)
         run = self._run
         try:
@@ -164,10 +120,8 @@ class ApplicationSide(Side):
         run.require_success()
         profile, device = run.profile(), self._job.device
         if profile.devices and device.name.strip() not in profile.devices:
-            raise ClperfError(
-                f"its kernels ran on {' and '.join(profile.devices)}, not on {device.name}; "
-                "a program chooses its own device, so name that one with --device"
-            )
+            used = " and ".join(profile.devices)
+            raise ClperfError(f"this time its kernels ran on {used}, not on {device.name}")
         self._checked = outputs.check(self._application, run.place, self._job)
         if self._checked.mismatch:
             wrong = Result.failed(self._case, Outcome.WRONG, self._checked.mismatch)
@@ -181,7 +135,11 @@ class ApplicationSide(Side):
             self._cold_mismatch = outputs.check(self._application, run.place, as_cold).mismatch
         for name, figure in self._application.figures.items():
             time = figure.time_in(name, run.printed())
-            self._figures.setdefault(f"{parts.FIGURE}={name}", []).append(time)
+            self._reported.setdefault(f"{parts.FIGURE}={name}", []).append(time)
+        for name, test in run.marks.tests.items():
+            if test.is_case:
+                self._reported.setdefault(f"{parts.TEST}={name}", []).append(test.time_ns)
+        self._was_stopped = run.was_stopped
         self._profiles.append(profile)
         settled = len(self._profiles) >= SETTLED_RUNS
         self.state = Progression.SETTLED if settled else Progression.DONE
@@ -192,31 +150,41 @@ class ApplicationSide(Side):
     def listen(self) -> None:
         """Nor does it answer."""
 
+    def _warnings(self, last: Profile) -> list[str]:
+        first, untimed = self._warm_up, [name for name, k in last.kernels.items() if k.untimed]
+        said = [f"the driver gave no time for some launches of {name}" for name in untimed]
+        said += [f"calls of {name} on a second platform are not counted" for name in last.unseen]
+        if first.steering:
+            own = " and ".join(first.own_choice) or "no device"
+            said.append(f"by itself it takes {own}, so it was shown only {self._job.device.name}")
+        if failed := ending_as(Ending.FAILED, first.tests):
+            said.append(f"tests that fail are left out: {listed(failed)}")
+        if not first.tests:
+            said.append(suites.why_unseen(self._application.command))
+        return list(filter(None, [*said, part_times.why_blind(last)]))
+
     def _timed(self) -> Result:
         profiles, last, figures = self._profiles, self._profiles[-1], self._application.figures
-        untimed = [name for name, kernel in last.kernels.items() if kernel.untimed]
-        warnings = [f"the driver gave no time for some launches of {name}" for name in untimed]
-        warnings += [
-            f"calls of {name} on a second platform are not counted" for name in last.unseen
-        ]
-        blind = part_times.why_blind(last)
-        warnings += filter(None, [blind])
-        seen = last.processes > 0
+        first, checked = self._warm_up, self._checked.checked
+        if checked is Checked.NONE and ending_as(Ending.PASSED, first.tests):
+            checked = Checked.HOST
+        unseen = "" if last.processes else "it makes no OpenCL call, so it is timed as a whole"
         return replace(
             parts.WholeResult.timed(self._case, [profile.total_ns for profile in profiles]),
             items=0,
-            message=self._note or "it makes no OpenCL call, so it is timed as a whole" * (not seen),
-            warnings=warnings,
+            message=self._note or unseen,
+            warnings=self._warnings(last),
             threads=placement.threads_of(self._job),
             process_per_trial=True,
-            verified=self._checked.checked is not Checked.NONE,
-            checked=self._checked.checked,
+            verified=checked is not Checked.NONE,
+            checked=checked,
             outputs=self._checked.listed,
-            parts=self._figures | part_times.of_runs(profiles),
+            parts=self._reported | part_times.of_runs(profiles),
             rates={f"{parts.FIGURE}={name}": f.unit for name, f in figures.items() if f.is_rate},
-            use=last.use,
-            blind=blind,
+            use=replace(last.use, own_choice=first.own_choice, is_steered=bool(first.steering)),
+            blind=part_times.why_blind(last),
             cold_mismatch=self._cold_mismatch,
+            stopped_after=part_times.work_of(last) if self._was_stopped else {},
         )
 
     def finish(self) -> Result:

@@ -1,0 +1,81 @@
+"""The tests of a pytest or CTest suite as cases."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from sample_application import checked, kernels, record, sample
+
+from support import perf, run
+
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
+TESTS = """
+import subprocess
+import pytest
+
+def passes(count):
+    return subprocess.run(["./sample", "passes", str(count)], capture_output=True).stdout
+
+def test_few(): assert passes(2) == b"first: 2\\n"
+def test_many(): assert passes(8) == b"first: 8\\n"
+def test_host(): assert True
+def test_never_passed(): assert False
+"""
+
+
+def findings(found):
+    return {part.rpartition("::")[2]: v["verdict"] for part, v in found.items()}
+
+
+def test_pytest_with_tests_that_come_go_and_fail(monkeypatch):
+    sample()
+    Path("test_it.py").write_text(TESTS)
+    said = perf(
+        "init", "-o", "app.toml", "-f", "--", sys.executable, "-m", "pytest", "-x", "test_it.py"
+    ).stdout
+    assert "2 of its 4 tests" in said and "test_never_passed" in said
+    record()
+
+    added = "def test_added(): passes(400)\ndef test_added_on_host(): import time; time.sleep(1)\n"
+    Path("test_it.py").write_text(TESTS + added)
+    found = checked(code=0)
+    assert found[""]["checked"] == "host" and found["total=kernels"]["ratio"]
+    named = findings(found)
+    assert (named["test_added"], named["test_never_passed"]) == ("new", "skipped")
+    assert "test_many" in named and not {"test_host", "test_added_on_host"} & named.keys()
+
+    edited = TESTS.replace("def test_few", "@pytest.mark.skip\ndef test_few")
+    Path("test_it.py").write_text(edited.replace("assert True", "assert 1 == 2"))
+    found = checked(code=3)
+    assert [findings(found)[test] for test in ("test_few", "test_host")] == ["broken", "wrong"]
+    assert "1 == 2" in found["test=test_it.py::test_host"]["message"]
+
+
+CMAKE = """
+cmake_minimum_required(VERSION 3.25)
+project(sample NONE)
+enable_testing()
+add_test(NAME "few (c++)" COMMAND ./sample passes 1 WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+add_test(NAME many COMMAND ./sample passes 40 WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+add_test(NAME host COMMAND true)
+"""
+
+
+def configure(text):
+    Path("CMakeLists.txt").write_text(text)
+    run("cmake", "-B", "made")
+
+
+def test_ctest_with_a_slower_test_and_a_lost_one():
+    sample('command = ["ctest", "--test-dir", "made", "-j", "2"]')
+    configure(CMAKE)
+    record()
+    kernels("WORK(100)", "WORK(4000)")
+    configure(CMAKE + 'set_tests_properties("few (c++)" PROPERTIES DISABLED ON)')
+    found = checked(code=4)
+    assert [found[f"test={name}"]["verdict"] for name in ("many", "few (c++)")] == [
+        "slower",
+        "broken",
+    ]
+    assert found["test=many"]["causes"][0]["subject"] == "add" and "test=host" not in found
