@@ -43,6 +43,8 @@ class Job:
     threads: int = 0
     cold: bool = False
     seed: int = 1
+    fresh_seed: int = 0
+    """Unless 0, each trial gets inputs that its process has not met before, drawn from this."""
     tune: tuple[tuple[str, int], ...] = ()
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""

@@ -43,10 +43,12 @@ class Listed:
     atol: float = 0.0
     type: str = ""
     """Of the elements of a file that holds nothing else."""
+    by_value: bool | None = None
+    """True if a tolerance of 0 is given, so that only the values have to be equal."""
 
     @property
     def exact(self) -> bool:
-        return not (self.rtol or self.atol)
+        return not (self.rtol or self.atol or self.by_value)
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,9 @@ def _output(given: object, top: dict[str, Any]) -> Listed:
     if kind and kind not in RAW_TYPES:
         raise UsageError(f'type is "{kind}"; {toml_files.suggestion(kind, RAW_TYPES)}')
     path = STDOUT if path.strip().lower() == STDOUT else path
-    return Listed(path, _tolerance(table, "rtol"), _tolerance(table, "atol"), kind)
+    rtol, atol = _tolerance(table, "rtol"), _tolerance(table, "atol")
+    by_value = bool(table.keys() & {"rtol", "atol"}) and not (rtol or atol)
+    return Listed(path, rtol, atol, kind, by_value or None)
 
 
 def _environment(table: object) -> dict[str, str]:
