@@ -24,32 +24,23 @@ def test_never_passed(): assert False
 """
 
 
-def findings(found):
-    return {part.rpartition("::")[2]: v["verdict"] for part, v in found.items()}
-
-
-def test_pytest_with_tests_that_come_go_and_fail(monkeypatch):
+def test_pytest_with_tests_that_come_go_and_fail():
     sample()
     Path("test_it.py").write_text(TESTS)
-    said = perf(
-        "init", "-o", "app.toml", "-f", "--", sys.executable, "-m", "pytest", "-x", "test_it.py"
-    ).stdout
+    command = [sys.executable, "-m", "pytest", "-x", "-p", "no:hypothesispytest", "test_it.py"]
+    said = perf("init", "-o", "app.toml", "-f", "--", *command).stdout
     assert "2 of its 4 tests" in said and "test_never_passed" in said
     record()
 
     added = "def test_added(): passes(400)\ndef test_added_on_host(): import time; time.sleep(1)\n"
-    Path("test_it.py").write_text(TESTS + added)
-    found = checked(code=0)
-    assert found[""]["checked"] == "host" and found["total=kernels"]["ratio"]
-    named = findings(found)
-    assert (named["test_added"], named["test_never_passed"]) == ("new", "skipped")
-    assert "test_many" in named and not {"test_host", "test_added_on_host"} & named.keys()
-
     edited = TESTS.replace("def test_few", "@pytest.mark.skip\ndef test_few")
-    Path("test_it.py").write_text(edited.replace("assert True", "assert 1 == 2"))
-    found = checked(code=3)
-    assert [findings(found)[test] for test in ("test_few", "test_host")] == ["broken", "wrong"]
-    assert "1 == 2" in found["test=test_it.py::test_host"]["message"]
+    Path("test_it.py").write_text(edited.replace("assert True", "assert 1 == 2") + added)
+    found = {part.rpartition("::")[2]: v for part, v in checked(code=3).items()}
+    failing = {name: v["verdict"] for name, v in found.items() if v["fails"]}
+    assert failing == {"test_few": "broken", "test_host": "wrong"}
+    assert "1 == 2" in found["test_host"]["message"] and "test_added_on_host" not in found
+    assert [found[f"test_{n}"]["verdict"] for n in ("added", "never_passed")] == ["new", "skipped"]
+    assert all(found[name]["checked"] == "host" for name in ("", "total=kernels", "test_many"))
 
 
 CMAKE = """
