@@ -121,7 +121,8 @@ cl_int set_shared_argument(cl_kernel kernel, cl_uint index, const void* pointer)
 
 cl_int set_execution_info(cl_kernel kernel, cl_kernel_exec_info what, std::size_t bytes,
                           const void* value) {
-  if (what == CL_KERNEL_EXEC_INFO_SVM_PTRS && bytes > 0) {
+  constexpr cl_kernel_exec_info usm_pointers = 0x4203;  // CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL
+  if ((what == CL_KERNEL_EXEC_INFO_SVM_PTRS || what == usm_pointers) && bytes > 0) {
     const std::lock_guard lock(tables);
     lasting<settings_by_kernel>()[kernel].reaches_shared = true;
   }

@@ -84,6 +84,28 @@ cl_int fill_shared(cl_command_queue queue, void* to, const void* pattern, std::s
   });
 }
 
+cl_int set_shared(cl_command_queue queue, void* to, cl_int value, std::size_t bytes, cl_uint count,
+                  const cl_event* after, cl_event* event) {
+  return enqueue(fills, bytes, false, queue, event, [&](cl_event* place) {
+    return theirs<set_shared>.load()(queue, to, value, bytes, count, after, place);
+  });
+}
+
+cl_int migrate_shared(cl_command_queue queue, const void* memory, std::size_t bytes,
+                      cl_mem_migration_flags flags, cl_uint count, const cl_event* after,
+                      cl_event* event) {
+  return enqueue(copies, bytes, false, queue, event, [&](cl_event* place) {
+    return theirs<migrate_shared>.load()(queue, memory, bytes, flags, count, after, place);
+  });
+}
+
+// It is no device memory, so it does not count towards the peak.
+void* allocate_on_host(cl_context context, const void* properties, std::size_t bytes,
+                       cl_uint alignment, cl_int* status) {
+  const counted_call call(allocations, bytes);
+  return theirs<allocate_on_host>.load()(context, properties, bytes, alignment, status);
+}
+
 template <bool OnDeviceAlone>
 void* allocate_shared(cl_context context, cl_device_id device, const void* properties,
                       std::size_t bytes, cl_uint alignment, cl_int* status) {
@@ -123,6 +145,9 @@ void* function_of(cl_platform_id platform, const char* name) {
       {"clEnqueueCommandBufferKHR", standing_in_for<replay_commands>},
       {"clEnqueueMemcpyINTEL", standing_in_for<copy_shared>},
       {"clEnqueueMemFillINTEL", standing_in_for<fill_shared>},
+      {"clEnqueueMemsetINTEL", standing_in_for<set_shared>},
+      {"clEnqueueMigrateMemINTEL", standing_in_for<migrate_shared>},
+      {"clHostMemAllocINTEL", standing_in_for<allocate_on_host>},
       {"clDeviceMemAllocINTEL", standing_in_for<allocate_shared<true>>},
       {"clSharedMemAllocINTEL", standing_in_for<allocate_shared<false>>},
       {"clSetKernelArgMemPointerINTEL", standing_in_for<set_pointer_argument>},
