@@ -43,6 +43,8 @@ class Job:
     threads: int = 0
     cold: bool = False
     seed: int = 1
+    fresh_seed: int = 0
+    """Unless 0, each trial gets inputs that its process has not met before, drawn from this."""
     tune: tuple[tuple[str, int], ...] = ()
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""
@@ -61,6 +63,8 @@ class Job:
     """An older form of the manifest, whose checks of the outputs take the place of its own."""
     hold: bool = False
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
+    left_out: frozenset[str] = frozenset()
+    """Tests of a suite that are not to run."""
 
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))
