@@ -148,6 +148,8 @@ class Verdict:
     """Of each process of the candidate."""
     baseline: str = ""
     """The id of the recording."""
+    baseline_commit: str = ""
+    """The commit of the old code, where that is known."""
     setup: str = ""
     verified: bool = True
     known: str = ""
