@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clperf.manifests.cl_types import ClType
+from clperf.manifests.keys import at
 from clperf.model.errors import UsageError
+from clperf.system import picture_files
 
 # Each with its value in CL/cl.h. A kind has the length of its shape too.
 KINDS = {
@@ -40,6 +42,8 @@ ADDRESSING = {
     **{"repeat": 0x1133, "mirrored_repeat": 0x1134},
 }
 FILTERS = {"nearest": 0x1140, "linear": 0x1141}
+# The shares of red, green and blue in grey, by ITU-R BT.601, in units of 2^-16.
+LUMA = np.array([19595, 38470, 7471])
 
 
 def pixel_type(order: str, channel: str) -> ClType:
@@ -54,19 +58,17 @@ def full_scale(channel: str) -> int | None:
 
 def read_picture(path: Path, rows: int, columns: int, channels: str) -> NDArray[Any]:
     """As 8 or 16 bits a channel, repeated or cut to the size that is asked for."""
-    from PIL import Image
-
     try:
-        with Image.open(path) as picture:
-            if picture.mode.startswith("I"):
-                grey = np.asarray(picture).astype(np.uint16)
-                planes = {**dict.fromkeys("LRGB", grey), "A": np.full_like(grey, 65535)}
-            else:
-                colours = np.moveaxis(np.asarray(picture.convert("RGBA")), -1, 0)
-                planes = dict(zip("RGBA", colours, strict=True))
-                planes["L"] = np.asarray(picture.convert("L"))
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        reason = getattr(error, "strerror", None) or "it is not a whole PNG file"
-        raise UsageError(f"cannot read {path}: {reason}") from None
+        if not picture_files.is_picture(path):
+            raise UsageError(f"cannot read {path}: it is not a whole PNG file")
+        with at(path):
+            stored = np.moveaxis(picture_files.frames(path)[0], -1, 0)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    colours = stored[:3] if len(stored) >= 3 else stored[[0, 0, 0]]
+    opaque = np.full_like(stored[0], np.iinfo(stored.dtype).max)
+    planes = dict(zip("RGB", colours, strict=True))
+    planes["A"] = stored[-1] if len(stored) in (2, 4) else opaque
+    planes["L"] = ((np.tensordot(LUMA, colours, 1) + 2**15) >> 16).astype(stored.dtype)
     pixels = np.stack([planes[channel] for channel in channels], axis=-1)
     return pixels.take(range(rows), 0, mode="wrap").take(range(columns), 1, mode="wrap")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf.system import cache_parts, files
+from clperf.system import cache_parts, files, picture_files
 
 LONGEST_SIDE, GAP = 1024, 8
 
@@ -30,8 +30,6 @@ def _errors(expected: NDArray[Any], found: NDArray[Any], step: int) -> NDArray[A
 
 def draw_difference(expected: NDArray[Any], found: NDArray[Any], subject: str) -> str:
     """Both are rows of pixels of channels. Returns a sentence that says where the picture is."""
-    from PIL import Image, PngImagePlugin
-
     step = math.ceil(max(expected.shape[:2]) / LONGEST_SIDE)
     with np.errstate(all="ignore"):
         sides = [side[::step, ::step].astype(np.float64) for side in (expected, found)]
@@ -45,9 +43,8 @@ def draw_difference(expected: NDArray[Any], found: NDArray[Any], subject: str) -
     path: Path = files.cache_folder() / "pictures" / f"{files.slug(subject)[:200]}.png"
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        mark = PngImagePlugin.PngInfo()
-        mark.add_text("Title", cache_parts.PICTURE_MARK)
-        Image.fromarray(np.rint(255 * joined).astype(np.uint8)).save(path, pnginfo=mark)
+        colours = np.rint(255 * joined).astype(np.uint8)
+        picture_files.write_png(path, colours, cache_parts.PICTURE_MARK)
     except OSError as error:
         return f"a picture of it could not be written to {path}: {error.strerror}"
     return f"{path} shows the expected image, this one and their difference"

@@ -1,5 +1,7 @@
 """Outputs that no formula describes, so that the old code is their oracle."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -21,6 +23,17 @@ def settle_check(record: object, *, ran: bool) -> None:
         fields["checked"] = Checked.NONE
 
 
+TOO_WIDE = "within its tolerance of a constant"
+
+
+def is_too_wide(least: float, most: float, rtol: float, atol: float) -> bool:
+    """Whether one constant passes for all the values in this range. Where they are one value, that
+    is so if 0 passes."""
+    if least == most:
+        return 0 < abs(most) <= atol + rtol * abs(most) < math.inf
+    return most - least <= 2 * atol + rtol * (abs(least) + abs(most)) < math.inf
+
+
 @dataclass(frozen=True)
 class Output:
     """One that is to match the reference's."""
@@ -31,11 +44,20 @@ class Output:
     exact: bool = True
     """False if it has a tolerance."""
     blank: str = ""
-    """Why it checks nothing, if it does not: "untouched", "constant" or "all NaN"."""
+    """Why it checks nothing, if it does not, such as "untouched" or "constant"."""
     picture: list[int] = field(default_factory=list)
     """For an image: its height, its width and its channels."""
     scalar: str = ""
     """For an image: NumPy's code for the type of a channel."""
+    constant: bool | None = None
+    """True if all that was written to it is one value, as by a kernel that fills."""
+
+
+def counterparts(new: Sequence[Output], old: Sequence[Output]) -> list[int | None]:
+    """For each new output, the number of the old. Those that were renamed pair up in order."""
+    numbers = {output.name: number for number, output in enumerate(old)}
+    spare = (numbers[name] for name in numbers if all(name != output.name for output in new))
+    return [numbers[each.name] if each.name in numbers else next(spare, None) for each in new]
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,29 @@
 """Says how two files that are not the same bytes differ, or that it is within their tolerance."""
 
+import hashlib
 import itertools
 import math
 import re
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clperf.model.errors import UsageError
+from clperf.model.outputs import is_too_wide
 from clperf.programs.applications.description import RAW_TYPES, Listed
+from clperf.system import picture_files
 
 Arrays = dict[str, NDArray[Any]]
 
 CHUNK = 1 << 20
 _RAW = dict(zip(RAW_TYPES, ["f2", "f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4"], strict=True))
 _NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+
+# Every run writes its outputs again, and mostly the same bytes.
+_too_wide: dict[tuple[Listed, bytes], bool] = {}
 
 
 def _numpy_arrays(path: Path) -> Arrays:
@@ -26,28 +32,42 @@ def _numpy_arrays(path: Path) -> Arrays:
 
 
 def _pixels(path: Path) -> Arrays:
-    from PIL import Image, ImageSequence
-
-    with Image.open(path) as image:
-        frames = [
-            np.asarray(frame.convert("RGBA") if frame.mode == "P" else frame)
-            for frame in ImageSequence.Iterator(image)
-        ]
-    return {"": frames[0] if len(frames) == 1 else np.stack(frames)}
+    first, *others = (
+        frame[..., 0] if frame.shape[-1] == 1 else frame for frame in picture_files.frames(path)
+    )
+    return {"": first} | {f"frame {number}": each for number, each in enumerate(others, start=2)}
 
 
 def _decoded(listed: Listed, path: Path) -> Arrays | None:
-    """By what the file holds, since the reference's copy has no suffix."""
-    readers: list[Callable[[Path], Arrays]] = [_numpy_arrays, _pixels]
-    if listed.type:
-        readers = [lambda path: {"": np.memmap(path, _RAW[listed.type], "r")}]
-    for read in readers:
+    """By what the file holds, since the reference's copy has no suffix. Raises UsageError for a
+    picture that cannot be read whole."""
+    is_named_so = listed.path.lower().endswith(picture_files.WITHOUT_A_MARK)
+    if not listed.type and (is_named_so or picture_files.is_picture(path)):
+        return _pixels(path)
+    try:
+        if listed.type:
+            return {"": np.memmap(path, _RAW[listed.type], "r")}
+        arrays = _numpy_arrays(path)
+    except (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile):
+        return None
+    return arrays if all(a.dtype.kind in "biufc" for a in arrays.values()) else None
+
+
+def accepts_a_constant(listed: Listed, path: Path) -> bool:
+    """Whether the tolerance is so wide that comparing with this file checks nothing."""
+    with path.open("rb") as file:
+        key = listed, hashlib.file_digest(file, "sha256").digest()
+    if key not in _too_wide:
         try:
-            arrays = read(path)
-        except (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile):
-            continue
-        return arrays if all(a.dtype.kind in "biufc" for a in arrays.values()) else None
-    return None
+            arrays = [a for a in (_decoded(listed, path) or {}).values() if a.size]
+        except UsageError:
+            arrays = []
+        _too_wide[key] = bool(arrays) and all(
+            a.dtype.kind != "c"
+            and is_too_wide(float(a.min()), float(a.max()), listed.rtol, listed.atol)
+            for a in arrays
+        )
+    return _too_wide[key]
 
 
 def _between_arrays(listed: Listed, found: NDArray[Any], expected: NDArray[Any]) -> str:
@@ -118,14 +138,17 @@ def _between_bytes(found: Path, expected: Path) -> str:
 
 def between(listed: Listed, found: Path, expected: Path) -> str:
     """Empty if they agree."""
-    now, before = _decoded(listed, found), _decoded(listed, expected)
+    try:
+        now, before = _decoded(listed, found), _decoded(listed, expected)
+    except UsageError as error:
+        return f"its bytes differ, and {error}"
     if now is not None and before is not None:
         if now.keys() != before.keys():
             return f"it holds the arrays {', '.join(now)}, and held {', '.join(before)}"
         for name in now:
             if difference := _between_arrays(listed, now[name], before[name]):
                 return f"in {name}, {difference}" if name else difference
-        hint = "its values are the same, but its bytes are not; an atol would compare the values"
+        hint = "its values are the same, but its bytes are not; atol = 0 would compare the values"
         return hint if listed.exact else ""
     if _is_text(found) and _is_text(expected):
         return _between_texts(listed, found, expected)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clperf.model.job import Job
-from clperf.model.outputs import Checked, Output
+from clperf.model.outputs import TOO_WIDE, Checked, Output
 from clperf.programs.applications.description import Application, Listed
 from clperf.programs.applications.place import Place
 from clperf.system import files
@@ -40,6 +40,16 @@ def _difference(listed: Listed, found: Path, expected: Path) -> str:
     return between(listed, found, expected)
 
 
+def _why_blank(listed: Listed, found: Path) -> str:
+    if not found.stat().st_size:
+        return "empty"
+    if not (listed.rtol or listed.atol):
+        return ""
+    from clperf.programs.applications.differences import accepts_a_constant
+
+    return TOO_WIDE if accepts_a_constant(listed, found) else ""
+
+
 def check(application: Application, place: Place, job: Job) -> Check:
     outputs, mismatches, compared = [], [], 0
     for number, listed in enumerate(application.outputs):
@@ -50,7 +60,7 @@ def check(application: Application, place: Place, job: Job) -> Check:
         if not found.is_file():
             mismatches.append(f"it did not write its output {listed.path}")
             continue
-        blank = "" if found.stat().st_size else "empty"
+        blank = _why_blank(listed, found)
         outputs.append(Output(listed.path, "a file", listed.exact, blank))
         if job.leaves_outputs_in:
             with files.writing(job.leaves_outputs_in):
