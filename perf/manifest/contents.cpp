@@ -93,10 +93,10 @@ void with_integer(element_type type, const Function& function) {
 
 }  // namespace
 
-void load_initial(const planned_buffer& planned, const any_buffer& buffer) {
+void load_contents(const std::string& path, const any_buffer& buffer) {
+  const std::size_t bytes = buffer.type().bytes;
   buffer.write_ranges([&](void* elements, std::size_t begin, std::size_t end) {
-    read_part(planned.initial, begin * planned.type.bytes, elements,
-              (end - begin) * planned.type.bytes);
+    read_part(path, begin * bytes, elements, (end - begin) * bytes);
   });
 }
 

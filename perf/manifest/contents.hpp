@@ -6,7 +6,7 @@
 
 namespace clperf {
 
-void load_initial(const planned_buffer& planned, const any_buffer& buffer);
+void load_contents(const std::string& path, const any_buffer& buffer);
 
 /// These throw `wrong_result` at the first bad element.
 void check_output(const planned_buffer& planned, const any_buffer& buffer);

@@ -30,6 +30,15 @@ bool has_fences(const state& state, const plan& planned) {
   return !planned.overruns.empty() && state.device().type == "cpu";
 }
 
+void give_contents(state& state, const planned_buffer& planned, const any_buffer& buffer) {
+  load_contents(planned.initial, buffer);
+  if (!planned.fresh.empty()) {
+    state.renew(buffer, [files = planned.fresh, buffer](std::uint64_t seed) {
+      load_contents(files[seed % files.size()], buffer);
+    });
+  }
+}
+
 case_buffers make_buffers(state& state, const plan& whole) {
   case_buffers buffers;
   for (const planned_buffer& planned : whole.buffers) {
@@ -42,11 +51,11 @@ case_buffers make_buffers(state& state, const plan& whole) {
       state.poison_before_last_trial(made);
     } else if (planned.restored) {
       const any_buffer original = state.temporary(planned.type, planned.scalars);
-      load_initial(planned, original);
+      give_contents(state, planned, original);
       buffers.originals[planned.name] = original;
       state.before_each_trial([=] { made.storage().copy(original.storage(), made.bytes()); });
     } else {
-      load_initial(planned, made);
+      give_contents(state, planned, made);
     }
   }
   return buffers;
@@ -64,25 +73,29 @@ void check_against_formula(const planned_buffer& planned, const any_buffer& resu
 }
 
 void verify_buffers(state& state, const plan& planned, case_buffers& buffers) {
+  const bool has_inputs = std::ranges::any_of(planned.buffers, [](const planned_buffer& each) {
+    return !each.initial.empty() && !each.matches_reference;
+  });
   for (const planned_buffer& each : planned.buffers) {
     const any_buffer& result = buffers.used.at(each.ends_in);
     if (!each.expected.empty()) {
       state.verify([&] { check_against_formula(each, result); });
     } else if (each.matches_reference) {
       state.verify_against_reference({each.name, result, each.element_bytes, each.fields,
-                                      each.allowed, each.picture, buffers.originals[each.ends_in]});
+                                      each.allowed, each.picture, buffers.originals[each.ends_in],
+                                      !has_inputs});
     } else if (!each.initial.empty() && !each.restored) {
       check_unchanged(each, result);
     }
   }
 }
 
-void run_plan(state& state, const plan& planned) {
+void run_plan(state& state, const plan& planned, const std::string& text) {
   if (planned.needs_fp64 && !state.device().fp64) {
     throw unsupported(state.device().name + " has no double precision");
   }
   const auto source =
-      state.build(planned.source_name, planned.source, "-cl-kernel-arg-info " + planned.options);
+      state.build(planned.source_name, text, "-cl-kernel-arg-info " + planned.options);
   if (!planned.signatures.empty()) {
     write_signatures(*source, state.device(), planned.signatures);
   }
@@ -149,9 +162,12 @@ int main(int argc, char** argv) {
     if (!has_plan) {
       return run(control_workload(), argc, argv);
     }
-    const plan planned = load_plan(argv[1]);
+    const std::vector<plan> plans = load_plans(argv[1]);
+    const plan& planned = plans.at(0);
+    std::size_t runs = 0;
     description.name = planned.name;
-    description.types = {{planned.type, [&](state& state) { run_plan(state, planned); }}};
+    description.types = {
+        {planned.type, [&](state& state) { run_plan(state, plans.at(runs++), planned.source); }}};
     for (const auto& [name, value] : planned.parameters) {
       description.parameters.push_back({name, {value}});
     }

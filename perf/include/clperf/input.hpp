@@ -38,20 +38,42 @@ generated_input<Function> generate(std::size_t size, Function at) {
   return {size, std::move(at)};
 }
 
-/// Uniform over [0, 1) for floating point, and over the whole range for integers.
+/// What `state::random` draws from. The gate asks for the unusual kinds in untimed runs.
+struct value_choice {
+  enum class kind { usual, signs, zeros, large, tiny };
+  kind values = kind::usual;
+  /// Unless 0, it moves each floating-point value by a few roundings; its negative, the other way.
+  int nudge = 0;
+
+  [[nodiscard]] bool is_usual() const { return values == kind::usual && nudge == 0; }
+  /// In the place of `unit`, which was made of `bits` and has so many binary `digits`.
+  [[nodiscard]] double replace(double unit, std::uint64_t bits, int digits) const;
+};
+
 template <typename T>
-auto random_input(std::size_t size, std::uint64_t seed) {
-  return generate(size, [start = scramble(seed)](std::size_t index) {
+struct random_function {
+  std::uint64_t start;
+  value_choice choice;
+
+  T operator()(std::size_t index) const {
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15U;
     const std::uint64_t bits = scramble(start + (index + 1) * golden_ratio);
     if constexpr (std::is_floating_point_v<T>) {
       constexpr int digits = std::numeric_limits<T>::digits;
-      return static_cast<T>(static_cast<std::int64_t>(bits >> (64 - digits))) /
-             static_cast<T>(std::uint64_t{1} << digits);
+      const T unit = static_cast<T>(static_cast<std::int64_t>(bits >> (64 - digits))) /
+                     static_cast<T>(std::uint64_t{1} << digits);
+      return choice.is_usual() ? unit : static_cast<T>(choice.replace(unit, bits, digits));
     } else {
-      return static_cast<T>(bits);
+      const bool is_zeroed = choice.values == value_choice::kind::zeros && scramble(bits) % 2 == 0;
+      return static_cast<T>(is_zeroed ? 0 : bits);
     }
-  });
+  }
+};
+
+/// Uniform over [0, 1) for floating point, and over the whole range for integers.
+template <typename T>
+auto random_input(std::size_t size, std::uint64_t seed, value_choice choice = {}) {
+  return generate(size, random_function<T>{scramble(seed), choice});
 }
 
 /// The bits a term may have if every partial sum of `count` terms of random sign is to be exact

@@ -36,6 +36,8 @@ struct reference_output {
   std::vector<std::size_t> picture{};
   /// What it holds before a run, if that is not poison.
   any_buffer original{};
+  /// Whether the work has no other input, so that one constant can be its whole answer.
+  bool may_be_filled = false;
 };
 
 }  // namespace clperf

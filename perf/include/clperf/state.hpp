@@ -50,7 +50,7 @@ class state {
 
   template <typename T>
   auto random(std::size_t count) {
-    return random_input<T>(count, next_seed());
+    return random_input<T>(count, next_seed(), note_drawing(std::is_floating_point_v<T>));
   }
 
   template <typename Input, typename T = typename Input::value_type>
@@ -58,8 +58,17 @@ class state {
     buffer<T> uploaded(allocate(type_of<T>, input.size()));
     uploaded.write(input);
     dump(uploaded, "input");
+    if constexpr (std::is_same_v<Input, generated_input<random_function<T>>>) {
+      renew(uploaded, [uploaded](std::uint64_t seed) {
+        uploaded.write(random_input<T>(uploaded.size(), seed));
+      });
+    }
     return uploaded;
   }
+
+  /// To confirm a speed-up, the gate times the work on inputs that it has not met before. `fill`
+  /// gives `input` such contents, from a seed that goes up by one with each trial.
+  void renew(const any_buffer& input, std::function<void(std::uint64_t seed)> fill);
 
   /// A buffer that the work overwrites. It holds `input` again before each trial.
   template <typename Input, typename T = typename Input::value_type>
@@ -139,6 +148,9 @@ class state {
   void verify(const buffer<T>& output, const Expected& expected, tolerance allowed = {}) {
     begin_verifying(&output);
     dump(output, "output");
+    if constexpr (std::is_floating_point_v<T>) {
+      allowed = is_varied() ? eased(allowed, output.size(), expected) : allowed;
+    }
     check_elements(output, expected, allowed);
   }
 
@@ -189,6 +201,8 @@ class state {
     return [&input](std::size_t i) -> std::uint64_t { return ordered_bits(input[i]); };
   }
 
+  value_choice note_drawing(bool floats);
+  [[nodiscard]] bool is_varied() const;
   any_buffer allocate(element_type type, std::size_t count);
   any_buffer restored_copy(const any_buffer& original);
   /// `output` is null if the check may read any buffer.

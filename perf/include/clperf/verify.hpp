@@ -28,6 +28,19 @@ struct tolerance {
 
 inline constexpr tolerance exactly{.roundings = 0};
 
+/// A tolerance suits the inputs that it was written for. On others, terms may cancel, so errors
+/// count against the largest of some expected values.
+template <typename Expected>
+tolerance eased(tolerance allowed, std::size_t count, const Expected& expected) {
+  constexpr std::size_t samples = 64;
+  for (std::size_t i = 0; i < count; i += count / samples + 1) {
+    const double size = std::abs(static_cast<double>(expected(i)));
+    allowed.magnitude = std::isfinite(size) && size > allowed.magnitude ? size : allowed.magnitude;
+  }
+  allowed.roundings *= 8;
+  return allowed;
+}
+
 /// NaN matches nothing, and an infinity only itself.
 template <typename T>
 bool matches(T actual, precise<T> expected, tolerance allowed) {

@@ -156,7 +156,7 @@ record describe_case(const workload& description, const options& chosen,
 }
 
 record run_case(const workload& description, const options& chosen, const device_info& device,
-                std::FILE* replies) {
+                std::FILE* replies, shared_setup* shared) {
   record result = describe_case(description, chosen, device);
   const auto fail = [&](outcome how, const std::string& message) {
     result.outcome = how;
@@ -164,12 +164,14 @@ record run_case(const workload& description, const options& chosen, const device
   };
   try {
     require_support(chosen, device);
-    case_run run{chosen,
-                 device,
-                 result,
-                 replies,
-                 chosen.path.value_or(best_path(device)),
-                 chosen.variant->runs_on(device)};
+    shared_setup own;
+    shared_setup& setup = shared != nullptr ? *shared : own;
+    if (!setup.backend) {
+      setup.backend = chosen.variant->runs_on(device);
+    }
+    case_run run{
+        chosen,        device,        result, replies, chosen.path.value_or(best_path(device)),
+        setup.backend, setup.programs};
     run_and_verify(description, run);
     result.outcome = outcome::ok;
   } catch (const usage_error&) {

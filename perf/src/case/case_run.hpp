@@ -12,6 +12,17 @@
 
 namespace clperf {
 
+/// What the variations of a case share, since each takes far less time than making these.
+struct shared_setup {
+  std::unique_ptr<clperf::backend> backend;
+  std::map<std::string, std::shared_ptr<program>> programs;  ///< By options and source.
+};
+
+struct renewal {
+  any_buffer input;
+  std::function<void(std::uint64_t seed)> fill;
+};
+
 /// Everything behind a `state` while one case runs.
 struct case_run {
   const options& chosen;
@@ -19,7 +30,8 @@ struct case_run {
   record& result;
   std::FILE* replies;  ///< Null unless serving.
   kernel_path path;
-  std::unique_ptr<clperf::backend> backend;
+  const std::unique_ptr<clperf::backend>& backend;
+  std::map<std::string, std::shared_ptr<program>>& programs;
 
   std::uint64_t capacity = 0;
   std::uint64_t seeds_drawn = 0;
@@ -28,8 +40,8 @@ struct case_run {
   std::vector<work> resets{};
   std::vector<work> guard_checks{};
   std::map<std::string, int> dumped{};
-  std::map<std::string, std::shared_ptr<program>> programs{};  ///< By file and options.
-  std::size_t trial_size = 0;                                  ///< 0 stands for the case's size.
+  std::vector<renewal> renewals{};
+  std::size_t trial_size = 0;  ///< 0 stands for the case's size.
   bool on_host_clock = false;
   trial_plan plan{};
   nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.
@@ -48,6 +60,6 @@ record describe_case(const workload& description, const options& chosen, const d
 
 /// Runs and verifies the case. Only `usage_error` escapes; other failures become the outcome.
 record run_case(const workload& description, const options& chosen, const device_info& device,
-                std::FILE* replies = nullptr);
+                std::FILE* replies = nullptr, shared_setup* shared = nullptr);
 
 }  // namespace clperf

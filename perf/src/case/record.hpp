@@ -35,6 +35,14 @@ struct output_record {
   std::vector<std::size_t> picture;  ///< For an image: its height, width and channels.
   element_type scalar;
   bool compared = false;
+  bool constant = false;  ///< Whether all that was written to it is one value.
+};
+
+/// The scalars of a run's outputs, those that it changed, and which of those are NaN or infinite.
+struct output_census {
+  std::uint64_t scalars = 0;
+  std::uint64_t written = 0;
+  std::uint64_t not_finite = 0;
 };
 
 /// What became of one case. Times are reported only if the outcome is `ok`.
@@ -58,7 +66,10 @@ struct record {
   std::vector<output_record> outputs;
   /// The share of each buffer that a run writes, by name; empty unless the work was proven.
   std::optional<std::map<std::string, double>> written;
-  bool blanked = false;  ///< Whether the inputs were zeroed on request.
+  bool blanked = false;                 ///< Whether the inputs were zeroed on request.
+  std::optional<output_census> census;  ///< Of an untimed run on other inputs.
+  bool drew_floats = false;
+  bool drew_integers = false;
   nanoseconds build_time = 0;
   nanoseconds verify_time = 0;
 

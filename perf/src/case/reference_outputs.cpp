@@ -6,7 +6,9 @@
 #include <cerrno>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
+#include <map>
 #include <optional>
 
 #include "case/scalars.hpp"
@@ -15,6 +17,10 @@ namespace clperf {
 namespace {
 
 using byte_vector = std::vector<std::byte>;
+
+bool same(any_number one, any_number other) {
+  return one == other || (std::isnan(one) && std::isnan(other));
+}
 
 // Goes through an output a bounded piece at a time, in the form that its file has.
 class packed_pieces {
@@ -119,80 +125,200 @@ class packed_pieces {
   std::size_t packed_bytes_ = 0;
 };
 
-// Looks only at the scalars that the run changed.
-std::string why_blank(const reference_output& output) {
+// Calls `visit(scalar, now, before)` for each that the run changed, until it returns false.
+template <typename Visit>
+void for_each_written(const reference_output& output, const Visit& visit) {
   const packed_pieces pieces(output);
-  std::vector<std::optional<any_number>> first_seen(pieces.packed_bytes());
-  bool wrote = false;
-  bool wrote_numbers = false;
-  bool repeats = false;
-  bool nonzero = false;
-  bool varies = false;
+  bool goes_on = true;
   pieces.for_each([&](std::size_t first, std::size_t count) {
     const byte_vector now = pieces.of(output.buffer, first, count);
     const byte_vector before = pieces.before(first, count);
     pieces.for_each_scalar(now == before ? 0 : count, [&](const auto& scalar) {
-      if (varies || std::memcmp(&now[scalar.at], &before[scalar.at], scalar.type.bytes) == 0) {
-        return;
-      }
-      wrote = true;
-      if (const any_number value = read_scalar(&now[scalar.at], scalar.type); !std::isnan(value)) {
-        auto& seen = first_seen[scalar.at % pieces.packed_bytes()];
-        wrote_numbers = true;
-        repeats = repeats || seen.has_value();
-        nonzero = nonzero || value != 0;
-        varies = seen.value_or(value) != value;
-        seen = value;
+      if (goes_on && std::memcmp(&now[scalar.at], &before[scalar.at], scalar.type.bytes) != 0) {
+        goes_on = visit(scalar, read_scalar(&now[scalar.at], scalar.type),
+                        read_scalar(&before[scalar.at], scalar.type));
       }
     });
-    return !varies;
+    return goes_on;
   });
-  // A single result, such as a sum, counts unless it is 0.
-  const bool constant = !varies && (repeats || !nonzero);
-  return !wrote ? "untouched" : !wrote_numbers ? "all NaN" : constant ? "constant" : "";
 }
 
 struct allowance {
   double relative;
   double absolute;
+
+  [[nodiscard]] any_number at(any_number value) const {
+    return std::isfinite(value) ? absolute + relative * std::abs(value) : 0;
+  }
+  // Whether one number is close enough to both.
+  [[nodiscard]] bool joins(any_number least, any_number most) const {
+    return most - at(most) <= least + at(least);
+  }
+};
+
+// In a struct, a tolerance for its floats must not excuse its counters.
+allowance allowance_for(const reference_output& output, element_type type, closeness given) {
+  if (output.fields.size() > 1 && type.kind != element_type::family::floating_point) {
+    return {0, 0};
+  }
+  return {given.relative.value_or(default_rtol(type)),
+          given.absolute.value_or(underflow_error(type))};
+}
+
+// What the run wrote, as far as it takes to see that a check of it can fail.
+struct survey {
+  std::size_t written = 0;
+  bool has_numbers = false;
+  bool repeats = false;
+  bool nonzero = false;
+  bool varies = false;
+  // Each of these is by more than the tolerance.
+  bool left_zero = false;
+  bool left_first_contents = false;
+  bool left_any_constant = false;
+
+  explicit survey(const reference_output& output) {
+    std::vector<std::optional<std::pair<any_number, any_number>>> ranges(
+        packed_pieces(output).packed_bytes());
+    for_each_written(output, [&](const auto& scalar, any_number value, any_number before) {
+      ++written;
+      if (std::isnan(value)) {
+        return true;
+      }
+      const allowance allowed = allowance_for(output, scalar.type, output.allowed);
+      auto& range = ranges[scalar.at % ranges.size()];
+      repeats = repeats || range.has_value();
+      const auto [least, most] = range.value_or(std::pair(value, value));
+      range = {std::min(least, value), std::max(most, value)};
+      has_numbers = true;
+      nonzero = nonzero || value != 0;
+      varies = varies || !allowance_for(output, scalar.type, {}).joins(range->first, range->second);
+      left_zero = left_zero || std::abs(value) > allowed.at(value);
+      left_first_contents = left_first_contents || !(std::abs(value - before) <= allowed.at(value));
+      left_any_constant = left_any_constant || !allowed.joins(range->first, range->second);
+      return !(left_any_constant && left_first_contents);
+    });
+  }
+
+  // A single result, such as a sum, counts unless it is 0.
+  [[nodiscard]] bool is_constant() const {
+    return has_numbers && !left_any_constant && !varies && (repeats || !nonzero);
+  }
+};
+
+std::size_t scalars_in(const reference_output& output) {
+  std::size_t lanes = 0;
+  for (const output_field& field : output.fields) {
+    lanes += field.lanes;
+  }
+  return lanes * packed_pieces(output).elements();
+}
+
+// A constant is a real answer where there is no input to depend on, or where it marks some elements
+// among others. Elsewhere it shows only that the inputs gave the work nothing to do.
+std::string why_blank(const reference_output& output, const survey& seen) {
+  if (!seen.has_numbers) {
+    return seen.written == 0 ? "untouched" : "all NaN";
+  }
+  if (!seen.left_first_contents) {
+    return "within its tolerance of its first contents";
+  }
+  if (!seen.left_any_constant && (seen.varies || (seen.nonzero && !seen.left_zero))) {
+    return "within its tolerance of a constant";
+  }
+  const bool marks_some = output.original && seen.written < scalars_in(output);
+  return seen.is_constant() && !output.may_be_filled && !marks_some ? "constant" : "";
+}
+
+// The sizes of one field's values, by their binary exponents.
+struct magnitudes {
+  std::map<int, std::size_t> counts;
+  std::size_t total = 0;
+  bool negative = false;
+  bool positive = false;
+
+  void add(double value) {
+    if (std::isnormal(value)) {
+      ++counts[std::ilogb(value)];
+      ++total;
+      (value < 0 ? negative : positive) = true;
+    }
+  }
+
+  [[nodiscard]] double geometric_mean() const {
+    double sum = 0;
+    for (const auto& [exponent, count] : counts) {
+      sum += (exponent + 0.5) * static_cast<double>(count);
+    }
+    return std::exp2(sum / static_cast<double>(total));
+  }
+
+  // Nine in ten are smaller.
+  [[nodiscard]] double upper() const {
+    std::size_t below = 0;
+    for (const auto& [exponent, count] : counts) {
+      below += count;
+      if (10 * below >= 9 * total) {
+        return std::exp2(exponent + 1);
+      }
+    }
+    return 0;
+  }
 };
 
 // Where a field takes both signs, its values near 0 come from terms that cancel, and are as inexact
 // as the others. So by default those get the error of the field's geometric mean.
-std::vector<allowance> allowances(const reference_output& output, std::ifstream& file) {
-  struct tally {
-    double exponents = 0;
-    double count = 0;
-    bool negative = false;
-    bool positive = false;
-  };
+//
+// A tolerance was not chosen with a variation's inputs in view, and the faults that those bring out
+// are gross. So there it is wider, and errors count against the field's larger values.
+std::vector<allowance> allowances(const reference_output& output, std::ifstream& file,
+                                  const std::optional<variation>& varied) {
   const packed_pieces pieces(output);
-  std::vector<tally> tallies(output.fields.size());
+  std::vector<magnitudes> sizes(output.fields.size());
   pieces.for_each([&](std::size_t first, std::size_t count) {
     const byte_vector old = pieces.of(file, first, count);
     pieces.for_each_scalar(count, [&](const auto& scalar) {
-      const auto value = static_cast<double>(read_scalar(&old[scalar.at], scalar.type));
-      if (tally& own = tallies[scalar.field]; std::isnormal(value)) {
-        own.exponents += std::ilogb(value) + 0.5;
-        own.count += 1;
-        (value < 0 ? own.negative : own.positive) = true;
-      }
+      sizes[scalar.field].add(static_cast<double>(read_scalar(&old[scalar.at], scalar.type)));
     });
-    return !output.allowed.absolute;
+    return varied || !output.allowed.absolute;
   });
   std::vector<allowance> found;
   for (const output_field& field : output.fields) {
-    const tally& own = tallies[found.size()];
-    const double relative = output.allowed.relative.value_or(default_rtol(field.type));
-    const double typical = own.negative && own.positive ? std::exp2(own.exponents / own.count) : 0;
-    found.push_back({relative, output.allowed.absolute.value_or(relative * typical +
-                                                                underflow_error(field.type))});
-    // In a struct, a tolerance for its floats must not excuse its counters.
-    if (output.fields.size() > 1 && field.type.kind != element_type::family::floating_point) {
-      found.back() = {0, 0};
+    const magnitudes& own = sizes[found.size()];
+    allowance& allowed = found.emplace_back(allowance_for(output, field.type, output.allowed));
+    if (varied && field.type.kind == element_type::family::floating_point) {
+      const bool is_large = varied->choice.values == value_choice::kind::large;
+      allowed.relative *= output.allowed.relative || field.type.bytes == 2 ? 2 : 8;
+      allowed.absolute *= is_large ? std::max(own.upper(), 1.0) : 1;
+      allowed.absolute += allowed.relative * own.upper();
+    } else if (!output.allowed.absolute && own.negative && own.positive) {
+      allowed.absolute += allowed.relative * own.geometric_mean();
     }
   }
   return found;
+}
+
+// What the old code made of inputs that were moved by a few roundings: PATH.0, PATH.1 and so on.
+std::vector<std::ifstream> neighbours_of(const std::string& path) {
+  std::vector<std::ifstream> found;
+  while (std::ifstream next{fmt::format("{}.{}", path, found.size()), std::ios::binary}) {
+    found.push_back(std::move(next));
+  }
+  return found;
+}
+
+// How far the old code's own answer is in doubt.
+any_number doubt_of(any_number expected, const packed_pieces::scalar& scalar,
+                    const std::vector<byte_vector>& neighbours) {
+  constexpr int margin = 4;
+  any_number most = 0;
+  for (const byte_vector& each : neighbours) {
+    if (const any_number near = read_scalar(&each[scalar.at], scalar.type); !same(near, expected)) {
+      const any_number gap = std::abs(near - expected);
+      most = std::isnan(gap) ? INFINITY : std::max(most, margin * gap);
+    }
+  }
+  return most;
 }
 
 std::string place_of(const reference_output& output, std::size_t element, const output_field& field,
@@ -213,8 +339,11 @@ std::string place_of(const reference_output& output, std::size_t element, const 
 output_record describe_output(const reference_output& output) {
   const std::size_t elements = packed_pieces(output).elements();
   const output_field& first = output.fields.front();
-  output_record found{output.name,       "", output.allowed.absolute.value_or(0) == 0,
-                      why_blank(output), {}, first.type};
+  const survey seen(output);
+  output_record found{
+      output.name, "",        output.allowed.absolute.value_or(0) == 0, why_blank(output, seen),
+      {},          first.type};
+  found.constant = seen.is_constant();
   std::vector<std::string> parts;
   for (const output_field& field : output.fields) {
     parts.push_back(fmt::format("{}: {} {}", field.name, field.lanes, field.type.name()));
@@ -228,6 +357,16 @@ output_record describe_output(const reference_output& output) {
     found.picture = {elements / output.picture.back(), output.picture.back(), first.lanes};
   }
   return found;
+}
+
+output_census with_census_of(const reference_output& output, output_census so_far) {
+  so_far.scalars += scalars_in(output);
+  for_each_written(output, [&](const auto&, any_number value, any_number) {
+    ++so_far.written;
+    so_far.not_finite += std::isfinite(value) ? 0 : 1;
+    return true;
+  });
+  return so_far;
 }
 
 void save_output(const reference_output& output, const std::string& path) {
@@ -246,17 +385,18 @@ void save_output(const reference_output& output, const std::string& path) {
   }
 }
 
-std::string difference_from(const reference_output& output, const std::string& path) {
+std::string difference_from(const reference_output& output, const std::string& path,
+                            const std::optional<variation>& varied) {
   std::ifstream file(path, std::ios::binary);
   const packed_pieces pieces(output);
+  if (varied && std::filesystem::file_size(path) != pieces.elements() * pieces.packed_bytes()) {
+    throw unsupported(output.name + " has another length than the reference's");
+  }
+  std::vector<std::ifstream> neighbours = neighbours_of(path);
   std::vector<allowance> allowed;
   std::string first_bad;
   std::size_t differing = 0;
-  std::size_t all = 0;
   any_number largest = 0;
-  for (const output_field& field : output.fields) {
-    all += pieces.elements() * field.lanes;
-  }
   pieces.for_each([&](std::size_t first, std::size_t count) {
     const byte_vector now = pieces.of(output.buffer, first, count);
     const byte_vector old = pieces.of(file, first, count);
@@ -264,19 +404,22 @@ std::string difference_from(const reference_output& output, const std::string& p
       return true;
     }
     if (allowed.empty()) {
-      allowed = allowances(output, file);
+      allowed = allowances(output, file, varied);
+    }
+    std::vector<byte_vector> near;
+    near.reserve(neighbours.size());
+    for (std::ifstream& each : neighbours) {
+      near.push_back(pieces.of(each, first, count));
     }
     pieces.for_each_scalar(count, [&](const auto& scalar) {
       const any_number got = read_scalar(&now[scalar.at], scalar.type);
       const any_number expected = read_scalar(&old[scalar.at], scalar.type);
-      if (got == expected || (std::isnan(got) && std::isnan(expected))) {
+      if (same(got, expected)) {
         return;
       }
-      const auto [relative, absolute] = allowed[scalar.field];
-      const any_number most =
-          std::isfinite(expected) ? absolute + relative * std::abs(expected) : 0;
+      const any_number most = allowed[scalar.field].at(expected) + doubt_of(expected, scalar, near);
       const any_number error = std::abs(got - expected);
-      if (error <= most) {
+      if (error <= most || std::isinf(most)) {
         return;
       }
       largest = std::isnan(error) ? INFINITY : std::max(largest, error);
@@ -290,9 +433,10 @@ std::string difference_from(const reference_output& output, const std::string& p
     });
     return true;
   });
-  return differing == 0 ? ""
-                        : fmt::format("{}; {} of {} values differ, and the largest error is {:.3g}",
-                                      first_bad, differing, all, static_cast<double>(largest));
+  return differing == 0
+             ? ""
+             : fmt::format("{}; {} of {} values differ, and the largest error is {:.3g}", first_bad,
+                           differing, scalars_in(output), static_cast<double>(largest));
 }
 
 }  // namespace clperf

@@ -32,6 +32,13 @@ std::string state::file(const std::string& name) const {
   return kernel_files(kernel_dir()).require(name);
 }
 
+bool state::is_varied() const { return run_->chosen.varied.has_value(); }
+
+value_choice state::note_drawing(bool floats) {
+  (floats ? run_->result.drew_floats : run_->result.drew_integers) = true;
+  return run_->chosen.varied.value_or(variation{}).choice;
+}
+
 std::uint64_t state::next_seed() { return scramble(run_->chosen.seed) + ++run_->seeds_drawn; }
 
 }  // namespace clperf

@@ -75,7 +75,8 @@ any_buffer state::guarded(const std::string& name, element_type type, std::size_
     return allocate(type, count);
   }
   reserve(*run_, type, count);
-  const guarded_buffer made = allocate_guarded(run_->opencl(), name, type, count);
+  const guarded_buffer made = allocate_guarded(
+      run_->opencl(), name, type, count, run_->chosen.varied.value_or(variation{}).other_guards);
   run_->guard_checks.push_back(made.check);
   return watched(*run_, made.inside, type, count, name);
 }
@@ -84,6 +85,12 @@ any_buffer state::image(const std::string& name, const image_format& format) {
   reserve(*run_, format.scalar, format.scalars());
   return watched(*run_, run_->opencl().allocate_image(format), format.scalar, format.scalars(),
                  name);
+}
+
+void state::renew(const any_buffer& input, std::function<void(std::uint64_t)> fill) {
+  if (run_->chosen.fresh_seed != 0) {
+    run_->renewals.push_back({input, std::move(fill)});
+  }
 }
 
 void state::poison_before_last_trial(const any_buffer& output) { run_->proof.add_output(output); }

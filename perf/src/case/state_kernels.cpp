@@ -9,13 +9,7 @@ namespace clperf {
 
 std::shared_ptr<program> state::program(const std::string& file, const defines& macros) {
   const std::string name = file + ".cl";
-  const std::string options = as_options(macros);
-  auto& built = run_->programs[name + ' ' + options];
-  // A workload may be timing the build itself.
-  if (!built || run_->plan.timed) {
-    built = build(name, kernel_files(kernel_dir()).source(name), options);
-  }
-  return built;
+  return build(name, kernel_files(kernel_dir()).source(name), as_options(macros));
 }
 
 std::shared_ptr<program> state::build(const std::string& name, const std::string& source,
@@ -24,8 +18,13 @@ std::shared_ptr<program> state::build(const std::string& name, const std::string
   // Optimising would remove or merge the accesses to check, and Oclgrind cannot run what becomes of
   // `restrict` in an inlined function.
   const char* plain = run_->chosen.sanitize ? " -cl-opt-disable -Drestrict= -D__restrict=" : "";
-  auto built = run_->opencl().build(name, source, options + plain);
-  if (!run_->plan.timed) {
+  // A workload may be timing the build itself.
+  if (run_->plan.timed) {
+    return run_->opencl().build(name, source, options + plain);
+  }
+  auto& built = run_->programs[options + '\n' + source];
+  if (!built) {
+    built = run_->opencl().build(name, source, options + plain);
     run_->result.build_time += perf_timer::steady_now() - began;
   }
   return built;

@@ -76,6 +76,29 @@ void prove_work(case_run& run) {
   }
 }
 
+// Returns what puts the first contents back, for the run that is verified.
+work renew_before_each_trial(case_run& run) {
+  if (run.renewals.empty() || run.plan.before_trial) {
+    return nullptr;
+  }
+  std::vector<std::vector<std::byte>> first;
+  for (const renewal& each : run.renewals) {
+    auto& contents = first.emplace_back(each.input.bytes());
+    each.input.storage().read(0, contents.data(), contents.size());
+  }
+  run.plan.before_trial = [&run, trial = std::uint64_t{0}]() mutable {
+    for (std::size_t i = 0; i < run.renewals.size(); ++i) {
+      run.renewals[i].fill(scramble(run.chosen.fresh_seed + i) / 2 + trial);
+    }
+    ++trial;
+  };
+  return [&run, first = std::move(first)] {
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      run.renewals[i].input.storage().write(0, first[i].data(), first[i].size());
+    }
+  };
+}
+
 void check_guards(const case_run& run) {
   for (const work& check : run.guard_checks) {
     check();
@@ -137,8 +160,12 @@ void state::measure(work timed) {
   if (run.chosen.hold) {
     run.backend->hold_each_trial();
   }
+  const work restore_inputs = renew_before_each_trial(run);
   perf_timer timer(run.backend.get());
-  if (run.replies != nullptr) {
+  if (is_varied()) {
+    run.plan.before_last();
+    timer.run_trial(run.plan);
+  } else if (run.replies != nullptr) {
     timer.warm_up(run.plan);
     if (on_cpu) {
       // Only now has the driver loaded the kernels.
@@ -151,7 +178,7 @@ void state::measure(work timed) {
   result.batch = run.plan.batch;
   result.samples = timer.samples();
   result.batch_means = timer.batch_means();
-  if (!run.on_host_clock) {
+  if (!run.on_host_clock && !is_varied()) {
     result.device_samples = timer.device_samples();
     if (const std::string warning = timer.clock_warning(); !warning.empty()) {
       result.warnings.push_back(warning);
@@ -161,6 +188,10 @@ void state::measure(work timed) {
     scale_to_fastest(result);
   }
   run.measured_at = perf_timer::steady_now();
+  if (restore_inputs) {
+    restore_inputs();
+    rerun();
+  }
   // An overrun can spoil what the proof looks at, and is the better explanation.
   check_guards(run);
   prove_work(run);
@@ -191,6 +222,10 @@ void state::verify_against_reference(reference_output output) {
   if (!output.original) {
     output.original = run.originals[&output.buffer.storage()];
   }
+  output.may_be_filled = output.may_be_filled || !run.proof.has_inputs();
+  if (is_varied()) {
+    run.result.census = with_census_of(output, run.result.census.value_or(output_census{}));
+  }
   const std::string number = std::to_string(run.result.outputs.size());
   output_record& found = run.result.outputs.emplace_back(describe_output(output));
   if (!run.chosen.leave_outputs.empty()) {
@@ -199,7 +234,7 @@ void state::verify_against_reference(reference_output output) {
   const std::string expected = run.chosen.expected_outputs + "/" + number;
   found.compared = !run.chosen.expected_outputs.empty() && std::filesystem::exists(expected);
   if (found.compared && run.mismatch.empty()) {
-    run.mismatch = difference_from(output, expected);
+    run.mismatch = difference_from(output, expected, run.chosen.varied);
   }
 }
 

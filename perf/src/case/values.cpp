@@ -19,6 +19,24 @@ std::string element_type::name() const {
   return fmt::format("{}{}", kind == family::unsigned_integer ? "u" : "", base);
 }
 
+// manifests/varied_values.py gives the reasons for these ranges.
+double value_choice::replace(double unit, std::uint64_t bits, int digits) const {
+  const std::uint64_t more = scramble(bits);
+  const int step = static_cast<int>(more / 2 % 20);
+  double value = unit;
+  if (values == kind::signs) {
+    value = std::ldexp(more % 2 == 0 ? unit : -unit, step < 10 ? 0 : step % 5);
+  } else if (values == kind::zeros && more % 2 == 0) {
+    value = step < 14 ? 0 : 0.5;
+  } else if (values == kind::large) {
+    value = std::ldexp(1 + unit, step);
+  } else if (values == kind::tiny) {
+    value = std::ldexp(1 + unit, -digits - 3 - step);
+  }
+  const bool up = (scramble(more + std::abs(nudge)) % 2 == 0) == (nudge > 0);
+  return nudge == 0 ? value : value * (1 + std::ldexp(up ? 32 : -32, -digits));
+}
+
 int exact_term_bits(int digits, std::size_t count) {
   // By Hoeffding's inequality, a sum of n terms in [-1, 1] with random signs passes 8 sqrt(n) with
   // probability under 3e-14.

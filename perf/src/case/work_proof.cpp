@@ -90,6 +90,8 @@ void work_proof::poison_outputs() const {
   }
 }
 
+bool work_proof::has_inputs() const { return !std::ranges::all_of(buffers_, &watched::is_output); }
+
 void work_proof::begin(const trial_plan& plan, device_clock* clock) {
   plan_ = &plan;
   clock_ = clock;
@@ -302,10 +304,10 @@ void work_proof::require_fresh(const any_buffer* verified) const {
 }
 
 work_proof::reaction work_proof::blank_inputs() {
-  const selection all = outputs();
-  if (all.size() == buffers_.size()) {
+  if (!has_inputs()) {
     return reaction::no_inputs;
   }
+  const selection all = outputs();
   const observation whole = run(all);
   poison_outputs();
   plan_->reset();

@@ -23,6 +23,7 @@ class work_proof {
   /// A buffer that is poisoned before the run that is verified.
   void add_output(const any_buffer& output);
   void poison_outputs() const;
+  [[nodiscard]] bool has_inputs() const;
 
   /// Before the work's first run. `plan` and `clock` must outlive this object's use.
   void begin(const trial_plan& plan, device_clock* clock);

@@ -46,6 +46,7 @@ json to_json(const device_info& device) {
 
 json to_json(const output_record& output) {
   return {{"name", output.name},
+          {"constant", output.constant ? json(true) : json()},
           {"form", output.form},
           {"exact", output.exact},
           {"blank", output.blank},
@@ -110,6 +111,12 @@ std::string result_json(const device_info& device, const record& result) {
   if (result.written) {
     fields["written"] = *result.written;
   }
+  if (result.census) {
+    fields["census"] = {{"scalars", result.census->scalars},
+                        {"written", result.census->written},
+                        {"not_finite", result.census->not_finite}};
+  }
+  fields["drew"] = result.drew_floats ? "floats" : result.drew_integers ? "integers" : "nothing";
   if (result.blanked) {
     fields["blanked"] = true;
   }

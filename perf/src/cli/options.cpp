@@ -5,7 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
+#include "clperf/files.hpp"
 #include "support/numbers.hpp"
 #include "support/text.hpp"
 
@@ -105,6 +107,23 @@ std::string variable(const char* name) {
   return given != nullptr ? given : "";
 }
 
+// Python's `untimed` module writes the file.
+std::vector<variation> variations_in(const std::string& path) {
+  using kind = value_choice::kind;
+  const std::map<std::string, kind> kinds = {
+      {"signs", kind::signs}, {"zeros", kind::zeros}, {"large", kind::large}, {"tiny", kind::tiny}};
+  std::vector<variation> found;
+  for (const auto& each : nlohmann::json::parse(read_text_file(path))) {
+    const auto known = kinds.find(each.at("kind"));
+    found.push_back({each.at("size"),
+                     {known == kinds.end() ? kind::usual : known->second, each.at("nudge")},
+                     each.at("other_guards"),
+                     each.at("leave_outputs"),
+                     each.at("expected_outputs")});
+  }
+  return found;
+}
+
 }  // namespace
 
 std::optional<options> parse_options(const workload& description, int argc,
@@ -112,6 +131,12 @@ std::optional<options> parse_options(const workload& description, int argc,
   options chosen;
   chosen.leave_outputs = variable("CLPERF_LEAVE_OUTPUTS");
   chosen.expected_outputs = variable("CLPERF_EXPECTED_OUTPUTS");
+  if (const std::string file = variable("CLPERF_VARIATIONS"); !file.empty()) {
+    chosen.variations = variations_in(file);
+  }
+  if (const std::string seed = variable("CLPERF_FRESH_SEED"); !seed.empty()) {
+    chosen.fresh_seed = parse_whole(seed, "CLPERF_FRESH_SEED");
+  }
   std::string size;
   std::string trials;
   std::string batch = "1";

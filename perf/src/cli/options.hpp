@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "clperf/workload.hpp"
 
@@ -12,6 +13,17 @@ namespace clperf {
 
 /// How a case is to show that its timed runs did the work; see `work_proof`.
 enum class proof_request { full, none, blank_inputs };
+
+/// One untimed run of the case on other inputs.
+struct variation {
+  std::size_t size = 0;
+  value_choice choice;
+  /// Fills the guard zones with other values, which shows work that reads them.
+  bool other_guards = false;
+  /// As in `options`.
+  std::string leave_outputs;
+  std::string expected_outputs;
+};
 
 /// A command line, checked against the workload, with its defaults filled in.
 struct options {
@@ -35,6 +47,10 @@ struct options {
   /// Folders of outputs that are to match a reference's, each in a file named by its number.
   std::string leave_outputs;
   std::string expected_outputs;
+  /// They take the place of the trials, and each has a result of its own.
+  std::vector<variation> variations;
+  std::optional<variation> varied;  ///< The one that is running.
+  std::uint64_t fresh_seed = 0;     ///< Unless 0, each trial has inputs of its own.
   bool sanitize = false;
   bool cold = false;
   bool hold = false;

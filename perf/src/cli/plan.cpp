@@ -43,7 +43,8 @@ planned_buffer buffer_from(const nlohmann::json& from) {
                       from.at("restored"),
                       from.at("matches_reference"),
                       from.at("ends_in"),
-                      {number_if_any(from.at("rtol")), number_if_any(from.at("atol"))}};
+                      {number_if_any(from.at("rtol")), number_if_any(from.at("atol"))},
+                      from.at("fresh")};
   for (const auto& each : from.at("fields")) {
     made.fields.push_back(
         {each.at("name"), type_from(each.at("type")), each.at("offset"), each.at("lanes")});
@@ -55,31 +56,38 @@ planned_buffer buffer_from(const nlohmann::json& from) {
   return made;
 }
 
+plan plan_from(const nlohmann::json& from) {
+  plan made{from.at("name"),
+            type_from(from.at("type")),
+            from.at("parameters"),
+            from.at("source_name"),
+            from.at("source"),
+            from.at("options"),
+            {},
+            {},
+            from.at("order"),
+            from.at("bytes"),
+            from.at("items"),
+            from.at("needs_fp64"),
+            from.at("verify"),
+            from.value("signatures", ""),
+            from.value("overruns", "")};
+  for (const auto& each : from.at("buffers")) {
+    made.buffers.push_back(buffer_from(each));
+  }
+  for (const auto& each : from.at("steps")) {
+    made.steps.push_back(step_from(each));
+  }
+  return made;
+}
+
 }  // namespace
 
-plan load_plan(const std::string& path) {
+std::vector<plan> load_plans(const std::string& path) {
   try {
-    const auto from = nlohmann::json::parse(read_text_file(path));
-    plan made{from.at("name"),
-              type_from(from.at("type")),
-              from.at("parameters"),
-              from.at("source_name"),
-              from.at("source"),
-              from.at("options"),
-              {},
-              {},
-              from.at("order"),
-              from.at("bytes"),
-              from.at("items"),
-              from.at("needs_fp64"),
-              from.at("verify"),
-              from.value("signatures", ""),
-              from.value("overruns", "")};
-    for (const auto& each : from.at("buffers")) {
-      made.buffers.push_back(buffer_from(each));
-    }
-    for (const auto& each : from.at("steps")) {
-      made.steps.push_back(step_from(each));
+    std::vector<plan> made;
+    for (const auto& each : nlohmann::json::parse(read_text_file(path))) {
+      made.push_back(plan_from(each));
     }
     return made;
   } catch (const nlohmann::json::exception& error) {

@@ -31,6 +31,7 @@ struct planned_buffer {
   /// The buffer that has this one's role when the last swap is over.
   std::string ends_in;
   closeness allowed;
+  std::vector<std::string> fresh;  ///< Other first contents, one for each trial.
 };
 
 struct planned_argument {
@@ -74,7 +75,7 @@ struct plan {
   std::string overruns;
 };
 
-/// Throws `usage_error`.
-plan load_plan(const std::string& path);
+/// One, or one for each variation; only the first then has the source. Throws `usage_error`.
+std::vector<plan> load_plans(const std::string& path);
 
 }  // namespace clperf

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include "case/case_run.hpp"
@@ -37,6 +38,28 @@ void write_lines(const std::string& path, const std::string& text) {
     fmt::print("{}\n", text);
   } else if (!(std::ofstream(path) << text << '\n' << std::flush)) {
     throw usage_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  }
+}
+
+// A slip of the hand must not cost a file. `beginning` is that of what the option writes, without
+// white space. Tuning and baselines begin like a result, but no option writes them.
+void refuse_overwriting(const char* option, const std::filesystem::path& path,
+                        const char* beginning) {
+  std::error_code failure;
+  const bool is_stream = path.parent_path() == "/dev" || path.parent_path() == "/dev/fd";
+  if (path == "-" || is_stream || !std::filesystem::is_regular_file(path, failure)) {
+    return;
+  }
+  std::string start(512, ' ');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  std::erase_if(start, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  const bool is_stored = start.find(R"("entries":)") != std::string::npos ||
+                         start.find(R"("recordings":)") != std::string::npos;
+  if (!start.empty() && (!start.starts_with(beginning) || is_stored)) {
+    throw usage_error(fmt::format(
+        "{0} takes the name of a file to write, and {1} holds something that {0} did not write; "
+        "name another file",
+        option, path.string()));
   }
 }
 
@@ -121,6 +144,21 @@ void print_result(const record& result) {
   fmt::print("{}time: {:.6f} ms\n", result.verified ? "" : "unverified\n", ms(result.samples, 0));
 }
 
+// In one process, since starting one takes far longer than a small run.
+void run_variations(const workload& description, options chosen, const device_info& device,
+                    std::FILE* replies) {
+  shared_setup shared;
+  chosen.proof = proof_request::none;
+  for (const variation& each : chosen.variations) {
+    chosen.varied = each;
+    chosen.size = each.size;
+    chosen.leave_outputs = each.leave_outputs;
+    chosen.expected_outputs = each.expected_outputs;
+    const record result = run_case(description, chosen, device, nullptr, &shared);
+    send_line(replies, "result " + result_json(device, result));
+  }
+}
+
 int measure(const workload& description, const options& chosen) {
   std::FILE* replies = chosen.serve ? take_over_stdout() : nullptr;
   const bool prints = !chosen.serve && chosen.json_file != "-";
@@ -158,6 +196,10 @@ int measure(const workload& description, const options& chosen) {
     for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGTRAP}) {
       std::signal(signal, exit_as_broken);
     }
+    if (replies != nullptr && !chosen.variations.empty()) {
+      run_variations(description, chosen, device, replies);
+      return 0;
+    }
     result = run_case(description, chosen, device, replies);
   }
 
@@ -187,6 +229,10 @@ int measure(const workload& description, const options& chosen) {
 int run(const workload& description, int argc, const char* const* argv) {
   try {
     const auto chosen = parse_options(description, argc, argv);
+    if (chosen) {
+      refuse_overwriting("--json", chosen->json_file, R"({"schema":)");
+      refuse_overwriting("--samples", chosen->samples_file, "size,ns");
+    }
     if (chosen && chosen->list) {
       list_workload(description, *chosen);
     } else if (chosen && chosen->list_devices) {

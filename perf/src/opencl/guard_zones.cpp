@@ -36,10 +36,11 @@ guard_zone guard_pattern(const std::string& name, element_type type) {
 }  // namespace
 
 guarded_buffer allocate_guarded(opencl& device, const std::string& name, element_type type,
-                                std::size_t count) {
+                                std::size_t count, bool other_pattern) {
   const std::size_t bytes = count * type.bytes;
   const auto whole = device.allocate(bytes + 2 * guard_bytes);
-  const guard_zone pattern = guard_pattern(name, type);
+  const guard_zone pattern = other_pattern ? guard_pattern(name + " again", type_of<std::uint8_t>)
+                                           : guard_pattern(name, type);
   for (const std::size_t offset : {std::size_t{0}, guard_bytes + bytes}) {
     whole->write(offset, pattern.data(), guard_bytes);
   }

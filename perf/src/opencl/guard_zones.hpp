@@ -12,7 +12,8 @@ struct guarded_buffer {
   work check;
 };
 
+/// A read of a guard zone that leaves no NaN still shows by a change to the `other_pattern`.
 guarded_buffer allocate_guarded(opencl& device, const std::string& name, element_type type,
-                                std::size_t count);
+                                std::size_t count, bool other_pattern);
 
 }  // namespace clperf

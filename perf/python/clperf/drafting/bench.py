@@ -60,7 +60,7 @@ class Bench:
     def _run(self, job: Job, plan: dict[str, Any], leaves: Path | str = "") -> Result:
         if self.tools.manifest_runner is None:
             raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
-        file, answer = MemoryFile(json.dumps(plan).encode()), MemoryFile()
+        file, answer = MemoryFile(json.dumps([plan]).encode()), MemoryFile()
         size, *flags = job.arguments()
         command = [str(self.tools.manifest_runner), file.path, size, TRIALS, *flags]
         settings = [f"CLPERF_PROOF={Proof.NONE}", f"CLPERF_LEAVE_OUTPUTS={leaves}"]

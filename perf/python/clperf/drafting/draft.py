@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Self
 
-from clperf.drafting.guesses import Guess
+from clperf.drafting.guesses import Guess, other_values
 from clperf.drafting.hints import Hints
 from clperf.drafting.signatures import Kernel, Parameter, Source
 from clperf.manifests import images
@@ -125,6 +125,14 @@ class Draft:
             return f"{meaning.constants[0][1]}{GUESS}: {meaning.constants[0][0]}"
         return _toml(guess.value_of(parameter.name, ClType.parse(parameter.type), position)) + GUESS
 
+    def _other_values(self, parameter: Parameter) -> list[str]:
+        if parameter.meaning.constants:
+            return [str(value) for _, value in parameter.meaning.constants[1:]]
+        if not parameter.is_whole_number:
+            return []
+        value = self.guess.value_of(parameter.name, ClType.parse(parameter.type), 0)
+        return other_values(parameter.name, value)
+
     def _init(self, parameter: Parameter) -> str:
         if parameter.role == "image":
             return _toml(
@@ -160,7 +168,10 @@ class Draft:
             return lines + [mode + GUESS for mode in modes]
         lines.append(f'{parameter.role} = "{parameter.type}"')
         if parameter.role == "scalar":
-            return [*lines, f"value = {self._value(parameter, position)}"]
+            lines.append(f"value = {self._value(parameter, position)}")
+            if others := self._other_values(parameter):
+                lines.append(f"also = {_toml(others)}{GUESS}: checked too, but not timed")
+            return lines
         if parameter.role == "local":
             share = LOCAL_BYTES // sum(p.role == "local" for p in self.kernel.parameters)
             count = max(share // parameter.element_bytes, math.prod(self.guess.group))

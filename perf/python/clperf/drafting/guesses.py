@@ -46,9 +46,26 @@ class Use(Enum):
     SIZE = r".*"
 
 
-def use_of(name: str) -> Use:
+_FLAG = r"flags?|mode|use|is|has|do|with|enable\w*"
+_LENGTH = r"\w*(width|height|depth|count|size|len|length|rows|cols|columns|dim)|num\w*|n\w*|[mkwh]"
+
+
+def _has_word(name: str, pattern: str) -> bool:
     words = re.findall(r"[a-z]+\d*", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()) or [""]
-    return next(use for use in Use if any(re.fullmatch(use.value, word) for word in words))
+    return any(re.fullmatch(pattern, word) for word in words)
+
+
+def use_of(name: str) -> Use:
+    return next(use for use in Use if _has_word(name, use.value))
+
+
+def other_values(name: str, value: str) -> list[str]:
+    """For a whole number, so that a guess such as 0 or 1 hides no term and no branch. A length
+    that follows n varies with it."""
+    if "n" in value and (_has_word(name, _LENGTH) or use_of(name) is Use.PITCH):
+        return []
+    others = ["0", "1", "2"] if _has_word(name, _FLAG) else ["2", "5", "1"]
+    return [other for other in others if other != value]
 
 
 @dataclass(frozen=True)

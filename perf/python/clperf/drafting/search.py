@@ -36,6 +36,14 @@ class Setback:
     draft: Draft
 
 
+def _blanks(trial: Trial, *, takes_a_fill: bool) -> list[str]:
+    """For each output, why it checks nothing. Mostly a constant means that a guess is bad."""
+    return [
+        output.blank or ("constant" if output.constant and not takes_a_fill else "")
+        for output in trial.result.outputs
+    ]
+
+
 def _overwritten(trial: Trial) -> dict[str, int]:
     """On a GPU only the guard zones tell, and only of the first byte."""
     found = re.match(r"a write out of bounds: (\w+) .* index \d+ was", trial.result.message)
@@ -46,7 +54,9 @@ class Search:
     def __init__(self, bench: Bench, trying: Callable[[str], None]) -> None:
         self._bench, self._trying = bench, trying
         self._hangs = self._crashes = 0
-        self._unsteady = False
+        self._unsteady = self._takes_a_fill = False
+        self._fills: list[Draft] = []
+        """The guesses with which it wrote a constant that a check could go by."""
 
     def _failed(self, draft: Draft, trial: Trial) -> Setback:
         message = trial.result.message
@@ -120,10 +130,19 @@ class Search:
         return None if last.ok else self._failed(draft, Trial(last))
 
     def _blank(self, draft: Draft, trial: Trial) -> Setback:
-        found = [f"{o.name} is {o.blank}" for o in trial.result.outputs if o.blank != "untouched"]
+        whys = zip(trial.result.outputs, _blanks(trial, takes_a_fill=False), strict=True)
+        found = [f"{output.name} is {why}" for output, why in whys if why != "untouched"]
         what = listed(found) if found else "it writes nothing"
         advice = "edit the scalars and inputs, so that it has work to do"
         return Setback(Failure.BLANK, f"{what}, which checks nothing; {advice}", draft)
+
+    def _is_blank(self, trial: Trial) -> bool:
+        return all(_blanks(trial, takes_a_fill=self._takes_a_fill))
+
+    def _as_a_fill(self) -> Draft | None:
+        """For a kernel that wrote a constant with every guess."""
+        self._takes_a_fill = True
+        return next((d for d in map(self._try, self._fills[:1]) if isinstance(d, Draft)), None)
 
     def _enlarged(self, draft: Draft, trial: Trial) -> Draft:
         """With the two largest sizes that are quick and that work."""
@@ -139,7 +158,7 @@ class Search:
                 break
             self._trying(f"n = {larger}")
             found = self._in_bounds(draft, larger)
-            if isinstance(found, Setback) or all(o.blank for o in found[1].result.outputs):
+            if isinstance(found, Setback) or self._is_blank(found[1]):
                 break
             draft, took = found[0], found[1].result.best_ns
             exponent = max(math.log(took / run_ns, larger / size), draft.guess.dimensions)
@@ -164,7 +183,9 @@ class Search:
         if isinstance(found, Setback):
             return found
         draft, trial = found
-        if all(output.blank for output in trial.result.outputs):
+        if self._is_blank(trial):
+            if not all(_blanks(trial, takes_a_fill=True)):
+                self._fills.append(draft)
             return self._blank(draft, trial)
         draft = self._with_parts(draft, trial)
         quick = self._confirmed(draft, draft.guess.size) if self._unsteady else None
@@ -205,7 +226,7 @@ class Search:
                 if (text := changed.text()) not in seen:
                     seen.add(text)
                     heapq.heappush(queue, (cost := cost + 1, next(order), changed))
-        if fallback:
+        if fallback := fallback or self._as_a_fill():
             return fallback
         furthest = max(setbacks, key=lambda setback: setback.failure is Failure.UNSTEADY)
         parts: dict[str, Part] = {

@@ -21,8 +21,10 @@ class Source:
     """Macros that it needs and that nobody gave."""
 
     def text(self) -> str:
-        macros = "".join(f"#define {k} {v}\n" for k, v in (self.defines | self.guessed).items())
-        return macros + sources.expand(self.path, self.path.parent, self.includes)
+        macros = self.defines | self.guessed
+        flags = f"{sources.as_flags(macros)} {self.flags}"
+        text = sources.expand(self.path, self.path.parent, self.includes, flags)
+        return "".join(f"#define {k} {v}\n" for k, v in macros.items()) + text
 
     @property
     def flags(self) -> str:

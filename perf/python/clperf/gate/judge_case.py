@@ -4,33 +4,49 @@ import contextlib
 from dataclasses import dataclass, field, replace
 
 from clperf.diagnosis.diagnosis import Diagnosis
-from clperf.gate import old_terms, oracle, proofs, skipped_work
+from clperf.gate import (
+    fresh_inputs,
+    old_terms,
+    oracle,
+    other_inputs,
+    proofs,
+    second_opinion,
+    skipped_work,
+)
 from clperf.gate.drift import MachineCheck, Surroundings
 from clperf.gate.old_side import NoOldCodeError, OldSide
+from clperf.gate.other_inputs import Compared, Mismatch
 from clperf.gate.proofs import Doubt, Proofs
 from clperf.gate.timing import Lockstep, Timing
 from clperf.measure import comparison, one_thread, probing
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
+from clperf.measure.variations import can_vary
 from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
+from clperf.model.variations import Variation
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline
 from clperf.store.references import Code
 
 
-def _is_alike(old: Probe, new: Probe) -> bool:
-    """Whether one code is set against itself, which cannot have lost its parallelism."""
+def _is_same_code(old: Probe, new: Probe) -> bool:
     a, b = (
-        (Code(p.job.case.workload, p.job.executable, p.job.kernel_dir, p.files).name, p.job.device)
+        Code(p.job.case.workload, p.job.executable, p.job.kernel_dir, p.files).name
         for p in (old, new)
     )
-    return a == b and old.files.followed and old.job.environment == new.job.environment
+    return a == b and old.files.followed and old.job.kernel_path == new.job.kernel_path
+
+
+def _is_alike(old: Probe, new: Probe) -> bool:
+    """Whether one code is set against itself, which cannot have lost its parallelism."""
+    a, b = ((p.job.device, p.job.environment) for p in (old, new))
+    return a == b and _is_same_code(old, new)
 
 
 @dataclass
@@ -50,9 +66,14 @@ class CaseJudge:
     """Those that the verdict rests on."""
     old_probe: Probe | None = None
     new_probe: Probe | None = None
+    _wrong_in: Variation | None = None
 
     def verdict(self) -> Verdict:
-        return replace(self._verdict(), case=self.job.case.name)
+        verdict = replace(self._verdict(), case=self.job.case.name)
+        if verdict.verdict is not Finding.WRONG or self.new_probe is None:
+            return verdict
+        opinion = second_opinion.on_wrong(self.old_probe, self.new_probe, self._wrong_in)
+        return replace(verdict, message="; ".join(filter(None, [verdict.message, opinion])))
 
     def _verdict(self) -> Verdict:
         if self.old is None:
@@ -142,6 +163,29 @@ class CaseJudge:
             return old_terms.Held(None, None)
         return old_terms.hold(baseline.entry if baseline else None, old, new)
 
+    def _on_other_inputs(
+        self, old: Probe | None, new: Probe, held: old_terms.Held
+    ) -> Compared | Verdict:
+        """Only code that has changed, and is still meant to do the same, can be held to them."""
+        entry = self.old.baseline.entry if self.old and self.old.baseline else None
+        recorded = entry.variations if entry else None
+        if held.same_work or held.answer or not can_vary(new):
+            return Compared()
+        if old is None:
+            found = other_inputs.against_recorded(recorded, new)
+        elif (
+            old.job.case != new.job.case
+            or _is_same_code(old, new)
+            or (self.trusts_rules and not old_terms.are_alike(old, new))
+        ):
+            return Compared()
+        else:
+            found = other_inputs.against_old(old, new, recorded)
+        if isinstance(found, Mismatch):
+            self._wrong_in = found.variation
+            return found.verdict(new, Method.LOCKSTEP if old else Method.STORED)
+        return found
+
     def _pace(self, side: OldSide, old: Probe, new: Probe) -> Pace:
         if side.baseline:
             return side.baseline.entry.pace
@@ -157,6 +201,8 @@ class CaseJudge:
             return expecting
         if isinstance(terms := self._terms(old, new), Verdict):
             return terms
+        if isinstance(others := self._on_other_inputs(old, expecting, terms), Verdict):
+            return others
         all_cores = self.all_cores and old.job.device.type == new.job.device.type
         all_cores = all_cores and (side.baseline is not None or not _is_alike(old, new))
         lockstep = Lockstep(self.policy, self.sample, all_cores, self.around.conditions.busy_cores)
@@ -168,12 +214,13 @@ class CaseJudge:
         jobs = probing.in_like_conditions(old, expecting)
         if false := skipped_work.false_speed_up(timing.figures, jobs[0], expecting, self.sample):
             return false
+        timing = fresh_inputs.in_lockstep(timing, jobs, new, self.policy, self.sample)
         doubt = side.doubt(old, new)
         if doubt and side.baseline and not timing.has_failed:
             # Both sides may have run the new code. The stored times can still show a slowdown.
             return self._by_stored(side.baseline, new, doubt, is_fatal=True)
         all_five = Proofs(self.coverage, doubt, terms.same_work, terms.answer, timing.doubt)
-        verdict = proofs.earned(timing.figures, timing.finding, all_five)
+        verdict = proofs.earned(timing.figures.with_note(others.note), timing.finding, all_five)
         if self.diagnosis:
             verdict = self.diagnosis.of_pair(verdict, old, expecting, timing.comparison)
         if side.baseline and verdict.ratio and not doubt:
@@ -192,6 +239,8 @@ class CaseJudge:
             return expecting.with_note(why.seen)
         if isinstance(terms := self._terms(None, new), Verdict):
             return terms
+        if isinstance(others := self._on_other_inputs(None, expecting, terms), Verdict):
+            return others.with_note(why.seen)
         same_host = baseline.recording.site == new.job.device.site
         slack = comparison.HOST_SLACK_NS if same_host else comparison.FOREIGN_HOST_SLACK_NS
         done = comparison.compare_with_stored(
@@ -210,6 +259,7 @@ class CaseJudge:
         )
         if false := skipped_work.false_speed_up(timing.figures, None, expecting, self.sample):
             return false
+        timing = fresh_inputs.by_itself(timing, expecting, self.sample)
         seen = why.seen
         if timing.figures.detectable:
             seen += f"; the stored times can show slowdowns from {timing.figures.detectable:.0%}"
@@ -217,8 +267,10 @@ class CaseJudge:
             seen += f"; the machine has changed too ({', '.join(c.message for c in changes)})"
         doubt = replace(why, seen=seen)
         old_code, time = doubt if is_fatal or changes else None, timing.doubt and doubt
-        all_five = Proofs(self.coverage, old_code, terms.same_work, terms.answer, time)
-        figures = timing.figures
+        all_five = Proofs(
+            self.coverage, old_code, terms.same_work, terms.answer or others.doubt, time
+        )
+        figures = timing.figures.with_note(others.note)
         if not (old_code or (time and not timing.has_failed)):
             figures = replace(figures, message="; ".join(filter(None, [figures.message, seen])))
         verdict = proofs.earned(figures, timing.finding, all_five)

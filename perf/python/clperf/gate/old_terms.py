@@ -7,6 +7,7 @@ from clperf.gate.proofs import Doubt
 from clperf.measure import probing
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH
+from clperf.measure.variations import Varier
 from clperf.model import parts
 from clperf.model.errors import UsageError
 from clperf.model.results import Outcome, Result
@@ -26,6 +27,12 @@ class Held:
 
 def terms_of(probe: Probe) -> Terms:
     return program_at(probe.job.executable).terms(probe.job)
+
+
+def are_alike(old: Probe, new: Probe) -> bool:
+    """Whether both are set the same work, the same checks and the same variations."""
+    a, b = ((terms_of(p), list(Varier(p.job).candidates(p.result))) for p in (old, new))
+    return a == b
 
 
 def other_work(changes: list[str]) -> Doubt | None:

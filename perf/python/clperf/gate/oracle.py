@@ -13,7 +13,7 @@ from clperf.gate.proofs import Doubt
 from clperf.measure.probing import BRIEF, Probe
 from clperf.measure.sampler import Sampler
 from clperf.model import parts
-from clperf.model.outputs import Checked, Output, RecordedOutput
+from clperf.model.outputs import Checked, Output, RecordedOutput, counterparts
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
@@ -32,20 +32,13 @@ def is_mismatch(result: Result) -> bool:
     return result.outcome is Outcome.WRONG and result.checked is Checked.REFERENCE
 
 
-def _counterparts(new: Sequence[Output], old: Sequence[Output]) -> list[int | None]:
-    """For each new output, the number of the old. Those that were renamed pair up in order."""
-    numbers = {output.name: number for number, output in enumerate(old)}
-    spare = (numbers[name] for name in numbers if all(name != output.name for output in new))
-    return [numbers[each.name] if each.name in numbers else next(spare, None) for each in new]
-
-
 def _wrong(new: Probe, method: Method, message: str) -> Verdict:
     differing = Result.failed(new.job.case, Outcome.WRONG, message)
     return proofs.failed(replace(differing, checked=Checked.REFERENCE, verified=True), method)
 
 
 def _reshaped(new: Sequence[Output], old: Sequence[Output]) -> str:
-    for output, number in zip(new, _counterparts(new, old), strict=True):
+    for output, number in zip(new, counterparts(new, old), strict=True):
         if number is not None and output.form != old[number].form:
             return (
                 f"{output.name} holds {output.form}, and the reference's holds {old[number].form}"
@@ -102,7 +95,7 @@ def against_old(old: Probe, new: Probe, sample: Sampler) -> Probe | Verdict:
         return _wrong(new, Method.LOCKSTEP, f"{said}, {now}")
     if problem := _reshaped(new.result.outputs, old.result.outputs):
         return _wrong(new, Method.LOCKSTEP, problem)
-    numbers = _counterparts(new.result.outputs, old.result.outputs)
+    numbers = counterparts(new.result.outputs, old.result.outputs)
     files = [None if number is None else old.output_files[number] for number in numbers]
     pairs = zip(new.output_files, files, strict=True)
     if all(filecmp.cmp(own, file, shallow=False) for own, file in pairs if file):
@@ -130,7 +123,7 @@ def against_recorded(
         return _wrong(new, Method.STORED, problem)
     files: list[Path | None] = []
     for output, own, number in zip(
-        new.result.outputs, new.output_files, _counterparts(new.result.outputs, olds), strict=True
+        new.result.outputs, new.output_files, counterparts(new.result.outputs, olds), strict=True
     ):
         if number is None:
             files.append(None)

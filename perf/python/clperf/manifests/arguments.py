@@ -13,10 +13,10 @@ from clperf.system import toml_files
 # What the expression for a buffer's contents can use besides the manifest's own names.
 PATTERNS = ["random", "zeros", "iota", "i", "row", "column"]
 
-_CONTENTS = ["init", "expect", "reference", "output", "rtol", "atol", "in_place"]
+_CONTENTS = ["init", "expect", "reference", "output", "rtol", "atol", "in_place", "vary"]
 _KEYS = {
     Role.BUFFER: ["count", "shape", *_CONTENTS, "within", "start"],
-    Role.SCALAR: ["value", "bytes"],
+    Role.SCALAR: ["value", "bytes", "vary", "also"],
     Role.LOCAL: ["count"],
     Role.IMAGE: ["count", "shape", "order", "channel", *_CONTENTS],
     Role.SAMPLER: ["filter", "normalized"],
@@ -97,6 +97,8 @@ def _argument(table: object, top: dict[str, Any]) -> Argument:
         normalized=keys.truth(fields, "normalized", False),
         within=keys.text(fields, "within"),
         start=keys.text(fields, "start", "0" if "within" in fields else ""),
+        vary=None if keys.truth(fields, "vary", True) else False,
+        also=keys.texts(fields, "also") or None,
     )
 
 
@@ -117,6 +119,8 @@ def read(top: dict[str, Any]) -> list[Argument]:
 
 def check_against_type(arg: Argument) -> None:
     """For what can be known only once its type is resolved."""
+    if arg.also and not arg.is_number:
+        raise UsageError("also is for a scalar whose value is a number")
     if arg.struct is None:
         if arg.fields:
             raise UsageError(f"only a struct takes a table, and {arg.type} is none")

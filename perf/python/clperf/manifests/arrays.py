@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clperf.manifests import expressions, functions, images
+from clperf.manifests import expressions, functions, images, varied_values
 from clperf.manifests.arguments import PATTERNS
-from clperf.manifests.cl_types import ClType, Struct
+from clperf.manifests.cl_types import ClType, Field, Struct
 from clperf.manifests.keys import at
 from clperf.manifests.model import Argument, Role, is_file
 from clperf.model.errors import UsageError
+from clperf.model.variations import OF_VALUES, Kind, Variation
 from clperf.system.files import MemoryFile
 
 Array = NDArray[Any]
@@ -81,6 +82,47 @@ def _filed(blocks: Iterable[Array], lanes: int) -> MemoryFile:
     return file
 
 
+def _is_whole_range(arg: Argument) -> bool:
+    return not arg.cl_type.is_float and arg.init == "random" and not _scale_of(arg)
+
+
+def _field_of(arg: Argument, each: Field, lane: int, text: str) -> Argument:
+    name = f"{arg.name}.{each.path}.{lane}"
+    return replace(arg, name=name, type=each.scalar, struct=None, init=text)
+
+
+def is_affected(arg: Argument, kind: Kind) -> bool:
+    """Whether that kind of variation changes its values."""
+    if arg.struct:
+        fields = ((f, f.entry_in(arg.fields) or [arg.init]) for f in arg.struct.fields)
+        return any(is_affected(_field_of(arg, f, 0, t), kind) for f, texts in fields for t in texts)
+    if arg.vary is False or not arg.init or is_file(arg.init):
+        return False
+    is_random = "random" in expressions.names_in(arg.init)
+    return is_random and varied_values.affects(
+        kind, arg.cl_type, is_whole_range=_is_whole_range(arg)
+    )
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """How the inputs depart from what the manifest says."""
+
+    variation: Variation = Variation(Kind.USUAL, 0)  # noqa: RUF009 - frozen
+    former_names: dict[str, str] = field(default_factory=dict)
+    """An argument that was renamed keeps its values."""
+
+    def stream(self, arg: Argument, *seeds: int) -> np.random.Generator:
+        name, dot, rest = arg.name.partition(".")
+        known = self.former_names.get(name, name) + dot + rest
+        return np.random.default_rng([seeds[0], zlib.crc32(known.encode()), *seeds[1:]])
+
+    def varies(self, arg: Argument) -> bool:
+        kind, subject = self.variation.kind, self.variation.subject
+        is_chosen = kind in OF_VALUES and subject in ("", arg.name.partition(".")[0])
+        return is_chosen and is_affected(arg, kind)
+
+
 @dataclass
 class Arrays:
     folder: Path
@@ -88,15 +130,31 @@ class Arrays:
     shapes: dict[str, tuple[int, ...]]
     size: int
     seed: int
+    drawing: Drawing = field(default_factory=Drawing)
+    helpers: dict[str, list[Path]] = field(default_factory=dict)
+    """For each output so far that has a reference function, the user's modules that it imported."""
     _known: dict[str, tuple[Array, Argument]] = field(default_factory=dict)
+
+    def renewed(self, seed: int) -> "Arrays":
+        """Floats that are not random, as from a file, get other last digits at least."""
+        drawing = Drawing(Variation(Kind.USUAL, self.size, nudge=1))
+        return replace(self, seed=seed, drawing=drawing, _known={})
 
     def _shape(self, arg: Argument) -> tuple[int, ...]:
         lanes = arg.cl_type.lanes
         return self.shapes[arg.name] + ((lanes,) if lanes > 1 else ())
 
     def _random(self, arg: Argument, shape: tuple[int, ...], draw: np.random.Generator) -> Array:
+        usual, kind = self._uniform(arg, shape, draw), self.drawing.variation.kind
+        if not self.drawing.varies(arg):
+            return usual
+        if _is_whole_range(arg):
+            return varied_values.whole_numbers(kind, usual, draw)
+        return varied_values.fractions(kind, usual, arg.cl_type, draw)
+
+    def _uniform(self, arg: Argument, shape: tuple[int, ...], draw: np.random.Generator) -> Array:
         kind = arg.cl_type
-        if not kind.is_float and arg.init == "random" and not _scale_of(arg):
+        if _is_whole_range(arg):
             limits = np.iinfo(kind.dtype)
             return draw.integers(limits.min, limits.max, shape, kind.dtype, endpoint=True)
         # Drawn in the buffer's own precision, so that none rounds up to 1.
@@ -149,7 +207,7 @@ class Arrays:
         vectors = any(np.ndim(self.variables.get(name, 0)) >= len(shape) for name in names)
         alike = all(self._known[name][0].shape == shape for name in arrays) and not vectors
         step = step if alike and expressions.goes_by_element(text) else shape[0]
-        draw = np.random.default_rng([self.seed, zlib.crc32(arg.name.encode())])
+        draw = self.drawing.stream(arg, self.seed)
         for first in range(0, shape[0], step):
             part = (min(step, shape[0] - first), *shape[1:])
             rows = slice(first, first + step) if alike else slice(None)
@@ -161,6 +219,13 @@ class Arrays:
             own |= {"random": self._random(arg, part, draw)} if "random" in patterns else {}
             value = _fitted(expressions.evaluate(text, own, math.prod(part)), part, spread=True)
             yield value.astype(np.float64) if _scale_of(arg) else value
+
+    def _first_contents(self, arg: Argument) -> Iterator[Array]:
+        blocks, nudge = self._contents(arg.init, arg), self.drawing.variation.nudge
+        if not (nudge and arg.cl_type.is_float):
+            return blocks
+        draw = self.drawing.stream(arg, self.seed, abs(nudge))
+        return (varied_values.nudged(block, arg.cl_type, nudge, draw) for block in blocks)
 
     def _structs(self, arg: Argument, struct: Struct) -> Array:
         """Their bytes. A field's values depend on its name, and not on where it lies."""
@@ -179,9 +244,8 @@ class Arrays:
             )
             for lane, text in enumerate(texts):
                 target = view if len(texts) == 1 and each.lanes > 1 else view[..., lane]
-                name = f"{arg.name}.{each.path}.{lane}"
-                part = replace(arg, name=name, type=each.scalar, struct=None, init=text)
-                blocks = replace(self, shapes={name: target.shape})._contents(text, part)
+                part = _field_of(arg, each, lane, text)
+                blocks = replace(self, shapes={part.name: target.shape})._first_contents(part)
                 target[...] = np.concatenate([_as_stored(block, each.cl_type) for block in blocks])
         return elements
 
@@ -196,7 +260,7 @@ class Arrays:
         with at(f'argument "{arg.name}": init'):
             if arg.struct:
                 return _filed([self._structs(arg, arg.struct)], 1)
-            blocks = (_converted(block, arg) for block in self._contents(arg.init, arg))
+            blocks = (_converted(block, arg) for block in self._first_contents(arg))
             file = _filed(blocks, arg.cl_type.lanes)
         self._remember(arg, file, arg.cl_type.dtype)
         return file
@@ -208,7 +272,8 @@ class Arrays:
         inputs |= {
             k: v.astype(np.float64, copy=False) for k, v in inputs.items() if v.dtype.kind == "f"
         }
-        value = functions.call(self.folder / file.strip(), name.strip(), self.variables | inputs)
+        path, offered = self.folder / file.strip(), self.variables | inputs
+        value, self.helpers[arg.name] = functions.call(path, name.strip(), offered)
         return _fitted(value, self._shape(arg), spread=False)
 
     def expected(self, arg: Argument) -> MemoryFile:

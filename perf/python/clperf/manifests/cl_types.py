@@ -51,6 +51,12 @@ class ClType:
         return np.dtype((wider | {"ulong": np.uint64}).get(self.scalar, np.int64))
 
     @property
+    def default_rtol(self) -> float:
+        """As in perf/src/case/scalars.hpp."""
+        roundings = 4 if self.scalar == "half" else 32
+        return roundings * float(np.finfo(self.dtype).eps) / 2 if self.is_float else 0
+
+    @property
     def stored_lanes(self) -> int:
         return 4 if self.lanes == 3 else self.lanes
 

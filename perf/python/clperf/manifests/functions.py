@@ -16,16 +16,10 @@ from clperf.model.errors import UsageError
 from clperf.system.file_kinds import PACKAGE_FOLDERS
 from clperf.system.toml_files import suggestion
 
-_helpers: dict[Path, list[Path]] = {}
 
-
-def helpers_of(file: Path) -> list[Path]:
-    """The user's own modules that its last call imported."""
-    return _helpers.get(file.resolve(), [])
-
-
-def _forget_users_modules(before: set[str], file: Path) -> None:
-    """Another manifest, or the other side of a comparison, has modules of the same names."""
+def _forget_users_modules(before: set[str]) -> list[Path]:
+    """Another manifest, or the other side of a comparison, has modules of the same names. Returns
+    their files."""
     places = {}
     for name in sys.modules.keys() - before:
         module = vars(sys.modules[name]) if inspect.ismodule(sys.modules[name]) else {}
@@ -40,11 +34,12 @@ def _forget_users_modules(before: set[str], file: Path) -> None:
     }
     for name in own:
         del sys.modules[name]
-    _helpers[file.resolve()] = [path for _, path in sorted(own.items()) if path.is_file()]
+    return [path for _, path in sorted(own.items()) if path.is_file()]
 
 
-def call(file: Path, name: str, offered: dict[str, Any]) -> Any:
-    """Gives the function those values that its parameters name."""
+def call(file: Path, name: str, offered: dict[str, Any]) -> tuple[Any, list[Path]]:
+    """Gives the function those values that its parameters name. Returns what it does, and the files
+    of the user's own modules that it imported."""
     offered = offered | {f"{word}_": offered[word] for word in offered if keyword.iskeyword(word)}
     if not file.is_file():
         raise UsageError(f"there is no {file}")
@@ -65,7 +60,7 @@ def call(file: Path, name: str, offered: dict[str, Any]) -> Any:
                 elif parameter.default is parameter.empty:
                     raise UsageError(f"{name} asks for {word}; {suggestion(word, [*offered])}")
             own = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in given.items()}
-            return function(**own)
+            value = function(**own)
     except (UsageError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
@@ -73,5 +68,6 @@ def call(file: Path, name: str, offered: dict[str, Any]) -> Any:
         line = f", line {frames[-1].lineno}" if frames else ""
         raise UsageError(f"{file}{line}: {type(error).__name__}: {error}") from None
     finally:
-        _forget_users_modules(before, file)
+        helpers = _forget_users_modules(before)
         sys.path[:], sys.dont_write_bytecode = folders, compiles
+    return value, helpers

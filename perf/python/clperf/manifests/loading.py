@@ -13,6 +13,7 @@ from clperf.manifests.model import Manifest, Role, as_number, is_file
 from clperf.model.errors import UsageError
 from clperf.model.sizes import parse_sizes
 from clperf.model.tuning import TuningFile, Values
+from clperf.model.variations import Kind
 from clperf.system import documents, files, toml_files
 
 DEFAULT_SIZES = ["2^16", "2^20"]
@@ -20,7 +21,7 @@ DEFAULT_SIZES = ["2^16", "2^20"]
 _KEYS = ["name", "summary", "sizes", "gpu_sizes", "bytes", "items", "options", "include", "verify"]
 _KEYS += ["rtol", "atol", "defines", "tune", "args", "steps", "kernel", "global", "local"]
 # A macro may have one of these names.
-_SEQUENCE_KEYS = ["offset", *sequences.LOOP_KEYS]
+_LATER_KEYS = ["offset", "vary", *sequences.LOOP_KEYS]
 _INCLUDE_OPTION = re.compile(r"""(?:^|\s)(-I\s*(?:"[^"]+"|'[^']+'|(?:\\.|\S)+)|"-I[^"]+")""")
 
 
@@ -52,7 +53,7 @@ def _check_expressions(manifest: Manifest) -> None:
         with at(f'argument "{arg.name}"'):
             arguments.check_against_type(arg)
     for arg in (arg for arg in manifest.args if arg.role is Role.SCALAR):
-        check(f'argument "{arg.name}"', sum(arg.fields.values(), arg.value), [])
+        check(f'argument "{arg.name}"', sum(arg.fields.values(), arg.value + (arg.also or [])), [])
         known += [arg.name] * arg.is_number
     for step in manifest.steps:
         check(f"the range of {step.kernel}", step.global_size + step.local_size + step.offset, [])
@@ -95,8 +96,38 @@ def _include_folders(path: Path, top: dict[str, Any]) -> list[Path]:
     return [files.as_seen_from(path, folder.resolve()) for folder in folders]
 
 
+def _source(
+    file: Path,
+    home: Path,
+    path: Path,
+    top: dict[str, Any],
+    defined: dict[str, str],
+    choices: dict[str, list[Any]],
+) -> str:
+    """An include of a macro is left to the driver if that has folders to search, or if the header
+    depends on the case."""
+    (options, driver_folders), folders = _options(top), _include_folders(path, top)
+    plain = sources.expand(file, home, folders)
+    if driver_folders or not sources.includes_a_macro(plain):
+        return plain
+    first = defined | {macro: values[0] for macro, values in choices.items()}
+    others = [first | {macro: value} for macro, values in choices.items() for value in values[1:]]
+    texts = {
+        sources.expand(file, home, folders, f"{sources.as_flags(macros)} {options}")
+        for macros in [first, *others]
+    }
+    return texts.pop() if len(texts) == 1 else plain
+
+
+def _kinds_to_vary(top: dict[str, Any]) -> list[Kind] | None:
+    if isinstance(given := top.get("vary", True), bool):
+        return None if given else []
+    known = [kind for kind in Kind if kind is not Kind.USUAL]
+    return [Kind(keys.choice({"vary": word}, "vary", known)) for word in keys.texts(top, "vary")]
+
+
 def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Manifest:
-    top = toml_files.fields(document, ["source"], _KEYS + _SEQUENCE_KEYS)
+    top = toml_files.fields(document, ["source"], _KEYS + _LATER_KEYS)
     name = keys.text(top, "name", re.sub(r"[^\w-]", "_", path.stem))
     if not re.fullmatch(r"\w[\w-]{0,99}", name):
         raise UsageError(f'name is "{name}"; use up to 100 letters, digits, - and _')
@@ -117,16 +148,18 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
         raise UsageError(f"[defines] {macro} needs a value, on one line")
     stored = [p for f in (folder, kernel_dir) if f for p in sorted(f.glob("tuning/*.json"))]
     args = arguments.read(top)
+    defined = {m: values[0] for m, values in texts.items() if not isinstance(defines[m], list)}
+    lists = {m: values for m, values in texts.items() if m not in defined}
     manifest = Manifest(
         name,
         keys.text(top, "summary", f"a manifest for {source_name}"),
         source_name,
-        sources.expand(home / source_name, home, _include_folders(path, top)),
+        _source(home / source_name, home, path, top, defined, lists | tune),
         _options(top)[0],
         sizes,
         gpu_sizes,
-        {m: values[0] for m, values in texts.items() if not isinstance(defines[m], list)},
-        {m: values for m, values in texts.items() if isinstance(defines[m], list)},
+        defined,
+        lists,
         tune,
         {p.stem: values for p in stored if tune and (values := _tuning(p).get(name))},
         args,
@@ -134,6 +167,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
         keys.text(top, "bytes"),
         keys.text(top, "items", "n"),
         keys.truth(top, "verify", True),
+        _kinds_to_vary(top),
     )
     _check_expressions(manifest.resolved(manifest.macros({}, {})))
     if manifest.verify and not any(arg.is_output for arg in args):

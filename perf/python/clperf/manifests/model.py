@@ -13,6 +13,7 @@ from clperf.manifests import expressions, images
 from clperf.manifests.cl_types import CODES, ClType, Struct, is_built_in
 from clperf.manifests.keys import at
 from clperf.model.errors import UsageError
+from clperf.model.variations import Kind
 from clperf.model.workloads import SizePlan, Variant, Workload
 
 
@@ -57,6 +58,10 @@ class Argument:
     start: str = ""
     struct: Struct | None = None
     """See `Manifest.resolved`."""
+    vary: bool | None = None
+    """False keeps its values out of the variations."""
+    also: list[str] | None = None
+    """Other values of a scalar, for the variations."""
 
     @property
     def cl_type(self) -> ClType:
@@ -77,6 +82,12 @@ class Argument:
     @property
     def has_init(self) -> bool:
         return bool(self.init or self.fields)
+
+    @property
+    def is_input(self) -> bool:
+        """Not so for scratch memory that is only cleared, whose size may follow the algorithm."""
+        is_cleared = self.init == "zeros" or as_number(self.init) is not None
+        return self.has_memory and self.has_init and not is_cleared
 
     @property
     def has_formula(self) -> bool:
@@ -144,6 +155,8 @@ class Manifest:
     bytes: str
     items: str
     verify: bool
+    vary: list[Kind] | None = None
+    """None stands for all."""
 
     def macros(self, params: dict[str, str], tuned: dict[str, int]) -> dict[str, str]:
         first = {name: str(values[0]) for name, values in (self.axes | self.tune).items()}
@@ -167,7 +180,8 @@ class Manifest:
         if meaning and meaning.plain and not re.fullmatch(r"(size|ptrdiff|u?intptr)_t", arg.type):
             constants = {name: str(value) for name, value in meaning.constants}
             value = [constants.get(text, text) for text in arg.value]
-            return replace(arg, type=meaning.plain.name, value=value)
+            also = arg.also and [constants.get(text, text) for text in arg.also]
+            return replace(arg, type=meaning.plain.name, value=value, also=also)
         raise UsageError(
             f'"{arg.type}" is not one of {", ".join(CODES)}, or a vector of one, or a struct, enum '
             f"or typedef of {self.source_name}"

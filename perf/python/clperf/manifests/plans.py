@@ -3,23 +3,27 @@
 perf/src/cli/plan.hpp is the other end.
 """
 
+import contextlib
 import json
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from clperf.manifests import expressions, images, loading, pictures, terms
-from clperf.manifests.arrays import Arrays
+from clperf.manifests.arrays import Array, Arrays, Drawing
 from clperf.manifests.cl_types import CODES, ClType, Field
 from clperf.manifests.model import Argument, Loop, Manifest, Role, Step, is_file
 from clperf.manifests.sequences import Launch, Unrolling
-from clperf.model.errors import UnfitError, UsageError
+from clperf.model.errors import ClperfError, UnfitError, UsageError
 from clperf.model.job import Job
+from clperf.model.outputs import TOO_WIDE, Checked, is_too_wide
+from clperf.model.pace import FRESH_TRIALS
 from clperf.model.results import UNVERIFIED, Result
 from clperf.model.tuning import tuning_path
 from clperf.system import machine
@@ -32,12 +36,20 @@ HOST_BYTES_A_SCALAR = 32
 NORMALISED_LEVELS = 1
 
 Variables = dict[str, expressions.Value]
-_Data = dict[tuple[str, str], MemoryFile]
-"""By the buffer's name, and "initial", "expected" or "if_wrong"."""
+Data = dict[tuple[str, str], MemoryFile]
+"""By the buffer's name, and "initial", "expected", "if_wrong", or "fresh" and a number."""
+
+
+@dataclass(frozen=True)
+class _Worked:
+    data: Data
+    helpers: dict[str, list[Path]]
+
 
 # Every process of a comparison needs its side's data again.
-_recent: dict[str, _Data] = {}
+_recent: dict[str, _Worked] = {}
 SIDES = 2
+_ranges: WeakKeyDictionary[MemoryFile, tuple[float, float]] = WeakKeyDictionary()
 
 
 def _bytes_of(values: list[Any], kind: ClType, lanes: int, name: str) -> bytes:
@@ -55,16 +67,16 @@ def _scalar_bytes(arg: Argument, variables: Variables) -> bytes:
         values = list(np.ravel(np.array(variables[arg.name], dtype=object)))
         return _bytes_of(values, arg.cl_type, arg.cl_type.stored_lanes, arg.name)
     whole = bytearray(arg.struct.bytes)
-    for field in arg.struct.fields:
-        kind = field.cl_type
+    for each in arg.struct.fields:
+        kind = each.cl_type
         values = [
             expressions.evaluate(text, variables)
             if kind.is_float
             else expressions.whole(text, variables, -(2**63))
-            for text in field.entry_in(arg.fields) or []
+            for text in each.entry_in(arg.fields) or []
         ]
-        part = _bytes_of(values, kind, field.lanes, f"{arg.name}.{field.path}")
-        whole[field.offset : field.offset + len(part)] = part
+        part = _bytes_of(values, kind, each.lanes, f"{arg.name}.{each.path}")
+        whole[each.offset : each.offset + len(part)] = part
     return bytes(whole)
 
 
@@ -89,6 +101,7 @@ class Instance:
     macros: dict[str, str]
     variables: Variables
     shapes: dict[str, tuple[int, ...]]
+    drawing: Drawing = field(default_factory=Drawing)
 
     @classmethod
     def of(cls, job: Job) -> "Instance":
@@ -128,6 +141,8 @@ class Instance:
         if any(arg.has_formula for arg in buffers):
             scalars = sum(self._bytes(arg) // arg.cl_type.dtype.itemsize for arg in buffers)
             on_host = HOST_BYTES_A_SCALAR * scalars
+        if self.job.fresh_seed:
+            on_host += FRESH_TRIALS * sum(self._bytes(arg) for arg in buffers if arg.has_init)
         for place, amount, room in (
             ("device", needed, device.memory_bytes),
             ("host", on_host, machine.available_memory()),
@@ -184,7 +199,7 @@ class Instance:
             "arguments": [self._argument(arg, launch, variables) for arg in passed],
         }
 
-    def _sequence(self) -> tuple[list[dict[str, Any]], list[int], dict[str, str]]:
+    def sequence(self) -> tuple[list[dict[str, Any]], list[int], dict[str, str]]:
         """Each different launch, their order, and the buffers' roles at the end."""
 
         def passes(loop: Loop, counters: dict[str, int]) -> int:
@@ -202,25 +217,46 @@ class Instance:
             raise UsageError("its loops launch nothing")
         return list(map(json.loads, numbers)), order, unrolling.roles
 
-    def data(self) -> _Data:
-        manifest, folder = self.manifest, self.job.executable.resolve().parent
-        buffers = manifest.buffers
+    def _worked_out(self, arrays: Arrays) -> _Worked:
+        manifest, found = self.manifest, {}
+        filled = [arg for arg in manifest.buffers if arg.has_init]
+        for arg in filled:
+            found[arg.name, "initial"] = arrays.initial(arg)
+        for arg in (arg for arg in manifest.buffers if arg.has_formula and manifest.verify):
+            found[arg.name, "expected"] = arrays.expected(arg)
+        for trial in range(FRESH_TRIALS if self.job.fresh_seed else 0):
+            fresh = arrays.renewed(self.job.fresh_seed + trial)
+            files = [(arg, fresh.initial(arg)) for arg in filled]
+            found |= {(arg.name, f"fresh {trial}"): file for arg, file in files if arg.is_input}
+        return _Worked(found, arrays.helpers)
+
+    def _worked(self) -> _Worked:
+        manifest, job, buffers = self.manifest, self.job, self.manifest.buffers
         texts = [t for arg in buffers for t in sum(arg.fields.values(), [arg.init, arg.expect])]
         used = {name for t in texts if t and not is_file(t) for name in expressions.names_in(t)}
         # Tuning changes no answer, so its candidates can share their data.
         variables = {k: v for k, v in self.variables.items() if k in used or k not in manifest.tune}
-        arrays = Arrays(folder, variables, self.shapes, self.job.case.size, self.job.seed)
-        key = repr([folder, buffers, variables, self.shapes, arrays.seed, manifest.verify])
+        folder = job.executable.resolve().parent
+        arrays = Arrays(folder, variables, self.shapes, job.case.size, job.seed, self.drawing)
+        if self.drawing != Drawing():
+            return self._worked_out(arrays)
+        key = repr([arrays, buffers, job.fresh_seed, manifest.verify])
         found = _recent.pop(key, None)
-        if found is None:
-            while len(_recent) >= SIDES:
-                del _recent[next(iter(_recent))]
-            found = {}
-            for arg in (arg for arg in buffers if arg.has_init):
-                found[arg.name, "initial"] = arrays.initial(arg)
-            for arg in (arg for arg in buffers if arg.has_formula and manifest.verify):
-                found[arg.name, "expected"] = arrays.expected(arg)
-        return _recent.setdefault(key, found)
+        while found is None and len(_recent) >= SIDES:
+            del _recent[next(iter(_recent))]
+        return _recent.setdefault(key, found or self._worked_out(arrays))
+
+    def data(self) -> Data:
+        return self._worked().data
+
+    def helpers(self) -> dict[str, list[Path]]:
+        """For each output, the user's modules that its reference function imports."""
+        if any(arg.reference for arg in self.manifest.buffers):
+            # A function that fails has its say when the case is run.
+            with contextlib.suppress(ClperfError):
+                self.require_room()
+                return self._worked().helpers
+        return {}
 
     def _tolerance(self, text: str) -> float | None:
         if not text:
@@ -230,12 +266,12 @@ class Instance:
             raise UsageError(f'the tolerance "{text}" is not a finite number from 0 up')
         return float(value)
 
-    def _closeness(self, arg: Argument) -> dict[str, float | None]:
+    def closeness(self, arg: Argument) -> dict[str, float | None]:
         """None stands for the runner's default."""
         rtol, atol = self._tolerance(arg.rtol), self._tolerance(arg.atol)
         if arg.role is Role.IMAGE and (scale := images.full_scale(arg.channel)):
             return {"rtol": None, "atol": NORMALISED_LEVELS if atol is None else atol * scale}
-        scalars = [field.cl_type for field in arg.struct.fields] if arg.struct else [arg.cl_type]
+        scalars = [each.cl_type for each in arg.struct.fields] if arg.struct else [arg.cl_type]
         inexact = any(kind.is_float for kind in scalars)
         return {"rtol": rtol if inexact else None, "atol": atol if inexact else None}
 
@@ -247,11 +283,11 @@ class Instance:
             "region": [*reversed(self.shapes[arg.name]), 1, 1][:3],
         }
 
-    def _buffer(self, arg: Argument, data: _Data, roles: dict[str, str]) -> dict[str, Any]:
+    def _buffer(self, arg: Argument, data: Data, roles: dict[str, str]) -> dict[str, Any]:
         kind, is_image = arg.cl_type, arg.role is Role.IMAGE
         paths = {part: file.path for (name, part), file in data.items() if name == arg.name}
         fields = arg.struct.fields if arg.struct else [Field("", kind.scalar, 0, kind.lanes)]
-        return self._closeness(arg) | {
+        return self.closeness(arg) | {
             "name": arg.name,
             "type": CODES[kind.scalar],
             "scalars": self._bytes(arg) // kind.dtype.itemsize,
@@ -264,13 +300,14 @@ class Instance:
                     "offset": f.offset,
                     "lanes": f.lanes,
                 }
-                for f in sorted(fields, key=lambda field: field.path)
+                for f in sorted(fields, key=lambda each: each.path)
             ],
             "image": self._image(arg) if is_image else None,
             "picture": self.shapes[arg.name] if is_image else [],
             "initial": paths.get("initial", ""),
             "expected": paths.get("expected", ""),
             "if_wrong": paths.get("if_wrong", ""),
+            "fresh": [path for part, path in paths.items() if part.startswith("fresh")],
             "restored": self.manifest.is_restored(arg),
             "matches_reference": arg.output,
             "ends_in": roles.get(arg.name, arg.name),
@@ -279,10 +316,10 @@ class Instance:
     def _amount(self, text: str) -> int:
         return min(expressions.whole(text, self.variables, 0), 2**64 - 1)
 
-    def plan(self) -> tuple[dict[str, Any], _Data]:
+    def plan(self) -> tuple[dict[str, Any], Data]:
         manifest, case = self.manifest, self.job.case
         self.require_room()
-        steps, order, roles = self._sequence()
+        steps, order, roles = self.sequence()
         pictured = [a for a in manifest.buffers if a.role is Role.IMAGE and a.has_formula]
         data = self.data() | {(arg.name, "if_wrong"): MemoryFile() for arg in pictured}
         return {
@@ -301,17 +338,42 @@ class Instance:
             "verify": manifest.verify,
         }, data
 
-    def _pictures(self, data: _Data) -> Iterator[str]:
+    def expected(self, arg: Argument, data: Data) -> Array:
+        kind = arg.cl_type
+        wider = np.float64 if kind.is_float else kind.dtype
+        return np.memmap(data[arg.name, "expected"].path, wider, "r")
+
+    def _accepts_a_constant(self, arg: Argument, data: Data) -> bool:
+        given = self.closeness(arg)
+        if not (arg.has_formula and self.manifest.verify and (arg.rtol or arg.atol)):
+            return False
+        file = data[arg.name, "expected"]
+        if file not in _ranges:
+            values = self.expected(arg, data).reshape(-1, arg.cl_type.stored_lanes)
+            lanes = values[:, : arg.cl_type.lanes]
+            _ranges[file] = float(np.fmin.reduce(lanes, None)), float(np.fmax.reduce(lanes, None))
+        return is_too_wide(*_ranges[file], given["rtol"] or 0, given["atol"] or 0)
+
+    def _with_idle_checks(self, data: Data, result: Result) -> Result:
+        formulas = [arg for arg in self.manifest.buffers if arg.has_formula]
+        idle = [arg.name for arg in formulas if self._accepts_a_constant(arg, data)]
+        said = [f"{name} is {TOO_WIDE}, so it checks nothing" for name in idle]
+        result = replace(result, warnings=result.warnings + said)
+        if idle and len(idle) == len(formulas) and result.checked is Checked.HOST:
+            return replace(result, verified=False, message=f"{UNVERIFIED}: {said[0]}")
+        return result
+
+    def _pictures(self, data: Data) -> Iterator[str]:
         for arg in self.manifest.buffers:
             if (file := data.get((arg.name, "if_wrong"))) and os.path.getsize(file.path):
                 kind = arg.cl_type
                 shape = (-1, self.shapes[arg.name][-1], kind.lanes)
-                wider = np.float64 if kind.is_float else kind.dtype
-                expected = np.memmap(data[arg.name, "expected"].path, wider, "r").reshape(shape)
+                expected = self.expected(arg, data).reshape(shape)
                 found = np.memmap(file.path, kind.dtype, "r").reshape(shape)
                 yield pictures.draw_difference(expected, found, f"{self.job.case.name} {arg.name}")
 
-    def complete(self, data: _Data, result: Result) -> Result:
+    def complete(self, data: Data, result: Result) -> Result:
+        result = self._with_idle_checks(data, result) if result.ok else result
         message = "; ".join([result.message, *self._pictures(data)])
         return replace(
             result,

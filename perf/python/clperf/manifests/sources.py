@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,6 +74,14 @@ class _Expansion:
         return result
 
 
+def includes_a_macro(text: str) -> bool:
+    return bool(_COMPUTED.search(text))
+
+
+def as_flags(macros: Mapping[str, object]) -> str:
+    return shlex.join(f"-D{name}={value}" for name, value in macros.items())
+
+
 def _computed_names(text: str, options: str) -> dict[str, str]:
     # Few sources need libclang, which is slow to load.
     from clperf.manifests import declarations
@@ -91,7 +101,7 @@ def expand(path: Path, home: Path, include_folders: list[Path], options: str | N
     while True:
         expansion = _Expansion(home, include_folders, computed)
         text = "\n".join(expansion.lines(path.resolve(), ())) + "\n"
-        if options is None or not _COMPUTED.search(text):
+        if options is None or not includes_a_macro(text):
             return text
         # A header that comes in this way can name the next.
         more = _computed_names(text, options)

@@ -1,29 +1,24 @@
 """What a manifest asks of a case, and how to hold new code to an old manifest's checks."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.manifests import expressions, functions
+from clperf.manifests import expressions
 from clperf.manifests.model import Argument, Manifest, Role, as_number, is_file
 from clperf.model.errors import UsageError
 from clperf.model.terms import Terms
 from clperf.system.file_kinds import label_of
 
 
-def _meaning(text: str, folder: Path, size: int) -> str:
+def _meaning(text: str, folder: Path, size: int, helpers: Sequence[Path] = ()) -> str:
     """A file stands for its contents, since a reference keeps it under another path."""
     name, colon, function = text.rpartition(":") if ".py:" in text else (text, "", "")
     path = folder / name.strip().replace("{n}", str(size))
     if not ((colon or is_file(text)) and path.is_file()):
         return " ".join(text.split())
-    helpers = map(label_of, functions.helpers_of(path))
-    return " with ".join([label_of(path) + colon + function, *helpers])
-
-
-def _is_input(arg: Argument) -> bool:
-    """Not so for scratch memory that is only cleared, whose size may follow the algorithm."""
-    return arg.has_init and arg.init != "zeros" and as_number(arg.init) is None
+    return " with ".join([label_of(path) + colon + function, *map(label_of, helpers)])
 
 
 def of_case(
@@ -32,6 +27,7 @@ def of_case(
     size: int,
     variables: dict[str, expressions.Value],
     shapes: dict[str, tuple[int, ...]],
+    helpers: Mapping[str, list[Path]],
 ) -> Terms:
     passes = [expressions.whole(loop.repeat, variables, 0) for loop in manifest.loops]
     passes.append(max(map(manifest.steps.count, manifest.steps)))
@@ -39,12 +35,13 @@ def of_case(
     for arg in manifest.args:
         if arg.role is Role.SCALAR:
             terms.values[arg.name] = " ".join(arg.value) or arg.raw or str(arg.fields)
-        if arg.has_memory and _is_input(arg):
+        if arg.is_input:
             contents = _meaning(arg.init, folder, size) or str(sorted(arg.fields.items()))
             shape = " x ".join(map(str, shapes[arg.name]))
             terms.work[f"the input {arg.name}"] = f"{shape} of {contents}"
         if arg.is_output and manifest.verify:
-            oracle = _meaning(arg.expect or arg.reference, folder, size) or "the old code"
+            formula, imported = arg.expect or arg.reference, helpers.get(arg.name, [])
+            oracle = _meaning(formula, folder, size, imported) or "the old code"
             limits = {"rtol": arg.rtol, "atol": arg.atol}
             given = [f"{name} {text}" for name, text in limits.items() if text]
             named = re.findall(r"\w+", " ".join([arg.expect, arg.rtol, arg.atol]))
@@ -53,13 +50,17 @@ def of_case(
     return terms
 
 
-def with_checks_of(manifest: Manifest, old: Manifest, old_folder: Path) -> Manifest:
-    """Arguments that were renamed pair up in order."""
+def renamed_in(manifest: Manifest, old: Manifest) -> dict[str, str]:
+    """The new name of each argument that has one. They pair up in order."""
     olds, news = ([arg.name for arg in each.args] for each in (old, manifest))
     gone, added = [n for n in olds if n not in news], [n for n in news if n not in olds]
-    renamed = dict(zip(gone, added, strict=True)) if len(gone) == len(added) else {}
+    return dict(zip(gone, added, strict=True)) if len(gone) == len(added) else {}
+
+
+def with_checks_of(manifest: Manifest, old: Manifest, old_folder: Path) -> Manifest:
+    renamed = renamed_in(manifest, old)
     checked = {renamed.get(arg.name, arg.name): arg for arg in old.args if arg.is_output}
-    for name in checked.keys() - news:
+    for name in checked.keys() - {arg.name for arg in manifest.args}:
         raise UsageError(f"it has no argument {name} any more")
 
     numbers = {name: as_number(text) for name, text in old.defines.items()}

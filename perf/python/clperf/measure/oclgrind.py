@@ -61,29 +61,39 @@ def parse_log(log: str) -> list[Fault]:
     return [Fault(*key[:2], list(key[2]), len(each), each[0]) for key, each in headlines.items()]
 
 
+def wrapped(command: list[str], log: Path, has_images: bool) -> list[str]:
+    """Takes a command that is on the harness."""
+    checks = ["--data-races", "--max-errors", str(MOST_REPORTS)]
+    checks += ["--local-mem-size", str(LOCAL_BYTES)]
+    # Oclgrind takes whatever is read from an image for uninitialised.
+    checks += [] if has_images else ["--uninitialized"]
+    return ["oclgrind", *checks, "--log", str(log), *command, "--sanitize"]
+
+
+def read_log(log: Path) -> tuple[list[Fault], str]:
+    """With why it gave up, if it did."""
+    text = log.read_text(errors="replace") if log.exists() else ""
+    text, fatal, reason = text.partition("OCLGRIND FATAL ERROR")
+    return parse_log(text), fatal and f"Oclgrind cannot run it: {reason}"
+
+
 def run(job: Job) -> tuple[Result, list[Fault]]:
     """Times mean nothing here, but the outcome does."""
     program = program_at(job.executable)
-    checks = ["--data-races", "--max-errors", str(MOST_REPORTS)]
-    checks += ["--local-mem-size", str(LOCAL_BYTES)]
     try:
         with tempfile.TemporaryDirectory() as folder, program.launching(job) as launch:
             log = Path(folder, "log")
-            # Oclgrind takes whatever is read from an image for uninitialised.
-            checks += [] if launch.has_images else ["--uninitialized"]
-            once = ["1", "--budget", "1e-9", "--sanitize", "--json", "-"]
-            command = ["oclgrind", *checks, "--log", str(log), *launch.command, *once]
-            done = process.run(command, job.timeout, job.environment)
-            text = log.read_text(errors="replace") if log.exists() else ""
+            once = [*launch.command, "1", "--budget", "1e-9", "--json", "-"]
+            done = process.run(wrapped(once, log, launch.has_images), job.timeout, job.environment)
+            faults, fatal = read_log(log)
     except UnfitError as error:
         return Result.failed(job.case, Outcome.SKIPPED, str(error)), []
     except process.HungError as error:
         return Result.failed(job.case, Outcome.BROKEN, f"{error}; try smaller --sizes"), []
     if done.code == Exit.USAGE:
         raise UsageError(f"{job.case.name}: {done.stderr.strip().removeprefix('error: ')}")
-    text, fatal, reason = text.partition("OCLGRIND FATAL ERROR")
     lines = [line for line in done.stdout.splitlines() if line.startswith('{"schema"')]
     if fatal or not lines:
-        why = f"Oclgrind cannot run it: {reason}" if fatal else done.stderr[-2000:]
-        return Result.failed(job.case, Outcome.BROKEN, " ".join(why.split())), parse_log(text)
-    return documents.parse(ResultFile, lines[0], "its result").results[0], parse_log(text)
+        why = fatal or done.stderr[-2000:]
+        return Result.failed(job.case, Outcome.BROKEN, " ".join(why.split())), faults
+    return documents.parse(ResultFile, lines[0], "its result").results[0], faults

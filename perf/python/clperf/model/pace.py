@@ -21,6 +21,9 @@ PINNED_BATCH_NS, MOST_PINNED_TRIALS = 100_000, 120
 # For a program that must be started for every trial: the fewest whose median drops an outlier.
 WHOLE_PROCESSES = 3
 
+# Each of these has inputs of its own, which a manifest holds in memory all at once.
+FRESH_TRIALS = 4
+
 
 @dataclass(frozen=True)
 class Pace:

@@ -73,6 +73,23 @@ class Summary:
     """Standard, and relative to the mean."""
 
 
+class Drew(StrEnum):
+    """The random inputs that a program asked the harness for."""
+
+    NOTHING = "nothing"
+    INTEGERS = "integers"
+    FLOATS = "floats"
+
+
+@dataclass(frozen=True)
+class Census:
+    """The scalars of a run's outputs, those that it changed, and which of those are not finite."""
+
+    scalars: int = 0
+    written: int = 0
+    not_finite: int = 0
+
+
 @dataclass(frozen=True)
 class Result:
     """One case in one process. Only an `ok` result has times."""
@@ -126,6 +143,10 @@ class Result:
     """Those that are to match the reference's."""
     held: bool | None = None
     """True if each trial was queued behind a busy kernel, which its host time includes."""
+    drew: Drew | None = None
+    """None for a program that cannot run variations."""
+    census: Census | None = None
+    """Of a variation."""
 
     def __post_init__(self) -> None:
         settle_check(self, ran=self.outcome in (Outcome.OK, Outcome.WRONG))

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import mmap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +11,14 @@ from pathlib import Path
 from clperf.model.devices import DeviceList
 from clperf.model.errors import ClperfError, Exit, UsageError
 from clperf.model.job import Job
+from clperf.model.results import Drew, Result
+from clperf.model.variations import OF_VALUES, Candidate, Kind, Variation, prime_below
 from clperf.model.workloads import Workload
 from clperf.programs import earlier_references
 from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
+from clperf.programs.untimed import Batch, Varying
 from clperf.system import documents, process
 
 # Asking an unknown program what it is would run its benchmark, so the file itself must say. The
@@ -24,6 +27,8 @@ MARK = b"clperf-harness-protocol"
 
 # Odd, so that the last work-group is a partial one, and large enough for several.
 SIMULATED_ELEMENTS = 4111
+# Enough for several work-groups that each take a long run of elements.
+MOST_VARIED_BYTES, LEAST_VARIED_SIZE = 1 << 20, 64
 
 
 @functools.cache
@@ -41,7 +46,7 @@ def is_on_harness(path: Path) -> bool:
 
 
 @dataclass
-class HarnessExecutable(Program):
+class HarnessExecutable(Program, Varying):
     path: Path
 
     def _ask(
@@ -73,6 +78,20 @@ class HarnessExecutable(Program):
 
     def start(self, job: Job, resources: ExitStack) -> Side:
         return Served(self, job, resources)
+
+    def candidates(self, job: Job, usual: Result) -> Iterator[list[Candidate]]:
+        small = job.case.size
+        bytes_each = max(usual.buffer_bytes / small, 16)
+        while small * bytes_each > MOST_VARIED_BYTES and small > LEAST_VARIED_SIZE:
+            small //= 2
+        kinds = {Drew.FLOATS: list(OF_VALUES), Drew.INTEGERS: [Kind.ZEROS]}
+        for size in dict.fromkeys([small, job.case.size]):
+            values = [Variation(k, size) for k in kinds.get(usual.drew or Drew.NOTHING, [])]
+            sizes = [Variation(Kind.RAGGED, prime_below(size)), Variation(Kind.SMALLEST, 1)]
+            yield list(map(Candidate, [Variation(Kind.USUAL, size), *sizes, *values]))
+
+    def batch(self, job: Job, wanted: Sequence[Variation]) -> Batch:
+        return Batch([str(self.path), *job.at_size(wanted[0].size).arguments()])
 
     def shrunk(self, job: Job, workload: Workload) -> Job:
         times = int(workload.values_of(job.case).get(workload.buffers_times, 1))

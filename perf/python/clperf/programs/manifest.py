@@ -9,16 +9,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots, sources, terms
+from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots, sources, terms, variations
 from clperf.manifests.plans import Instance
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.job import Job
+from clperf.model.results import Result
 from clperf.model.terms import Terms
+from clperf.model.variations import Candidate, Variation
 from clperf.model.workloads import Workload
 from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
+from clperf.programs.untimed import Batch, Varying
 from clperf.system import documents
 from clperf.system.files import MemoryFile
 
@@ -30,8 +34,19 @@ def _work_items(job: Job) -> int:
     return max(math.prod(instance.ranges(step)[0]) for step in instance.manifest.steps)
 
 
+def _command(job: Job, plans: MemoryFile) -> list[str]:
+    if job.tools.manifest_runner is None:
+        raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
+    arguments = replace(job, tune=(), kernel_dir=None).arguments()
+    return [str(job.tools.manifest_runner), plans.path, *arguments]
+
+
+def _has_images(plan: dict[str, Any]) -> bool:
+    return any(buffer["image"] for buffer in plan["buffers"])
+
+
 @dataclass
-class ManifestProgram(Program):
+class ManifestProgram(Program, Varying):
     path: Path
     needs_build: bool = False
 
@@ -53,12 +68,17 @@ class ManifestProgram(Program):
 
     def terms(self, job: Job) -> Terms:
         one, folder = Instance.of(job), self.path.resolve().parent
-        return terms.of_case(one.manifest, folder, job.case.size, one.variables, one.shapes)
+        return terms.of_case(
+            one.manifest, folder, job.case.size, one.variables, one.shapes, one.helpers()
+        )
 
     def compiled_texts(self, job: Job) -> frozenset[str]:
         one = Instance.of(job)
         text = sources.without_layout(one.manifest.text(one.macros))
         return frozenset([f"{one.manifest.options}\n{text}"])
+
+    def peak_bytes(self, job: Job, result: Result) -> int:
+        return result.buffer_bytes + result.scratch_bytes
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         frozen, paths = snapshots.freeze(self.path, kernel_dir)
@@ -70,8 +90,6 @@ class ManifestProgram(Program):
 
     @contextmanager
     def launching(self, job: Job) -> Iterator[Launch]:
-        if job.tools.manifest_runner is None:
-            raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
         loading.load(self.path, job.kernel_dir)
         try:
             instance = Instance.of(job)
@@ -82,11 +100,37 @@ class ManifestProgram(Program):
             if job.tune or self.path.suffix == SNAPSHOT_SUFFIX:
                 raise ClperfError(str(error)) from None
             raise UsageError(f"{self.path}: at n = {job.case.size}: {error}") from None
-        file = MemoryFile(json.dumps(plan).encode())
-        arguments = replace(job, tune=(), kernel_dir=None).arguments()
-        command = [str(job.tools.manifest_runner), file.path, *arguments]
-        has_images = any(buffer["image"] for buffer in plan["buffers"])
-        yield Launch(command, functools.partial(instance.complete, data), has_images)
+        file = MemoryFile(json.dumps([plan]).encode())
+        complete = functools.partial(instance.complete, data)
+        yield Launch(_command(job, file), complete, _has_images(plan))
+
+    def candidates(self, job: Job, usual: Result) -> Iterator[list[Candidate]]:
+        return variations.candidates(job)
+
+    def batch(self, job: Job, wanted: Sequence[Variation]) -> Batch:
+        varied, refused = {}, {}
+        plans: list[dict[str, Any]] = []
+        held: list[MemoryFile] = []
+        for each in wanted:
+            try:
+                varied[each] = variations.Varied.of(job, each)
+                plan, data = varied[each].plan()
+            except ClperfError as error:
+                refused[each] = str(error)
+            else:
+                plans.append(plan | {"source": ""} if plans else plan)
+                held += data.values()
+        file = MemoryFile(json.dumps(plans).encode())
+        # PoCL would compile the kernel again for each work-group size that it chooses.
+        is_free = not any(step["local"] for plan in plans for step in plan["steps"])
+        return Batch(
+            _command(job, file),
+            refused,
+            ["POCL_WORK_GROUP_SPECIALIZATION=0"] if is_free else [],
+            lambda variation, outputs: varied[variation].meets_formulas(outputs),
+            any(map(_has_images, plans)),
+            [file, *held],
+        )
 
     def start(self, job: Job, resources: ExitStack) -> Side:
         return Served(self, job, resources)

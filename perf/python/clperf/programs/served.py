@@ -30,6 +30,7 @@ class Served(Side):
             environment = [
                 *shuffled_environment(job),
                 f"CLPERF_PROOF={job.proof}",
+                f"CLPERF_FRESH_SEED={job.fresh_seed}",
                 f"CLPERF_LEAVE_OUTPUTS={job.leaves_outputs_in or ''}",
                 f"CLPERF_EXPECTED_OUTPUTS={job.expected_outputs or ''}",
             ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from clperf.diagnosis import evidence
-from clperf.gate import old_terms, oracle
+from clperf.gate import old_terms, oracle, other_inputs
 from clperf.measure import control
 from clperf.measure.comparison import common_clock
 from clperf.measure.probing import BRIEF, OutputFolder, Probe, settled_probe
@@ -48,6 +48,7 @@ class Take:
     failure: Result | None = None
     outputs: list[RecordedOutput] = field(default_factory=list)
     control_ns: dict[str, float] = field(default_factory=dict)
+    variations: dict[str, str] | None = None
 
     def fail(self, run: Result) -> None:
         unsteady = oracle.is_mismatch(run)
@@ -102,6 +103,7 @@ class Take:
             outputs=self.outputs or None,
             facts=self._facts() if with_facts else None,
             terms=None if terms == Terms() or parts.part_of(job.case) else terms,
+            variations=self.variations,
         )
         return Baseline(entry, recording)
 
@@ -161,7 +163,7 @@ def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -
         if isinstance(found, Result):
             fresh.fail(found)
         else:
-            fresh.outputs = found
+            fresh.outputs, fresh.variations = found, other_inputs.to_record(probe)
     _time_control(takes)
     for _ in range(processes):
         for each in (each for each in takes if each.failure is None):

@@ -20,6 +20,7 @@ from clperf.model.pace import Pace
 from clperf.model.results import Clock, marked, require_plausible
 from clperf.model.terms import Terms
 from clperf.model.units import duration
+from clperf.model.variations import Variation
 from clperf.system import documents, files, locks
 from clperf.system.machine import Conditions
 
@@ -82,11 +83,15 @@ class Entry:
     """Those that have no formula."""
     facts: Facts | None = None
     terms: Terms | None = None
+    variations: dict[str, str] | None = None
+    """The other inputs on which the code is well behaved, each with a digest of its outputs."""
 
     def __post_init__(self) -> None:
         if len(self.minima_ns) < 2 or len(self.device_minima_ns) == 1:
             raise ValueError("a spread needs at least two minima")
         require_plausible(self.minima_ns + self.device_minima_ns)
+        for name in self.variations or []:
+            Variation.parse(name)
         if self.kernel_path not in ("", "cpu", "gpu", "ptx") or min(self.threads, self.seed) < 0:
             raise ValueError("kernel_path must be cpu, gpu or ptx, and threads and seed at least 0")
 

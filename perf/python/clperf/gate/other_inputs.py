@@ -1,0 +1,175 @@
+"""Holds changed code to the old code's answers on inputs that are not timed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clperf.gate import second_opinion
+from clperf.gate.proofs import Doubt
+from clperf.measure.probing import Probe
+from clperf.measure.variations import Answers, Varier, can_vary, digest_of
+from clperf.model.results import Outcome
+from clperf.model.variations import Kind, Variation
+from clperf.model.verdicts import Finding, Method, Reason, Verdict
+from clperf.programs.untimed import Answer
+
+# Three pairs in opposite directions leave hardly an element whose nudges cancel in all.
+NUDGES = (1, -1, 2, -2, 3, -3)
+
+
+@dataclass(frozen=True)
+class Compared:
+    """If none differs."""
+
+    note: str = ""
+    doubt: Doubt | None = None
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    variation: Variation
+    seen: str
+
+    def verdict(self, new: Probe, method: Method) -> Verdict:
+        message = f"{self.variation.words}, which is not what is timed: {self.seen}"
+        return Verdict(
+            new.job.case.name,
+            Finding.WRONG,
+            method=method,
+            message=message,
+            reason=Reason.OTHER_ANSWER,
+            checked=new.result.checked,
+        )
+
+
+def to_record(probe: Probe) -> dict[str, str] | None:
+    """The variations on which its code is well behaved, each with a digest of its outputs."""
+    if not can_vary(probe):
+        return None
+    varier = Varier(probe.job)
+    return {v.name: digest_of(answer) for v, answer in varier.well_behaved(probe.result).items()}
+
+
+def _in_doubt(answers: Answers, digests: Mapping[Variation, str]) -> list[Variation]:
+    def is_settled(variation: Variation, answer: Answer) -> bool:
+        if not answer.result.ok:
+            return answer.result.outcome is Outcome.SKIPPED
+        return answer.meets_formulas or digest_of(answer) == digests[variation]
+
+    return [variation for variation, answer in answers.items() if not is_settled(variation, answer)]
+
+
+def _until_a_crash(varier: Varier, variations: list[Variation]) -> Answers:
+    found = {}
+    for variation, answer in varier.untimed().answers(variations):
+        found[variation] = answer
+        if answer.result.outcome is Outcome.BROKEN:
+            break
+    return found
+
+
+def _left_out(answers: Answers) -> Compared:
+    for variation, answer in answers.items():
+        if answer.result.outcome is Outcome.SKIPPED:
+            return Compared(f"it could not be checked {variation.words}: {answer.result.message}")
+    return Compared()
+
+
+@dataclass
+class _Pair:
+    old_probe: Probe
+    old: Varier
+    new: Varier
+    olds: Answers = field(default_factory=dict)
+    news: Answers = field(default_factory=dict)
+
+    def _failures(self, expected: dict[Variation, Path]) -> dict[Variation, str]:
+        """Those that ran before them run again too, since a program may remember something."""
+        order = list(self.news)
+        order = order[: 1 + max(map(order.index, expected), default=-1)]
+        return {
+            variation: answer.result.message
+            for variation, answer in self.new.untimed(expected).answers(order)
+            if variation in expected and answer.result.outcome in (Outcome.WRONG, Outcome.BROKEN)
+        }
+
+    def _folder(self, variation: Variation, near: list[Answer]) -> Path:
+        return self.old.as_expected(self.olds[variation], self.news[variation], near)
+
+    def _is_right_if_turned(self, variation: Variation, expected: Path) -> bool:
+        """With one n, a manifest cannot show that the kernel has exchanged its dimensions."""
+        turned = replace(variation, turned=True)
+        return all(a.result.ok for _, a in self.new.untimed({turned: expected}).answers([turned]))
+
+    def _confirmed(self, variation: Variation) -> Mismatch | None:
+        """Where the old answer moves with the last digits of its inputs, the new one may too."""
+        near = list(self.old.answers([replace(variation, nudge=n) for n in NUDGES]).values())
+        if not all(answer.result.ok for answer in near):
+            return None
+        if not (first := self.news[variation].result).ok:
+            return Mismatch(variation, first.message)
+        expected = self._folder(variation, near)
+        seen = self._failures({variation: expected}).get(variation)
+        if not seen or (
+            variation.axis is not None and self._is_right_if_turned(variation, expected)
+        ):
+            return None
+        return Mismatch(variation, seen)
+
+    def compare(self, digests: Mapping[Variation, str]) -> Mismatch | Compared:
+        self.news = _until_a_crash(self.new, list(digests))
+        doubtful = _in_doubt(self.news, digests)
+        if any(variation not in self.olds for variation in doubtful):
+            self.olds = self.old.answers(list(self.news))
+        doubtful = [variation for variation in doubtful if self.olds[variation].result.ok]
+        ran = [variation for variation in doubtful if self.news[variation].result.ok]
+        differing = self._failures({variation: self._folder(variation, []) for variation in ran})
+        suspects = (v for v in doubtful if v in differing or v not in ran)
+        for mismatch in filter(None, map(self._confirmed, suspects)):
+            if not second_opinion.is_unfit(self.old_probe, mismatch.variation):
+                return mismatch
+        return _left_out(self.news)
+
+    def compare_afresh(self, size: int | None = None) -> Mismatch | Compared:
+        self.olds = self.old.well_behaved(self.old_probe.result, size)
+        return self.compare({variation: digest_of(each) for variation, each in self.olds.items()})
+
+    @property
+    def is_too_small(self) -> bool:
+        """Whether the new code refuses the size that most variations have."""
+        usual = (answer for v, answer in self.news.items() if v.kind is Kind.USUAL)
+        return any(answer.result.outcome is Outcome.SKIPPED for answer in usual)
+
+
+def _parsed(recorded: Mapping[str, str]) -> dict[Variation, str]:
+    return {Variation.parse(name): digest for name, digest in recorded.items()}
+
+
+def against_old(old: Probe, new: Probe, recorded: Mapping[str, str] | None) -> Mismatch | Compared:
+    """Without `recorded` variations, it finds them first."""
+    pair = _Pair(old, Varier(old.job), Varier(replace(new.job, checked_as=old.job.executable)))
+    found = pair.compare_afresh() if recorded is None else pair.compare(_parsed(recorded))
+    if isinstance(found, Compared) and pair.is_too_small:
+        return pair.compare_afresh(new.job.case.size)
+    return found
+
+
+def against_recorded(recorded: Mapping[str, str] | None, new: Probe) -> Mismatch | Compared:
+    """With no old code, there are the formulas and the digests."""
+    if not recorded:
+        return Compared()
+    digests, varier = _parsed(recorded), Varier(new.job)
+    answers, doubt = _until_a_crash(varier, list(digests)), None
+    for variation in _in_doubt(answers, digests):
+        answer = answers[variation]
+        if not answer.result.ok:
+            return Mismatch(variation, answer.result.message)
+        if answer.meets_formulas is False:
+            return Mismatch(variation, "its outputs do not meet their formulas")
+        seen = "its outputs are not those that were recorded"
+        if all(output.exact for output in answer.result.outputs):
+            return Mismatch(variation, seen)
+        if new.result.outputs:
+            why = "and only the old code could show whether they are within the tolerance"
+            doubt = Doubt(Reason.NOT_COMPARED, f"{variation.words}, {seen}, {why}")
+    return replace(_left_out(answers), doubt=doubt)

@@ -1,0 +1,142 @@
+"""Runs a case once in each of several variations. They share a process, until one ends it."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from clperf.model.job import Job, Proof
+from clperf.model.results import Outcome, Result, ResultFile
+from clperf.model.variations import OF_VALUES, Candidate, Variation
+from clperf.programs import held_driver
+from clperf.programs.placement import shuffled_environment
+from clperf.programs.tracing import traced
+from clperf.system import documents, process
+from clperf.system.files import MemoryFile
+
+# The first run includes the build. A later one that takes this much longer is in an endless loop.
+PATIENCE_SECONDS, PATIENCE_FACTOR = 2, 5
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A command on the harness, for the variations that the program does not refuse."""
+
+    command: list[str]
+    refused: dict[Variation, str] = field(default_factory=dict)
+    environment: list[str] = field(default_factory=list)
+    meets_formulas: Callable[[Variation, Path], bool | None] = lambda variation, outputs: None
+    has_images: bool = False
+    files: list[MemoryFile] = field(default_factory=list)
+    """Those that the command reads. They last as long as this object."""
+
+
+class Varying(Protocol):
+    """A program whose results have `drew`."""
+
+    def candidates(self, job: Job, usual: Result) -> Iterator[list[Candidate]]:
+        """Each list begins with the usual inputs. The first list whose first suits is taken."""
+        ...
+
+    def batch(self, job: Job, wanted: Sequence[Variation]) -> Batch: ...
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: Result
+    folder: Path
+    """It holds the outputs, each named by its number."""
+    meets_formulas: bool | None = None
+    """None unless the program's formulas settle whether it is right."""
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / str(number) for number in range(len(self.result.outputs))]
+
+
+@dataclass(frozen=True)
+class Untimed:
+    program: Varying
+    job: Job
+    folder: Path
+    """Each variation gets a new folder in here."""
+    expected: Mapping[Variation, Path] = field(default_factory=dict)
+    other_guards: bool = False
+    is_patient: bool = True
+    """Whether every run gets the job's whole timeout."""
+    wrapped: Callable[[Batch], list[str]] = lambda batch: batch.command
+
+    def _place(self, number: int) -> Path:
+        return self.folder / str(number)
+
+    def _failed(self, outcome: Outcome, message: str) -> Answer:
+        return Answer(Result.failed(self.job.case, outcome, message), self.folder)
+
+    def _start(self, batch: Batch, places: dict[Variation, Path]) -> process.Conversation:
+        runs = [
+            vars(variation)
+            | {
+                "other_guards": self.other_guards,
+                "leave_outputs": str(place),
+                "expected_outputs": str(self.expected.get(variation, "")),
+            }
+            for variation, place in places.items()
+        ]
+        batch.files.append(MemoryFile(json.dumps(runs).encode()))
+        # A reference from before there were variations serves the first as an ordinary case.
+        environment = [
+            *shuffled_environment(self.job),
+            *batch.environment,
+            f"CLPERF_VARIATIONS={batch.files[-1].path}",
+            f"CLPERF_PROOF={Proof.NONE}",
+            f"CLPERF_LEAVE_OUTPUTS={runs[0]['leave_outputs']}",
+            f"CLPERF_EXPECTED_OUTPUTS={runs[0]['expected_outputs']}",
+        ]
+        held_driver.hold_for(self.job)
+        command = traced(self.job, [*self.wrapped(batch), "--serve"])
+        talk = process.Conversation(command, 0, environment)
+        talk.send("end")
+        return talk
+
+    def _next_result(self, talk: process.Conversation, seconds: float) -> Result:
+        try:
+            while (line := talk.receive(seconds)) is not None:
+                if line.startswith("result "):
+                    text = line.removeprefix("result ")
+                    return documents.parse(ResultFile, text, "its result").results[0]
+            said = talk.error_output().rpartition("broken: ")[2] or "it crashed"
+        except TimeoutError:
+            said = f"it hung: no answer within {seconds:.3g} s"
+        return Result.failed(self.job.case, Outcome.BROKEN, said)
+
+    def _in_one_process(self, places: dict[Variation, Path]) -> Iterator[tuple[Variation, Answer]]:
+        batch = self.program.batch(self.job, list(places))
+        yield from ((v, self._failed(Outcome.SKIPPED, why)) for v, why in batch.refused.items())
+        if not (places := {v: place for v, place in places.items() if v not in batch.refused}):
+            return
+        seconds, began = self.job.timeout, time.monotonic()
+        with closing(self._start(batch, places)) as talk:
+            for variation, place in places.items():
+                result = self._next_result(talk, seconds)
+                if not self.is_patient:
+                    took = time.monotonic() - began
+                    seconds = min(seconds, PATIENCE_SECONDS + PATIENCE_FACTOR * took)
+                if result.ok and result.drew is None and variation.kind in OF_VALUES:
+                    result = Result.failed(self.job.case, Outcome.SKIPPED, "it cannot vary values")
+                meets = batch.meets_formulas(variation, place) if result.ok else None
+                yield variation, Answer(result, place, meets)
+                # A GPU's context does not outlast a fault.
+                if result.drew is None or result.outcome is Outcome.BROKEN:
+                    return
+
+    def answers(self, variations: Sequence[Variation]) -> Iterator[tuple[Variation, Answer]]:
+        left = {each: self._place(i) for i, each in enumerate(dict.fromkeys(variations))}
+        for place in left.values():
+            place.mkdir(parents=True)
+        while left:
+            for variation, answer in self._in_one_process(dict(left)):
+                del left[variation]
+                yield variation, answer
