@@ -1,8 +1,8 @@
 # The layer lives in other people's processes, so it brings its own C++ runtime, exports only its
 # entry points, and stays loaded as long as a driver may call it back.
 add_library(clperf_layer MODULE
-  arguments.cpp calls.cpp capture.cpp commands.cpp devices.cpp digests.cpp entry.cpp extensions.cpp
-  ledger.cpp memory.cpp programs.cpp queues.cpp)
+  arguments.cpp calls.cpp capture.cpp commands.cpp devices.cpp digests.cpp disguise.cpp entry.cpp
+  extensions.cpp ledger.cpp memory.cpp programs.cpp queues.cpp survey.cpp)
 target_compile_features(clperf_layer PRIVATE cxx_std_20)
 target_compile_definitions(clperf_layer PRIVATE CL_TARGET_OPENCL_VERSION=300)
 target_include_directories(clperf_layer PRIVATE

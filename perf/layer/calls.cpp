@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "digests.hpp"
 #include "programs.hpp"
+#include "survey.hpp"
 
 namespace clperf::layer {
 namespace {
@@ -99,7 +100,11 @@ cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions
                     given(global, dimensions),
                     given(local, dimensions),
                     given(after, count)};
-  const auto counted = [&] { return enqueue(row_of(call), 0, false, queue, event, submit); };
+  const std::uint64_t row = row_of(call);
+  if (captures_all()) {
+    survey(call, row);
+  }
+  const auto counted = [&] { return enqueue(row, 0, false, queue, event, submit); };
   const cl_int status = is_captured(call) ? capture(call, counted)
                         : wants_digests   ? with_digests(call, counted)
                                           : counted();
@@ -123,6 +128,10 @@ cl_int platform_info(cl_platform_id platform, cl_platform_info what, std::size_t
     return driver.clGetPlatformInfo(platform, what, room, value, size);
   }
   mark_body(what == body_begins);
+  // One trial shows all, and a CPU could take minutes over a launch that is meant for a GPU.
+  if (what == body_ends && captures_all()) {
+    std::_Exit(0);
+  }
   return CL_SUCCESS;
 }
 

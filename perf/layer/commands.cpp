@@ -175,6 +175,11 @@ bool is_followed(cl_event event) {
   return std::ranges::find(commands, event, &command::event) != commands.end();
 }
 
+bool is_counting() {
+  const std::lock_guard lock(tables);
+  return book->bodies_only == 0 || lasting<activity>().body_since != 0;
+}
+
 void mark_body(bool begins) {
   activity& state = lasting<activity>();
   const std::lock_guard lock(tables);

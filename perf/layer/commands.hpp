@@ -61,6 +61,9 @@ bool is_followed(cl_event event);
 
 void mark_body(bool begins);
 
+/// False outside the marks, if only what is between them counts.
+bool is_counting();
+
 /// A child of `fork` has none of its parent's threads or commands.
 void forget_commands();
 

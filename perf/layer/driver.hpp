@@ -59,6 +59,7 @@ void hook_extensions(cl_icd_dispatch& table);
 void hook_programs(cl_icd_dispatch& table);
 void hook_queues(cl_icd_dispatch& table);
 void hook_devices(cl_icd_dispatch& table);
+void hook_disguise(cl_icd_dispatch& table);
 void hook_capture(cl_icd_dispatch& table);
 void hook_digests(cl_icd_dispatch& table);
 

@@ -51,6 +51,7 @@ void begin(cl_icd_dispatch& table) {
 const cl_icd_dispatch* table_over(const cl_icd_dispatch* target, cl_uint entries) {
   static const cl_icd_dispatch table = [&] {
     std::memcpy(&driver, target, std::min(entries, table_entries) * sizeof(void*));
+    hook_disguise(driver);
     cl_icd_dispatch made = driver;
     begin(made);
     return made;

@@ -6,6 +6,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <algorithm>
@@ -220,11 +221,39 @@ void describe_call(operation& made, const llvm::CallInst& call) {
   }
 }
 
+// Whether the stores before it in its block are plainly to other places.
+bool is_apart_from_stores(const llvm::LoadInst& load) {
+  const llvm::DataLayout& layout = load.getModule()->getDataLayout();
+  const auto place = [&](const llvm::Value* pointer, llvm::Type* type) {
+    std::int64_t first = 0;
+    const llvm::Value* base = llvm::GetPointerBaseWithConstantOffset(pointer, first, layout);
+    return std::tuple(base, first,
+                      first + static_cast<std::int64_t>(layout.getTypeStoreSize(type)));
+  };
+  const auto [base, first, end] = place(load.getPointerOperand(), load.getType());
+  for (const Instruction* each = load.getPrevNode(); each != nullptr; each = each->getPrevNode()) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(each);
+    if (store != nullptr && store->getPointerAddressSpace() == load.getPointerAddressSpace()) {
+      const auto [other, from, to] =
+          place(store->getPointerOperand(), store->getValueOperand()->getType());
+      const llvm::Value *own = llvm::getUnderlyingObject(base),
+                        *its = llvm::getUnderlyingObject(other);
+      const bool are_two_arrays = own != its && llvm::isa<llvm::GlobalVariable>(own) &&
+                                  llvm::isa<llvm::GlobalVariable>(its);
+      if (!are_two_arrays && (other != base || (from < end && first < to))) {
+        return false;
+      }
+    }
+  }
+  return !load.isVolatile();
+}
+
 operation describe(const Instruction& each, const llvm::Loop* around) {
   operation made;
   made.source = &each;
   if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&each)) {
     describe_access(made, load->getPointerOperand(), load->getAlign().value());
+    made.passes_stores = made.passes_stores || is_apart_from_stores(*load);
   } else if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&each)) {
     describe_access(made, store->getPointerOperand(), store->getAlign().value());
   } else if (const auto* call = llvm::dyn_cast<llvm::CallInst>(&each)) {

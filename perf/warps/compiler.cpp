@@ -119,7 +119,7 @@ void fit_to_simulator(llvm::Function& kernel) {
   for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(kernel))) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(&each);
     if (call != nullptr && call->isInlineAsm()) {
-      throw std::runtime_error("it has inline assembly");
+      throw std::runtime_error("it has inline assembly, such as PTX");
     }
     if (auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&each)) {
       if (intrinsic->isAssumeLikeIntrinsic() && intrinsic->use_empty()) {
@@ -178,15 +178,39 @@ void replace_all(std::string& text, const std::string& old, const std::string& n
   }
 }
 
+// Each unit is what one call of the compiler was given.
+oclgrind::Program& linked(const oclgrind::Context& context, const llvm::json::Array& units) {
+  using oclgrind::Program;
+  std::list<const Program*> compiled;
+  for (const llvm::json::Value& each : units) {
+    const llvm::json::Object& unit = *each.getAsObject();
+    std::list<Program::Header> headers;
+    for (const auto& [name, text] : *unit.getObject("headers")) {
+      headers.emplace_back(name.str(), new Program(&context, text.getAsString()->str()));
+    }
+    auto* program = new Program(&context, unit.getString("source")->str());
+    const std::string options = unit.getString("options")->str() + " -w -O3 -disable-llvm-passes";
+    if (!program->build(Program::COMPILE, options.c_str(), headers)) {
+      const std::string& log = program->getBuildLog();
+      throw std::runtime_error(log.find("asm") != std::string::npos
+                                   ? "it has inline assembly, such as PTX"
+                                   : "Oclgrind cannot build it: " + log);
+    }
+    compiled.push_back(program);
+  }
+  Program* whole = Program::createFromPrograms(&context, compiled, "");
+  if (whole == nullptr) {
+    throw std::runtime_error("Oclgrind cannot link it");
+  }
+  return *whole;
+}
+
 }  // namespace
 
 std::unique_ptr<oclgrind::Program> compile(const oclgrind::Context& context,
-                                           const std::string& source, const std::string& options,
+                                           const llvm::json::Array& units,
                                            const std::string& kernel) {
-  oclgrind::Program plain(&context, source);
-  if (!plain.build(oclgrind::Program::BUILD, (options + " -w -O3 -disable-llvm-passes").c_str())) {
-    throw std::runtime_error("Oclgrind cannot build it: " + plain.getBuildLog());
-  }
+  const oclgrind::Program& plain = linked(context, units);
   std::string bits(plain.getBinarySize(), '\0');
   plain.getBinary(reinterpret_cast<unsigned char*>(bits.data()));
   LLVMModuleRef parsed = nullptr;
@@ -198,7 +222,7 @@ std::unique_ptr<oclgrind::Program> compile(const oclgrind::Context& context,
     throw std::runtime_error("its source has no such kernel when it is built for the card");
   }
   prepare(module, kernel);
-  const bool is_plain = options.find("-cl-opt-disable") != std::string::npos;
+  const bool is_plain = units[0].getAsObject()->getString("options")->contains("-cl-opt-disable");
   run_passes(module, is_plain ? "always-inline,globaldce,function(loop-simplify)" : gpu_passes);
   fit_to_simulator(*module.getFunction(kernel));
   LLVMMemoryBufferRef made = LLVMWriteBitcodeToMemoryBuffer(parsed);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <llvm/Support/JSON.h>
+
 #include <memory>
 #include <string>
 
@@ -13,7 +15,7 @@ namespace clperf::warps {
 
 /// The kernel alone, inlined and unrolled as for a GPU. Throws if it does not build.
 std::unique_ptr<oclgrind::Program> compile(const oclgrind::Context& context,
-                                           const std::string& source, const std::string& options,
+                                           const llvm::json::Array& units,
                                            const std::string& kernel);
 
 /// PTX that needs about as many registers as the kernel. It is not meant to run.

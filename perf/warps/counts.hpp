@@ -19,7 +19,6 @@ enum count : std::uint8_t {
   trigonometric,
   power,
   integer_division,
-  long_division,
   double_division,
   double_function,
   barrier,
@@ -38,28 +37,25 @@ enum count : std::uint8_t {
   execution,       ///< Of an instruction that costs anything.
   lane,            ///< The work-items that took part in those.
   request,
-  sector,        ///< That requests touched.
-  least_sector,  ///< That the same bytes would need side by side.
-  wait_ns,       ///< Of warps, on a card that has nothing else to do.
+  sector,            ///< That requests touched.
+  least_sector,      ///< That the same bytes would need side by side.
+  constant_address,  ///< That requests to constant memory named.
+  wait_ns,           ///< Of warps, on a card that has nothing else to do.
   counts_end
 };
 
-constexpr std::array<const char*, counts_end> count_names{"instruction",     "logic",
-                                                          "double",          "special",
-                                                          "division",        "root",
-                                                          "exponential",     "trigonometric",
-                                                          "power",           "integer-division",
-                                                          "long-division",   "double-division",
-                                                          "double-function", "barrier",
-                                                          "local-pass",      "local-atomic",
-                                                          "constant-pass",   "l1-line",
-                                                          "read-sector",     "read-line",
-                                                          "write-sector",    "write-line",
-                                                          "atomic",          "burst",
-                                                          "paired-burst",    "unshared-burst",
-                                                          "execution",       "lane",
-                                                          "request",         "sector",
-                                                          "least-sector",    "wait-ns"};
+constexpr std::array<const char*, counts_end> count_names{
+    "instruction",      "logic",           "double",
+    "special",          "division",        "root",
+    "exponential",      "trigonometric",   "power",
+    "integer-division", "double-division", "double-function",
+    "barrier",          "local-pass",      "local-atomic",
+    "constant-pass",    "l1-line",         "read-sector",
+    "read-line",        "write-sector",    "write-line",
+    "atomic",           "burst",           "paired-burst",
+    "unshared-burst",   "execution",       "lane",
+    "request",          "sector",          "least-sector",
+    "constant-address", "wait-ns"};
 
 using counts = std::array<double, counts_end>;
 

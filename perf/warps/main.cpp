@@ -1,12 +1,13 @@
-// clperf_warps LAUNCH COUNTS [PTX]: counts what one launch asks of a GPU, by source line.
-// LAUNCH is JSON with the source, the arguments and the card. Oclgrind runs the work-items, and
-// this program chooses their order. If it cannot, it says why and exits with 1.
+// clperf_warps LAUNCH: counts what one launch asks of a GPU, by source line. LAUNCH is JSON with
+// the source, the arguments and the card. Oclgrind runs the work-items, and this program chooses
+// their order. It prints a line of JSON, and then PTX if that is wanted; or says why not and exits
+// with 1.
+#include <fcntl.h>
 #include <llvm/IR/Function.h>
-#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <unistd.h>
 
 #include <cstdlib>
-#include <fstream>
 #include <functional>
 #include <iostream>
 
@@ -74,11 +75,13 @@ oclgrind::Size3 sizes(const llvm::json::Object& launch, const char* name, std::s
   return found;
 }
 
-void simulate(const llvm::json::Object& launch, const char* counts_file, const char* ptx_file) {
+void simulate(const llvm::json::Object& launch) {
+  // A kernel's printf must not get into the answer.
+  llvm::raw_fd_ostream answer(dup(STDOUT_FILENO), true);
+  dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   oclgrind::Context context;
   const std::string name = launch.getString("kernel")->str();
-  const auto program =
-      compile(context, launch.getString("source")->str(), launch.getString("options")->str(), name);
+  const auto program = compile(context, *launch.getArray("units"), name);
   oclgrind::Kernel* kernel = program->createKernel(name);
   if (kernel == nullptr) {
     fail("Oclgrind cannot run it");
@@ -89,10 +92,11 @@ void simulate(const llvm::json::Object& launch, const char* counts_file, const c
   takeover plugin(context, [&](const auto& invocation, std::vector<access>& accesses) {
     llvm::json::Object found = count_launch({invocation, target, analysed, given, accesses});
     found["local_bytes"] = kernel->getLocalMemorySize();
-    std::ofstream(counts_file) << llvm::formatv("{0}", llvm::json::Value(std::move(found))).str();
-    if (ptx_file != nullptr) {
-      const std::string ptx = ptx_for_registers(*kernel->getFunction()->getParent());
-      std::ofstream(ptx_file) << ptx;
+    answer << llvm::json::Value(std::move(found)) << '\n';
+    answer.flush();
+    if (*launch.getBoolean("ptx")) {
+      answer << ptx_for_registers(*kernel->getFunction()->getParent());
+      answer.flush();
     }
   });
   context.registerPlugin(&plugin);
@@ -110,13 +114,13 @@ int main(int argc, char** argv) {
   // Oclgrind then makes no list of all groups, and keeps to itself what it finds at fault.
   setenv("OCLGRIND_QUICK", "1", 1);
   setenv("OCLGRIND_LOG", "/dev/null", 1);
-  auto text = llvm::MemoryBuffer::getFile(argc > 2 ? argv[1] : "");
+  auto text = llvm::MemoryBuffer::getFile(argc == 2 ? argv[1] : "");
   if (!text) {
-    fail("usage: clperf_warps LAUNCH COUNTS [PTX]");
+    fail("usage: clperf_warps LAUNCH");
   }
   auto launch = llvm::json::parse((*text)->getBuffer());
   if (!launch) {
     fail(llvm::toString(launch.takeError()));
   }
-  guarded([&] { simulate(*launch->getAsObject(), argv[2], argv[3]); });
+  guarded([&] { simulate(*launch->getAsObject()); });
 }

@@ -190,9 +190,13 @@ double memory_system::serve_request(const operation& done, std::vector<access>& 
   if (done.does == role::atomic || done.does == role::exchange) {
     return serve_atomic(done, request, into);
   }
+  const auto addresses = [&] {
+    return static_cast<double>(pieces(request, request[0].bytes).size());
+  };
+  into.counted[constant_address] += done.is_constant ? addresses() : 0;
   if (is_global && given_.buffers.count(into.buffer) == 0) {
     // The source's own constants have a cache that serves one address at a time.
-    const auto turns = static_cast<double>(pieces(request, request[0].bytes).size());
+    const double turns = addresses();
     into.counted[constant_pass] += turns;
     return card_.local_ns + turns * card_.step_ns;
   }

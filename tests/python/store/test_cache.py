@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PERF_PY, perf, script, takes
+from support import PERF_PY, git, perf, script, takes
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -91,3 +91,18 @@ def test_it_says_what_is_large():
     Path("data/table").write_bytes(os.urandom(2 << 20))
     perf("baseline", "record", "./perf_job", "--sizes", 64, "--processes", 2)
     assert f"2.0 MiB are 1 of the files in {Path.cwd()}/data" in perf("cache").stdout
+
+
+def test_a_reference_that_only_another_branch_names_stays():
+    git("init", "-b", "main")
+    record()
+    first = references()
+    git("add", "baselines")
+    git("commit", "-m", "first")
+    git("checkout", "-b", "other")
+    record(cost=20)
+    git("commit", "-m", "second", "baselines")
+    assert "removed 0," in perf("cache", "prune").stdout
+    git("branch", "-D", "main")
+    assert "removed 1," in perf("cache", "prune").stdout
+    assert not first & references()

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.gate import run, versions
+from clperf.gate import run, targets, versions
 from clperf.gate.criteria import Criteria
+from clperf.gate.plan import Plan
 from clperf.gate.versions import Operand, VersionPlan
 from clperf.measure.request import Request
 from clperf.model.cases import Case
@@ -51,8 +52,10 @@ class _Judge:
         except ClperfError as error:
             reason = str(error).splitlines()[0].rstrip(":")
             return Verdict(case.name, Finding.SKIPPED, message=reason)
-        plan = VersionPlan(self._request, self._criteria, operands, self._old, new)
+        plan: Plan = VersionPlan(self._request, self._criteria, operands, self._old, new)
         plan.cases = [case]
+        if plan.runs_kernels(case):
+            plan = targets.aimed([plan])[0]
         with plan.measuring():
             plan.observe()
             family = run.judge_family(plan, case, least=least_threshold)

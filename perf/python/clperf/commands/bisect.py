@@ -29,12 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_build(parser)
     options.add_measuring(parser, threads=1)
     options.add_threshold(parser)
+    options.add_target(parser)
     options.add_patches(parser)
     parser.add_argument("--no-all-cores", action="store_true", help="judge on pinned threads alone")
 
 
 def main(args: argparse.Namespace) -> Exit:
-    request = Request(options.paths(args), args.device, settings=options.settings(args))
+    request = Request(
+        options.paths(args), args.device, settings=options.settings(args), target=args.target
+    )
     case, criteria = Case.parse(args.case), options.criteria(args)
     request = search.with_workload(request, case, [args.good, args.bad])
     found = search.bisect(args.good, args.bad, case, request, criteria)

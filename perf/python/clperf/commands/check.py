@@ -10,7 +10,7 @@ import time
 from dataclasses import replace
 
 from clperf.commands import options
-from clperf.gate import run
+from clperf.gate import run, targets
 from clperf.gate.baseline_plan import BaselinePlan, with_baseline_commits
 from clperf.model.errors import Exit, UsageError
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
@@ -24,6 +24,7 @@ STOPPED = "the test was stopped before it had judged every case"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
+    options.add_target(parser)
     options.add_effort(parser)
     options.add_verdict_reports(parser)
     options.add_history(parser, optional=True)
@@ -56,7 +57,7 @@ def _check(args: argparse.Namespace, report: VerdictFile) -> VerdictFile:
         plans = BaselinePlan.for_all(request, criteria, as_test=args.ctest)
         project = plans[0].build.source
         report = replace(report, commit=request.settings.commit(plans[0].build))
-        verdicts = with_baseline_commits(run.verdicts(plans, report), plans)
+        verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
         try:
             run.gather(map(ctest.defused, verdicts) if args.ctest else verdicts, report)
         finally:

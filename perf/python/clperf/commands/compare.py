@@ -9,7 +9,7 @@ from pathlib import Path
 
 from clperf.commands import options, values
 from clperf.diagnosis.diagnosis import Dossier
-from clperf.gate import file_comparison, run, versions
+from clperf.gate import file_comparison, run, targets, versions
 from clperf.gate.criteria import Criteria
 from clperf.gate.versions import Operand
 from clperf.model.errors import ClperfError, Exit, NoDeviceError, UsageError
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="the candidate")
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
+    options.add_target(parser)
     options.add_effort(parser)
     options.add_verdict_reports(parser)
     options.add_trust(parser)
@@ -84,7 +85,7 @@ def _verdicts(
         ) from None
     for plan in plans:
         plan.dossiers = dossiers
-    return run.verdicts(plans, report)
+    return run.verdicts(targets.aimed(plans), report)
 
 
 def judged(args: argparse.Namespace, dossiers: list[Dossier] | None = None) -> list[Verdict]:

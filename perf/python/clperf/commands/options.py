@@ -127,6 +127,15 @@ def add_verdict_reports(parser: argparse.ArgumentParser) -> None:
     add("--junit", type=output_file, metavar="FILE", help="write JUnit XML")
 
 
+def add_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--target",
+        metavar="CARD",
+        help="estimate kernels for a GPU that is not here: nvidia-h100, nvidia-h200, a card's "
+        "file, or none; default: thresholds.toml",
+    )
+
+
 def add_trust(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust-rules",
@@ -193,7 +202,9 @@ def settings(args: argparse.Namespace) -> Settings:
 
 
 def request(args: argparse.Namespace) -> Request:
-    return Request(paths(args), args.device, selection(args), settings(args))
+    return Request(
+        paths(args), args.device, selection(args), settings(args), vars(args).get("target")
+    )
 
 
 def criteria(args: argparse.Namespace) -> Criteria:

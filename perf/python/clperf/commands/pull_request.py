@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clperf.commands import options, values
-from clperf.gate import run, versions
+from clperf.gate import run, targets, versions
 from clperf.gate.criteria import Criteria
 from clperf.gate.versions import Operand
 from clperf.model.errors import ClperfError, Exit
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_cases(parser, threads=1)
     options.add_threshold(parser)
+    options.add_target(parser)
     options.add_effort(parser)
     options.add_verdict_reports(parser)
     options.add_trust(parser)
@@ -50,7 +51,7 @@ def _judge(args: argparse.Namespace, criteria: Criteria, base: str, report: Verd
         a, b = Operand(base), Operand(change)
         plans += versions.plans(a, b, replace(request, paths=paths), criteria, is_change=True)
     report.rule_changes.update(change for plan in plans for change in plan.rule_changes())
-    run.gather(run.verdicts(plans, report), report)
+    run.gather(run.verdicts(targets.aimed(plans, by_default=True), report), report)
     all_new = {(v.verdict, v.fails) for v in report.verdicts} == {(Finding.NEW, False)}
     had_none = not any(plan.old.build.executables.keys() - plan.old.build.lent for plan in plans)
     if all_new and had_none and compare_operands.is_before_adoption(request.paths.project(), base):

@@ -8,13 +8,16 @@ import time
 from pathlib import Path
 
 from clperf.commands import foreign_command, options, slurm_options, values
+from clperf.gpu_model.sweep import EstimatedSweep
 from clperf.measure import command_profile
+from clperf.measure.request import Request
 from clperf.measure.sweep import Sweep
 from clperf.model.errors import Exit, UsageError
 from clperf.model.results import ResultFile
 from clperf.nightly import slurm, slurm_sweep
 from clperf.reporters import percentiles, profiles
 from clperf.reporters import results as result_reports
+from clperf.store import cards
 from clperf.system import documents, files
 from clperf.system.console import say
 
@@ -24,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--csv", type=values.output_file, metavar="FILE", help="write a table")
     options.add_plot(parser, "plot time and rate")
     options.add_trials(parser)
+    options.add_target(parser)
     add = parser.add_argument
     add("--percentiles", action="store_true", help="also print how the trials' times spread")
     add("--samples", type=values.output_file, metavar="FILE", help="write each trial as size,ns")
@@ -65,6 +69,16 @@ def _measure(sweep: Sweep, where: slurm.Placement | None) -> list[str]:
     return [f"broken: {name}: {why}" for name, why in damaged.items()]
 
 
+def _sweep(request: Request, trials: int | None) -> Sweep:
+    sweep = Sweep(request, request.paths.open_build(), trials)
+    if (request.target or cards.NO_TARGET).lower() == cards.NO_TARGET:
+        return sweep
+    target = cards.target(request.target or "")
+    if any(device.name == target.card.name for device in sweep.devices()):
+        return sweep
+    return EstimatedSweep(request, sweep.build, target=target)
+
+
 def _profile(args: argparse.Namespace) -> Exit:
     foreign_command.refuse_other_options(args, "json", "trace")
     run = command_profile.profile_command(args.foreign_command, traced=bool(args.trace))
@@ -86,7 +100,7 @@ def main(args: argparse.Namespace) -> Exit:
     if args.trace:
         raise UsageError("--trace is for a program: run --trace FILE -- COMMAND [ARG...]")
     request, where = options.request(args), slurm_options.placement(args)
-    sweep = Sweep(request, request.paths.open_build(), args.trials)
+    sweep = _sweep(request, args.trials)
     # A cluster's results are of little use unless they are brought together.
     with request.paths.history_if(args.save or args.slurm) as store:
         try:

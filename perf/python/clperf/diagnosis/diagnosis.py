@@ -1,16 +1,18 @@
 """Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
 about its counts, so a suite that passes costs little more."""
 
+import math
 import re
 import statistics
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from clperf.diagnosis import evidence
-from clperf.explain import causes, compiler, counts, functions
+from clperf.explain import causes, compiler, counts, functions, warps
 from clperf.explain.evidence import Evidence
 from clperf.explain.shares import Change
+from clperf.gpu_model import sides
 from clperf.measure import copy_bandwidth
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
@@ -18,18 +20,22 @@ from clperf.model import parts
 from clperf.model.causes import Cause, Count, Facts, Kind
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
+from clperf.model.estimates import Estimate
 from clperf.model.job import Job
 from clperf.model.results import Clock
 from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.programs.kinds import program_at
 from clperf.project.build import Build
+from clperf.store import cards
 
 CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
 NO_CAUSE = "no cause was found"
 LOOK_FURTHER = "`clperf explain` prints both profiles in full, and `bisect` finds the commit"
 LOOK_AT_MACHINE = "run it again on an idle machine, and look for changed settings or firmware"
 _FOR_DRIVERS = re.compile(r"(OCL|OPENCL|POCL|CL|CUDA|NEO|IGC|MESA|RUSTICL|LP|AMD|GPU|HSA)_")
+LEAST_EXPLAINED = 0.3
+_OF_KERNELS = (Kind.SOURCE, Kind.GEOMETRY, Kind.OPTIONS, Kind.REGISTERS, Kind.LOCAL_MEMORY)
 BY_RULE = "a rule in thresholds.toml forbids that"
 
 
@@ -40,6 +46,8 @@ class Dossier:
     """Of the time that the caller waits."""
     old: Evidence
     new: Evidence
+    estimates: list[Estimate] = field(default_factory=list)
+    """The model's, of both sides, if it knows the card."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,32 @@ def _advice_on_files(old: Probe, new: Probe) -> str:
     )
 
 
+def _estimates(old: Probe, new: Probe) -> list[Estimate]:
+    """On a real card that the model knows, if Oclgrind is there to count."""
+    card = cards.of_device(new.job.device)
+    if card is None or old.job.device != new.job.device:
+        return []
+    try:
+        both = sides.estimates([old.job, new.job], card, [*old.files.read, *new.files.read])
+    except ClperfError:
+        return []
+    kernel = parts.kernel_in(parts.part_of(new.job.case))
+    return [side.only([kernel]) if kernel else side for side in both]
+
+
+def _with_counts(found: list[Cause], verdict: Verdict, estimates: list[Estimate]) -> list[Cause]:
+    """The counts are named only if they would explain a good part of what the clock showed, and
+    only where a kernel is known to be the cause."""
+    if not (
+        estimates and estimates[0].ns and estimates[1].ns and found and found[0].kind in _OF_KERNELS
+    ):
+        return found
+    measured = math.log(verdict.device_ratio or verdict.ratio or 1)
+    if not measured or math.log(estimates[1].ns / estimates[0].ns) / measured < LEAST_EXPLAINED:
+        return found
+    return [*warps.causes(*estimates)[:1], *found]
+
+
 def _with_advice(verdict: Verdict, found: list[Cause], advice: str) -> Verdict:
     note = "" if found else f"{NO_CAUSE}: {advice}"
     return replace(verdict, causes=found, message="; ".join(filter(None, [verdict.message, note])))
@@ -181,14 +215,16 @@ class Diagnosis:
             verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
         change = _change(verdict, paired)
+        estimates = _estimates(old, new) if changed or self.dossiers is not None else []
         if self.dossiers is not None:
-            self.dossiers.append(Dossier(verdict.case, change.ratio, before, after))
+            self.dossiers.append(Dossier(verdict.case, change.ratio, before, after, estimates))
         if changed:
             find = causes.find_on_device if _is_printed(new) else causes.find
             seen = find(before, after, change)
             # What the surroundings explain has no share beside theirs.
             found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
             found = list(_with_functions(found, old.job, new.job))
+            found = _with_counts(found, verdict, estimates)
             names = listed(seen.unexplained)
             alike = f"the time of {names} changed with the same code and sizes"
             advice = (
@@ -197,6 +233,22 @@ class Diagnosis:
                 else _advice_on_files(old, new)
             )
             verdict = self._against_limit(_with_advice(verdict, found, advice))
+        return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
+
+    def of_estimates(
+        self, verdict: Verdict, old: Probe, new: Probe, estimates: list[Estimate]
+    ) -> Verdict:
+        """For a verdict of the model, which has its causes."""
+        if not (self.watched or self.dossiers is not None):
+            return verdict
+        try:
+            before, after = evidence.of_pair(old, new)
+        except ClperfError as error:
+            return self._uncounted(verdict, error)
+        if self.dossiers is not None:
+            self.dossiers.append(
+                Dossier(verdict.case, verdict.ratio or 1, before, after, estimates)
+            )
         return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
 
     def of_stored(

@@ -76,6 +76,9 @@ class BaselinePlan(Plan):
                 )
         return plans
 
+    def on(self, new: Version) -> "BaselinePlan":
+        return BaselinePlan(self.request, self.criteria, new, as_test=self._as_test)
+
     def folder(self, workload: str) -> BaselineFolder:
         if workload not in self._folder_of:
             path = self.request.paths.baselines_of(self.build, workload)

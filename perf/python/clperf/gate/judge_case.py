@@ -1,6 +1,7 @@
 """Judges one case against its old side. Every command that gives verdicts comes through here."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from clperf.diagnosis.diagnosis import Diagnosis
@@ -35,7 +36,7 @@ from clperf.store.baselines import Baseline
 from clperf.store.references import Code
 
 
-def _is_same_code(old: Probe, new: Probe) -> bool:
+def is_same_code(old: Probe, new: Probe) -> bool:
     a, b = (
         Code(p.job.case.workload, p.job.executable, p.job.kernel_dir, p.files).name
         for p in (old, new)
@@ -46,7 +47,7 @@ def _is_same_code(old: Probe, new: Probe) -> bool:
 def _is_alike(old: Probe, new: Probe) -> bool:
     """Whether one code is set against itself, which cannot have lost its parallelism."""
     a, b = ((p.job.device, p.job.environment) for p in (old, new))
-    return a == b and _is_same_code(old, new)
+    return a == b and is_same_code(old, new)
 
 
 @dataclass
@@ -62,6 +63,8 @@ class CaseJudge:
     coverage: Doubt | None = None
     why_new: Doubt = Doubt(Reason.ONLY_IN_NEW, "only B has this case")  # noqa: RUF009 - frozen
     diagnosis: Diagnosis | None = None
+    model: Callable[[Probe, Probe, Proofs], Verdict] | None = None
+    """Takes the place of the clock, once both sides are known to be right."""
     comparisons: list[Comparison] = field(default_factory=list)
     """Those that the verdict rests on."""
     old_probe: Probe | None = None
@@ -116,6 +119,13 @@ class CaseJudge:
             # Its manifest does not fit its kernel.
             stale = Result.failed(job.case, Outcome.BROKEN, str(error))
             return Probe(job, stale, FileUse(followed=True))
+
+    def fails_on_both_sides(self) -> bool:
+        if self.old is None or self.new_probe is None or self.new_probe.result.ok:
+            return False
+        with contextlib.suppress(NoOldCodeError):
+            return not self._probe_old(self.old, self.new_probe).result.ok
+        return False
 
     def _failure(self, side: OldSide, failure: Result) -> Verdict:
         """A case may not skip what the old code ran on such a device."""
@@ -175,7 +185,7 @@ class CaseJudge:
             found = other_inputs.against_recorded(recorded, new)
         elif (
             old.job.case != new.job.case
-            or _is_same_code(old, new)
+            or is_same_code(old, new)
             or (self.trusts_rules and not old_terms.are_alike(old, new))
         ):
             return Compared()
@@ -203,6 +213,11 @@ class CaseJudge:
             return terms
         if isinstance(others := self._on_other_inputs(old, expecting, terms), Verdict):
             return others
+        if self.model:
+            so_far = Proofs(
+                self.coverage, side.doubt(old, new), terms.same_work, terms.answer, None
+            )
+            return self.model(old, expecting, so_far).with_note(others.note)
         all_cores = self.all_cores and old.job.device.type == new.job.device.type
         all_cores = all_cores and (side.baseline is not None or not _is_alike(old, new))
         lockstep = Lockstep(self.policy, self.sample, all_cores, self.around.conditions.busy_cores)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clperf.diagnosis.diagnosis import Diagnosis, Dossier
@@ -16,6 +16,7 @@ from clperf.measure import drift_search
 from clperf.measure.request import Request
 from clperf.measure.sampler import Sampler
 from clperf.model import parts
+from clperf.model.cards import Target
 from clperf.model.cases import Case
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
@@ -26,6 +27,24 @@ from clperf.project import sources
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline
 from clperf.system import locks, machine
+
+
+@dataclass
+class Aim:
+    """What makes a plan one for a card that is not there."""
+
+    target: Target
+    real: "Plan"
+    """For the device at hand. It comes next."""
+    falls_back: bool
+    """Whether what cannot be modelled is left to that."""
+    waiting: list[Case] = field(default_factory=list)
+    """The cases that were taken from it."""
+
+    def hand_back(self, case: Case, why: str) -> None:
+        for own in (c for c in self.waiting if replace(c, size=case.size) == case):
+            self.real.remarks[own] = f"this is the CPU's verdict, since {why}"
+            self.real.cases += [own] if own not in self.real.cases else []
 
 
 class Plan:
@@ -39,6 +58,8 @@ class Plan:
         self.damaged: dict[str, ClperfError] = {}
         """Why a workload does not start, by its name."""
         self.notes: list[str] = []
+        self.remarks: dict[Case, str] = {}
+        self.aim: Aim | None = None
         self.dossiers: list[Dossier] | None = None
         self.around = drift.Surroundings(patience=drift_search.Patience())
         self._stale: dict[str, list[str]] = {}
@@ -53,6 +74,13 @@ class Plan:
 
     def rerun(self, case: Case) -> Rerun:
         raise NotImplementedError
+
+    def on(self, new: Version) -> "Plan":
+        """The same plan, with the device that this version has."""
+        raise NotImplementedError
+
+    def runs_kernels(self, case: Case) -> bool:
+        return not (self.why_lost(case) or self.build.uses_host(case))
 
     def why_new(self, case: Case) -> Doubt:
         return Doubt(Reason.ONLY_IN_NEW, "only B has this case")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clperf.gate.criteria import Criteria
+from clperf.model.cards import Target
 from clperf.model.causes import Count
 from clperf.model.devices import Device
 from clperf.model.verdicts import Verdict
@@ -44,6 +45,11 @@ class RuleBook:
         """The base's, if that is the one in force."""
         own = self._sides(case)[0][0].thresholds.lookup(case, self.device)
         return self.threshold(case) if self.threshold(case) < own else None
+
+    def target(self, workload: str) -> Target | None:
+        """The base's comes first."""
+        targets = (files.thresholds.target for files, _ in reversed(self.load(workload)))
+        return next(filter(None, targets), None)
 
     def watched(self, case: str) -> list[Count]:
         found = (files.thresholds.watched(name, self.device) for files, name in self._sides(case))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from clperf.gate import costs, family, proofs
+from clperf.gate import costs, family, modelled, proofs
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.suites import Suite
@@ -43,6 +43,9 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
         if lost := plan.why_lost(case):
             return [lost]
         part, whole = parts.part_of(case), parts.whole_of(case)
+        if plan.aim:
+            found = modelled.verdicts(plan, plan.aim, whole, policy_for)
+            return [v for v in found if v.case == case.name or not part] or found[:1]
         if part in parts.COSTS or parts.test_in(part):
             found = judge_family(plan, whole, suite_size, least)
             return [v for v in found if v.case == case.name] or [_not_among(found, case)]
@@ -66,10 +69,10 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
 
 def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdict:
     if case:
-        baseline = plan.baselines.get(case)
+        baseline = None if plan.aim else plan.baselines.get(case)
         recording = baseline.entry.recording if baseline else ""
         verdict = replace(verdict, baseline=recording, setup=plan.setup(parts.whole_of(case)))
-        verdict = plan.rules.excused(verdict)
+        verdict = plan.rules.excused(verdict).with_note(plan.remarks.get(case, ""))
     verdict = plan.criteria.marked(replace(verdict, device=plan.new.label))
     is_at_fault = verdict.fails and verdict.reason is not Reason.CUT_SHORT
     if case and not parts.is_application(case):
@@ -87,6 +90,14 @@ def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
             whole, *kernels = judge_family(plan, case, suite_size)
             whole = replace(whole, seconds=round(time.monotonic() - began, 3))
             progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
+            if (
+                plan.aim
+                and plan.aim.falls_back
+                and whole.reason is Reason.NOT_MODELLED
+                and whole.missing
+            ):
+                plan.aim.hand_back(case, whole.message)
+                continue
             yield [
                 _completed(plan, whole, case),
                 *(_completed(plan, kernel, Case.parse(kernel.case)) for kernel in kernels),
@@ -113,14 +124,19 @@ def verdicts(plans: Sequence[Plan], report: VerdictFile) -> Iterator[Verdict]:
     suite_size = sum(plan.size_of_whole() for plan in plans)
     manifests = _manifests_of_one_name(plans)
     for plan in plans:
-        with plan.measuring():
-            plan.observe()
-            report.devices[plan.new.label] = plan.device
-            report.notes.extend(plan.around.conditions.warnings())
+        with (plan.aim.real if plan.aim else plan).measuring():
+            if plan.aim:
+                report.devices[plan.new.label] = plan.aim.target.estimated(plan.device)
+            else:
+                plan.observe()
+                report.devices[plan.new.label] = plan.device
+                report.notes.extend(plan.around.conditions.warnings() if plan.cases else [])
             names = [case.name for case in plan.cases]
             report.notes.extend(plan.rules.notes_on_idle_rules(names, plan.build.executables))
             try:
-                yield from (_completed(plan, verdict) for verdict in plan.unrun())
+                yield from (
+                    _completed(plan, verdict) for verdict in ([] if plan.aim else plan.unrun())
+                )
                 for verdict in itertools.chain.from_iterable(families(plan, suite_size)):
                     workload = verdict.case.partition("/")[0]
                     yield replace(verdict, manifest=manifests.get((plan, workload), ""))

@@ -147,6 +147,13 @@ class VersionPlan(Plan):
             if diff := "\n".join(line for line in list(lines)[2:] if not line.startswith("@@")):
                 yield os.path.relpath(pair[1]), diff
 
+    def on(self, new: Version) -> "VersionPlan":
+        old = replace(self.old, device=new.device)
+        twin = VersionPlan(self.request, self.criteria, self._operands, old, new)
+        twin.rules.base_of = self.rules.base_of
+        twin.choose_cases()
+        return twin
+
     def old_side(self, case: Case) -> OldSide | None:
         if why := self._unreadable.get(case.workload):
             seen = f"the old side does not start: {why}; --trust-rules takes the case as new"

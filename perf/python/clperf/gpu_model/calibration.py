@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from clperf.gpu_model.timing import CROWD_SECTORS
 from clperf.measure.request import Request
 from clperf.measure.runner import until_settled
 from clperf.model.cards import Card, Shape, Wait, Work
@@ -32,7 +33,6 @@ _STEPS = {
     Work.TRIGONOMETRIC: ("float", "cos(x)", 1),
     Work.POWER: ("float", "pow(x, -a / 4)", 1),
     Work.INTEGER_DIVISION: ("uint", "b / x", 1),
-    Work.LONG_DIVISION: ("ulong", "(b << 40) / x", 1),
     Work.DOUBLE_DIVISION: ("double", "b / x", 1),
     Work.DOUBLE_FUNCTION: ("double", "exp(-x)", 1),
 }
@@ -81,7 +81,7 @@ def _of_work(shape: Shape) -> dict[Work, Probe]:
     items, rounds = warps * shape.warp, warps * ROUNDS
     sector, line = shape.sector_bytes // WORD, shape.line_bytes // WORD
     near, cached = _words_within(shape.l1_bytes // 8), _words_within(shape.l2_bytes // 4)
-    far, crowded = _words_within(8 * shape.l2_bytes), 32 * sector
+    far, crowded = _words_within(8 * shape.l2_bytes), CROWD_SECTORS * sector
 
     def strided(kernel: str, stride: int, words: int, each: float) -> Probe:
         return Probe(kernel, items, rounds * each, words=words, defines={"STRIDE": stride})

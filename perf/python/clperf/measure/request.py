@@ -60,6 +60,8 @@ class Request:
     """What an executable's --device takes, or "all"."""
     wanted: Selection = field(default_factory=Selection)
     settings: Settings = Settings()
+    target: str | None = None
+    """What --target was given."""
 
     def workloads(
         self, build: Build, damaged: dict[str, ClperfError] | None = None

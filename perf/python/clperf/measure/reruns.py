@@ -18,6 +18,7 @@ def repeated(request: Request) -> dict[str, object]:
         "timeout": settings.timeout if settings.timeout != DEFAULT_TIMEOUT else None,
         "threads": settings.threads if settings.threads != 1 else None,
         "seed": settings.seed if settings.seed != 1 else None,
+        "target": request.target,
         "cold": settings.cold,
     }
 

@@ -34,6 +34,9 @@ class Sweep:
     def exit_codes(self) -> list[Exit]:
         return [result.exit_code for run in self.runs for result in run.results]
 
+    def devices(self) -> list[Device]:
+        return self.build.devices(self.request.device)
+
     def _results(self, device: Device, cases: list[Case]) -> Iterator[Result]:
         with Progress(len(cases)) as progress:
             for group in grouping.side_by_side(cases):
@@ -79,7 +82,7 @@ class Sweep:
         for error in damaged.values():
             if isinstance(error, UsageError):
                 raise error
-        devices = self.build.devices(self.request.device)
+        devices = self.devices()
         for device in devices if workloads else []:
             cases = self.request.cases(workloads, device)
             self.measure(device, devices, cases, with_copy=with_copy)

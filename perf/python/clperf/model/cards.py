@@ -1,15 +1,17 @@
 """What the model knows of a graphics card. Field names are those of its file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from clperf.model.devices import Device, slug
+
+ESTIMATED = " (estimated)"
 
 
 @dataclass(frozen=True)
 class Shape:
     """From the maker's data sheet. A unit is a multiprocessor, or compute unit."""
 
-    vendor: str
-    vendor_id: int
     units: int
     warp: int
     """The work-items that run in step."""
@@ -30,6 +32,8 @@ class Shape:
     """The least that the memory moves."""
     line_bytes: int
     bus_bytes_per_ns: float
+    options: str = ""
+    """The macros by which a source knows its maker's compiler."""
     ptxas: str = ""
     """The architecture for NVIDIA's assembler, which tells of registers."""
 
@@ -55,7 +59,6 @@ class Work(StrEnum):
     TRIGONOMETRIC = "trigonometric"
     POWER = "power"
     INTEGER_DIVISION = "integer-division"
-    LONG_DIVISION = "long-division"
     DOUBLE_DIVISION = "double-division"
     DOUBLE_FUNCTION = "double-function"
     BARRIER = "barrier"
@@ -93,3 +96,25 @@ class Card:
     driver: str = ""
     work_ns: dict[Work, float] = field(default_factory=dict)
     wait_ns: dict[Wait, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    """As `--target` takes it."""
+    card: Card
+
+    @property
+    def key(self) -> str:
+        return slug(self.card.name)
+
+    def standing_in(self, real: Device) -> Device:
+        """The device at hand, as programs are shown it. Rules and tuning are then the card's."""
+        tuning = [self.key, f"{self.key.partition('-')[0]}-gpu", "gpu"]
+        shown = replace(real, key=self.key, name=self.card.name, type="gpu", former_key="")
+        return replace(shown, compute_units=self.card.shape.units, tuning_files=tuning)
+
+    def estimated(self, real: Device) -> Device:
+        """As reports and the history have it, apart from the card's measured times."""
+        name = self.card.name + ESTIMATED
+        return replace(self.standing_in(real), key=slug(name), name=name, driver="model")

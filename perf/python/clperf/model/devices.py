@@ -21,18 +21,18 @@ _RENAMINGS = [
 ]
 
 
-def _slug(text: str) -> str:
+def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
 def hardware_of(key: str, name: str) -> str:
     """What the keys, or labels, of one device have in common under every version of its driver."""
-    if not _slug(name) or _slug(name) not in key:
+    if not slug(name) or slug(name) not in key:
         return key
     lasting = name
     for pattern, replacement in _RENAMINGS:
         lasting = re.sub(pattern, replacement, lasting)
-    return _slug(lasting) + key.partition(_slug(name))[2]
+    return slug(lasting) + key.partition(slug(name))[2]
 
 
 @dataclass(frozen=True)

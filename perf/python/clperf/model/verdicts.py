@@ -32,6 +32,8 @@ FAILURES = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER)
 class Method(StrEnum):
     STORED = "stored"
     LOCKSTEP = "lockstep"
+    MODEL = "model"
+    """Its times are estimates, for a card that was not there."""
 
 
 class Missing(StrEnum):
@@ -79,6 +81,7 @@ class Reason(StrEnum):
     GAVE_UP = "gave-up"
     """An application no longer uses the device as it did."""
     STUCK_CLOCK = "stuck-clock"
+    NOT_MODELLED = "not-modelled"
     CUT_SHORT = "cut-short"
 
 

@@ -14,7 +14,7 @@ from clperf.model.job import Job
 from clperf.model.results import Drew, Result
 from clperf.model.variations import OF_VALUES, Candidate, Kind, Variation, prime_below
 from clperf.model.workloads import Workload
-from clperf.programs import earlier_references
+from clperf.programs import earlier_references, kernel_caches
 from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
@@ -74,7 +74,8 @@ class HarnessExecutable(Program, Varying):
         return self._ask(DeviceList, words, environment, timeout)
 
     def launching(self, job: Job) -> AbstractContextManager[Launch]:
-        return contextlib.nullcontext(Launch([str(self.path), *job.arguments()]))
+        caches = kernel_caches.of_workload(f"{self.path}:{job.kernel_dir}")
+        return contextlib.nullcontext(Launch([str(self.path), *job.arguments()], settings=caches))
 
     def start(self, job: Job, resources: ExitStack) -> Side:
         return Served(self, job, resources)

@@ -13,8 +13,8 @@ from clperf.model.job import Job
 from clperf.system import cache_parts, process
 
 FOLDER_PREFIX = "clperf-kernels-"
-_POCL = "POCL_CACHE_DIR"
-_OTHERS = ("CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "NEO_CACHE_DIR", "AMD_COMGR_CACHE_DIR")
+_POCL, _NVIDIA = "POCL_CACHE_DIR", "CUDA_CACHE_PATH"
+_OTHERS = (_NVIDIA, "MESA_SHADER_CACHE_DIR", "NEO_CACHE_DIR", "AMD_COMGR_CACHE_DIR")
 # What drivers make in a folder that one of those names. The rest of it may be the user's.
 _MADE = (
     r"[A-P]{2}(/[A-P]{20,}(/.*)?)?|(tempfile|_UNCACHED)_\w{6}.*|pocl_\w+\.\w+"  # PoCL
@@ -54,6 +54,11 @@ def of_side(side: str) -> dict[str, str]:
     """Variables that give one side a cache of its own, which is empty when clperf starts. Some
     drivers would take a kernel for unchanged when only a header of it has changed."""
     return dict.fromkeys(_OTHERS, os.path.realpath(_fresh(side).name))
+
+
+def of_workload(side: str) -> list[str]:
+    """PoCL and NVIDIA's driver hash a kernel's headers too, so they keep their usual caches."""
+    return [f"{name}={folder}" for name, folder in of_side(side).items() if name != _NVIDIA]
 
 
 def of_application(side: str, lasting_name: str) -> dict[str, str]:

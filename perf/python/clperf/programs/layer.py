@@ -28,15 +28,19 @@ def _library(tools: Tools) -> Path:
     raise ClperfError(f"{LIBRARY} is not built; run scripts/quickstart")
 
 
+def loading(tools: Tools, settings: Sequence[str], executable: Path | None = None) -> list[str]:
+    """`settings`, and after them those that get the layer into the program's processes."""
+    variables = process.variables_with(settings)
+    layers = [*variables.get("OPENCL_LAYERS", "").split(":"), preloadable(_library(tools))]
+    return [
+        *settings,
+        *loaders.way_in(executable, variables),
+        f"OPENCL_LAYERS={':'.join(filter(None, dict.fromkeys(layers)))}",
+    ]
+
+
 def environment(
     ledger: Ledger, tools: Tools, settings: Sequence[str], executable: Path | None = None
 ) -> list[str]:
-    """`settings`, and after them those that make the program's processes write into `ledger`."""
-    variables = process.variables_with(settings)
-    layers = [variables.get("OPENCL_LAYERS"), preloadable(_library(tools))]
-    return [
-        *settings,
-        *ledger.environment,
-        *loaders.way_in(executable, variables),
-        f"OPENCL_LAYERS={':'.join(filter(None, layers))}",
-    ]
+    """The same, with the layer writing into `ledger`."""
+    return loading(tools, [*settings, *ledger.environment], executable)

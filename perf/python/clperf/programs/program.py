@@ -21,7 +21,8 @@ from clperf.model.results import Result
 from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Workload
-from clperf.programs import profiling
+from clperf.programs import profiling, surveys
+from clperf.programs.surveys import Survey
 from clperf.programs.turns import Side
 
 
@@ -38,6 +39,7 @@ class Launch:
     complete: Callable[[Result], Result] = lambda result: result
     """Adds what the program cannot know of itself."""
     has_images: bool = False
+    settings: Sequence[str] = ()
 
 
 class Program(Protocol):
@@ -107,6 +109,10 @@ class Program(Protocol):
     def host_samples(self, job: Job) -> HostSamples | None:
         """Of one run, if a sampling profiler is usable."""
         return None
+
+    def survey(self, job: Job, folder: Path) -> Survey:
+        """Saves its distinct launches there. Raises ClperfError."""
+        return surveys.of_first_trial(self.start, job, folder)
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:
         """Writes one launch of a kernel as a manifest."""

@@ -28,6 +28,7 @@ class Served(Side):
             self._launch = resources.enter_context(program.launching(job))
             command = traced(job, [*self._launch.command, "--serve"])
             environment = [
+                *self._launch.settings,
                 *shuffled_environment(job),
                 f"CLPERF_PROOF={job.proof}",
                 f"CLPERF_FRESH_SEED={job.fresh_seed}",

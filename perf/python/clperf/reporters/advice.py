@@ -24,6 +24,7 @@ _ALWAYS = {
         "three or more in each file would settle it, as from --benchmark_repetitions=10"
     ),
     Reason.STUCK_CLOCK: "another driver would settle it; --allow-inconclusive does without",
+    Reason.NOT_MODELLED: "a run on the card would settle it; --target none judges this device",
     Reason.NO_WITNESS: "if that is meant, `baseline accept` takes it",
 }
 # By whether the old side is a baseline or the trusted commit, or else another version.

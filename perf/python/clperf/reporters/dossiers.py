@@ -9,7 +9,7 @@ from clperf.explain.evidence import Evidence
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.causes import Compiled
-from clperf.reporters import profiles, terminal
+from clperf.reporters import estimates, profiles, terminal
 from clperf.system.console import say
 
 _LABELS = [
@@ -64,3 +64,6 @@ def show_all(dossiers: list[Dossier], *, assembly: bool) -> None:
             profiles.show(side.profile)
         for name in {**dossier.new.profile.kernels, **dossier.old.profile.kernels}:
             _show_kernel(dossier, name, assembly=assembly)
+        for label, estimate in zip("AB", dossier.estimates, strict=False):
+            say(f"\n{dossier.case}, side {label}: estimates for the {estimate.card}")
+            estimates.show(estimate)

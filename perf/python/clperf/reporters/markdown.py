@@ -121,6 +121,15 @@ class _Page:
         self.add("\n")
 
 
+def _of_cpus(report: VerdictFile) -> list[str]:
+    on_cpu = {label for label, device in report.devices.items() if device.type == "cpu"}
+    if not any(v.ratio and v.device in on_cpu for v in report.verdicts):
+        return []
+    return [
+        "a CPU's verdict holds for CPUs only; for kernels that are meant for a GPU, set a target"
+    ]
+
+
 def comment(report: VerdictFile, introduction: str = "") -> str:
     verdicts, page = sorted(report.verdicts, key=lambda verdict: verdict.severity), _Page()
     several = len({verdict.device for verdict in verdicts}) > 1
@@ -129,6 +138,8 @@ def comment(report: VerdictFile, introduction: str = "") -> str:
         (changed if v.fails or (v.verdict in CHANGED and not v.known) else rest).append(v)
     page.add(f"### clperf: {tally(verdicts)}\n\n")
     page.add(f"{introduction}\n\n" * bool(introduction))
+    for caveat in [*wording.caveats(report), *_of_cpus(report)]:
+        page.add(f"**Note:** {prose(caveat)}.\n\n")
     edits = (
         f"**This change edits** {code(path)}\n\n{_block(diff, 'diff')}\n\n"
         for path, diff in report.rule_changes.items()

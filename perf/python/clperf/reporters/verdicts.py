@@ -84,9 +84,9 @@ def show(report: VerdictFile, verbose: bool = False) -> None:
     if shown:
         terminal.table(HEADINGS, _cells(shown))
     _show_remarks(report.verdicts)
-    if any(v.verdict in (Finding.SLOWER, Finding.FASTER, Finding.DRIFT) for v in shown):
-        say(f"note: {wording.meaning_of_baseline(shown)}")
-    for note in report.notes:
+    has_changed = any(v.verdict in (Finding.SLOWER, Finding.FASTER, Finding.DRIFT) for v in shown)
+    legend = wording.meaning_of_baseline(shown) if has_changed else ""
+    for note in filter(None, [legend, *wording.caveats(report), *report.notes]):
         say(f"note: {note}")
     hint = "; --verbose lists every case" if len(shown) < len(report.verdicts) else ""
     say(tally(report.verdicts) + hint)

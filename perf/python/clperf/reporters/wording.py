@@ -2,9 +2,10 @@
 
 import math
 
+from clperf.model.cards import ESTIMATED
 from clperf.model.outputs import Checked
 from clperf.model.units import amount_of_bytes, duration, significant
-from clperf.model.verdicts import Finding, Method, Verdict
+from clperf.model.verdicts import Finding, Method, Verdict, VerdictFile
 
 MOST_CAUSES = 3
 _SLOWED = (Finding.SLOWER, Finding.DRIFT)
@@ -62,9 +63,22 @@ def what_is_compared(found: str, method: str) -> str:
     return "the time now, against the time that was stored"
 
 
+def caveats(report: VerdictFile) -> list[str]:
+    """What its times are, where they are no card's own."""
+    modelled = {v.device for v in report.verdicts if v.method is Method.MODEL}
+    names = (report.devices[label].name.removesuffix(ESTIMATED) for label in sorted(modelled))
+    return [
+        f"the model's times are estimates for the {name}, and were not measured" for name in names
+    ]
+
+
 def meaning_of_baseline(verdicts: list[Verdict]) -> str:
     """A legend for the column of that name. Empty if it has no figure."""
-    rerun = {v.method is Method.LOCKSTEP and v.code_ratio is None for v in verdicts if ratio(v)}
+    rerun = {
+        v.method is Method.LOCKSTEP and v.code_ratio is None
+        for v in verdicts
+        if ratio(v) and v.method is not Method.MODEL
+    }
     if rerun == {True}:
         return "baseline is the old code, run in turns with the new just now"
     if rerun == {False}:

@@ -7,6 +7,7 @@ Baselines lie in projects all over the machine, so each file of them that is wri
 import hashlib
 import os
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from clperf.store import kept_files, own_files, references
 from clperf.store.baselines import Store
-from clperf.system import cache_parts, files
+from clperf.system import cache_parts, files, process
 
 OWNED = ("references", "outputs")
 _INODE = "inode "
@@ -27,11 +28,24 @@ class Need(StrEnum):
     UNKNOWN = "of unknown baselines"
 
 
-def _named_in(baseline: Path) -> set[str]:
-    """By its text, so that both sides of a merge conflict count."""
-    text = files.read_text(baseline, errors="replace") if baseline.exists() else ""
+def _names_in(text: str) -> set[str]:
     names = re.findall(r'"([0-9a-f]{24}|[0-9a-f]{64})"', text)
     return {f"{'references' if len(name) == 24 else 'outputs'}/{name}" for name in names}
+
+
+def _named_in(baseline: Path) -> set[str]:
+    """By its text, so that both sides of a merge conflict count."""
+    return _names_in(files.read_text(baseline, errors="replace") if baseline.exists() else "")
+
+
+def _named_on_branches(folder: Path) -> set[str]:
+    """By the baselines that the branches and the stash of its repository have in this folder."""
+    git = ["git", "-C", str(folder)]
+    if not (folder.is_dir() and shutil.which("git")):
+        return set()
+    tips = process.run([*git, "rev-parse", "--branches", "--glob=refs/stas[h]"]).stdout.split()
+    pattern = '"[0-9a-f]{24,64}"'
+    return _names_in(process.run([*git, "grep", "-hoE", pattern, *tips, "--", "."]).stdout)
 
 
 def note_owner(store: Store, workload: str) -> None:
@@ -69,6 +83,7 @@ def survey(baselines: Path) -> dict[Path, Need]:
             owners.add(Path(first))
             (dropped if _is_in_place(Path(first), names) else out_of_sight).update(names)
     named, dropped = {name for owner in owners for name in _named_in(owner)}, dropped - out_of_sight
+    named |= {name for f in {o.parent for o in owners} for name in _named_on_branches(f)}
     held = {f"{kind}/{path.name}": path for kind in OWNED for path in cache_parts.entries_of(kind)}
     return {
         path: Need.NAMED if name in named else Need.UNNAMED if name in dropped else Need.UNKNOWN

@@ -1,30 +1,23 @@
 """The files of the cards that `--target` can name."""
 
+import functools
 from pathlib import Path
 
-from clperf.model.cards import Card, Wait, Work
+from clperf.model.cards import Card, Target, Wait, Work
+from clperf.model.devices import Device, slug
 from clperf.model.errors import UsageError
 from clperf.system import documents, toml_files
 from clperf.system.home import HOME
 
 FOLDER = HOME / "data" / "cards"
+NO_TARGET = "none"
 
 
 def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(FOLDER.glob("*.json"))}
 
 
-def find(target: str, folder: Path = Path()) -> Path:
-    """`target` is a shipped card's name, or the path of a file from `folder`."""
-    name = "-".join(target.lower().replace("_", " ").split())
-    if name in shipped():
-        return shipped()[name]
-    if (folder / target).is_file():
-        return (folder / target).absolute()
-    advice = toml_files.suggestion(name, list(shipped()))
-    raise UsageError(f'the target "{target}" is neither a known card nor a file; {advice}')
-
-
+@functools.cache
 def load(path: Path) -> Card:
     card = documents.load(Card, path)
     lacking = [each for each in Work if card.work_ns.get(each, 0) <= 0]
@@ -33,6 +26,16 @@ def load(path: Path) -> Card:
     return card
 
 
-def for_device_name(name: str) -> Path | None:
-    """The shipped card that a driver calls so."""
-    return next((p for p in shipped().values() if load(p).name.lower() == name.lower()), None)
+def target(word: str, folder: Path = Path()) -> Target:
+    """`word` is a shipped card's name or key, or the path of a file from `folder`."""
+    if (path := folder / word).is_file():
+        return Target(str(path.absolute()), load(path))
+    known = [Target(name, load(path)) for name, path in shipped().items()]
+    for each in (each for each in known if slug(word) in (each.name, each.key)):
+        return each
+    advice = toml_files.suggestion(slug(word), list(shipped()))
+    raise UsageError(f'the target "{word}" is neither a known card nor a file; {advice}')
+
+
+def of_device(device: Device) -> Card | None:
+    return next((card for card in map(load, shipped().values()) if card.name == device.name), None)

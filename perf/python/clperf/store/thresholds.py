@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from clperf.model.cards import Target
 from clperf.model.causes import Count
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
+from clperf.store import cards
 from clperf.store.baselines import Store
 from clperf.system import toml_files
 
@@ -66,6 +68,7 @@ class Thresholds:
     rules: list[Rule]
     folder: Path | None = None
     """Of the baselines, which know what a device was called before its driver renamed it."""
+    target: Target | None = None
 
     def _matching(self, case: str, device: Device) -> list[Rule]:
         """The last comes first."""
@@ -124,12 +127,21 @@ def _parse_rule(fields: dict[str, str]) -> Rule:
     )
 
 
+def _target(folder: Path) -> Target | None:
+    word = str(toml_files.top_of(folder / FILE_NAME).get("target", cards.NO_TARGET)).strip()
+    try:
+        return None if word.lower() == cards.NO_TARGET else cards.target(word, folder)
+    except UsageError as error:
+        raise UsageError(f"{folder / FILE_NAME}: {error}") from None
+
+
 def load_thresholds(folder: Path, override: float | None = None) -> Thresholds:
     """`override` replaces every threshold, and leaves the rules about counts."""
     keys = ["threshold", "no_more", "workload", "device", "case"]
-    rules = toml_files.load_list(folder / FILE_NAME, "rule", [], keys, _parse_rule)
+    rules = toml_files.load_list(folder / FILE_NAME, "rule", [], keys, _parse_rule, ["target"])
+    target = _target(folder)
     if override is None:
-        return Thresholds(rules, folder)
+        return Thresholds(rules, folder, target)
     return Thresholds(
-        [*(rule for rule in rules if rule.no_more is not None), Rule(override)], folder
+        [*(rule for rule in rules if rule.no_more is not None), Rule(override)], folder, target
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from clperf.model.cards import ESTIMATED
 from clperf.model.devices import Device
 from clperf.system import files
 
@@ -63,7 +64,7 @@ def using_devices(devices: Iterable[Device], *, host: bool = False) -> Iterator[
     """Keeps other clperf runs off the devices. All CPU devices, and host variants, count as one."""
     names = {"cpu"} if host else set()
     for device in devices:
-        names.add("cpu" if device.type == "cpu" else device.card)
+        names.add("cpu" if device.type == "cpu" or device.name.endswith(ESTIMATED) else device.card)
     with ExitStack() as held:
         for name in sorted(names):
             path = _device_lock_folder() / f"{name}.lock"

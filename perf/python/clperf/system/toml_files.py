@@ -50,15 +50,21 @@ def fields(table: object, required: Sequence[str], optional: Sequence[str]) -> d
     return found
 
 
+def top_of(path: Path) -> dict[str, Any]:
+    """A file that is not there is empty."""
+    return {key.lower(): value for key, value in load(path).items()} if path.exists() else {}
+
+
 def load_list(
     path: Path,
     name: str,
     required: Sequence[str],
     optional: Sequence[str],
     parse: Callable[[dict[str, str]], Item],
+    besides: Sequence[str] = (),
 ) -> list[Item]:
-    """A file of nothing but [[name]] tables. One that is not there is empty."""
-    document = {key.lower(): v for key, v in load(path).items()} if path.exists() else {}
+    """A file of [[name]] tables, and no other keys than `besides`."""
+    document = {key: value for key, value in top_of(path).items() if key not in besides}
     tables = document.pop(name, [])
     if document or not isinstance(tables, list):
         key = next(iter(document), name)

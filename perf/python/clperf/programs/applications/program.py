@@ -12,16 +12,19 @@ from clperf.model import parts
 from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.digests import DigestedLaunch
 from clperf.model.errors import UsageError
+from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.job import Job
 from clperf.model.profiles import HostSamples, Profile, Scope
 from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
+from clperf.programs import surveys
 from clperf.programs.applications import description, digests, sampling, side
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
 from clperf.programs.applications.warm_up import WarmUp, warmed_up
 from clperf.programs.program import Program, placeless
+from clperf.programs.surveys import Survey
 from clperf.programs.turns import Side
 from clperf.system import documents, file_kinds
 
@@ -150,6 +153,20 @@ class ApplicationProgram(Program):
 
     def host_samples(self, job: Job) -> HostSamples | None:
         return sampling.of_run(self._warm_up(job), job)
+
+    def survey(self, job: Job, folder: Path) -> Survey:
+        tracing = job.tracing or Tracing()
+        rules = (*tracing.redirects, Redirect(Redirection.SHARED, str(folder)))
+        job = replace(job, tracing=replace(tracing, redirects=rules))
+        for from_source in (False, True):
+            settings = surveys.settings(folder, from_source=from_source)
+            with closing(self._warm_up(job).run(job, Place(), settings=settings)) as run:
+                run.run_on()
+                run.require_success()
+            found = Survey.of(run.ledger, Scope.PROGRAM, folder, run.tracing())
+            if not found.without_source:
+                break
+        return replace(found, place=run.place)
 
     def capture(self, job: Job, order: CaptureOrder) -> Captured:
         # NumPy comes with it.

@@ -82,18 +82,22 @@ class Run:
         """How often it stood still at a wait, and how often it would not since it last did."""
         self.code: int | None = None
 
+    def tracing(self) -> Tracing:
+        """What gives a program this run's view of the files."""
+        given = self._job.tracing or Tracing()
+        rules = (
+            *given.redirects,
+            *checkouts.rules_for(self._application),
+            *self.place.rules(self._application, self._kernel_caches().values()),
+        )
+        return replace(given, redirects=rules)
+
     def _command(self) -> list[str]:
         job, application = self._job, self._application
         if job.tools.tracer is None:
             raise ClperfError("clperf_trace is not built; run scripts/quickstart")
         if "=" in application.command[0]:
             raise ClperfError(f"{application.command[0]} is no program; variables go into [env]")
-        tracing = job.tracing or Tracing()
-        rules = (
-            *tracing.redirects,
-            *checkouts.rules_for(application),
-            *self.place.rules(application, self._kernel_caches().values()),
-        )
         # The folder is entered under the tracer, since old code may have only the kept copy of it.
         command = [
             "/usr/bin/env",
@@ -102,8 +106,7 @@ class Run:
             "--",
             *suites.marking(application.command),
         ]
-        job = replace(job, tracing=replace(tracing, redirects=rules))
-        return [*self.wrapper, *traced(job, command)]
+        return [*self.wrapper, *traced(replace(job, tracing=self.tracing()), command)]
 
     def _kernel_caches(self) -> dict[str, str]:
         rules = self._job.tracing.redirects if self._job.tracing else ()
