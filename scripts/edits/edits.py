@@ -1,19 +1,22 @@
 #!/usr/bin/env python3
-"""Measures what the edits of edits.toml cost on a card, or shows how two cards agree."""
+"""Measures what the edits of an edits.toml cost on a card, and how well the model tells that."""
 
 import argparse
 import json
+import math
+import statistics
 import subprocess
 import sys
 import tempfile
 import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-FINE, SLOWER = 0, 1  # clperf's exit codes
+FINE, SLOWER, BROKEN = 0, 1, 4  # clperf's exit codes
+COSTLY, HARMLESS = 1.25, 1.03
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,14 @@ class Cost:
     ratio: float
     interval: list[float] | None
     verdict: str
+    expected: str = ""
+    estimated: float | None = None
+    model_verdict: str = ""
+    cause: str = ""
 
     @classmethod
     def of(cls, verdict: dict[str, Any]) -> Self:
-        if not verdict["device_ratio"] or not verdict["verified"]:
+        if not verdict.get("device_ratio") or not verdict["verified"]:
             raise NotMeasuredError(f"no device time with a checked answer: {verdict}")
         if verdict["clock"] != "device":
             return cls(None, None, round(verdict["device_ratio"], 4), None, verdict["verdict"])
@@ -107,7 +114,7 @@ def clperf(*words: str | Path) -> Any:
         report = Path(folder) / "report.json"
         command = [sys.executable, ROOT / "perf.py", *words, "--json", report]
         done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
-        if done.returncode not in (FINE, SLOWER) or not report.exists():
+        if done.returncode not in (FINE, SLOWER, BROKEN) or not report.exists():
             raise NotMeasuredError(done.stdout + done.stderr)
         return json.loads(report.read_text())
 
@@ -119,11 +126,10 @@ def card_and_driver(device: str) -> tuple[str, str]:
     return found["name"], found["driver"]
 
 
-def cost_of(edit: Edit, device: str) -> Cost:
+def verdict_on(edit: Edit, *options: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
-        words = ["compare", "--trust-rules", "--device", device]
-        (verdict,) = clperf(*words, *edit.apply(Path(folder)))["verdicts"]
-    return Cost.of(verdict)
+        report = clperf("compare", "--trust-rules", *options, *edit.apply(Path(folder)))
+    return next(dict(each) for each in report["verdicts"] if "/total=" not in each["case"])
 
 
 def measure(path: Path, device: str, only: list[str], corpus: Path) -> int:
@@ -140,7 +146,7 @@ def measure(path: Path, device: str, only: list[str], corpus: Path) -> int:
     failed = False
     for name in only or [name for name in edits if name not in results.edits]:
         try:
-            cost = results.edits[name] = cost_of(edits[name], device)
+            cost = results.edits[name] = Cost.of(verdict_on(edits[name], "--device", device))
         except NotMeasuredError as error:
             print(f"{name} was not measured: {error}", file=sys.stderr)
             failed = True
@@ -150,28 +156,97 @@ def measure(path: Path, device: str, only: list[str], corpus: Path) -> int:
     return 1 if failed else 0
 
 
-def print_agreement(a: Results, b: Results) -> None:
-    pairs = {name: (cost, b.edits[name]) for name, cost in a.edits.items() if name in b.edits}
-    print(f"| Edit | {a.card} | {b.card} |\n|---|---|---|")
-    for name, costs in pairs.items():
-        print(f"| {name} |", *(f"{cost.ratio:.2f} `{cost.verdict}` |" for cost in costs))
-    same = sum(one.verdict == other.verdict for one, other in pairs.values())
-    print(f"\nThe verdicts agree on {same} of the {len(pairs)} edits that both files have.")
+def estimate(path: Path, only: list[str], corpus: Path) -> None:
+    results = Results.load(path)
+    for name, edit in load_edits(corpus).items():
+        if name in (only or results.edits):
+            found = verdict_on(edit, "--target", results.card)
+            cost = results.edits[name] = replace(
+                results.edits[name],
+                expected=edit.expected,
+                estimated=found.get("ratio") and round(found["ratio"], 4),
+                model_verdict=found["verdict"] + (", failing" if found.get("missing") else ""),
+                cause=next((cause["kind"] for cause in found["causes"]), ""),
+            )
+            results.save(path)
+            print(
+                name, cost.ratio, cost.estimated, cost.model_verdict, found["message"], flush=True
+            )
+
+
+def summary(costs: list[Cost]) -> list[str]:
+    costly = [cost for cost in costs if cost.ratio >= COSTLY]
+    harmless = [cost for cost in costs if 1 / HARMLESS <= cost.ratio <= HARMLESS]
+    errors = [abs(math.log(c.estimated / c.ratio)) if c.estimated else math.inf for c in costly]
+
+    def count(among: list[Cost], *verdicts: str) -> str:
+        return f"{sum(cost.model_verdict in verdicts for cost in among)} of {len(among)}"
+
+    return [
+        str(len(costs)),
+        count(costly, "slower"),
+        count(costly, "faster"),
+        count(harmless, "slower", "wrong", "broken", "inconclusive, failing"),
+        f"{math.exp(statistics.median(errors)):.2f}",
+        f"{sum(cost.cause == cost.expected for cost in costly)} of {len(costly)}",
+    ]
+
+
+def plot(sets: dict[str, Results], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6, 5.6), layout="constrained")
+    axes, ends = figure.subplots(), [0.7, 400]
+    axes.fill_between(ends, [n / 1.3 for n in ends], [n * 1.3 for n in ends], color="0.92")
+    axes.plot(ends, ends, color="0.6", linewidth=1)
+    for (name, results), marker in zip(sets.items(), "o^sD", strict=False):
+        known = [(c.ratio, c.estimated) for c in results.edits.values() if c.estimated]
+        label = f"{name.replace('-', ' ')}, {results.card}"
+        axes.scatter([x for x, _ in known], [y for _, y in known], 22, marker=marker, label=label)
+    axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
+    ticks = [1, 2, 5, 10, 20, 50, 100, 200]
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.set_yticks(ticks, map(str, ticks))
+    axes.set_xlabel("New time over old, measured on the card")
+    axes.set_ylabel("Estimated without a GPU")
+    axes.set_title("Edits to kernels; the band is 1.3 times either way")
+    axes.legend(loc="upper left")
+    figure.savefig(path, dpi=110)
+
+
+def report(paths: list[Path], picture: Path | None) -> None:
+    sets = {path.stem: Results.load(path) for path in paths}
+    everything = [cost for results in sets.values() for cost in results.edits.values()]
+    print(
+        "| Set | Edits | Costly, `slower` | Costly, `faster` | Harmless, failing | Error | Cause |"
+    )
+    for name, results in sets.items():
+        print("|", " | ".join([name, *summary([*results.edits.values()])]), "|")
+    print("|", " | ".join(["all", *summary(everything)]), "|")
+    if picture:
+        plot(sets, picture)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    measuring = commands.add_parser("measure")
-    measuring.add_argument("file", type=Path, help="the card's results, saved after each edit")
-    measuring.add_argument("--device", default="gpu")
-    measuring.add_argument("--only", nargs="+", default=[], help="default: what the file lacks")
-    measuring.add_argument("--corpus", type=Path, default=HERE, help="a folder with edits.toml")
-    commands.add_parser("agree").add_argument("files", type=Path, nargs=2)
+    for name in ("measure", "estimate"):
+        add = commands.add_parser(name).add_argument
+        add("file", type=Path, help="the card's results, saved after each edit")
+        add("--only", nargs="+", default=[], metavar="EDIT")
+        add("--corpus", type=Path, default=HERE, help="a folder with edits.toml and kernels/")
+        if name == "measure":
+            add("--device", default="gpu")
+    add = commands.add_parser("report").add_argument
+    add("files", type=Path, nargs="+")
+    add("--plot", type=Path, metavar="FILE")
     args = parser.parse_args()
     if args.command == "measure":
         return measure(args.file, args.device, args.only, args.corpus)
-    print_agreement(*map(Results.load, args.files))
+    if args.command == "estimate":
+        estimate(args.file, args.only, args.corpus)
+    else:
+        report(args.files, args.plot)
     return 0
 
 

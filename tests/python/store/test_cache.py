@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import PERF_PY, git, perf, script, takes
+from fake_project import git
+from support import PERF_PY, perf, script, takes
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 

@@ -14,7 +14,4 @@ def test_every_edit_applies_and_is_measured(tmp_path):
         edit.apply(tmp_path)
         assert edit.new in "".join(path.read_text() for path in tmp_path.glob("new.*")), name
         assert edit.new != edit.old, name
-    files = list(FOLDER.glob("measured/*.json"))
-    assert files
-    for path in files:
-        assert script["Results"].load(path).edits.keys() == edits.keys(), path
+    assert script["Results"].load(FOLDER / "measured/own.json").edits.keys() == edits.keys()

@@ -1,6 +1,8 @@
 """Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
 about its counts, so a suite that passes costs little more."""
 
+import contextlib
+import functools
 import math
 import re
 import statistics
@@ -125,15 +127,22 @@ def _advice_on_files(old: Probe, new: Probe) -> str:
     )
 
 
-def _estimates(old: Probe, new: Probe) -> list[Estimate]:
+@functools.lru_cache(maxsize=1)
+def _of_wholes(old: Job, new: Job, read: tuple[str, ...]) -> list[Estimate]:
     """On a real card that the model knows, if Oclgrind is there to count."""
-    card = cards.of_device(new.job.device)
-    if card is None or old.job.device != new.job.device:
-        return []
-    try:
-        both = sides.estimates([old.job, new.job], card, [*old.files.read, *new.files.read])
-    except ClperfError:
-        return []
+    card = cards.of_device(new.device)
+    with contextlib.suppress(ClperfError):
+        if card and old.device == new.device:
+            return sides.estimates([old, new], card, read)
+    return []
+
+
+def _estimates(old: Probe, new: Probe) -> list[Estimate]:
+    wholes = (
+        replace(job, case=parts.whole_of(job.case), expected_outputs=None, deadline=math.inf)
+        for job in (old.job, new.job)
+    )
+    both = _of_wholes(*wholes, (*old.files.read, *new.files.read))
     kernel = parts.kernel_in(parts.part_of(new.job.case))
     return [side.only([kernel]) if kernel else side for side in both]
 

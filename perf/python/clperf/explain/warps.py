@@ -94,7 +94,8 @@ class _Change:
                 alike[key(line)][side].append(line)
         quick, slow = max(
             (pair for pair in alike.values() if pair[1]),
-            key=lambda pair: measure(summed(pair[1])) - measure(summed(pair[0])),
+            # Of those that have not changed, the largest.
+            key=lambda pair: 1.01 * measure(summed(pair[1])) - measure(summed(pair[0])),
         )
         shown = slow if self._is_slower or not quick else quick
         line = max(shown, key=lambda each: measure(Counter(each.counts)))
@@ -182,7 +183,7 @@ class _Change:
 
     def atomics(self, kind: Work = Work.ATOMIC) -> Cause:
         spot, amounts = self._of_memory(_sum_of(kind)), [float(each[kind]) for each in self._totals]
-        words = f"{spot.line.place} has atomics on {spot.line.space} memory, which take {{}} turns in all"
+        words = f"{spot.line.place} has {spot.line.space} atomics, which take {{}} turns in all"
         if _growth(*amounts) < NOTABLE and kind is Work.ATOMIC:
             words = f"{spot.line.place} has atomics that crowd into {{}} sectors"
             amounts = [each.launches.counts.atomic_sectors for each in self._main]
@@ -195,7 +196,8 @@ class _Change:
         slow = [kind for kind in _ARITHMETIC[2:] if _growth(*(t[kind] for t in self._totals)) > 2]
         kinds = [max(slow, key=grown.__getitem__)] if slow else _ARITHMETIC
         measure, what = _sum_of(*kinds), f"{kinds[0]} " if slow else ""
-        words = f"{self._of_text(measure).line.place} adds most, and warps issue {{}} {what}instructions"
+        place = self._of_text(measure).line.place
+        words = f"{place} adds most, and warps issue {{}} {what}instructions"
         return self._cause(Kind.INSTRUCTIONS, words, *map(measure, self._totals))
 
     def groups(self) -> Cause:

@@ -23,6 +23,7 @@ from clperf.model.cases import Case
 from clperf.model.errors import ClperfError
 from clperf.model.estimates import Estimate, NotModelledError, Seen, summed
 from clperf.model.job import Job
+from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
 from clperf.model.results import Clock
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
@@ -154,8 +155,9 @@ class _Model:
             return wrong
         if isinstance(new.result, parts.WholeResult):
             self.kernels = self._of_kernels(before, after, others)
-        verdict = replace(verdict, bytes=new.result.bytes if new.job.case == self.case else 0)
-        return self.diagnosis.of_estimates(verdict, old, new, [before, after])
+        checked = Checked.REFERENCE if new.job.expected_outputs else new.result.checked
+        self.kernels = [each.checked_by(checked) for each in self.kernels]
+        return self.diagnosis.of_estimates(verdict.checked_by(checked), old, new, [before, after])
 
 
 def _old_side(plan: Plan, aim: Aim, cases: list[Case]) -> OldSide | None:
@@ -187,8 +189,5 @@ def verdicts(
     if verdict.verdict is Finding.NEW:
         verdict = replace(verdict, time_ns=None, minima_ns=[], clock=None)
     elif verdict.verdict in (Finding.BROKEN, Finding.SKIPPED) and judge.fails_on_both_sides():
-        verdict = _unmodelled(case.name, target, verdict.message)
-    found = [verdict, *model.kernels]
-    if judge.new_probe and verdict.ratio:
-        return [each.checked_by(judge.new_probe.result.checked) for each in found]
-    return found
+        verdict = _unmodelled(case.name, target, f"neither side runs here: {verdict.message}")
+    return [verdict, *model.kernels]

@@ -80,6 +80,12 @@ def _drivers_choice(sizes: list[int]) -> list[int]:
     return chosen
 
 
+def _options(given: str, card: Card) -> str:
+    """Oclgrind knows OpenCL C up to 2.0, of which 3.0 makes parts optional."""
+    own = _FOREIGN_OPTION.sub("", given).replace("-cl-std=CL3.0", "-cl-std=CL2.0")
+    return f"{own} -I. {card.shape.options}"
+
+
 def _order(saved: SavedLaunch, local: list[int], card: Card) -> dict[str, object]:
     entry, arguments = saved.entry, []
     files: dict[tuple[int, int], Path] = {}
@@ -92,8 +98,7 @@ def _order(saved: SavedLaunch, local: list[int], card: Card) -> dict[str, object
     units = [
         {
             "source": as_text(unit["source"]),
-            "options": _FOREIGN_OPTION.sub("", as_text(f"{unit['options']} {entry['options']}"))
-            + f" -I. {card.shape.options}",
+            "options": _options(as_text(f"{unit['options']} {entry['options']}"), card),
             "headers": {as_text(each["name"]): as_text(each["text"]) for each in unit["headers"]},
         }
         for unit in entry["units"]

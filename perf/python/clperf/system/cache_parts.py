@@ -26,7 +26,7 @@ PARTS = {
     "notes": r"[0-9a-f]{24}",
     "worktrees": r"[0-9a-f]{16}-[0-9a-f]{8}|\.gitignore",
     "fetched": r"[0-9a-f]{8,}",
-    "drivers": r"[0-9a-f]{16}|kernels-[0-9a-f]{16}",
+    "drivers": r"((kernels|warps)-)?[0-9a-f]{16}",
     "pictures": r"(?!)",
 }
 # These hold nothing of the user's.
