@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 from PIL import Image
 
 from clperf.programs.applications.description import Listed
-from clperf.programs.applications.differences import between
+from clperf.programs.applications.differences import accepts_a_constant, between
 
 WRITERS = {
     "npy": lambda file, values: np.save(file, values),
@@ -41,3 +42,41 @@ def test_nan_must_be_in_the_same_places(form):
     assert not compared(form, [np.nan, 1.5], [np.nan, 1], atol=1)
     assert compared(form, [np.nan, 1], [1, 1], atol=1e9)
     assert compared(form, [1, 1], [np.inf, 1], rtol=1)
+
+
+def picture(name, pixels, form):
+    settings = oiio.ImageSpec(
+        pixels.shape[1],
+        pixels.shape[0],
+        pixels.shape[2],
+        {"u": "uint16", "f": "float"}[pixels.dtype.kind],
+    )
+    writer = oiio.ImageOutput.create(form)
+    assert writer.open(name, settings) and writer.write_image(pixels) and writer.close()
+    return Path(name)
+
+
+@pytest.mark.parametrize(
+    ("form", "kind"), [("png", "u2"), ("tiff", "u2"), ("pnm", "u2"), ("exr", "f4"), ("tiff", "f4")]
+)
+def test_a_picture_keeps_its_depth(form, kind):
+    pixels = (40000 + np.arange(24)).astype(kind).reshape(2, 4, 3)
+    before, now = picture("before", pixels, form), picture("now", pixels + 2, form)
+    assert not between(Listed("out", atol=2), now, before)
+    assert "40002" in between(Listed("out", atol=1), now, before)
+    now.write_bytes(now.read_bytes()[:30])
+    assert "cannot be read as a picture" in between(Listed("out", atol=2), now, before)
+
+
+def test_a_tolerance_of_zero_compares_the_values():
+    pixels = Image.new("L", (2, 2), 7)
+    pixels.save("before", "PNG")
+    pixels.save("now", "PNG", dpi=(300, 300))
+    assert "atol = 0" in between(Listed("out"), Path("now"), Path("before"))
+    assert not between(Listed("out", by_value=True), Path("now"), Path("before"))
+
+
+def test_a_tolerance_can_be_too_wide_to_check_anything():
+    np.save("out.npy", [10.0, 12.0])
+    assert accepts_a_constant(Listed("out", atol=1), Path("out.npy"))
+    assert not accepts_a_constant(Listed("out", atol=0.9), Path("out.npy"))

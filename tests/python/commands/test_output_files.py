@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import FIXTURES, fake_build, perf
+from support import FIXTURES, fake_build, perf, workload
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,13 @@ def test_earlier_outputs_are_replaced():
 def test_force_overwrites_only_a_manifest():
     Path("pyproject.toml").write_text("[project]")
     assert "not a manifest" in perf("init", "-fo", "pyproject.toml", "--", "true", code=2).stderr
+
+
+def test_an_executable_refuses_too():
+    baseline = (FIXTURES / "schema-1/baseline.json").read_text()
+    for option, contents in [("--json", "int main;"), ("--json", baseline), ("--samples", "x,y")]:
+        Path("mine").write_text(contents)
+        assert "did not write" in workload("saxpy", "--list", option, "mine", code=2).stderr
+        assert Path("mine").read_text() == contents
+    for _ in range(2):
+        workload("saxpy", "--list", "--json", "listing.json")

@@ -126,3 +126,11 @@ def test_a_switch_that_the_source_asks_for_is_turned_on():
     #endif
     kernel void k(global number* y) { y[get_global_id(0)] = get_global_id(0); }""")
     assert draft["defines"] == {"SINGLE": 1}
+
+
+def test_follows_an_include_of_a_macro_and_gives_other_values_for_a_guess():
+    Path("parts").mkdir()
+    Path("parts/body.h").write_text("y[get_global_id(0)] = x[get_global_id(0) + offset];")
+    source = "kernel void k(global const float* x, global float* y, int offset) {\n#include BODY\n}"
+    manifest, _ = drafted(source, "-I", "parts", "-D", 'BODY="body.h"')
+    assert manifest["offset"]["value"] == 0 and 2 in manifest["offset"]["also"]

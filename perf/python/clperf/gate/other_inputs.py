@@ -8,6 +8,7 @@ from clperf.gate import second_opinion
 from clperf.gate.proofs import Doubt
 from clperf.measure.probing import Probe
 from clperf.measure.variations import Answers, Varier, can_vary, digest_of
+from clperf.model.outputs import Checked
 from clperf.model.results import Outcome
 from clperf.model.variations import Kind, Variation
 from clperf.model.verdicts import Finding, Method, Reason, Verdict
@@ -38,7 +39,7 @@ class Mismatch:
             method=method,
             message=message,
             reason=Reason.OTHER_ANSWER,
-            checked=new.result.checked,
+            checked=Checked.REFERENCE,
         )
 
 
@@ -96,25 +97,27 @@ class _Pair:
     def _folder(self, variation: Variation, near: list[Answer]) -> Path:
         return self.old.as_expected(self.olds[variation], self.news[variation], near)
 
-    def _is_right_if_turned(self, variation: Variation, expected: Path) -> bool:
+    def _is_right_if_turned(self, variation: Variation, near: list[Answer]) -> bool:
         """With one n, a manifest cannot show that the kernel has exchanged its dimensions."""
         turned = replace(variation, turned=True)
-        return all(a.result.ok for _, a in self.new.untimed({turned: expected}).answers([turned]))
+        ((_, first),) = self.new.untimed().answers([turned])
+        expected = {turned: self.old.as_expected(self.olds[variation], first, near)}
+        return (
+            first.result.ok and dict(self.new.untimed(expected).answers([turned]))[turned].result.ok
+        )
 
     def _confirmed(self, variation: Variation) -> Mismatch | None:
         """Where the old answer moves with the last digits of its inputs, the new one may too."""
         near = list(self.old.answers([replace(variation, nudge=n) for n in NUDGES]).values())
         if not all(answer.result.ok for answer in near):
             return None
-        if not (first := self.news[variation].result).ok:
-            return Mismatch(variation, first.message)
-        expected = self._folder(variation, near)
-        seen = self._failures({variation: expected}).get(variation)
-        if not seen or (
-            variation.axis is not None and self._is_right_if_turned(variation, expected)
-        ):
+        first = self.news[variation].result
+        again = self._failures({variation: self._folder(variation, near)} if first.ok else {})
+        if first.ok and variation not in again:
             return None
-        return Mismatch(variation, seen)
+        if variation.axis is not None and self._is_right_if_turned(variation, near):
+            return None
+        return Mismatch(variation, again.get(variation, first.message))
 
     def compare(self, digests: Mapping[Variation, str]) -> Mismatch | Compared:
         self.news = _until_a_crash(self.new, list(digests))

@@ -115,7 +115,9 @@ def on_wrong(old: Probe | None, new: Probe, variation: Variation | None) -> str:
         variation = variation or _small(new.job)
         simulated = _trial(_simulated(old) if old else None, _simulated(new), variation)
         if simulated.faults:
-            return f"Oclgrind finds: {'; '.join(map(_words, simulated.faults[:2]))}"
+            # The other faults bring on uninitialised values.
+            first = min(simulated.faults, key=lambda fault: fault.kind == oclgrind.UNINITIALISED)
+            return f"Oclgrind finds: {_words(first)}"
         if simulated.is_right is None:
             return ""
         if not simulated.is_right:

@@ -17,12 +17,13 @@ MOST_REPORTS = 2000
 # Oclgrind's own 32 KiB would turn down kernels that fit a GPU's 48 or 64, or a CPU's cache.
 LOCAL_BYTES = 4 << 20
 
+UNINITIALISED = "uninitialised value"
 _KINDS = {
     "data race": "data race",
     "invalid read": "read out of bounds",
     "invalid write": "write out of bounds",
     "exceeds static array size": "index out of bounds",
-    "uninitialized": "uninitialised value",
+    "uninitialized": UNINITIALISED,
     "divergence": "divergent barrier",
 }
 _PLACE = re.compile(r"At line (\d+) \(column \d+\) of (.+):$", re.MULTILINE)
