@@ -48,6 +48,9 @@ cl_int enqueue(std::uint64_t row, std::uint64_t bytes, bool blocking, cl_command
   return status;
 }
 
+/// After the last launch that clperf wants, this waits for the queue and does not return.
+void count_launch(cl_command_queue queue);
+
 /// Reads the times of all commands that are done, and lets go of their events.
 void collect_all();
 /// The same for the oldest ones, at a cost that does not grow with the backlog.
@@ -57,6 +60,9 @@ void collect_some();
 bool is_followed(cl_event event);
 
 void mark_body(bool begins);
+
+/// False outside the marks, if only what is between them counts.
+bool is_counting();
 
 /// A child of `fork` has none of its parent's threads or commands.
 void forget_commands();

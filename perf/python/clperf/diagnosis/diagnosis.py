@@ -1,34 +1,41 @@
 """Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
 about its counts, so a suite that passes costs little more."""
 
+import math
 import re
 import statistics
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from clperf.diagnosis import evidence
-from clperf.explain import causes, compiler, counts
+from clperf.explain import causes, compiler, counts, functions, warps
 from clperf.explain.evidence import Evidence
 from clperf.explain.shares import Change
-from clperf.measure import cold_starts, copy_bandwidth
+from clperf.gpu_model import sides
+from clperf.measure import copy_bandwidth
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.model import parts
 from clperf.model.causes import Cause, Count, Facts, Kind
 from clperf.model.devices import Device
 from clperf.model.errors import ClperfError
+from clperf.model.estimates import Estimate
 from clperf.model.job import Job
 from clperf.model.results import Clock
-from clperf.model.units import duration, listed
+from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Reason, Verdict
+from clperf.programs.kinds import program_at
 from clperf.project.build import Build
+from clperf.store import cards
 
 CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
 NO_CAUSE = "no cause was found"
 LOOK_FURTHER = "`clperf explain` prints both profiles in full, and `bisect` finds the commit"
 LOOK_AT_MACHINE = "run it again on an idle machine, and look for changed settings or firmware"
 _FOR_DRIVERS = re.compile(r"(OCL|OPENCL|POCL|CL|CUDA|NEO|IGC|MESA|RUSTICL|LP|AMD|GPU|HSA)_")
+LEAST_EXPLAINED = 0.3
+_OF_KERNELS = (Kind.SOURCE, Kind.GEOMETRY, Kind.OPTIONS, Kind.REGISTERS, Kind.LOCAL_MEMORY)
 BY_RULE = "a rule in thresholds.toml forbids that"
 
 
@@ -39,6 +46,8 @@ class Dossier:
     """Of the time that the caller waits."""
     old: Evidence
     new: Evidence
+    estimates: list[Estimate] = field(default_factory=list)
+    """The model's, of both sides, if it knows the card."""
 
 
 @dataclass(frozen=True)
@@ -94,19 +103,52 @@ def _scaling(verdict: Verdict) -> list[Cause]:
     return [Cause(Kind.SCALING, "", message, share=1.0)]
 
 
-def _with_cold_start(verdict: Verdict, old: Job, new: Job) -> Verdict:
-    if verdict.verdict is Finding.SLOWER or verdict.threshold is None or parts.part_of(new.case):
-        return verdict
+def _functions(host: Cause, old: Job, new: Job) -> list[Cause]:
+    runs = []
+    for job in [old, new] * functions.RUNS:
+        if not (samples := program_at(job.executable).host_samples(job)):
+            return []
+        runs.append(samples)
+    return functions.causes(host, runs[::2], runs[1::2])
+
+
+def _with_functions(found: list[Cause], old: Job, new: Job) -> Iterator[Cause]:
+    for cause in found:
+        yield cause
+        yield from _functions(cause, old, new) if cause.kind is Kind.HOST else []
+
+
+def _advice_on_files(old: Probe, new: Probe) -> str:
+    edited = evidence.changed_files(old, new)
+    return (
+        f"the files that differ are {listed(edited, 8)}; {LOOK_FURTHER}" if edited else LOOK_FURTHER
+    )
+
+
+def _estimates(old: Probe, new: Probe) -> list[Estimate]:
+    """On a real card that the model knows, if Oclgrind is there to count."""
+    card = cards.of_device(new.job.device)
+    if card is None or old.job.device != new.job.device:
+        return []
     try:
-        times = cold_starts.if_longer(old, new, verdict.threshold)
-    except ClperfError as error:
-        return verdict.with_note(f"its start from a cold cache could not be timed: {error}")
-    if times is None:
-        return verdict
-    before, after = map(duration, times)
-    seen = f"with its kernels to build, a first run takes {after}, was {before}"
-    cause = Cause(Kind.BUILDS, "", seen, *times)
-    return replace(verdict.overruled(Finding.SLOWER, Reason.COLD_START), causes=[cause], message="")
+        both = sides.estimates([old.job, new.job], card, [*old.files.read, *new.files.read])
+    except ClperfError:
+        return []
+    kernel = parts.kernel_in(parts.part_of(new.job.case))
+    return [side.only([kernel]) if kernel else side for side in both]
+
+
+def _with_counts(found: list[Cause], verdict: Verdict, estimates: list[Estimate]) -> list[Cause]:
+    """The counts are named only if they would explain a good part of what the clock showed, and
+    only where a kernel is known to be the cause."""
+    if not (
+        estimates and estimates[0].ns and estimates[1].ns and found and found[0].kind in _OF_KERNELS
+    ):
+        return found
+    measured = math.log(verdict.device_ratio or verdict.ratio or 1)
+    if not measured or math.log(estimates[1].ns / estimates[0].ns) / measured < LEAST_EXPLAINED:
+        return found
+    return [*warps.causes(*estimates)[:1], *found]
 
 
 def _with_advice(verdict: Verdict, found: list[Cause], advice: str) -> Verdict:
@@ -156,12 +198,12 @@ class Diagnosis:
 
     def of_pair(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         """For a verdict of lockstep."""
-        return _with_cold_start(self._of_times(verdict, old, new, paired), old.job, new.job)
-
-    def _of_times(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         changed = verdict.verdict in CHANGED
         if verdict.ratio is None or not (changed or self.watched or self.dossiers is not None):
             return verdict
+        if verdict.reason is Reason.STALLS and new.result.process_per_trial:
+            # A profile is of a run that did not stall.
+            return _with_advice(verdict, [], _advice_on_files(old, new))
         found = _scaling(verdict)
         if found:
             old, new = (replace(each, job=replace(each.job, threads=0)) for each in (old, new))
@@ -173,23 +215,40 @@ class Diagnosis:
             verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
         change = _change(verdict, paired)
+        estimates = _estimates(old, new) if changed or self.dossiers is not None else []
         if self.dossiers is not None:
-            self.dossiers.append(Dossier(verdict.case, change.ratio, before, after))
+            self.dossiers.append(Dossier(verdict.case, change.ratio, before, after, estimates))
         if changed:
             find = causes.find_on_device if _is_printed(new) else causes.find
             seen = find(before, after, change)
             # What the surroundings explain has no share beside theirs.
             found += [replace(cause, share=None) for cause in seen.causes] if found else seen.causes
+            found = list(_with_functions(found, old.job, new.job))
+            found = _with_counts(found, verdict, estimates)
             names = listed(seen.unexplained)
             alike = f"the time of {names} changed with the same code and sizes"
             advice = (
                 f"{alike}, so look at the arguments and the data"
                 if seen.unexplained
-                else LOOK_FURTHER
+                else _advice_on_files(old, new)
             )
-            if not (found or seen.unexplained) and (edited := evidence.changed_files(old, new)):
-                advice = f"the files that differ are {listed(edited, 8)}; {advice}"
             verdict = self._against_limit(_with_advice(verdict, found, advice))
+        return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
+
+    def of_estimates(
+        self, verdict: Verdict, old: Probe, new: Probe, estimates: list[Estimate]
+    ) -> Verdict:
+        """For a verdict of the model, which has its causes."""
+        if not (self.watched or self.dossiers is not None):
+            return verdict
+        try:
+            before, after = evidence.of_pair(old, new)
+        except ClperfError as error:
+            return self._uncounted(verdict, error)
+        if self.dossiers is not None:
+            self.dossiers.append(
+                Dossier(verdict.case, verdict.ratio or 1, before, after, estimates)
+            )
         return self._by_rule(verdict, before.facts, after.facts, Finding.SLOWER)
 
     def of_stored(

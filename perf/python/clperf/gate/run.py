@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from clperf.gate import family, proofs
+from clperf.gate import costs, family, modelled, proofs
 from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
+from clperf.gate.suites import Suite
 from clperf.measure import part_choice
 from clperf.measure.sampler import FRESH
 from clperf.model import parts
@@ -23,8 +24,14 @@ from clperf.system.console import Progress
 NOT_REACHED = Doubt(Reason.NOT_REACHED, "it was not run: the time budget was spent")
 
 
+def _not_among(found: list[Verdict], case: Case) -> Verdict:
+    if parts.test_in(parts.part_of(case)) and not found[0].fails:
+        return Verdict(case.name, Finding.BROKEN, message="no test of that name uses the device")
+    return found[0]
+
+
 def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) -> list[Verdict]:
-    """Its verdict, and if it is a whole application, those of its parts. `least` can raise the
+    """Its verdict, and if it is a whole, those of its parts. `least` can raise the
     threshold."""
 
     def policy_for(each: Case) -> Policy:
@@ -35,14 +42,26 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
     try:
         if lost := plan.why_lost(case):
             return [lost]
-        if parts.part_of(case) == parts.MEMORY:
-            found = judge_family(plan, parts.whole_of(case), suite_size, least)
-            return [v for v in found if v.case == case.name] or found[:1]
-        if parts.part_of(case) or not plan.build.workload(case.workload).has_kernel_cases:
-            return [plan.judge_for(case, policy_for(case), FRESH).verdict()]
-        recorded = part_choice.recorded_times(plan.baselines, case)
-        runs = family.runs_for(plan.criteria)
-        return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
+        part, whole = parts.part_of(case), parts.whole_of(case)
+        if plan.aim:
+            found = modelled.verdicts(plan, plan.aim, whole, policy_for)
+            return [v for v in found if v.case == case.name or not part] or found[:1]
+        if part in parts.COSTS or parts.test_in(part):
+            found = judge_family(plan, whole, suite_size, least)
+            return [v for v in found if v.case == case.name] or [_not_among(found, case)]
+        recorded = part_choice.recorded_times(plan.baselines, whole)
+        if not part and plan.build.workload(case.workload).has_kernel_cases:
+            runs = family.runs_for(plan.criteria)
+            return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
+        judge = plan.judge_for(case, policy_for(case), FRESH)
+        judge = Suite.of(judge, recorded).narrowed(judge)
+        found = [judge.verdict()]
+        # A kernel's costs are few and seldom change, so only those that fail are cases.
+        return (
+            found
+            if part
+            else found + [v for v in costs.verdicts(judge, found, policy_for) if v.fails]
+        )
     except ClperfError as error:
         # Such as a manifest that no longer fits its kernel. The other cases are still judged.
         return [Verdict(case.name, Finding.BROKEN, message=str(error))]
@@ -50,12 +69,14 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
 
 def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdict:
     if case:
-        baseline = plan.baselines.get(case)
+        baseline = None if plan.aim else plan.baselines.get(case)
         recording = baseline.entry.recording if baseline else ""
         verdict = replace(verdict, baseline=recording, setup=plan.setup(parts.whole_of(case)))
-        verdict = plan.rules.excused(verdict)
+        verdict = plan.rules.excused(verdict).with_note(plan.remarks.get(case, ""))
     verdict = plan.criteria.marked(replace(verdict, device=plan.new.label))
     is_at_fault = verdict.fails and verdict.reason is not Reason.CUT_SHORT
+    if case and not parts.is_application(case):
+        case = parts.whole_of(case)
     can_rerun = case and is_at_fault and not plan.why_lost(case)
     return replace(verdict, rerun=plan.rerun(case)) if case and can_rerun else verdict
 
@@ -69,6 +90,14 @@ def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
             whole, *kernels = judge_family(plan, case, suite_size)
             whole = replace(whole, seconds=round(time.monotonic() - began, 3))
             progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
+            if (
+                plan.aim
+                and plan.aim.falls_back
+                and whole.reason is Reason.NOT_MODELLED
+                and whole.missing
+            ):
+                plan.aim.hand_back(case, whole.message)
+                continue
             yield [
                 _completed(plan, whole, case),
                 *(_completed(plan, kernel, Case.parse(kernel.case)) for kernel in kernels),
@@ -95,14 +124,19 @@ def verdicts(plans: Sequence[Plan], report: VerdictFile) -> Iterator[Verdict]:
     suite_size = sum(plan.size_of_whole() for plan in plans)
     manifests = _manifests_of_one_name(plans)
     for plan in plans:
-        with plan.measuring():
-            plan.observe()
-            report.devices[plan.new.label] = plan.device
-            report.notes.extend(plan.around.conditions.warnings())
+        with (plan.aim.real if plan.aim else plan).measuring():
+            if plan.aim:
+                report.devices[plan.new.label] = plan.aim.target.estimated(plan.device)
+            else:
+                plan.observe()
+                report.devices[plan.new.label] = plan.device
+                report.notes.extend(plan.around.conditions.warnings() if plan.cases else [])
             names = [case.name for case in plan.cases]
             report.notes.extend(plan.rules.notes_on_idle_rules(names, plan.build.executables))
             try:
-                yield from (_completed(plan, verdict) for verdict in plan.unrun())
+                yield from (
+                    _completed(plan, verdict) for verdict in ([] if plan.aim else plan.unrun())
+                )
                 for verdict in itertools.chain.from_iterable(families(plan, suite_size)):
                     workload = verdict.case.partition("/")[0]
                     yield replace(verdict, manifest=manifests.get((plan, workload), ""))
