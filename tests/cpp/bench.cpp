@@ -17,7 +17,9 @@ void on_each_path::SetUp() {
   if (GetParam() != kernel_path::gpu && GetParam() != best_path(device)) {
     GTEST_SKIP() << "this path is not for " << device.name;
   }
-  run_.emplace(case_run{chosen_, device, result_, nullptr, GetParam(), opencl_backend(device)});
+  setup_.backend = opencl_backend(device);
+  run_.emplace(
+      case_run{chosen_, device, result_, nullptr, GetParam(), setup_.backend, setup_.programs});
   // The harness books every buffer until the case ends, and these tests make many in turn.
   run_->capacity = std::numeric_limits<std::uint64_t>::max();
   state_.emplace(*run_);

@@ -29,6 +29,7 @@ class on_each_path : public testing::TestWithParam<kernel_path> {
  private:
   options chosen_;
   record result_;
+  shared_setup setup_;
   std::optional<case_run> run_;
   std::optional<clperf::state> state_;
 };
