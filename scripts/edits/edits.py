@@ -26,7 +26,9 @@ class Edit:
 
     def apply(self, folder: Path) -> tuple[Path, Path]:
         """Returns the old and the new manifest. In one folder, their inputs are made only once."""
-        before = [(self.corpus / f"kernels/{self.kernel}.{kind}").read_text() for kind in ("cl", "toml")]
+        before = [
+            (self.corpus / f"kernels/{self.kernel}.{kind}").read_text() for kind in ("cl", "toml")
+        ]
         after = before
         olds, news = ([each] if isinstance(each, str) else each for each in (self.old, self.new))
         for old, new in zip(olds, news, strict=True):

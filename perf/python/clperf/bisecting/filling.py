@@ -10,6 +10,8 @@ from clperf.gate import run, versions
 from clperf.gate.criteria import Criteria
 from clperf.gate.versions import Operand, VersionPlan
 from clperf.measure.request import Request
+from clperf.model import parts
+from clperf.model.cases import Case
 from clperf.model.errors import ClperfError, NoDeviceError, UsageError
 from clperf.model.results import Commit
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
@@ -71,7 +73,8 @@ class _Filling:
     store: History
     dates: dict[str, float]
     anchor: str
-    thresholds: dict[str, float] = field(default_factory=dict)
+    wanted: dict[Key, VersionPlan] = field(default_factory=dict)
+    """The anchor's cases, without the parts of an application."""
     saved: dict[str, dict[Key, Ratio]] = field(default_factory=dict)
     """By commit, what the history had at the start."""
     ratios: dict[str, dict[Key, Ratio]] = field(default_factory=dict)
@@ -85,10 +88,11 @@ class _Filling:
         """Takes over the commits for which an earlier run has saved all that the anchor has."""
         plans = self._plans(self.anchor, self.anchor)
         run.require_a_case(plans)
-        wanted = {(case.name, plan.new.label): plan for plan in plans for case in plan.cases}
+        wanted = self.wanted = {
+            (case.name, plan.new.label): plan for plan in plans for case in plan.cases
+        }
         if not wanted:
             raise UsageError(f"commit {self.anchor[:10]} has no case to measure")
-        self.thresholds = {name: plan.rules.threshold(name) for (name, _), plan in wanted.items()}
         sites, saved = {plan.device.site for plan in plans}, self.saved
         for series in self.store.series():
             is_ours = series.source == FILLED and series.site in sites
@@ -122,7 +126,7 @@ class _Filling:
         self.store.add_verdicts(replace(report, verdicts=timed), self.dates[commit], source=FILLED)
         for v in timed:
             found[v.case, v.device] = Ratio(v.ratio or 1, *(v.interval or [v.ratio or 1] * 2))
-        figures = [f"{found[key].value:.3f}x" for key in sorted(found) if key[0] in self.thresholds]
+        figures = [f"{found[key].value:.3f}x" for key in sorted(found) if key in self.wanted]
         others = (v for v in report.verdicts if v.missing or not v.ratio)
         why = [f"{v.case} is {v.verdict}: {v.message}".partition("\n")[0] for v in others]
         say(f"{title}: {', '.join([*figures, *why[:1]])}")
@@ -130,10 +134,11 @@ class _Filling:
     def _changes(self) -> set[tuple[int, int]]:
         """The places in the range between which the time of some case changes."""
         changes, keys = set(), {key for found in self.ratios.values() for key in found}
-        for key in (key for key in keys if key[0] in self.thresholds):
+        for key in keys:
+            plan = self.wanted.get((parts.whole_of(Case.parse(key[0])).name, key[1]))
             places = enumerate(self.ratios.get(commit, {}).get(key) for commit in self.dates)
             for (a, before), (b, after) in pairwise((i, ratio) for i, ratio in places if ratio):
-                if before.differs_from(after, self.thresholds[key[0]]):
+                if plan and before.differs_from(after, plan.rules.threshold(key[0])):
                     changes.add((a, b))
         return changes
 

@@ -24,7 +24,9 @@ def main(args: argparse.Namespace) -> Exit:
     chosen = build.devices(args.device)
     if args.card:
         card = documents.load(Card, args.card)
-        documents.save(calibration.measured(card, Request(options.paths(args)), chosen[0]), args.card)
+        documents.save(
+            calibration.measured(card, Request(options.paths(args)), chosen[0]), args.card
+        )
         return Exit.FINE
     listing = build.list_devices(chosen[0].index)
     rows = [

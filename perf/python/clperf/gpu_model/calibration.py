@@ -125,7 +125,9 @@ def _of_waits(shape: Shape) -> dict[Wait, Probe]:
         return lone("chase", words=_words_within(size), STRIDE=stride)
 
     return {
-        Wait.GROUP: Probe("nothing", held * ROUNDS * shape.largest_group, ROUNDS, shape.largest_group),
+        Wait.GROUP: Probe(
+            "nothing", held * ROUNDS * shape.largest_group, ROUNDS, shape.largest_group
+        ),
         Wait.STEP: lone("arithmetic", STEP="fma(x, a, b)"),
         Wait.BARRIER: lone("barriers", GROUP),
         Wait.LOCAL: lone("chase_local"),

@@ -17,7 +17,7 @@ from clperf.model.workloads import Workload
 from clperf.programs import kinds
 from clperf.programs.program import Program
 from clperf.project import cmake_cache, git, staleness
-from clperf.system import documents, files, git_files, process
+from clperf.system import documents, files, git_files, process, toml_files
 from clperf.system.home import OWN_BUILD
 
 MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
@@ -282,6 +282,20 @@ class Build:
         """The folder that `clperf_add_workload` gave it."""
         note = self.folder / "perf" / "baselines-of" / name
         return None if self.is_given(name) or not note.exists() else Path(files.read_text(note))
+
+    def command_of(self, name: str) -> Path | None:
+        """The manifest that `clperf_add_test` wrote for it, with its targets listed beside it."""
+        written = self.folder / "perf" / "commands" / f"{name}.toml"
+        return (
+            written if self.executables[name].resolve().parent == written.parent.resolve() else None
+        )
+
+    def built_file(self, name: str) -> Path:
+        """The one whose time says when the workload was last built."""
+        written = self.command_of(name)
+        program = written and Path(toml_files.load(written)["command"][0])
+        is_built = program and program.is_relative_to(self.folder.resolve()) and program.exists()
+        return program if program and is_built else self.executables[name]
 
     def home_of(self, name: str) -> Path:
         """A given manifest's folder, else what was built, else the current folder."""

@@ -44,7 +44,9 @@ def _project_around(folder: Path) -> Path:
 
 
 def _lists_workloads(project: Path) -> bool:
-    return bool(sources.repository_of(project)) and revision_workloads.mentions(project, "clperf_add")
+    return bool(sources.repository_of(project)) and revision_workloads.mentions(
+        project, "clperf_add"
+    )
 
 
 def _folder_of_code(program: Path, own: Path) -> Path:

@@ -88,11 +88,10 @@ def of_files(revision: Revision, tools: Path, words: list[str], todays: Collecti
 
 def _targets_for(lender: Build, name: str) -> list[str] | None:
     """What a commit has to build for a workload that it is lent. None stands for everything."""
-    path = lender.executables[name]
-    listing = lender.folder / "perf" / "commands" / f"{name}.targets"
-    if listing.exists() and path.resolve().parent == listing.parent.resolve():
-        return files.read_text(listing).splitlines() or None
-    return None if lender.program(name).needs_build or _generator_of(path) else []
+    if written := lender.command_of(name):
+        return files.read_text(written.with_suffix(".targets")).splitlines() or None
+    is_built = lender.program(name).needs_build or _generator_of(lender.executables[name])
+    return None if is_built else []
 
 
 def _take_back(checkout: Checkout) -> None:

@@ -60,7 +60,7 @@ def newer_than_build(build: Build, workload: str) -> list[str]:
     if not (is_built and build.cmake_cache and (top := repository_of(build.source))):
         return []
     held, made = tracked(top), build.noted_commit or Commit()
-    folder, program = build.folder, build.executables[workload]
+    folder, program = build.folder, build.built_file(workload)
     # Without a clean commit to go by, the times of the files have to decide alone.
     is_exact = made.commit and not made.dirty and git.resolve(top, made.commit)
     changed = changed_since(top, made.commit) if is_exact else held
