@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <deque>
 #include <vector>
 
@@ -153,6 +154,18 @@ void counted_call::follow(cl_command_queue queue, cl_event event, cl_event start
   }
 }
 
+void count_launch(cl_command_queue queue) {
+  if (++book->launches == book->last_launch) {
+    {
+      const counted_call call(waits);
+      driver.clFinish(queue);
+      collect_all();
+    }
+    std::fflush(nullptr);
+    wait_to_be_ended();
+  }
+}
+
 void collect_all() { collect(SIZE_MAX); }
 void collect_some() { collect(patience_at_waits); }
 
@@ -160,6 +173,11 @@ bool is_followed(cl_event event) {
   const std::lock_guard lock(tables);
   const auto& commands = lasting<activity>().unfinished;
   return std::ranges::find(commands, event, &command::event) != commands.end();
+}
+
+bool is_counting() {
+  const std::lock_guard lock(tables);
+  return book->bodies_only == 0 || lasting<activity>().body_since != 0;
 }
 
 void mark_body(bool begins) {

@@ -40,7 +40,9 @@ void begin(cl_icd_dispatch& table) {
   hook_extensions(table);
   hook_programs(table);
   hook_queues(table);
+  hook_devices(table);
   hook_capture(table);
+  hook_digests(table);
   tell(json().add("process", getpid()));
 }
 
@@ -49,6 +51,7 @@ void begin(cl_icd_dispatch& table) {
 const cl_icd_dispatch* table_over(const cl_icd_dispatch* target, cl_uint entries) {
   static const cl_icd_dispatch table = [&] {
     std::memcpy(&driver, target, std::min(entries, table_entries) * sizeof(void*));
+    hook_disguise(driver);
     cl_icd_dispatch made = driver;
     begin(made);
     return made;

@@ -3,8 +3,9 @@
 #include <map>
 #include <string_view>
 
-#include "capture.hpp"
+#include "arguments.hpp"
 #include "commands.hpp"
+#include "devices.hpp"
 #include "memory.hpp"
 
 namespace clperf::layer {
@@ -35,12 +36,14 @@ command_buffer create_commands(cl_uint count, const cl_command_queue* queues,
 std::uint64_t row_of_replays(cl_command_queue queue) {
   auto* device = info<cl_device_id>(driver.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
   const std::string name = text_info(driver.clGetDeviceInfo, device, CL_DEVICE_NAME);
+  const std::size_t position = position_of(device);
   const std::lock_guard lock(tables);
   std::uint64_t& row = lasting<replays>().row;
   if (row == 0) {
     row = new_row(json()
                       .add("kernel", std::string("command-buffers"))
                       .add("of_program", 0)
+                      .add("position", position)
                       .add("device", name));
   }
   return row;
@@ -60,7 +63,11 @@ cl_int replay_commands(cl_uint queue_count, cl_command_queue* queues, command_bu
   // Some drivers time only the end of a replay, so a marker stands for its start.
   cl_event start = nullptr;
   driver.clEnqueueMarkerWithWaitList(queue, count, after, &start);
-  return enqueue(row_of_replays(queue), 0, false, queue, event, submit, start);
+  const cl_int status = enqueue(row_of_replays(queue), 0, false, queue, event, submit, start);
+  if (status == CL_SUCCESS) {
+    count_launch(queue);
+  }
+  return status;
 }
 
 cl_int copy_shared(cl_command_queue queue, cl_bool blocking, void* to, const void* from,
@@ -75,6 +82,28 @@ cl_int fill_shared(cl_command_queue queue, void* to, const void* pattern, std::s
   return enqueue(fills, bytes, false, queue, event, [&](cl_event* place) {
     return theirs<fill_shared>.load()(queue, to, pattern, each, bytes, count, after, place);
   });
+}
+
+cl_int set_shared(cl_command_queue queue, void* to, cl_int value, std::size_t bytes, cl_uint count,
+                  const cl_event* after, cl_event* event) {
+  return enqueue(fills, bytes, false, queue, event, [&](cl_event* place) {
+    return theirs<set_shared>.load()(queue, to, value, bytes, count, after, place);
+  });
+}
+
+cl_int migrate_shared(cl_command_queue queue, const void* memory, std::size_t bytes,
+                      cl_mem_migration_flags flags, cl_uint count, const cl_event* after,
+                      cl_event* event) {
+  return enqueue(copies, bytes, false, queue, event, [&](cl_event* place) {
+    return theirs<migrate_shared>.load()(queue, memory, bytes, flags, count, after, place);
+  });
+}
+
+// It is no device memory, so it does not count towards the peak.
+void* allocate_on_host(cl_context context, const void* properties, std::size_t bytes,
+                       cl_uint alignment, cl_int* status) {
+  const counted_call call(allocations, bytes);
+  return theirs<allocate_on_host>.load()(context, properties, bytes, alignment, status);
 }
 
 template <bool OnDeviceAlone>
@@ -116,6 +145,9 @@ void* function_of(cl_platform_id platform, const char* name) {
       {"clEnqueueCommandBufferKHR", standing_in_for<replay_commands>},
       {"clEnqueueMemcpyINTEL", standing_in_for<copy_shared>},
       {"clEnqueueMemFillINTEL", standing_in_for<fill_shared>},
+      {"clEnqueueMemsetINTEL", standing_in_for<set_shared>},
+      {"clEnqueueMigrateMemINTEL", standing_in_for<migrate_shared>},
+      {"clHostMemAllocINTEL", standing_in_for<allocate_on_host>},
       {"clDeviceMemAllocINTEL", standing_in_for<allocate_shared<true>>},
       {"clSharedMemAllocINTEL", standing_in_for<allocate_shared<false>>},
       {"clSetKernelArgMemPointerINTEL", standing_in_for<set_pointer_argument>},

@@ -28,8 +28,10 @@ class Served(Side):
             self._launch = resources.enter_context(program.launching(job))
             command = traced(job, [*self._launch.command, "--serve"])
             environment = [
+                *self._launch.settings,
                 *shuffled_environment(job),
                 f"CLPERF_PROOF={job.proof}",
+                f"CLPERF_FRESH_SEED={job.fresh_seed}",
                 f"CLPERF_LEAVE_OUTPUTS={job.leaves_outputs_in or ''}",
                 f"CLPERF_EXPECTED_OUTPUTS={job.expected_outputs or ''}",
             ]
