@@ -27,6 +27,10 @@ def test_a_slow_spell_names_nothing():
     assert named([USUAL] * 3, [USUAL | {"main load": 400}] * 2 + [USUAL]) == []
 
 
+def test_a_function_that_was_only_renamed_is_not_blamed():
+    assert named([USUAL] * 3, [{"main load": 200, "main toil": 100}] * 3) == ["load"]
+
+
 def launches(*sums):
     digests = (Digest(str(each), each) for each in sums)
     return [DigestedLaunch("k", n, {}, {"y": each}) for n, each in enumerate(digests, 1)]

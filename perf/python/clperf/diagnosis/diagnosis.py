@@ -192,7 +192,7 @@ class Diagnosis:
             names = listed(seen.unexplained)
             alike = f"the time of {names} changed with the same code and sizes"
             advice = (
-                f"{alike}, so look at the arguments and the data"
+                f"{alike}, so look at the arguments, the data and what runs before"
                 if seen.unexplained
                 else _advice_on_files(old, new)
             )

@@ -48,9 +48,17 @@ def _gains(less: Runs, more: Runs, under: str | None = None) -> dict[str, float]
     return gains
 
 
+def _lack(runs: Runs, function: str) -> bool:
+    return not any(function in stack for run in runs for stack in run.stacks)
+
+
 def _grown(less: Runs, more: Runs, growth_ns: float) -> list[str]:
     least = LEAST_SHARE * growth_ns / less[0].period_ns
-    gains = {function: gain for function, gain in _gains(less, more).items() if gain >= least}
+    gains, losses = _gains(less, more), _gains(more, less)
+    # A function that is new may be one that is gone, under another name.
+    gone = max((loss for function, loss in losses.items() if _lack(more, function)), default=0)
+    gains = {f: gain - gone if _lack(less, f) else gain for f, gain in gains.items()}
+    gains = {function: gain for function, gain in gains.items() if gain >= least}
 
     def has_heir(function: str) -> bool:
         callees = _gains(less, more, function)
