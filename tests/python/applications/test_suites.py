@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from sample_application import checked, kernels, record, sample
 
+from clperf.gate.suites import Suite
+from clperf.model.cases import Case
+from clperf.model.suites import Ending, RunOfTest
 from support import perf, run
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -70,3 +73,14 @@ def test_ctest_with_a_slower_test_and_a_lost_one():
         "broken",
     ]
     assert found["test=many"]["causes"][0]["subject"] == "add" and "test=host" not in found
+
+
+def test_a_recorded_test_is_owed_even_if_the_reference_fails_it_today():
+    passed, failed = RunOfTest(launches=1), RunOfTest(Ending.FAILED)
+    recorded = {"a": passed, "b": passed}
+    suite = Suite({"a": failed, "b": failed}, {"a": failed, "b": passed}, True, recorded)
+    found = suite.untimed(Case("app", "app", "any", 1), is_trusted=False)
+    assert [(v.verdict, v.missing) for v in found] == [
+        ("wrong", None),
+        ("inconclusive", "old-code"),
+    ]

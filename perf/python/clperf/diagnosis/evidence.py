@@ -58,15 +58,39 @@ def _in_users_files(profile: Profile, probe: Probe) -> Profile:
     return replace(profile, kernels=kernels)
 
 
-def changed_files(old: Probe, new: Probe) -> list[str]:
-    """By their names: those that both sides read, each a version of its own."""
+def _changed_pairs(old: Probe, new: Probe) -> list[tuple[Path, Path]]:
+    """Files of one name that both sides read, each a version of its own."""
     before = {Path(path).name: path for path in old.files.read}
     pairs = ((before.get(Path(path).name), path) for path in new.files.read)
-    return sorted(
-        Path(b).name
+    return [
+        (Path(a), Path(b))
         for a, b in pairs
         if a and kept_files.fingerprint(a) != kept_files.fingerprint(b)
-    )
+    ]
+
+
+def changed_files(old: Probe, new: Probe) -> list[str]:
+    return sorted(path.name for _, path in _changed_pairs(old, new))
+
+
+def _behind_binaries(old: Probe, new: Probe, sides: tuple[Profile, Profile]) -> list[Profile]:
+    """Where a kernel came ready-made, the one changed file that defines it stands for its source.
+    The options that a binary was made with are not known."""
+    kernels = [dict(side.kernels) for side in sides]
+    unseen = [
+        name
+        for name in kernels[0].keys() & kernels[1].keys()
+        if not all(code.source for side in kernels for code in side[name].codes)
+    ]
+    pairs = (pair for pair in _changed_pairs(old, new) if _HEADER.search(pair[1].name))
+    edited = [list(map(sources.read, pair)) for pair in pairs] if unseen else []
+    for name in unseen:
+        defines = re.compile(rf"\bvoid\s+{re.escape(name)}\s*\(")
+        found = [texts for texts in edited if all(map(defines.search, texts))]
+        for side, text in zip(kernels, found[0] if len(found) == 1 else ["", ""], strict=True):
+            codes = [replace(code, source=text, options="") for code in side[name].codes]
+            side[name] = replace(side[name], codes=codes)
+    return [replace(side, kernels=own) for side, own in zip(sides, kernels, strict=True)]
 
 
 def _evidence(probe: Probe, profile: Profile) -> Evidence:
@@ -102,5 +126,5 @@ def of_one(probe: Probe) -> Evidence:
 def of_pair(old: Probe, new: Probe) -> tuple[Evidence, Evidence]:
     _require_opencl(new)
     before, after = profiles.comparable_profiles(_talkative(old.job), _talkative(new.job))
-    before, after = namesakes.with_changed_first(before, after)
+    before, after = _behind_binaries(old, new, namesakes.with_changed_first(before, after))
     return _evidence(old, before), _evidence(new, after)

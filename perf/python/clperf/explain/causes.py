@@ -104,7 +104,7 @@ class _Inquiry:
             found = kernels.causes(self.old, self.new, old_name, name, slower=self._slower)
             if old_name != name:
                 replaced = f"{name} has taken the place of {old_name}"
-                found.append(Cause(Kind.SOURCE, name, replaced, old_name, name))
+                found.insert(0, Cause(Kind.SOURCE, name, replaced, old_name, name))
             if found:
                 yield _Lead(share, found)
             elif not by_count and all(code.source for code in old.codes + new.codes):

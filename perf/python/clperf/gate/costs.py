@@ -65,7 +65,10 @@ class _Costs:
             program_at(j.executable).compiled_texts(j) for j in (old, new)
         )
         if not (before and after):
-            return None
+            said = "some of its kernels come as binaries, so building them cannot be timed"
+            has_kernels = parts.whole_in(self.new.result).use.launches
+            skipped = Verdict(name, Finding.SKIPPED, message=said, reason=Reason.MINOR_PART)
+            return skipped if has_kernels else None
         figures = Verdict(name, Finding.INCONCLUSIVE, method=Method.LOCKSTEP)
         if (before, old.device) == (after, new.device):
             return _earned(replace(figures, ratio=1.0, unchanged=True))

@@ -6,19 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from clperf.diagnosis import divergence
-from clperf.gate import costs, proofs, suites
+from clperf.gate import costs, first_launches, proofs, suites
 from clperf.gate.criteria import Criteria
 from clperf.gate.judge_case import CaseJudge
-from clperf.gate.proofs import Doubt
 from clperf.measure import part_choice
 from clperf.measure.part_choice import Times, gated, kernels_in
 from clperf.measure.sampler import Sampler
 from clperf.measure.shared_runs import SharedRuns
 from clperf.model import parts
 from clperf.model.cases import Case
-from clperf.model.parts import Launches, WholeResult
 from clperf.model.results import Clock
-from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.stats import judge
 from clperf.stats.judge import Policy
@@ -32,19 +29,6 @@ TEST_THRESHOLD, TEST_SLACK_NS = 0.2, 1e6
 MINOR = "it takes too little time to judge by itself"
 FUSED = "it has taken over from a kernel that is gone, and together they are no slower"
 CUT_SHORT = "the application is slower already, so no more runs were spent on this"
-
-
-def _difference(old: Launches, new: Launches) -> str:
-    """Between the first launches of two programs. A kernel may have been renamed."""
-    if sorted(old.values()) == sorted(new.values()):
-        return ""
-    if not (old and new):
-        return "only one side gets as far as first_launches"
-    before, now = (
-        listed([f"{n} of {name} ({items} work-items)" for name, (n, items) in work.items()])
-        for work in (old, new)
-    )
-    return f"its first launches are other work: {now}, was {before}"
 
 
 @dataclass
@@ -104,10 +88,11 @@ class Family:
         verdict = (self._judge_of_part(case) if parts.part_of(case) else self._judge).verdict()
         if verdict.missing is not Missing.TIME:
             return verdict
+        if parts.may_stay_unclear(case) and (verdict.interval or [1])[0] <= 1:
+            return verdict.overruled(Finding.SKIPPED, Reason.MINOR_PART)
         if self.runs.has_failed():
             return replace(verdict, message=CUT_SHORT, reason=Reason.CUT_SHORT)
-        is_unclear = parts.may_stay_unclear(case) and (verdict.interval or [1])[0] <= 1
-        return verdict.overruled(Finding.SKIPPED, Reason.MINOR_PART) if is_unclear else verdict
+        return verdict
 
     def _shown(self, part: str, whole: Verdict) -> Verdict:
         case, before, now = parts.case_for(self.whole, part), self._before(), self._now()
@@ -151,18 +136,6 @@ class Family:
         ]
         return found | {part: self._shown(part, whole) for part in others if part not in found}
 
-    def _other_work(self, new: WholeResult, whole: Verdict) -> Verdict | None:
-        """The first launches of two programs are the same work only if they are alike."""
-        old = self._judge.old_probe
-        was = parts.whole_in(old.result).stopped_after if old else {}
-        if whole.unchanged or whole.verdict is Finding.NEW or self._judge.trusts_rules:
-            return None
-        if not (seen := _difference(was, new.stopped_after)):
-            return None
-        if not old:
-            seen = "only the old code can show that its first launches were the same work"
-        return proofs.unproven(whole.case, Missing.SAME_WORK, Doubt(Reason.OTHER_WORK, seen))
-
     def _timed(self) -> list[Verdict]:
         whole, old, probe = self._judged(self.whole), self._judge.old_probe, self._judge.new_probe
         if whole.reason is Reason.OTHER_ANSWER and old and probe:
@@ -178,8 +151,10 @@ class Family:
         )
         if (how := new.use.given_up_since(was)) and not self._judge.trusts_rules:
             return [Verdict(whole.case, Finding.BROKEN, message=how, reason=Reason.GAVE_UP)]
-        if other_work := self._other_work(new, whole):
-            return [other_work]
+        is_compared = not (whole.unchanged or whole.verdict is Finding.NEW)
+        doubt = first_launches.doubt(old.result if old else None, new)
+        if doubt and is_compared and not self._judge.trusts_rules:
+            return [proofs.unproven(whole.case, Missing.SAME_WORK, doubt)]
         if whole.verdict is Finding.SLOWER:
             self.runs.has_failed = lambda: True
         found = [

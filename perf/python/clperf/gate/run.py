@@ -31,8 +31,7 @@ def _not_among(found: list[Verdict], case: Case) -> Verdict:
 
 
 def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) -> list[Verdict]:
-    """Its verdict, and if it is a whole, those of its parts. `least` can raise the
-    threshold."""
+    """Its verdict, and if it is a whole, those of its parts. `least` can raise the threshold."""
 
     def policy_for(each: Case) -> Policy:
         return Policy(max(plan.rules.threshold(each.name), least), suite_size)
@@ -56,12 +55,10 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
         judge = plan.judge_for(case, policy_for(case), FRESH)
         judge = Suite.of(judge, recorded).narrowed(judge)
         found = [judge.verdict()]
-        # A kernel's costs are few and seldom change, so only those that fail are cases.
-        return (
-            found
-            if part
-            else found + [v for v in costs.verdicts(judge, found, policy_for) if v.fails]
-        )
+        if not part:
+            # These would treble the rows of a suite of kernels, so only those that fail are kept.
+            found += [v for v in costs.verdicts(judge, found, policy_for) if v.fails]
+        return found
     except ClperfError as error:
         # Such as a manifest that no longer fits its kernel. The other cases are still judged.
         return [Verdict(case.name, Finding.BROKEN, message=str(error))]
