@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from clperf.gate import second_opinion
+from clperf.gate import old_terms, second_opinion
 from clperf.gate.proofs import Doubt
 from clperf.measure.probing import Probe
 from clperf.measure.variations import Answers, Varier, can_vary, digest_of
@@ -33,6 +33,8 @@ class Mismatch:
 
     def verdict(self, new: Probe, method: Method) -> Verdict:
         message = f"{self.variation.words}, which is not what is timed: {self.seen}"
+        if old_terms.terms_of(new).checks:
+            message += "; if it is not meant for such input, see `vary`"
         return Verdict(
             new.job.case.name,
             Finding.WRONG,

@@ -26,6 +26,8 @@ class _Trial:
     is_right: bool | None
     """None if it could not be told."""
     faults: list[Fault]
+    """Those of kinds that the old code does not have."""
+    is_clean: bool
 
 
 def _is_right(answer: Answer) -> bool | None:
@@ -61,18 +63,19 @@ def _run(
 
 
 def _trial(old: Job | None, new: Job, variation: Variation) -> _Trial:
-    """Its faults are those of kinds that the old code does not have."""
     after = Varier(replace(new, checked_as=old.executable if old else None))
     answer, faults = _run(after, variation)
     if old is None:
-        return _Trial(_is_right(answer), faults)
+        return _Trial(_is_right(answer), faults, not faults)
     was, known = _run(before := Varier(old), variation)
     if was.result.ok and answer.result.ok and answer.files and not faults:
         if digest_of(was) == digest_of(answer):
-            return _Trial(answer.meets_formulas is not False, [])
+            return _Trial(answer.meets_formulas is not False, [], is_clean=True)
         answer, _ = _run(after, variation, before.as_expected(was, answer))
     kinds = {fault.kind for fault in known}
-    return _Trial(_is_right(answer), [fault for fault in faults if fault.kind not in kinds])
+    return _Trial(
+        _is_right(answer), [fault for fault in faults if fault.kind not in kinds], not faults
+    )
 
 
 def _words(fault: Fault) -> str:
@@ -118,7 +121,7 @@ def on_wrong(old: Probe | None, new: Probe, variation: Variation | None) -> str:
             # The other faults bring on uninitialised values.
             first = min(simulated.faults, key=lambda fault: fault.kind == oclgrind.UNINITIALISED)
             return f"Oclgrind finds: {_words(first)}"
-        if simulated.is_right is None:
+        if simulated.is_right is None or not simulated.is_clean:
             return ""
         if not simulated.is_right:
             return "it is wrong under Oclgrind too, so it is not this driver's fault"

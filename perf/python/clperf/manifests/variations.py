@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -104,9 +104,6 @@ class Varied:
         shapes = manifest.shapes(variables)
         return cls(here, own, replace(own, manifest=manifest, variables=variables, shapes=shapes))
 
-    def plan(self) -> tuple[dict[str, Any], Data]:
-        return self.instance.plan()
-
     def meets_formulas(self, outputs: Path) -> bool | None:
         """None unless that settles whether the outputs in this folder are right."""
         one = self.as_written
@@ -140,13 +137,13 @@ class Varied:
             return np.allclose(found, expected, rtol, atol + rtol * upper, equal_nan=True)
 
 
-def _launches(job: Job, variation: Variation) -> list[list[int]]:
-    """Empty if the manifest rules the variation out."""
+def _work(job: Job, variation: Variation) -> object:
+    """Its launches and shapes, or None if the manifest rules it out."""
     try:
         one = Varied.of(job, variation).instance
-        return [step["global"] for step in one.sequence()[0]]
+        return one.sequence(), one.shapes
     except ClperfError:
-        return []
+        return None
 
 
 def _small_size(job: Job) -> int:
@@ -182,9 +179,11 @@ def _of_values(manifest: Manifest, size: int) -> Iterator[Candidate]:
 
 
 def _of_sizes(job: Job, size: int) -> Iterator[Candidate]:
+    usual = _work(job, Variation(Kind.USUAL, size))
+
     def plannable(kind: Kind, sizes: list[int]) -> Iterator[Variation]:
         variations = (Variation(kind, n) for n in dict.fromkeys(sizes) if 0 < n != size)
-        return (each for each in variations if _launches(job, each))
+        return (each for each in variations if _work(job, each) not in (None, usual))
 
     # A kernel that needs whole groups still gets a count of groups that is no power of two.
     doublings = range(size.bit_length())

@@ -13,7 +13,8 @@ from clperf.model.outputs import counterparts
 from clperf.model.results import Census, Result
 from clperf.model.variations import Candidate, Kind, Variation
 from clperf.programs.kinds import program_at
-from clperf.programs.untimed import Answer, Untimed, Varying
+from clperf.programs.untimed import Answer, Patience, Untimed, Varying
+from clperf.store import kept_files
 
 Answers = dict[Variation, Answer]
 
@@ -37,10 +38,8 @@ def _is_sound(variation: Variation, answer: Answer, usual: Answer) -> bool:
 
 
 def digest_of(answer: Answer) -> str:
-    whole = hashlib.sha256()
-    for file in answer.files:
-        whole.update(file.read_bytes())
-    return whole.hexdigest()[:12] if answer.files else ""
+    each = "".join(map(kept_files.digest_of, answer.files))
+    return hashlib.sha256(each.encode()).hexdigest()[:12] if each else ""
 
 
 def _suits(candidate: Candidate, answers: Answers, usual: Answer) -> bool:
@@ -63,6 +62,7 @@ class Varier:
     job: Job
     folder: OutputFolder = field(default_factory=OutputFolder)
     _batches: Iterator[int] = field(default_factory=itertools.count)
+    _patience: Patience = field(default_factory=Patience)
 
     def new_folder(self) -> Path:
         return self.folder.file(next(self._batches))
@@ -75,8 +75,7 @@ class Varier:
         return Untimed(self._program, self.job, self.new_folder(), expected or {})
 
     def answers(self, variations: Sequence[Variation]) -> Answers:
-        """For code that may not suit them, and so may never end."""
-        return dict(replace(self.untimed(), is_patient=False).answers(variations))
+        return dict(self.untimed().answers(variations))
 
     def as_expected(self, own: Answer, other: Answer, near: Sequence[Answer] = ()) -> Path:
         """A folder of its outputs, under the numbers that the other side has for them. Beside each
@@ -94,7 +93,9 @@ class Varier:
         """A race shows on all cores, and a read outside a buffer by other guard zones."""
         compared = {v: answer.folder for v, answer in first.items() if answer.files}
         job = replace(self.job, threads=0)
-        untimed = replace(self.untimed(compared), job=job, other_guards=True, is_patient=False)
+        untimed = replace(
+            self.untimed(compared), job=job, other_guards=True, patience=self._patience
+        )
         again = untimed.answers(list(compared))
         return first.keys() - {variation for variation, answer in again if not answer.result.ok}
 
@@ -102,7 +103,8 @@ class Varier:
         usual, known, found = candidates[0].variation, Answers(), Answers()
         while candidates:
             needed = [v for each in candidates for v in (each.variation, *each.twins)]
-            known |= self.answers([variation for variation in needed if variation not in known])
+            untimed = replace(self.untimed(), patience=self._patience)
+            known |= untimed.answers([variation for variation in needed if variation not in known])
             fit = {
                 each.variation: known[each.variation]
                 for each in candidates

@@ -92,7 +92,7 @@ class HarnessExecutable(Program, Varying):
             yield list(map(Candidate, [Variation(Kind.USUAL, size), *sizes, *values]))
 
     def batch(self, job: Job, wanted: Sequence[Variation]) -> Batch:
-        return Batch([str(self.path), *job.at_size(wanted[0].size).arguments()])
+        return Batch([str(self.path), *job.at_size(wanted[0].size).arguments()], wanted)
 
     def shrunk(self, job: Job, workload: Workload) -> Job:
         times = int(workload.values_of(job.case).get(workload.buffers_times, 1))

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,8 @@ from clperf.system import documents
 from clperf.system.files import MemoryFile
 
 MOST_SIMULATED_WORK_ITEMS = 1024
+# The inputs of the variations that share a process are all in memory, each in an open file.
+MOST_HELD_BYTES, MOST_HELD_FILES = 256 << 20, 256
 
 
 def _work_items(job: Job) -> int:
@@ -39,6 +42,10 @@ def _command(job: Job, plans: MemoryFile) -> list[str]:
         raise ClperfError("clperf_manifest is not built; run scripts/quickstart")
     arguments = replace(job, tune=(), kernel_dir=None).arguments()
     return [str(job.tools.manifest_runner), plans.path, *arguments]
+
+
+def _bytes_in(files: list[MemoryFile]) -> int:
+    return sum(os.path.getsize(file.path) for file in files)
 
 
 def _has_images(plan: dict[str, Any]) -> bool:
@@ -113,18 +120,22 @@ class ManifestProgram(Program, Varying):
         held: list[MemoryFile] = []
         for each in wanted:
             try:
-                varied[each] = variations.Varied.of(job, each)
-                plan, data = varied[each].plan()
+                one = variations.Varied.of(job, each)
+                plan, data = one.instance.plan()
             except ClperfError as error:
                 refused[each] = str(error)
-            else:
-                plans.append(plan | {"source": ""} if plans else plan)
-                held += data.values()
+                continue
+            varied[each] = one
+            plans.append(plan | {"source": ""} if plans else plan)
+            held += data.values()
+            if len(held) > MOST_HELD_FILES or _bytes_in(held) > MOST_HELD_BYTES:
+                break
         file = MemoryFile(json.dumps(plans).encode())
         # PoCL would compile the kernel again for each work-group size that it chooses.
         is_free = not any(step["local"] for plan in plans for step in plan["steps"])
         return Batch(
             _command(job, file),
+            list(varied),
             refused,
             ["POCL_WORK_GROUP_SPECIALIZATION=0"] if is_free else [],
             lambda variation, outputs: varied[variation].meets_formulas(outputs),

@@ -17,15 +17,29 @@ from clperf.programs.tracing import traced
 from clperf.system import documents, process
 from clperf.system.files import MemoryFile
 
-# The first run includes the build. A later one that takes this much longer is in an endless loop.
-PATIENCE_SECONDS, PATIENCE_FACTOR = 2, 5
+FIRST_SECONDS, LATER_SECONDS, LATER_FACTOR = 60, 4, 5
+
+
+@dataclass
+class Patience:
+    """How long to wait for code that may never end on these inputs. The first run that ends, which
+    includes the build, sets the limit for the others."""
+
+    first_took: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        took = self.first_took
+        return FIRST_SECONDS if took is None else LATER_SECONDS + LATER_FACTOR * took
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A command on the harness, for the variations that the program does not refuse."""
+    """A command on the harness."""
 
     command: list[str]
+    taken: Sequence[Variation]
+    """Those that it runs. Others that are not `refused` are left for another process."""
     refused: dict[Variation, str] = field(default_factory=dict)
     environment: list[str] = field(default_factory=list)
     meets_formulas: Callable[[Variation, Path], bool | None] = lambda variation, outputs: None
@@ -65,8 +79,8 @@ class Untimed:
     """Each variation gets a new folder in here."""
     expected: Mapping[Variation, Path] = field(default_factory=dict)
     other_guards: bool = False
-    is_patient: bool = True
-    """Whether every run gets the job's whole timeout."""
+    patience: Patience | None = None
+    """Without it, every run gets the job's whole timeout."""
     wrapped: Callable[[Batch], list[str]] = lambda batch: batch.command
 
     def _place(self, number: int) -> Path:
@@ -101,10 +115,14 @@ class Untimed:
         talk.send("end")
         return talk
 
-    def _next_result(self, talk: process.Conversation, seconds: float) -> Result:
+    def _next_result(self, talk: process.Conversation) -> Result:
+        patience, began = self.patience, time.monotonic()
+        seconds = min(self.job.timeout, patience.seconds) if patience else self.job.timeout
         try:
             while (line := talk.receive(seconds)) is not None:
                 if line.startswith("result "):
+                    if patience and patience.first_took is None:
+                        patience.first_took = time.monotonic() - began
                     text = line.removeprefix("result ")
                     return documents.parse(ResultFile, text, "its result").results[0]
             said = talk.error_output().rpartition("broken: ")[2] or "it crashed"
@@ -115,15 +133,11 @@ class Untimed:
     def _in_one_process(self, places: dict[Variation, Path]) -> Iterator[tuple[Variation, Answer]]:
         batch = self.program.batch(self.job, list(places))
         yield from ((v, self._failed(Outcome.SKIPPED, why)) for v, why in batch.refused.items())
-        if not (places := {v: place for v, place in places.items() if v not in batch.refused}):
+        if not (places := {variation: places[variation] for variation in batch.taken}):
             return
-        seconds, began = self.job.timeout, time.monotonic()
         with closing(self._start(batch, places)) as talk:
             for variation, place in places.items():
-                result = self._next_result(talk, seconds)
-                if not self.is_patient:
-                    took = time.monotonic() - began
-                    seconds = min(seconds, PATIENCE_SECONDS + PATIENCE_FACTOR * took)
+                result = self._next_result(talk)
                 if result.ok and result.drew is None and variation.kind in OF_VALUES:
                     result = Result.failed(self.job.case, Outcome.SKIPPED, "it cannot vary values")
                 meets = batch.meets_formulas(variation, place) if result.ok else None
