@@ -8,7 +8,7 @@ import pyopencl as cl
 
 PLANTED = set(sys.argv[1:])
 COUNT = 1 << 20
-SOURCE = f"""{"// Smooths, then halves." * ("comment" in PLANTED)}
+SOURCE = f"""{"// Smooths, then halves." if "comment" in PLANTED else ""}
 kernel void smooth(global const float* x, global float* y, float one) {{
   float v = x[get_global_id(0)];
 #pragma unroll
@@ -28,12 +28,12 @@ values = np.arange(COUNT, dtype=np.float32)
 x, y, z = (cl.Buffer(context, cl.mem_flags.READ_WRITE, values.nbytes) for _ in range(3))
 cl.enqueue_copy(queue, x, values)
 for _ in range(20):
-    for _ in range(30 * ("transfers" in PLANTED)):
+    for _ in range(30 if "transfers" in PLANTED else 0):
         cl.enqueue_copy(queue, x, values, is_blocking=False)
     for _ in range(30 if "launches" in PLANTED else 8):
         smooth(queue, (COUNT,), (1 if "geometry" in PLANTED else 256,), x, y, np.float32(1))
     halve(queue, (COUNT,), None, y, z)
     queue.finish()
-    time.sleep(0.02 * ("host" in PLANTED))
+    time.sleep(0.02 if "host" in PLANTED else 0)
 cl.enqueue_copy(queue, values, z)
 print(values.sum(dtype=np.float64))

@@ -215,7 +215,7 @@ def judged(plant: Plant, folder: Path, device: str) -> tuple[str, list[dict[str,
     report.unlink(missing_ok=True)
     words = [ROOT / "perf.py", "compare", *plant.make(), "--device", device, "--json", report]
     done = subprocess.run([*map(str, words)], capture_output=True, text=True, check=False)
-    print(done.stdout, done.stderr[-500:] * (not report.exists()), file=sys.stderr)
+    print(done.stdout, "" if report.exists() else done.stderr[-500:], file=sys.stderr)
     verdicts = json.loads(report.read_text())["verdicts"] if report.exists() else []
     slower = [each for each in verdicts if each["verdict"] == "slower"]
     slower.sort(key=lambda each: "kernel=" in each["case"])

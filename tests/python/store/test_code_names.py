@@ -117,7 +117,7 @@ def test_a_file_that_the_old_code_reads_for_the_first_time_is_a_stranger(monkeyp
     Path("data/b").write_text("edited")
     monkeypatch.setenv("PART", "b")
     used = code(reference.standing_in_for(job)).used
-    assert reference.strangers(used, 1e12) == [os.path.abspath("data/b")]
+    assert reference.files_not_kept(used, 1e12) == [os.path.abspath("data/b")]
 
 
 @pytest.mark.skipif(not shutil.which("dpkg"), reason="it needs a package manager")

@@ -22,7 +22,7 @@ def probed(release, case):
     tools = Tools(tracer=BUILD / "perf/clperf_trace")
     job = reference.standing_in_for(Job(Path("gone"), case, Device(*[""] * 5), 60, tools=tools))
     probe = probing.probe(job, Pace(1))
-    assert probe.result.ok and not reference.strangers(probe.files, 0), probe.result.message
+    assert probe.result.ok and not reference.files_not_kept(probe.files, 0), probe.result.message
     return probe
 
 

@@ -84,7 +84,7 @@ def as_it_was(seed, count):
     reference = references.find(name, "app")
     found, used = gated(reference.standing_in_for(job))
     require_same(seed, found, then)
-    assert not (reference.strangers(used, 0) or used.gaps) and state(folder) == before
+    assert not (reference.files_not_kept(used, 0) or used.gaps) and state(folder) == before
     now, used = gated(job)
     is_same_code = references.Code("app", job.executable, None, used).name == name
     assert now == then or not is_same_code, f"seed {seed}: it is not the same code"

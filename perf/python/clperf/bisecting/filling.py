@@ -172,7 +172,7 @@ def fill(span: str, request: Request, criteria: Criteria, store: History) -> Ite
     dates = _commits(request, span)
     commits = list(dates)
     ends = [commits[0], commits[-1]]
-    paths = compare_operands.settled(request.paths, ends, all_revisions=True)
+    paths = compare_operands.with_project_and_manifests(request.paths, ends, all_revisions=True)
     # A range that has grown since keeps its anchor, so that the ratios stay comparable.
     anchor = max(store.anchors() & dates.keys() or ends, key=commits.index)
     filling = _Filling(replace(request, paths=paths), criteria, store, dates, anchor)

@@ -101,7 +101,7 @@ def with_workload(request: Request, case: Case, names: list[str]) -> Request:
     """Unless a manifest was given, the case's own workload is looked for in these revisions."""
     paths = request.paths
     paths = replace(paths, workloads=paths.workloads or [case.workload])
-    paths = compare_operands.settled(paths, names, all_revisions=True)
+    paths = compare_operands.with_project_and_manifests(paths, names, all_revisions=True)
     if len(paths.by_distinct_names()) > 1:
         raise UsageError(f"name the case's manifest, one of: {', '.join(paths.workloads)}")
     return replace(request, paths=paths)

@@ -37,7 +37,7 @@ def main(args: argparse.Namespace) -> Exit:
         cache_parts.hold_alone()
     home, needs = files.cache_folder(), cache.survey(args.baselines)
     before = cache.whole_size()
-    unwanted = [Need.UNNAMED, *[Need.UNKNOWN] * args.unknown]
+    unwanted = [Need.UNNAMED, Need.UNKNOWN] if args.unknown else [Need.UNNAMED]
     doomed = [path for path, need in needs.items() if need in unwanted]
     if args.action == "prune":
         cache.prune(doomed)

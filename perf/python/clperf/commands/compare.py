@@ -72,7 +72,9 @@ def _verdicts(
         raise UsageError("a result file can only be compared with another; `run --json` makes one")
     a = Operand(args.a, args.device_a, args.env_a, args.icd_a)
     b = Operand(args.b, args.device_b, args.env_b, args.icd_b)
-    request = replace(request, paths=compare_operands.settled(request.paths, [args.a, args.b]))
+    request = replace(
+        request, paths=compare_operands.with_project_and_manifests(request.paths, [args.a, args.b])
+    )
     try:
         plans = versions.plans(a, b, request, criteria)
     except NoDeviceError:

@@ -14,6 +14,7 @@ from pathlib import Path
 from clperf.bisecting import filling
 from clperf.commands import options, values
 from clperf.model.errors import Exit, UsageError
+from clperf.model.units import counted
 from clperf.reporters import history_tables
 from clperf.store import history, result_files
 from clperf.system import documents
@@ -104,7 +105,7 @@ def _remove(store: history.History, numbers: list[int]) -> None:
         raise UsageError(f"the history has no run {number}; `history --runs` lists them")
     store.remove_runs(numbers)
     history_tables.show_summaries(list(filter(None, summaries.values())))
-    say(f"removed {len(summaries)} run{'s' * (len(summaries) > 1)}")
+    say(f"removed {counted(len(summaries), 'run')}")
 
 
 def _change(store: history.History, args: argparse.Namespace) -> None:

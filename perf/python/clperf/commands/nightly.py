@@ -107,7 +107,10 @@ def _plan(args: argparse.Namespace) -> Plan:
     system = [platform.system(), platform.machine(), args.device]
     defines = (define.split("=", 1) for define in args.defines)
     check_options = shlex.split(os.environ.get("CLPERF_CHECK_OPTIONS", ""))
-    check_options += ["--strict"] * args.strict + ["--fail-on-drift"] * args.fail_on_drift
+    if args.strict:
+        check_options.append("--strict")
+    if args.fail_on_drift:
+        check_options.append("--fail-on-drift")
     baselines = args.baselines or (None if args.repository else project / "baselines")
     local = args.repository and Path(args.repository).exists()
     work = (args.work_dir or project / "build-nightly").absolute()

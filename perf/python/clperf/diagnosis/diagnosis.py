@@ -220,7 +220,7 @@ class Diagnosis:
         try:
             before, after = evidence.of_pair(old, new)
         except ClperfError as error:
-            unasked = verdict.with_note(str(error) * (self.dossiers is not None))
+            unasked = verdict if self.dossiers is None else verdict.with_note(str(error))
             verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
         change = _change(verdict, paired)
@@ -274,7 +274,7 @@ class Diagnosis:
         except ClperfError as error:
             new, verdict = Facts(), self._uncounted(verdict, error)
         if changed:
-            found = [] if same_code else counts.grown(old, new, [*Count][:-1] * slower)
+            found = counts.grown(old, new, [*Count][:-1]) if slower and not same_code else []
             for name in old.kernels.keys() & new.kernels.keys():
                 found += compiler.differences(
                     name, old.kernels[name], new.kernels[name], slower=slower

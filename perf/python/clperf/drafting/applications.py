@@ -79,7 +79,10 @@ def _written(application: Application, tools: Tools, place: Place) -> tuple[list
         relative = os.path.relpath(path, application.folder)
         if place.of(application, path).is_file() and not _NO_OUTPUT.search(relative):
             is_inside = not relative.startswith("../")
-            named += [relative] if is_inside or relative in words else [path] * (path in words)
+            if is_inside or relative in words:
+                named.append(relative)
+            elif path in words:
+                named.append(path)
     return named, run
 
 

@@ -54,7 +54,8 @@ class Extent:
     def text(self) -> str:
         if self.power == 0:
             return str(self.factor)
-        return f"{self.factor} * " * (self.factor > 1) + "n" + f"^{self.power}" * (self.power > 1)
+        raised = f"n^{self.power}" if self.power > 1 else "n"
+        return f"{self.factor} * {raised}" if self.factor > 1 else raised
 
 
 def _toml(value: object) -> str:
@@ -156,9 +157,8 @@ class Draft:
             lines.append("in_place = true  # it differs from run to run, so it is not checked")
         if part in (Part.OUTPUT, Part.UPDATED):
             lines.append("output = true  # must match what the baseline's code makes")
-            lines += ['# expect = "..."  # a formula, if it has one'] * (
-                not parameter.meaning.struct
-            )
+            if not parameter.meaning.struct:
+                lines.append('# expect = "..."  # a formula, if it has one')
         return lines
 
     def _argument(self, parameter: Parameter, position: int) -> list[str]:
@@ -223,10 +223,13 @@ class Draft:
             )
 
         lines = [f'name = "{self.kernel.name[:100]}"', f"source = {place(source.path)}"]
-        lines += [f"include = [{', '.join(map(place, source.includes))}]"] * bool(source.includes)
-        lines += [f"options = {_toml(source.flags)}"] * bool(source.options)
+        if source.includes:
+            lines.append(f"include = [{', '.join(map(place, source.includes))}]")
+        if source.options:
+            lines.append(f"options = {_toml(source.flags)}")
         lines += [f'kernel = "{self.kernel.name}"', *self._launch()]
-        lines += ["", "[defines]"] * bool(source.defines or source.guessed)
+        if source.defines or source.guessed:
+            lines += ["", "[defines]"]
         lines += [f"{name} = {_toml(value)}" for name, value in source.defines.items()]
         lines += [
             f"{name} = {_toml(v)}{GUESS}: nothing defines it"

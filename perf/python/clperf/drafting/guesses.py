@@ -134,9 +134,9 @@ def _whole_names(kernel: Kernel) -> list[str]:
     names = []
     for each in (p for p in kernel.parameters if p.role == "scalar"):
         fields = each.meaning.struct.fields if each.meaning.struct else []
-        names += [each.name] * each.is_whole_number + [
-            f.path for f in fields if not f.cl_type.is_float
-        ]
+        if each.is_whole_number:
+            names.append(each.name)
+        names += [f.path for f in fields if not f.cl_type.is_float]
     return names
 
 

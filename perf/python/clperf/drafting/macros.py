@@ -29,7 +29,7 @@ def _number_for(name: str) -> str:
 def _type_for(name: str) -> str:
     lanes = re.search(r"(2|3|4|8|16)(_t)?$", name)
     scalar = "int" if re.search(r"(?i)(^|_)(u?int|index|idx|key|size)", name) else "float"
-    return scalar + (lanes[1] if lanes else "4" * ("vec" in name.lower()))
+    return scalar + (lanes[1] if lanes else "4" if "vec" in name.lower() else "")
 
 
 def _guesses(log: str) -> dict[str, str]:
@@ -77,7 +77,7 @@ def _attempt(bench: Bench, source: Source, name: str | None) -> _Attempt:
 def _refusal(last: _Attempt, first: _Attempt) -> UsageError:
     """The first log, since later ones have the errors of wrong guesses."""
     lines, logs = first.log.splitlines(), first.log + last.log
-    shown = "\n".join(lines[:SHOWN_LOG_LINES] + ["..."] * (len(lines) > SHOWN_LOG_LINES))
+    shown = "\n".join(lines[:SHOWN_LOG_LINES] + (["..."] if len(lines) > SHOWN_LOG_LINES else []))
     names = [name for _, name, _ in _UNKNOWN.findall(logs)] + _UNKNOWN_FUNCTION.findall(logs)
     if header := re.search(r"'([^']+)' file not found", logs):
         advice = f"give the folder of {header[1]} with -I"

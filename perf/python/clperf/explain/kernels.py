@@ -85,7 +85,8 @@ def causes(old: Evidence, new: Evidence, old_name: str, name: str, *, slower: bo
     # An edit that left its instructions as they were was to another kernel, or to dead code.
     recompiled = old.assembly.get(old_name, "old") != new.assembly.get(name, "new")
     made = old.compiled.get(old_name, Compiled()), new.compiled.get(name, Compiled())
-    found = _options(name, before, after) * recompiled + _geometry(name, before, after)
+    found = _options(name, before, after) if recompiled else []
+    found += _geometry(name, before, after)
     found += compiler.differences(name, *made, slower=slower)
     lines = changed_lines(old, new, old_name, name, source.MOST_LINES) if recompiled else []
     if lines and not found:

@@ -22,9 +22,8 @@ class Change:
 
 
 def transfer_ns(profile: Profile, kind: CallKind) -> float:
-    return profile.calls[kind].device_ns + profile.calls[CallKind.UNMAP].device_ns * (
-        kind is CallKind.MAP
-    )
+    kinds = [kind, CallKind.UNMAP] if kind is CallKind.MAP else [kind]
+    return sum(profile.calls[each].device_ns for each in kinds)
 
 
 def allocation_ns(profile: Profile) -> float:

@@ -33,7 +33,8 @@ def lines_of(source: str, file: str = "") -> list[Line]:
         if mark := _LINE_MARK.match(text):
             number, file = int(mark[1]), mark[2] or file
             continue
-        found += [Line(file, number, text.strip())] * bool(text.strip())
+        if text.strip():
+            found.append(Line(file, number, text.strip()))
         number += 1
     return found
 

@@ -182,12 +182,12 @@ class Recorded(OldSide):
         return kept.standing_in_for(as_recorded) if kept else self.rebuilt().job(as_recorded)
 
     def doubt(self, old: Probe, new: Probe) -> Doubt | None:
-        strangers = newer_libraries(self.baseline, old)[1]
+        not_kept = newer_libraries(self.baseline, old)[1]
         if kept := self._kept():
-            strangers += kept.strangers(old.files, self.baseline.recording.ended)
+            not_kept += kept.files_not_kept(old.files, self.baseline.recording.ended)
         elif doubt := self.rebuilt().doubt(old, new):
             return doubt
-        return _gaps(old, [f"{listed(strangers)} could not be kept"] if strangers else [])
+        return _gaps(old, [f"{listed(not_kept)} could not be kept"] if not_kept else [])
 
     def is_same_code(self, new: Probe) -> bool:
         job, files = new.job, new.files

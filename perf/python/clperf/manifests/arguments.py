@@ -63,7 +63,7 @@ def _argument(table: object, top: dict[str, Any]) -> Argument:
         )
     role = roles[0]
     for key in fields.keys() - {"name", role, *_KEYS[role]}:
-        raise UsageError(f'a{"n" * (role is Role.IMAGE)} {role} takes no "{key}"')
+        raise UsageError(f'{"an" if role is Role.IMAGE else "a"} {role} takes no "{key}"')
     kind = _type(fields, role)
     tables = [fields.pop(key) for key in ("init", "value") if isinstance(fields.get(key), dict)]
     init, expect, reference = (keys.text(fields, key) for key in ("init", "expect", "reference"))

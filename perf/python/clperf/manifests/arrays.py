@@ -166,7 +166,7 @@ class Arrays:
         """For the rows from `first` on."""
         if name in ("row", "column"):
             axis = min(int(name == "column"), len(self.shapes[arg.name]) - 1)
-            return np.indices(shape, sparse=True)[axis] + first * (axis == 0)
+            return np.indices(shape, sparse=True)[axis] + (first if axis == 0 else 0)
         return np.arange(math.prod(shape)).reshape(shape) + first * math.prod(shape[1:])
 
     def _precise(self, name: str, rows: slice = slice(None)) -> Array:

@@ -54,7 +54,8 @@ def _check_expressions(manifest: Manifest) -> None:
             arguments.check_against_type(arg)
     for arg in (arg for arg in manifest.args if arg.role is Role.SCALAR):
         check(f'argument "{arg.name}"', sum(arg.fields.values(), arg.value + (arg.also or [])), [])
-        known += [arg.name] * arg.is_number
+        if arg.is_number:
+            known.append(arg.name)
     for step in manifest.steps:
         check(f"the range of {step.kernel}", step.global_size + step.local_size + step.offset, [])
     check("repeat", [loop.repeat for loop in manifest.loops], [])

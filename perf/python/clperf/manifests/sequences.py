@@ -73,7 +73,9 @@ class _Reader:
         loops, steps = self._loops(own, outer), []
         for number, table in enumerate(keys.tables(own, "steps"), start=1):
             with at(f"step {number}"):
-                allowed = [*LAUNCH_KEYS, *LOOP_KEYS, "args", *["steps"] * (depth < DEEPEST)]
+                allowed = [*LAUNCH_KEYS, *LOOP_KEYS, "args"]
+                if depth < DEEPEST:
+                    allowed.append("steps")
                 steps += self.steps(toml_files.fields(table, [], allowed), shared, loops, depth + 1)
         return steps or [_step(shared, [arg.name for arg in self.args], loops)]
 

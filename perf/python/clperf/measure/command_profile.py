@@ -42,7 +42,7 @@ class ProfiledRun:
 def profile_command(command: list[str], *, traced: bool) -> ProfiledRun:
     """It keeps our input and output, and writes its files where it likes."""
     if (executable := shutil.which(command[0])) is None:
-        hint = f"; for the file here, write ./{command[0]}" * ("/" not in command[0])
+        hint = "" if "/" in command[0] else f"; for the file here, write ./{command[0]}"
         raise UsageError(f"there is no program {command[0]}{hint * Path(command[0]).is_file()}")
     ledger = Ledger(detailed=True, most_spans=MOST_SPANS * traced)
     child = Background(command, layer.environment(ledger, Tools(), [], Path(executable)))

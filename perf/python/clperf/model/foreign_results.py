@@ -35,7 +35,7 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     seen = Counter[str]()
     for name in names:
         seen[name] += 1
-        yield name + f" #{seen[name]}" * (seen[name] > 1)
+        yield f"{name} #{seen[name]}" if seen[name] > 1 else name
 
 
 def as_file(device: Device, results: list[Result], time: float | None) -> ResultFile:

@@ -83,4 +83,4 @@ class Job:
             ("--seed", "" if self.seed == 1 else str(self.seed)),
         ]
         words += [word for flag in flags if flag[1] for word in flag]
-        return words + ["--cold"] * self.cold + ["--hold"] * self.hold
+        return words + [flag for flag, on in (("--cold", self.cold), ("--hold", self.hold)) if on]

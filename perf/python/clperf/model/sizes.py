@@ -72,7 +72,7 @@ def parse_axis(name: str, text: str) -> list[int]:
             doubling = (
                 [] if span in ("0", "0..0") else parse_sizes([re.sub(r"^0\.\.", "1..", span)])
             )
-            found = [0] * from_zero + doubling
+            found = [0, *doubling] if from_zero else doubling
             stepped = range(found[0], found[-1] + 1, parse_size(step)) if colon else found
             if stepped[MOST_VALUES:]:
                 raise UsageError(f'"{item}" is over the limit of {MOST_VALUES} values')

@@ -23,3 +23,7 @@ def listed(names: list[str], most: int = 3) -> str:
 def amount_of_bytes(count: int) -> str:
     power = sum(count >= 1000**step for step in range(1, 5))
     return f"{significant(count / 1000**power)} {' kMGT'[power]}B" if power else f"{count} B"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count or 'no'} {noun}s"

@@ -44,7 +44,8 @@ def _on_cluster(plan: Plan, where: slurm.Placement) -> list[Exit]:
         words += ["--work-dir", str(work), "--as-job", str(folder / "results")]
         words += [f"-D{name}={value}" for name, value in plan.cache.items()]
         words += ["--baselines", str(plan.baselines)] if plan.baselines else []
-        words += ["--records-apart"] * plan.records_apart
+        if plan.records_apart:
+            words.append("--records-apart")
         words += ["--device", plan.device] if plan.device else []
         return [*words, "--sweep"] if plan.sweep else words
 

@@ -63,7 +63,7 @@ def _slurm(*words: str) -> str:
 @contextlib.contextmanager
 def _own_environment() -> Iterator[None]:
     """submitit hands our own environment to sbatch, so that is the one to change."""
-    unwanted = _OVERRIDES + _OF_ENCLOSING_JOB * ("SLURM_JOB_ID" in os.environ)
+    unwanted = _OVERRIDES + _OF_ENCLOSING_JOB if "SLURM_JOB_ID" in os.environ else _OVERRIDES
     names = [n for n in os.environ if n.startswith(unwanted) and n not in _REACHES_CLUSTER]
     hidden = {name: os.environ.pop(name) for name in names}
     try:

@@ -36,7 +36,7 @@ def on_device(job: Job) -> list[str]:
         f"BOOST_COMPUTE_DEFAULT_PLATFORM={device.platform}",
     ]
     limits = [f"{name}={threads}" for name in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")]
-    return choice * bool(device.name) + limits * bool(threads)
+    return (choice if device.name else []) + (limits if threads else [])
 
 
 def shuffled_environment(job: Job) -> list[str]:

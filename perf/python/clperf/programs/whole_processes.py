@@ -44,7 +44,8 @@ class WholeProcesses(Side):
                 raise ClperfError(f"it hung: no answer within {job.timeout:.3g} s") from None
         if done.code != 0:
             said = (done.stderr or done.stdout).strip()[-2000:]
-            raise ClperfError(f"it {process.describe_exit(done.code)}{': ' * bool(said)}{said}")
+            ended = f"it {process.describe_exit(done.code)}"
+            raise ClperfError(f"{ended}: {said}" if said else ended)
         return self.read_time(done.stdout)
 
     def request(self, request: str) -> None:

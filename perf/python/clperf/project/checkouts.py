@@ -67,7 +67,7 @@ def prepare(tree: Path, hashes: str | None = None) -> None:
         # A git that was killed, or lost its power, leaves these.
         for lock in (tree / ".git").rglob("*.lock"):
             lock.unlink()
-    must(tree, "init", "--quiet", "--template=", *[f"--object-format={hashes}"] * bool(hashes))
+    must(tree, "init", "--quiet", "--template=", *([f"--object-format={hashes}"] if hashes else []))
     # Hooks that the user has for every repository may start clperf.
     must(tree, "config", "core.hooksPath", str(git.own_file(tree, "HEAD").with_name("hooks")))
 

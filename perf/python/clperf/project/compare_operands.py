@@ -157,7 +157,9 @@ def is_before_adoption(project: Path, commit: str) -> bool:
     return not (is_recorded or is_listed)
 
 
-def settled(paths: ProjectPaths, names: list[str], *, all_revisions: bool = False) -> ProjectPaths:
+def with_project_and_manifests(
+    paths: ProjectPaths, names: list[str], *, all_revisions: bool = False
+) -> ProjectPaths:
     """Where a side is a revision, says which project and which manifests are meant.
 
     The project is the one that the other side was built from. If it builds no workload, its
@@ -179,7 +181,7 @@ def settled(paths: ProjectPaths, names: list[str], *, all_revisions: bool = Fals
 
 def _checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, str]:
     """What to set against `base`: the work tree's manifests, its build, or HEAD in the cache."""
-    paths = settled(paths, [base], all_revisions=True)
+    paths = with_project_and_manifests(paths, [base], all_revisions=True)
     project = paths.project()
     if given := [Path(word) for word in paths.workloads if names_file(word)]:
         if not any(kinds.program_at(path).has_build_command() for path in given if path.exists()):

@@ -33,5 +33,5 @@ def environment_for(path: Path) -> list[str]:
     for number, library in enumerate(libraries):
         if not (copy := folder / f"{number}.icd").exists():
             files.write_atomically(copy, f"{library}\n")
-    others = ["OCL_ICD_FILENAMES="] * ("OCL_ICD_FILENAMES" in os.environ)
+    others = ["OCL_ICD_FILENAMES="] if "OCL_ICD_FILENAMES" in os.environ else []
     return [f"OCL_ICD_VENDORS={folder}/", *others]

@@ -106,7 +106,7 @@ def find(project: Path, target: str | None, remote: str) -> str:
     head = git.require(project, "HEAD")
     target = target or _default_target(project, head, remote)
     # A local branch of that name is often behind.
-    names = [f"refs/remotes/{remote}/{target}"] * (not target.startswith("HEAD")) + [target]
+    names = [target] if target.startswith("HEAD") else [f"refs/remotes/{remote}/{target}", target]
     known = next(filter(None, (git.resolve(project, name) for name in names)), None)
     if known and (base := _certain(project, head, known)):
         return base

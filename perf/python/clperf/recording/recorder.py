@@ -40,7 +40,7 @@ class Origin:
 
 
 @dataclass
-class Take:
+class CaseRuns:
     """The runs of one case."""
 
     probe: Probe
@@ -108,16 +108,16 @@ class Take:
         return Baseline(entry, recording)
 
 
-def _parts_of(take: Take) -> Iterator[Take]:
+def _parts_of(take: CaseRuns) -> Iterator[CaseRuns]:
     for name in parts.parts_in(take.runs[0]):
         case = parts.case_for(take.job.case, name)
         runs = [replace(parts.seen_as(case, run), outputs=[]) for run in take.runs]
         if all(run.ok for run in runs):
             probe = replace(take.probe, job=replace(take.job, case=case), result=runs[0])
-            yield Take(probe, runs, control_ns=take.control_ns)
+            yield CaseRuns(probe, runs, control_ns=take.control_ns)
 
 
-def with_parts(takes: list[Take]) -> list[Take]:
+def with_parts(takes: list[CaseRuns]) -> list[CaseRuns]:
     """Each part of an application gets a take of its own, from the same runs."""
     return [each for take in takes for each in [take, *_parts_of(take)]]
 
@@ -143,7 +143,7 @@ def _steady_outputs(probe: Probe) -> list[RecordedOutput] | Result:
     ]
 
 
-def _time_control(takes: list[Take]) -> None:
+def _time_control(takes: list[CaseRuns]) -> None:
     """Its fastest time is kept, once for each number of threads."""
     alike = {take.job.threads: take.job for take in takes if take.failure is None}
     for threads, job in alike.items():
@@ -152,13 +152,13 @@ def _time_control(takes: list[Take]) -> None:
             each.control_ns = {p: min(ns, each.control_ns.get(p, ns)) for p, ns in now.items()}
 
 
-def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -> list[Take]:
+def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -> list[CaseRuns]:
     """Goes round the jobs, so that each one's spread covers the whole time of the recording."""
     takes = []
     for job in jobs:
         starting(job)
         probe = settled_probe(job)
-        takes.append(fresh := Take(oracle.against_itself(probe)))
+        takes.append(fresh := CaseRuns(oracle.against_itself(probe)))
         found = _steady_outputs(fresh.probe) if probe.result.ok else probe.result
         if isinstance(found, Result):
             fresh.fail(found)

@@ -14,10 +14,11 @@ from clperf.model.errors import Exit
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job
 from clperf.model.results import Commit, Outcome
+from clperf.model.units import counted
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.project import sources
 from clperf.recording import recorder, trust
-from clperf.recording.recorder import Origin, Take
+from clperf.recording.recorder import CaseRuns, Origin
 from clperf.store import cache, environments, references
 from clperf.system import files
 from clperf.system.console import Progress, say, tell
@@ -39,7 +40,7 @@ def _notes_on_keeping(used: FileUse, workload: str) -> list[str]:
     return [f"note: the reference of {workload} is not whole: {gap}" for gap in gaps]
 
 
-def _notes_on_outputs(plan: BaselinePlan, take: Take) -> list[str]:
+def _notes_on_outputs(plan: BaselinePlan, take: CaseRuns) -> list[str]:
     """Before the take replaces the old baseline."""
     case, old = take.job.case, plan.baselines.get(take.job.case)
     blank = [output for output in take.probe.result.outputs if output.blank]
@@ -54,7 +55,7 @@ def _notes_on_outputs(plan: BaselinePlan, take: Take) -> list[str]:
     return notes
 
 
-def _origin(plan: BaselinePlan, workload: str, takes: list[Take]) -> Origin:
+def _origin(plan: BaselinePlan, workload: str, takes: list[CaseRuns]) -> Origin:
     read = {path for take in takes for path in take.probe.files.sources}
     digests, has_edits = sources.of_run(plan.build, workload, read)
     built = plan.build.commit
@@ -62,7 +63,7 @@ def _origin(plan: BaselinePlan, workload: str, takes: list[Take]) -> Origin:
     return Origin(commit, plan.around.conditions, plan.program_path(workload), digests)
 
 
-def _save(plan: BaselinePlan, workload: str, takes: list[Take], origin: Origin) -> list[str]:
+def _save(plan: BaselinePlan, workload: str, takes: list[CaseRuns], origin: Origin) -> list[str]:
     made = {t.job.case: t.baseline(origin, with_facts=True) for t in recorder.with_parts(takes)}
     outdated = [kernel for case in made for kernel in plan.parts_of(case)]
     lines = [note for take in takes for note in _notes_on_outputs(plan, take)]
@@ -92,7 +93,7 @@ def _store(
     for path in {plan.store_for(job.case).path(job.case.workload) for job in jobs}:
         files.require_writable(path)
     if jobs:
-        tell(f"recording {len(jobs)} case{'s' * (len(jobs) > 1)}, each in {processes} processes")
+        tell(f"recording {counted(len(jobs), 'case')}, each in {processes} processes")
     with Progress(len(jobs)) as progress:
         for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
             takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
@@ -156,7 +157,7 @@ def record(plan: BaselinePlan, processes: int, *, only_missing: bool) -> list[Ex
         return [Exit.FINE, *_store(plan, jobs, processes, only_missing=only_missing)]
 
 
-def _standing_for_all(family: list[Verdict]) -> Verdict:
+def _worst_of_family(family: list[Verdict]) -> Verdict:
     """Kernels are recorded with their program, so a change in any of them is one of the whole."""
     whole, *kernels = family
     changed = [
@@ -176,7 +177,7 @@ def accept(plan: BaselinePlan, processes: int, *, outputs: bool = False) -> list
     codes, jobs, passed = [], [], []
     with plan.measuring():
         plan.observe()
-        verdicts = list(map(_standing_for_all, run.families(plan, len(plan.cases))))
+        verdicts = list(map(_worst_of_family, run.families(plan, len(plan.cases))))
         for case, verdict in zip(plan.cases, verdicts, strict=True):
             failed = verdict.verdict in (Finding.WRONG, Finding.BROKEN, Finding.SKIPPED)
             old = plan.baselines.get(case)

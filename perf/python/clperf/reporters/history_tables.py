@@ -5,7 +5,7 @@ from pathlib import Path
 from clperf.bisecting.filling import Step
 from clperf.model.outputs import Checked
 from clperf.model.results import marked
-from clperf.model.units import duration, listed
+from clperf.model.units import counted, duration, listed
 from clperf.project import git
 from clperf.reporters import terminal
 from clperf.reporters.wording import CHECKS, MOST_CAUSES
@@ -95,4 +95,4 @@ def show_changes(found: Found) -> None:
         say(f"note: {note}")
     if found.unverified:
         say(f"note: unverified, since no output was checked: {listed(sorted(found.unverified))}")
-    say(f"{count or 'no'} change{'s' * (count != 1)} in {len(found.series)} series")
+    say(f"{counted(count, 'change')} in {len(found.series)} series")

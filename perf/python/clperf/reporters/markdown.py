@@ -34,7 +34,7 @@ def _fence(text: str, least: int) -> str:
 
 def code(text: str) -> str:
     text = _plain(" ".join(text.split()), LONGEST_NAME)
-    fence, gap = _fence(text, 1), " " * ("`" in text)
+    fence, gap = _fence(text, 1), " " if "`" in text else ""
     return f"{fence}{gap}{text}{gap}{fence}" if text else ""
 
 
@@ -48,7 +48,9 @@ def prose(text: str) -> str:
 
 def _block(text: str, language: str) -> str:
     lines = _plain(text, 2 * LONGEST_MESSAGE).splitlines()
-    text = "\n".join(lines[:MOST_DETAIL_LINES] + ["..."] * (len(lines) > MOST_DETAIL_LINES))
+    text = "\n".join(
+        lines[:MOST_DETAIL_LINES] + (["..."] if len(lines) > MOST_DETAIL_LINES else [])
+    )
     return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
 
 
@@ -82,7 +84,8 @@ def _explanation(verdicts: list[Verdict]) -> str:
     parts += ["\n".join(f"- Cause: {prose(cause.line)}" for cause in causes)]
     parts += [_block(cause.detail, "diff") for cause in causes if cause.detail]
     parts += [f"> {prose(text)}" for text in (first.message, of_copy(first)) if text]
-    parts += [_block(first.reproduce, "sh")] * bool(first.reproduce)
+    if first.reproduce:
+        parts.append(_block(first.reproduce, "sh"))
     return "\n\n".join(filter(None, parts)) + "\n\n"
 
 
@@ -137,7 +140,8 @@ def comment(report: VerdictFile, introduction: str = "") -> str:
     for v in verdicts:
         (changed if v.fails or (v.verdict in CHANGED and not v.known) else rest).append(v)
     page.add(f"### clperf: {tally(verdicts)}\n\n")
-    page.add(f"{introduction}\n\n" * bool(introduction))
+    if introduction:
+        page.add(f"{introduction}\n\n")
     for caveat in [*wording.caveats(report), *_of_cpus(report)]:
         page.add(f"**Note:** {prose(caveat)}.\n\n")
     edits = (

@@ -91,7 +91,7 @@ def bisect_line(entry: Entry, change: Trend | Onset) -> str:
     words += filter(names_file, check[:1])
     options = dict(pair for pair in pairwise(check) if pair[0] in FOR_BISECT)
     words += [word for pair in options.items() for word in pair]
-    return shlex.join(words + ["--cold"] * ("--cold" in check))
+    return shlex.join([*words, "--cold"] if "--cold" in check else words)
 
 
 def expect_line(regression: Regression) -> str:
@@ -99,5 +99,5 @@ def expect_line(regression: Regression) -> str:
     changed = onset.bad_commit and onset.good_commit != onset.bad_commit
     place = onset.bad_commit[:10] if changed else day(onset.time)
     cases = list(dict.fromkeys(entry.series.case for entry in entries))
-    words = [*_around_check(entries[0])[0], "history", *cases * (len(cases) == 1)]
+    words = [*_around_check(entries[0])[0], "history", *(cases if len(cases) == 1 else [])]
     return shlex.join([*words, "--expect", place, "--note", "why, or a link"])

@@ -137,7 +137,7 @@ class Reference:
         copies = {self.snapshot.parent / path: data for path, data in contents.items()}
         return all(copy.is_file() and copy.read_bytes() == data for copy, data in copies.items())
 
-    def strangers(self, used: FileUse, recorded: float) -> list[str]:
+    def files_not_kept(self, used: FileUse, recorded: float) -> list[str]:
         """Those of the files that it has just used which may not be the ones of its day."""
         index = self.index
         own = tuple(

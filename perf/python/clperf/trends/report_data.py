@@ -137,7 +137,8 @@ class Digest:
             when: object = (day(trend.first_time), trend.cause)
             if trend.kind == Shape.CREEP:
                 when = next((i for i, c in enumerate(creeps) if _together(c, trend)), len(creeps))
-                creeps += [trend] * (when == len(creeps))
+                if when == len(creeps):
+                    creeps.append(trend)
             elif trend.good_commit != trend.bad_commit:
                 when = trend.bad_commit
             key = when, tuple(trend.drivers[1:]), trend.expected
