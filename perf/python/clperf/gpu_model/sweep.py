@@ -39,6 +39,8 @@ class EstimatedSweep(Sweep):
         return replace(
             Result.timed(case, [found.ns]),
             message=f"it takes longer than the model follows; {said}" if found.at_least else said,
+            bytes=checked.bytes if small == case else 0,
+            items=checked.items if small == case else 0,
             verified=checked.verified,
             checked=checked.checked,
         )
