@@ -57,7 +57,7 @@ def test_todays_script_runs_on_the_old_files_but_does_not_pass_for_them():
     assert [v["ratio"] for v in found if "figure=" in v["case"]] == [pytest.approx(3)]
     assert "today's app.toml, bench" in str(read_json("verdicts.json")["notes"])
     script("bench", "echo time: 5")
-    assert "uses nothing of" in perf("compare", "HEAD~1", ".", "app.toml", code=4).stderr
+    assert "uses no file of" in perf("compare", "HEAD~1", ".", "app.toml", code=4).stderr
 
 
 def test_the_change_that_adds_the_first_kernel_passes_and_a_later_one_compares_nothing():
@@ -69,6 +69,14 @@ def test_the_change_that_adds_the_first_kernel_passes_and_a_later_one_compares_n
     Path("other.toml").write_text(Path("scale.toml").read_text().replace("scale.cl", "other.cl"))
     change(10)
     perf("pull-request", "other.toml", "--base", "HEAD~1", "--sizes", 64, code=4)
+
+
+def test_an_application_that_the_base_cannot_build_is_new():
+    git("switch", "-c", "topic")
+    Path("Makefile").write_text("made:\n\tcp job made\n")
+    Path("app.toml").write_text('command = ["./made"]\nbuild = ["make"]\n')
+    change(10)
+    assert {v["verdict"] for v in verdicts("pull-request", "--base", "main")} == {"new"}
 
 
 def test_a_manifest_that_moves_edits_no_rules():

@@ -7,6 +7,8 @@ from clperf.gate.old_side import Version
 from clperf.measure import probing
 from clperf.measure.selection import Selection, gate_cases
 from clperf.model.errors import ClperfError
+from clperf.model.pace import Pace
+from clperf.model.results import Outcome
 from clperf.model.units import listed
 from clperf.project import git
 from clperf.project.build import Build
@@ -25,33 +27,30 @@ def notes(build: Build) -> list[str]:
     return [f"commit {_commit_of(build.checkout)} ran with today's {listed(names)}"]
 
 
-def _uses_own_files(version: Version, workload: str, home: Path) -> bool:
-    build = version.build
-    lent = set(map(os.path.realpath, build.lent[workload]))
-
-    def is_own(path: str | Path) -> bool:
-        whole = Path(path).resolve()
-        return whole.is_relative_to(home.resolve()) and str(whole) not in lent
-
-    if any(map(is_own, build.program(workload).sources())):
-        return True
-    for case in gate_cases(build.workload(workload), version.device, Selection())[:1]:
+def _why_unfit(version: Version, workload: str, home: Path, wanted: Selection) -> str:
+    """Empty if it runs there. A script that is all of today would pass for the commit's code."""
+    build, described = version.build, version.build.workload(workload)
+    lent, own = set(map(os.path.realpath, build.lent[workload])), f"{home.resolve()}/"
+    for case in gate_cases(described, version.device, wanted)[:1]:
         with locks.using_devices([version.device]):
-            used = probing.probe(version.job(case)).files
-        return not used.followed or any(map(is_own, used.read))
-    return True
+            probe = probing.probe(version.job(case), Pace(trials=1))
+        if probe.result.outcome is Outcome.BROKEN:
+            return probe.result.message
+        used = {*probe.files.read, *map(os.path.realpath, build.program(workload).sources())}
+        if probe.files.followed and not any(path.startswith(own) for path in used - lent):
+            return "it uses no file of that commit"
+    return ""
 
 
-def leave_out_hollow(version: Version) -> None:
-    """A script that is all of today would be set against itself, and pass for the commit."""
+def leave_out_unfit(version: Version, wanted: Selection) -> None:
+    """A commit that cannot run a workload of today does not have it."""
     if (checkout := version.build.checkout) is None:
         return
     for name in list(version.build.lent):
         try:
-            is_hollow = not _uses_own_files(version, name, checkout.parent)
-        except ClperfError:
-            # Its verdict will say what is wrong.
-            continue
-        if is_hollow:
-            tell(f"today's {name} uses nothing of commit {_commit_of(checkout)}")
+            why = _why_unfit(version, name, checkout.parent, wanted)
+        except ClperfError as error:
+            why = str(error)
+        if why:
+            tell(f"today's {name} does not fit commit {_commit_of(checkout)}: {why}")
             version.build.leave_out(name)

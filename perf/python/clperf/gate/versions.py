@@ -235,7 +235,7 @@ def open_version(request: Request, operand: Operand, other: Operand) -> list[Ver
     )
     devices = build.devices(operand.device or request.device)
     found = [Version(build, settings, device, label_of(device, devices)) for device in devices]
-    loans.leave_out_hollow(found[0])
+    loans.leave_out_unfit(found[0], request.wanted)
     return found
 
 

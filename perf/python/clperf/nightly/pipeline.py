@@ -112,9 +112,10 @@ class _Night:
             self._manifests() if without_cmake.suits(self.source, plan.workloads) else None
         )
         baselines = plan.work / "baselines" if plan.records_apart else self.committed
+        is_as_users = self.own_checkout and plan.configured_at is not None
         self.environment = [
             f"CLPERF_BASELINES={'' if self.manifests and self._has_usual_baselines else baselines}",
-            f"{CONFIGURED_AT}={(self.own_checkout and plan.configured_at) or ''}",
+            f"{CONFIGURED_AT}={plan.configured_at if is_as_users else ''}",
             f"CLPERF_SITE={plan.site}",
             f"CLPERF_DEVICE={plan.device or ''}",
             f"CLPERF_CHECK_OPTIONS={shlex.join(plan.check_options)}",
@@ -147,7 +148,11 @@ class _Night:
         lines = (
             f'set({name} {_cmake(value)} CACHE STRING "" FORCE)\n' for name, value in cache.items()
         )
-        files.write_atomically(initial, "".join(lines))
+        text = "".join(lines)
+        # CMake would keep an option that an earlier night was given.
+        if initial.exists() and files.read_text(initial, errors="surrogateescape") != text:
+            (self.build / "CMakeCache.txt").unlink(missing_ok=True)
+        files.write_atomically(initial, text)
         names = "|".join(re.escape(name.lower().removeprefix("perf_")) for name in plan.workloads)
         settings = {
             "CTEST_SOURCE_DIRECTORY": self.source,

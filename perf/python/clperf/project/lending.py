@@ -16,7 +16,7 @@ from pathlib import Path
 from clperf.manifests import sources
 from clperf.model.errors import ClperfError
 from clperf.programs import kinds
-from clperf.project import git
+from clperf.project import git, shared_files
 from clperf.project.revisions import Checkout
 from clperf.system import file_kinds, files, git_files, toml_files
 
@@ -56,12 +56,9 @@ def _named_by(manifest: Path) -> set[Path]:
     return {Path(path) for path in named if os.path.isfile(path)} - {manifest}
 
 
-def _is_measured(path: Path) -> bool:
-    """A file of macros and includes only wraps a kernel, and a binary may be of any commit."""
-    if path.suffix in _KERNEL_SUFFIXES:
-        return "{" in sources.without_comments(sources.read(path))
-    with path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
+def _is_kernel(path: Path) -> bool:
+    """A file of macros and includes only wraps one."""
+    return path.suffix in _KERNEL_SUFFIXES and "{" in sources.without_comments(sources.read(path))
 
 
 @dataclass
@@ -116,7 +113,7 @@ class Loan:
             if own and self._make_room(copy):
                 copy.symlink_to(own)
                 return
-        if (is_inside and _is_measured(path)) or not self._make_room(copy):
+        if (is_inside and _is_kernel(path)) or not self._make_room(copy):
             return
         files.write_atomically(mark, "")
         if not (copy.exists() and filecmp.cmp(path, copy)):
@@ -147,7 +144,7 @@ class Loan:
 
     def _goes_with(self, manifest: Path, path: Path) -> bool:
         """Code that a build has made is of today's sources. What lies apart is read in place."""
-        if self.build and path.is_relative_to(self.build):
+        if (self.build and path.is_relative_to(self.build)) or shared_files.is_compiled(path):
             return False
         if not path.is_relative_to(self.origin):
             return path.is_relative_to(manifest.parent)

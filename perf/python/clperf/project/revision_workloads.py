@@ -11,7 +11,6 @@ from clperf.project.build import Build
 from clperf.project.lending import Loan
 from clperf.project.revisions import Checkout, Revision
 from clperf.system import files
-from clperf.system.console import tell
 
 CMAKE_FILES = ("*CMakeLists.txt", "*.cmake")
 
@@ -28,31 +27,21 @@ def names_workloads(project: Path, *commit: str) -> bool:
     return mentions(project, "clperf_add|perf_", *commit)
 
 
-def _why_unloadable(path: Path) -> ClperfError | None:
-    """None for a program, which would have to be started."""
+def _fails_to_load(path: Path) -> bool:
+    """False for a program, which would have to be started."""
     try:
         if kinds.is_named_like_program(path):
             kinds.program_at(path).describe((), 0)
-    except ClperfError as error:
-        return error
-    return None
-
-
-def _with_loans(build: Build, loans: dict[str, Loan]) -> Build:
-    """A manifest whose kernel is not there yet is no workload of the commit."""
-    for name, loan in loans.items():
-        build.lent[name] = loan.copies
-        if why := _why_unloadable(build.executables[name]):
-            tell(f"today's {name} does not fit {loan.checkout.revision.commit[:12]}: {why}")
-            build.leave_out(name)
-    return build
+    except ClperfError:
+        return True
+    return False
 
 
 def _generator_of(manifest: Path) -> Path | None:
     """The CMake build folder that holds a source of this one, if any does."""
     if not (manifest.exists() and kinds.is_named_like_program(manifest)):
         return None
-    used = [] if _why_unloadable(manifest) else kinds.program_at(manifest).sources()
+    used = [] if _fails_to_load(manifest) else kinds.program_at(manifest).sources()
     folders = (folder for path in used for folder in path.resolve().parents)
     builds = (f for f in folders if (f / cmake_cache.FILE_NAME).exists())
     return next((f for f in builds if not manifest.resolve().is_relative_to(f)), None)
@@ -83,7 +72,8 @@ def of_files(revision: Revision, tools: Path, words: list[str], todays: Collecti
         }
     given = {word: path for word, path in paths.items() if path}
     build = Build(tools, (), given, redirects=checkout.overlays(generator), only_given=True)
-    return _with_loans(build, {build.find(word) or word: loan for word, loan in loans.items()})
+    build.lent = {build.find(word) or word: loan.copies for word, loan in loans.items()}
+    return build
 
 
 def _targets_for(lender: Build, name: str) -> list[str] | None:
@@ -120,7 +110,7 @@ def _make_own(checkout: Checkout, names: list[str], known: set[str]) -> None:
     if any(found):
         cmake_builds.make(checkout, list(filter(None, found)))
     linked = Build.executables_in(checkout.build)
-    lacks_source = any(_why_unloadable(linked[name]) for name in linked if name.lower() in names)
+    lacks_source = any(_fails_to_load(linked[name]) for name in linked if name.lower() in names)
     if lacks_source or not (names and all(found)):
         cmake_builds.make(checkout)
 
@@ -159,4 +149,5 @@ def of_cmake(
         if builds and has_own and (own or not names):
             _make_own(checkout, own, known)
         build = Build(checkout.build, redirects=checkout.overlays(users), may_be_empty=bool(lender))
-    return _with_loans(build, loans)
+    build.lent = {name: loan.copies for name, loan in loans.items()}
+    return build

@@ -31,7 +31,7 @@ def _is_apart(path: Path, top: Path) -> bool:
     return is_cached or any(map(_is_environment, folders))
 
 
-def _is_compiled(path: Path) -> bool:
+def is_compiled(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) == b"\x7fELF"
 
@@ -80,7 +80,7 @@ def _copies_of_project(paths: list[Path], top: Path, old_top: Path) -> Iterable[
             if name.parts[-len(ending) :] == ending
             and (top / name).is_file()
             and not _is_apart(top / name, top)
-            and (packages or (is_code(path) and _is_compiled(path) == _is_compiled(top / name)))
+            and (packages or (is_code(path) and is_compiled(path) == is_compiled(top / name)))
         ]
         same = any(
             all((t / n).is_file() and filecmp.cmp(path, t / n, False) for t in (top, old_top))
@@ -97,7 +97,7 @@ def _built_elsewhere(paths: list[Path], top: Path, old_top: Path) -> list[Path]:
         for path in paths
         if not _packages_folder(path)
         and not any(map(_is_environment, path.parents))
-        and _is_compiled(path)
+        and is_compiled(path)
     ]
     names = git_files.tracked(top) if binaries else set()
     compiled = [name for name in names if Path(name).suffix in COMPILED_SUFFIXES]
