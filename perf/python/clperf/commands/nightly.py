@@ -133,7 +133,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         device=args.device,
         check_options=check_options,
         sweep=args.sweep,
-        configured_at=_configured_at(args, own, project) if is_cmake else 0,
+        configured_at=_configured_at(args, own, project),
     )
 
 

@@ -112,10 +112,12 @@ class _Night:
             self._manifests() if without_cmake.suits(self.source, plan.workloads) else None
         )
         baselines = plan.work / "baselines" if plan.records_apart else self.committed
-        is_as_users = self.own_checkout and plan.configured_at is not None
+        # Manifests have no options to set.
+        configured_at = 0 if self.manifests else plan.configured_at
+        is_as_users = self.own_checkout and configured_at is not None
         self.environment = [
             f"CLPERF_BASELINES={'' if self.manifests and self._has_usual_baselines else baselines}",
-            f"{CONFIGURED_AT}={plan.configured_at if is_as_users else ''}",
+            f"{CONFIGURED_AT}={configured_at if is_as_users else ''}",
             f"CLPERF_SITE={plan.site}",
             f"CLPERF_DEVICE={plan.device or ''}",
             f"CLPERF_CHECK_OPTIONS={shlex.join(plan.check_options)}",
