@@ -145,3 +145,10 @@ def listing(*loops):
 )
 def test_vectors_are_found_in_loops(loops, bits):
     assert compiler.vector_bits(listing(*loops)) == bits
+
+
+def test_a_scalar_loop_within_a_vectorised_one_is_no_loss_of_vectors():
+    vectors, scalar = "vpaddd %ymm0,%ymm1,%ymm2\n" * 9, "add $0x1,%eax\n"
+    assert compiler.has_same_vectors(vectors, vectors + scalar)
+    assert not compiler.has_same_vectors(vectors, scalar)
+    assert not compiler.has_same_vectors(vectors, vectors.replace("ymm", "xmm"))

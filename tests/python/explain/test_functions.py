@@ -1,6 +1,6 @@
-"""Which of the host's functions, and which launch, a change is put down to."""
+"""Which of the host's functions, which launch and which line a change is put down to."""
 
-from clperf.explain import divergence, functions
+from clperf.explain import divergence, functions, source
 from clperf.model.causes import Cause, Kind
 from clperf.model.digests import Digest, DigestedLaunch
 from clperf.model.profiles import HostSamples
@@ -40,3 +40,9 @@ def test_rounding_and_unsteady_memory_are_passed_over():
     runs = launches(1, 5, 3), launches(1, 6, 3), launches(1 + 1e-7, 7, 4)
     assert divergence.first(runs, allows_rounding=True).launch.number == 3
     assert divergence.first(runs, allows_rounding=False).launch.number == 1
+
+
+def test_a_line_of_generated_source_is_placed_in_the_file_that_it_came_from():
+    lines = source.lines_of("#define T int\n{\n  sum += 2;\n}\n")
+    found = source.placed(lines, {"made.py": "{\n{\n\n    sum += 2;\n"})
+    assert [line.place for line in found] == ["line 1", "line 2", "made.py:4", "line 4"]

@@ -18,6 +18,8 @@ from clperf.store import kept_files
 from clperf.system import process
 
 DISASSEMBLY_TIMEOUT = 60
+LARGEST_TEXT = 1 << 20
+Texts = dict[str, str]
 _HEADER = re.compile(r"\.(cl|clh|h|hpp|inc|inl)$")
 
 
@@ -73,7 +75,16 @@ def changed_files(old: Probe, new: Probe) -> list[str]:
     return sorted(path.name for _, path in _changed_pairs(old, new))
 
 
-def _behind_binaries(old: Probe, new: Probe, sides: tuple[Profile, Profile]) -> list[Profile]:
+def _edited_texts(old: Probe, new: Probe) -> tuple[Texts, Texts]:
+    def is_text(path: Path) -> bool:
+        is_small = path.is_file() and path.stat().st_size <= LARGEST_TEXT
+        return is_small and b"\0" not in path.read_bytes()
+
+    pairs = [pair for pair in _changed_pairs(old, new) if all(map(is_text, pair))]
+    return {a.name: sources.read(a) for a, _ in pairs}, {b.name: sources.read(b) for _, b in pairs}
+
+
+def _behind_binaries(sides: tuple[Profile, Profile], edited: tuple[Texts, Texts]) -> list[Profile]:
     """Where a kernel came ready-made, the one changed file that defines it stands for its source.
     The options that a binary was made with are not known."""
     kernels = [dict(side.kernels) for side in sides]
@@ -82,15 +93,24 @@ def _behind_binaries(old: Probe, new: Probe, sides: tuple[Profile, Profile]) -> 
         for name in kernels[0].keys() & kernels[1].keys()
         if not all(code.source for side in kernels for code in side[name].codes)
     ]
-    pairs = (pair for pair in _changed_pairs(old, new) if _HEADER.search(pair[1].name))
-    edited = [list(map(sources.read, pair)) for pair in pairs] if unseen else []
+    pairs = [[side[file] for side in edited] for file in edited[0] if _HEADER.search(file)]
     for name in unseen:
         defines = re.compile(rf"\bvoid\s+{re.escape(name)}\s*\(")
-        found = [texts for texts in edited if all(map(defines.search, texts))]
+        found = [texts for texts in pairs if all(map(defines.search, texts))]
         for side, text in zip(kernels, found[0] if len(found) == 1 else ["", ""], strict=True):
             codes = [replace(code, source=text, options="") for code in side[name].codes]
             side[name] = replace(side[name], codes=codes)
     return [replace(side, kernels=own) for side, own in zip(sides, kernels, strict=True)]
+
+
+def _as_far_as_compiled(texts: Texts, profile: Profile) -> Texts:
+    """Every other line is left blank, since evidence can be saved and shared."""
+    codes = (code for kernel in profile.kernels.values() for code in kernel.codes)
+    known = {line.strip() for code in codes for line in code.source.splitlines()}
+    return {
+        name: "\n".join(line if line.strip() in known else "" for line in text.splitlines())
+        for name, text in texts.items()
+    }
 
 
 def _evidence(probe: Probe, profile: Profile) -> Evidence:
@@ -126,5 +146,9 @@ def of_one(probe: Probe) -> Evidence:
 def of_pair(old: Probe, new: Probe) -> tuple[Evidence, Evidence]:
     _require_opencl(new)
     before, after = profiles.comparable_profiles(_talkative(old.job), _talkative(new.job))
-    before, after = _behind_binaries(old, new, namesakes.with_changed_first(before, after))
-    return _evidence(old, before), _evidence(new, after)
+    edited = _edited_texts(old, new)
+    before, after = _behind_binaries(namesakes.with_changed_first(before, after), edited)
+    return (
+        replace(_evidence(old, before), edited=_as_far_as_compiled(edited[0], before)),
+        replace(_evidence(new, after), edited=_as_far_as_compiled(edited[1], after)),
+    )

@@ -16,6 +16,7 @@ from clperf.model.units import amount_of_bytes, duration
 LEAST_SHARE = 0.15
 # Nothing but its time speaks for the host, so that needs more.
 LEAST_HOST_SHARE = 0.3
+CHIEF_SHARE = 0.9
 
 _TRANSFERRED = {
     CallKind.WRITE: "written to the device",
@@ -53,14 +54,23 @@ def _built_from_source(profile: Profile) -> int:
     return sum(not code.from_binary for code in codes) if profile.calls[CallKind.BUILD].count else 0
 
 
+def _chief(names: list[str], profile: Profile) -> str | None:
+    """The one of these kernels that has nearly all of their time."""
+    times = {name: profile.kernels[name].device_ns for name in names}
+    return next((n for n, ns in times.items() if ns >= CHIEF_SHARE * sum(times.values())), None)
+
+
 def _namesakes(old: Profile, new: Profile) -> list[tuple[str, str]]:
-    """The old and the new name of each kernel. A single one may have been renamed."""
+    """The old and the new name of each kernel. A single one may have been renamed. Among several,
+    the chief ones are a pair if they are launched equally often."""
     gone, fresh = (
         [n for n in a.kernels if n not in b.kernels] for a, b in ((old, new), (new, old))
     )
     pairs = [(name, name) for name in new.kernels if name in old.kernels]
-    if len(gone) == len(fresh) == 1:
-        return [*pairs, (gone[0], fresh[0])]
+    was, now = _chief(gone, old), _chief(fresh, new)
+    is_single = len(gone) == len(fresh) == 1
+    if was and now and (is_single or old.kernels[was].launches == new.kernels[now].launches):
+        return [*pairs, (was, now), *((n, n) for n in gone + fresh if n not in (was, now))]
     return pairs + [(name, name) for name in gone + fresh]
 
 

@@ -1,6 +1,7 @@
 """Reads what a compiler made of a kernel, and says how two such results differ."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from clperf.model.causes import Cause, Compiled, Kind
@@ -58,6 +59,22 @@ def vector_bits(disassembly: str) -> int | None:
         return None
     loops = [loop for code in functions for loop in _innermost_loops(code)]
     return max(map(_bits_of, loops or [[text for _, text in code] for code in functions]))
+
+
+def has_same_vectors(old: str, new: str) -> bool:
+    """For two kernels' `instructions`. A small loop that is put into a vectorised one becomes the
+    innermost, and the vectors around it stay."""
+    counts = [
+        Counter(
+            max((bits for name, bits in _WIDTHS.items() if name in text), default=0)
+            for text in side.splitlines()
+            if _PACKED.match(text)
+        )
+        for side in (old, new)
+    ]
+    widest = max(counts[0] | counts[1], default=0)
+    fewer, more = sorted(side[widest] for side in counts)
+    return 2 * fewer > more
 
 
 def instructions(disassembly: str) -> str:

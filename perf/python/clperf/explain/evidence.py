@@ -15,6 +15,8 @@ class Evidence:
     """By kernel: PTX, or a CPU's instructions."""
     headers: dict[str, str] = field(default_factory=dict)
     """The texts of the files that the driver included, by name."""
+    edited: dict[str, str] = field(default_factory=dict)
+    """The user's files that differ from the other side's, with only the kernels' lines."""
 
     @property
     def facts(self) -> Facts:

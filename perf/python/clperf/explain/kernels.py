@@ -75,7 +75,10 @@ def changed_lines(
     if not all(each and each[0].source for each in codes):
         return []
     sides = zip(codes, (old, new), strict=True)
-    before, after = (source.program_lines(each[0].source, side.headers) for each, side in sides)
+    before, after = (
+        source.placed(source.program_lines(each[0].source, side.headers), side.edited)
+        for each, side in sides
+    )
     return source.difference(before, after, most)
 
 
@@ -84,7 +87,9 @@ def causes(old: Evidence, new: Evidence, old_name: str, name: str, *, slower: bo
     before, after = old.profile.kernels[old_name], new.profile.kernels[name]
     # An edit that left its instructions as they were was to another kernel, or to dead code.
     recompiled = old.assembly.get(old_name, "old") != new.assembly.get(name, "new")
-    made = old.compiled.get(old_name, Compiled()), new.compiled.get(name, Compiled())
+    made = [old.compiled.get(old_name, Compiled()), new.compiled.get(name, Compiled())]
+    if compiler.has_same_vectors(old.assembly.get(old_name, ""), new.assembly.get(name, "")):
+        made = [replace(each, vector_bits=None) for each in made]
     found = _options(name, before, after) * recompiled + _geometry(name, before, after)
     found += compiler.differences(name, *made, slower=slower)
     lines = changed_lines(old, new, old_name, name, source.MOST_LINES) if recompiled else []

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -52,6 +53,19 @@ def program_lines(source: str, headers: Mapping[str, str]) -> list[Line]:
         if included and included[1] in waiting:
             lines += lines_of(waiting.pop(included[1]), included[1])
     return lines
+
+
+def placed(lines: list[Line], files: Mapping[str, str]) -> list[Line]:
+    """A program may put its source together. A line that stands just once in these files is
+    taken to be from there."""
+    places = defaultdict(list)
+    for name, text in files.items():
+        for line in lines_of(text, name):
+            places[line.text].append(line)
+    return [
+        places[line.text][0] if not line.file and len(places[line.text]) == 1 else line
+        for line in lines
+    ]
 
 
 def _without_own_names(side: list[list[str]], other: list[list[str]]) -> list[str]:
