@@ -1,6 +1,8 @@
 """Gives a verdict its causes. Only a case that has changed is looked into, or one that has a rule
 about its counts, so a suite that passes costs little more."""
 
+import contextlib
+import functools
 import math
 import re
 import statistics
@@ -125,15 +127,22 @@ def _advice_on_files(old: Probe, new: Probe) -> str:
     )
 
 
-def _estimates(old: Probe, new: Probe) -> list[Estimate]:
+@functools.lru_cache(maxsize=1)
+def _of_wholes(old: Job, new: Job, read: tuple[str, ...]) -> list[Estimate]:
     """On a real card that the model knows, if Oclgrind is there to count."""
-    card = cards.of_device(new.job.device)
-    if card is None or old.job.device != new.job.device:
-        return []
-    try:
-        both = sides.estimates([old.job, new.job], card, [*old.files.read, *new.files.read])
-    except ClperfError:
-        return []
+    card = cards.of_device(new.device)
+    with contextlib.suppress(ClperfError):
+        if card and old.device == new.device:
+            return sides.estimates([old, new], card, read)
+    return []
+
+
+def _estimates(old: Probe, new: Probe) -> list[Estimate]:
+    wholes = (
+        replace(job, case=parts.whole_of(job.case), expected_outputs=None, deadline=math.inf)
+        for job in (old.job, new.job)
+    )
+    both = _of_wholes(*wholes, (*old.files.read, *new.files.read))
     kernel = parts.kernel_in(parts.part_of(new.job.case))
     return [side.only([kernel]) if kernel else side for side in both]
 
@@ -211,7 +220,7 @@ class Diagnosis:
         try:
             before, after = evidence.of_pair(old, new)
         except ClperfError as error:
-            unasked = verdict.with_note(str(error) * (self.dossiers is not None))
+            unasked = verdict if self.dossiers is None else verdict.with_note(str(error))
             verdict = _with_advice(verdict, found, str(error)) if changed else unasked
             return self._uncounted(self._against_limit(verdict), error)
         change = _change(verdict, paired)
@@ -265,7 +274,7 @@ class Diagnosis:
         except ClperfError as error:
             new, verdict = Facts(), self._uncounted(verdict, error)
         if changed:
-            found = [] if same_code else counts.grown(old, new, [*Count][:-1] * slower)
+            found = counts.grown(old, new, [*Count][:-1]) if slower and not same_code else []
             for name in old.kernels.keys() & new.kernels.keys():
                 found += compiler.differences(
                     name, old.kernels[name], new.kernels[name], slower=slower

@@ -90,7 +90,8 @@ def causes(old: Evidence, new: Evidence, old_name: str, name: str, *, slower: bo
     made = [old.compiled.get(old_name, Compiled()), new.compiled.get(name, Compiled())]
     if compiler.has_same_vectors(old.assembly.get(old_name, ""), new.assembly.get(name, "")):
         made = [replace(each, vector_bits=None) for each in made]
-    found = _options(name, before, after) * recompiled + _geometry(name, before, after)
+    found = _options(name, before, after) if recompiled else []
+    found += _geometry(name, before, after)
     found += compiler.differences(name, *made, slower=slower)
     lines = changed_lines(old, new, old_name, name, source.MOST_LINES) if recompiled else []
     if lines and not found:

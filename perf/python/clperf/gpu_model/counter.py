@@ -80,6 +80,12 @@ def _drivers_choice(sizes: list[int]) -> list[int]:
     return chosen
 
 
+def _options(given: str, card: Card) -> str:
+    """Oclgrind knows OpenCL C up to 2.0, of which 3.0 makes parts optional."""
+    own = _FOREIGN_OPTION.sub("", given).replace("-cl-std=CL3.0", "-cl-std=CL2.0")
+    return f"{own} -I. {card.shape.options}"
+
+
 def _order(saved: SavedLaunch, local: list[int], card: Card) -> dict[str, object]:
     entry, arguments = saved.entry, []
     files: dict[tuple[int, int], Path] = {}
@@ -92,8 +98,7 @@ def _order(saved: SavedLaunch, local: list[int], card: Card) -> dict[str, object
     units = [
         {
             "source": as_text(unit["source"]),
-            "options": _FOREIGN_OPTION.sub("", as_text(f"{unit['options']} {entry['options']}"))
-            + f" -I. {card.shape.options}",
+            "options": _options(as_text(f"{unit['options']} {entry['options']}"), card),
             "headers": {as_text(each["name"]): as_text(each["text"]) for each in unit["headers"]},
         }
         for unit in entry["units"]
@@ -138,7 +143,8 @@ def count(saved: SavedLaunch, survey: Survey, job: Job, card: Card) -> Launches:
         answer, whole, ptx = done.stdout.partition("\n")
         if not whole:
             why = " ".join(done.stderr.split())[:1000] or f"it {process.describe_exit(done.code)}"
-            raise NotModelledError(f"{kernel}: {why}")
+            lacking = re.search(r"Undefined external function: (\S+)", why)
+            raise NotModelledError(f"{kernel}: {f'Oclgrind has no {lacking[1]}' if lacking else why}")
         counts = documents.parse(Counts, answer, PROGRAM, versioned=False)
         text = "\n".join(as_text(unit["source"]) for unit in entry["units"])
         lines = _with_texts(counts.lines, text, survey.name_of(text) or f"{kernel}'s source")
