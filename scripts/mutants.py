@@ -58,17 +58,20 @@ FAULTS = {
     ],
     "barrier": [(r"\bbarrier\s*\([^()]*\)", "")],
 }
-# Each is made in every place at once.
+# All the replacements of one edit are made at once, in every place.
 HARMLESS = {
-    "no fused multiply-add": (r"\A\{", "{\n#pragma OPENCL FP_CONTRACT OFF\n"),
-    "sums in any order": (r"\A\{", "{\n#pragma clang fp reassociate(on)\n"),
-    "id from its parts": (
-        r"get_global_id\s*(\(\s*\d\s*\))",
-        r"(get_global_offset\1 + get_group_id\1 * get_local_size\1 + get_local_id\1)",
-    ),
-    "unrolled": (r"(?m)^\s*for\b", "\n#pragma unroll 2\nfor"),
-    "negated condition": (rf"\bif\s*\(({_INSIDE})\)", r"if (!((\1) == 0))"),
-    "barriers doubled": (r"\bbarrier\s*\([^()]*\)\s*;", r"\g<0> \g<0>"),
+    "other rounding": [
+        (r"\A\{", "{\n#pragma OPENCL FP_CONTRACT OFF\n#pragma clang fp reassociate(on)\n"),
+        (r"(?m)^\s*for\b", "\n#pragma unroll 2\nfor"),
+    ],
+    "other words": [
+        (rf"\bif\s*\(({_INSIDE})\)", r"if (!((\1) == 0))"),
+        (r"\bbarrier\s*\([^()]*\)\s*;", r"\g<0> \g<0>"),
+        (
+            r"get_global_id\s*(\(\s*\d\s*\))",
+            r"(get_global_offset\1 + get_group_id\1 * get_local_size\1 + get_local_id\1)",
+        ),
+    ],
 }
 
 
@@ -108,10 +111,12 @@ def faults(source: str, manifest: dict[str, Any]) -> Iterator[Edit]:
 
 def harmless(source: str, manifest: dict[str, Any]) -> Iterator[Edit]:
     start, body = body_of(source, manifest["kernel"])
-    whole = source[start : start + len(body)]
-    for kind, (pattern, new) in HARMLESS.items():
-        if re.search(pattern, body):
-            yield Edit(kind, start, start + len(body), re.sub(pattern, new, whole))
+    for kind, rules in HARMLESS.items():
+        text = whole = source[start : start + len(body)]
+        for pattern, new in rules:
+            text = re.sub(pattern, new, text)
+        if text != whole:
+            yield Edit(kind, start, start + len(body), text)
 
 
 def judged(path: Path, args: argparse.Namespace) -> Iterator[dict[str, Any]]:

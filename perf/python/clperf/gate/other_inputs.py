@@ -117,7 +117,11 @@ class _Pair:
         again = self._failures({variation: self._folder(variation, near)} if first.ok else {})
         if first.ok and variation not in again:
             return None
-        if variation.axis is not None and self._is_right_if_turned(variation, near):
+        if (
+            variation.kind is Kind.OBLONG
+            and variation.axis is not None
+            and self._is_right_if_turned(variation, near)
+        ):
             return None
         return Mismatch(variation, again.get(variation, first.message))
 

@@ -27,6 +27,7 @@ SPARE_WORK_ITEMS = 3
 MOST_MIXTURES, ROOM = 12, 2
 # What the name of a scalar suggests: that it counts along dimension 0, or 1.
 _AXIS_NAMES = [r"(?i)width|col|(^|_|size|dim|n)[wx]$", r"(?i)height|row|(^|_|size|dim|n)[hy]$"]
+_ASKS_FOR_SIDES = re.compile(r"get_(global_size|image_(width|height|dim))")
 
 
 def _halved(text: str) -> str:
@@ -38,12 +39,17 @@ def _at(texts: list[str], place: int) -> list[str]:
 
 
 def _step(step: Step, variation: Variation, *, rounds_up: bool) -> Step:
-    whole = step.global_size if variation.axis is None else _at(step.global_size, variation.axis)
-    if variation.turned:
-        whole = whole[::-1]
+    whole = step.global_size
     if variation.kind is Kind.SPARE:
         more = step.local_size or [str(SPARE_WORK_ITEMS)] * len(whole)
-        whole = [f"({a}) + ({b})" for a, b in zip(whole, more, strict=True)]
+        whole = [
+            f"({items}) + ({spare})" if variation.axis in (None, axis) else items
+            for axis, (items, spare) in enumerate(zip(whole, more, strict=True))
+        ]
+    elif variation.axis is not None:
+        whole = _at(whole, variation.axis)
+    if variation.turned:
+        whole = whole[::-1]
     if rounds_up and step.local_size:
         whole = [f"round_up({a}, {b})" for a, b in zip(whole, step.local_size, strict=True)]
     return replace(step, global_size=whole)
@@ -57,7 +63,8 @@ def _argument(arg: Argument, variation: Variation, dimensions: int) -> Argument:
         return replace(arg, value=[variation.scalars[arg.name]])
     if variation.scalars and arg.role is Role.BUFFER and arg.has_memory and not is_file(arg.init):
         arg = replace(arg, shape=[f"{ROOM} * ({arg.shape[0]})", *arg.shape[1:]])
-    if variation.axis is not None and len(arg.shape) == dimensions:
+    reshapes = variation.kind is Kind.OBLONG and not variation.keeps_shapes
+    if reshapes and variation.axis is not None and len(arg.shape) == dimensions:
         arg = replace(arg, shape=_at(arg.shape, dimensions - 1 - variation.axis))
     return replace(arg, expect="", reference="", output=arg.is_output)
 
@@ -196,18 +203,32 @@ def _of_sizes(job: Job, size: int) -> Iterator[Candidate]:
     yield from _in_turn(sorted(chosen, key=lambda each: each.size))
 
 
+def _axes(manifest: Manifest) -> range:
+    """None if its launches differ in their dimensions."""
+    counts = {len(step.global_size) for step in manifest.steps}
+    return range(counts.pop() if len(counts) == 1 else 0)
+
+
+def _with_spares(manifest: Manifest, size: int) -> Candidate:
+    """It suits a kernel that ignores them, in all dimensions or else in single ones."""
+    usual, axes = (Variation(Kind.USUAL, size),), _axes(manifest)
+    single = (Candidate(Variation(Kind.SPARE, size, axis=a), (), usual, None) for a in axes)
+    return Candidate(
+        Variation(Kind.SPARE, size), tuple(single) if len(axes) > 1 else (), usual, None
+    )
+
+
 def _oblong(manifest: Manifest, size: int) -> Iterator[Candidate]:
     """A manifest has one n for all sides, so which side a scalar stands for shows only by trial."""
-    steps = manifest.steps
     scalars = [
         arg.name
         for arg in manifest.args
         if arg.is_number and arg.name != "n" and not arg.cl_type.is_float and arg.vary is None
         if any("n" in expressions.names_in(text) for text in arg.value)
     ]
-    axes = range(len(steps[0].global_size) if len({len(s.global_size) for s in steps}) == 1 else 0)
+    axes = _axes(manifest)
     half, whole = (0.4, 0.6), (0.99, 1.01)
-    if not scalars and len(axes) > 1:
+    if len(axes) > 1 and (not scalars or _ASKS_FOR_SIDES.search(manifest.source)):
         yield from (Candidate(Variation(Kind.OBLONG, size, axis=a), writes=half) for a in axes)
     for name in scalars[:MOST_SUBJECTS] if len(scalars) > 1 or len(axes) > 1 else []:
         alone = Variation(Kind.OBLONG, size, name)
@@ -218,7 +239,8 @@ def _oblong(manifest: Manifest, size: int) -> Iterator[Candidate]:
         # With the whole launch, the kernel either guards that side, or the scalar is an inner
         # length and everything is written. One that does neither needs a launch to match.
         unguarded = tuple(Candidate(each, writes=half) for each in named or with_axis)
-        yield Candidate(alone, unguarded, with_axis, None if named and len(axes) > 1 else whole)
+        twins = tuple(replace(each, keeps_shapes=True) for each in with_axis)
+        yield Candidate(alone, unguarded, twins, None if named and len(axes) > 1 else whole)
 
 
 def _of_scalars(one: Instance) -> Iterator[Candidate]:
@@ -241,8 +263,7 @@ def _of_scalars(one: Instance) -> Iterator[Candidate]:
 def _around(job: Job, manifest: Manifest, size: int) -> Iterator[Candidate]:
     yield from _of_values(manifest, size)
     yield from _of_sizes(job, size)
-    usual = Variation(Kind.USUAL, size)
-    yield Candidate(Variation(Kind.SPARE, size), twins=(usual,), writes=None)
+    yield _with_spares(manifest, size)
     yield from _oblong(manifest, size)
     yield from _of_scalars(Instance.of(job.at_size(size)))
 

@@ -40,7 +40,9 @@ class Variation:
     """The one buffer whose values vary, if not all do; the scalar that gets half of n; or other
     values of scalars, as in "a=1,b=2"."""
     axis: int | None = None
-    """That of the launch and of the arrays, which gets half of n."""
+    """That of the launch and of the arrays which gets half of n; or the only one with spares."""
+    keeps_shapes: bool = False
+    """Whether the arrays stay whole all the same."""
     turned: bool = False
     """Whether the launch has its axes in reverse, for a kernel that has exchanged them."""
     nudge: int = 0
@@ -78,7 +80,8 @@ class Variation:
         if self.kind is Kind.SCALARS:
             return f"with {self.subject.replace('=', ' = ').replace(',', ', ')} {at}"
         if self.kind is Kind.SPARE:
-            return f"with more work-items than it needs {at}"
+            place = "" if self.axis is None else f" in dimension {self.axis}"
+            return f"with more work-items than it needs{place} {at}"
         if self.kind is Kind.OBLONG:
             axis = "" if self.axis is None else f"dimension {self.axis} of the launch"
             halved = " and ".join(filter(None, [self.subject, axis]))
