@@ -99,13 +99,13 @@ def test_a_slip_is_not_taken_for_a_macro():
     [
         ("for (;;) *(volatile global int*)y = 1", "did not end"),
         ("*(volatile global int*)8 = *y", "SIGSEGV"),
-        ("y[get_global_id(0)] = 0", "y is constant"),
+        ("y[get_global_id(0)] = x[0] < x[0]", "y is constant"),
     ],
 )
 def test_a_kernel_that_no_guess_suits_gets_a_draft_and_advice(body, said, request):
     if said == "did not end":
         request.getfixturevalue("impatient")
-    draft, run = drafted(f"kernel void k(global int* y) {{ {body}; }}", code=4)
+    draft, run = drafted(f"kernel void k(global int* y, global const int* x) {{ {body}; }}", code=4)
     assert said in run.stdout
     assert "; edit " in run.stdout
     assert draft["y"]["output"]

@@ -130,6 +130,11 @@ def test_a_scalar_is_varied_only_if_the_manifest_gives_other_values():
     assert mismatch(*sides, X, Y, offset + ", also = [2]").startswith("with offset = 2")
 
 
+def test_a_path_for_large_inputs_gets_both_signs_too():
+    new = f"if (get_global_size(0) > 5000) {COPY}; else {RECTIFIER}"
+    assert "both signs at n = 8192" in mismatch(RECTIFIER, new, size=8192)
+
+
 def test_indices_are_left_alone_while_the_data_varies():
     at = 'name = "at", buffer = "int", count = "n", init = "random * n"'
     old = "const float v = x[at[i]]; y[i] = fabs(v)"
@@ -193,7 +198,7 @@ def test_a_baseline_holds_them_with_or_without_its_list_and_its_code():
 
 
 def test_a_workload_in_cpp_gets_them_through_its_random_inputs():
-    case = ["saxpy", "--sizes", "4096", "--type", "float"]
+    case = ["saxpy", "--sizes", "65536", "--type", "float"]
     perf("baseline", "record", *case, "--processes", 2)
     folder = edited_kernel("saxpy.cl", "+ LOAD(y, i)", "+ fabs(LOAD(y, i))")
     (verdict,) = verdicts("check", *case, "--kernel-dir", folder, *QUICK, code=3)

@@ -41,7 +41,7 @@ class Mismatch:
             method=method,
             message=message,
             reason=Reason.OTHER_ANSWER,
-            checked=Checked.REFERENCE,
+            checked=Checked.REFERENCE if new.result.outputs else Checked.HOST,
         )
 
 
@@ -137,7 +137,11 @@ class _Pair:
         for mismatch in filter(None, map(self._confirmed, suspects)):
             if not second_opinion.is_unfit(self.old_probe, mismatch.variation):
                 return mismatch
-        return _left_out(self.news)
+        # A crash that was excused has kept these from running.
+        rest = {
+            variation: digests[variation] for variation in digests if variation not in self.news
+        }
+        return self.compare(rest) if rest else _left_out(self.news)
 
     def compare_afresh(self, size: int | None = None) -> Mismatch | Compared:
         self.olds = self.old.well_behaved(self.old_probe.result, size)

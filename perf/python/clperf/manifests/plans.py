@@ -124,7 +124,7 @@ class Instance:
     def _bytes(self, arg: Argument) -> int:
         return math.prod(self.shapes[arg.name]) * arg.element_bytes
 
-    def _touched_bytes(self) -> int:
+    def touched_bytes(self) -> int:
         manifest = self.manifest
         return sum(self._bytes(arg) * (1 + manifest.is_restored(arg)) for arg in manifest.buffers)
 
@@ -136,7 +136,7 @@ class Instance:
                 raise UnfitError(
                     f"{arg.name} does not fit: {self._bytes(arg)} bytes is over {limit}"
                 )
-        needed = self._touched_bytes()
+        needed = self.touched_bytes()
         on_host = sum(self._bytes(arg) for arg in buffers if arg.has_init)
         if any(arg.has_formula for arg in buffers):
             scalars = sum(self._bytes(arg) // arg.cl_type.dtype.itemsize for arg in buffers)
@@ -332,7 +332,7 @@ class Instance:
             "buffers": [self._buffer(arg, data, roles) for arg in manifest.buffers],
             "steps": steps,
             "order": order,
-            "bytes": self._amount(manifest.bytes) if manifest.bytes else self._touched_bytes(),
+            "bytes": self._amount(manifest.bytes) if manifest.bytes else self.touched_bytes(),
             "items": self._amount(manifest.items),
             "needs_fp64": any(arg.type.startswith("double") for arg in manifest.args),
             "verify": manifest.verify,

@@ -17,7 +17,14 @@ from clperf.manifests.model import Argument, Manifest, Role, Step, is_file
 from clperf.manifests.plans import Data, Instance
 from clperf.model.errors import ClperfError, UnfitError
 from clperf.model.job import Job
-from clperf.model.variations import OF_VALUES, Candidate, Kind, Variation, prime_below
+from clperf.model.variations import (
+    MOST_BYTES_AT_OWN_SIZE,
+    OF_VALUES,
+    Candidate,
+    Kind,
+    Variation,
+    prime_below,
+)
 
 # Enough for several work-groups and for rare branches, and still a matter of milliseconds.
 MOST_WORK_ITEMS, MOST_ELEMENTS = 4096, 1 << 17
@@ -69,6 +76,10 @@ def _argument(arg: Argument, variation: Variation, dimensions: int) -> Argument:
     return replace(arg, expect="", reference="", output=arg.is_output)
 
 
+def _numbers(manifest: Manifest) -> set[str]:
+    return {arg.name for arg in manifest.args if arg.is_number}
+
+
 def _fits_its_groups(one: Instance) -> bool:
     try:
         return all(one.ranges(step) for step in one.manifest.steps)
@@ -97,6 +108,12 @@ class Varied:
         if not is_same_launch and (variation.kind is Kind.SPARE or variation.axis is not None):
             raise UnfitError("its launch is not the old one")
         renamed = terms.renamed_in(own.manifest, old.manifest)
+        # A new scalar may be worked out from n, and would not follow the one that is varied.
+        added = _numbers(own.manifest) - {
+            renamed.get(name, name) for name in _numbers(old.manifest)
+        }
+        if added and variation.kind in (Kind.OBLONG, Kind.SCALARS):
+            raise UnfitError(f"it has a new scalar, {min(added)}")
         here = variation.with_names(renamed)
         own = replace(own, drawing=Drawing(here, {new: was for was, new in renamed.items()}))
         # Only a kernel that has shown that it guards its tail is held to that.
@@ -266,6 +283,10 @@ def _around(job: Job, manifest: Manifest, size: int) -> Iterator[Candidate]:
     yield _with_spares(manifest, size)
     yield from _oblong(manifest, size)
     yield from _of_scalars(Instance.of(job.at_size(size)))
+    if size != job.case.size and Instance.of(job).touched_bytes() <= MOST_BYTES_AT_OWN_SIZE:
+        yield from (
+            c for c in _of_values(manifest, job.case.size) if c.variation.kind is Kind.SIGNS
+        )
 
 
 def candidates(job: Job) -> Iterator[list[Candidate]]:

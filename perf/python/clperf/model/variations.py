@@ -31,6 +31,10 @@ OF_VALUES = {
     Kind.TINY: "tiny values",
 }
 
+# Code may take another path for large inputs, so a case of up to this many bytes also gets both
+# signs at its own size.
+MOST_BYTES_AT_OWN_SIZE = 16 << 20
+
 
 @dataclass(frozen=True)
 class Variation:

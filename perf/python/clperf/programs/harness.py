@@ -12,7 +12,14 @@ from clperf.model.devices import DeviceList
 from clperf.model.errors import ClperfError, Exit, UsageError
 from clperf.model.job import Job
 from clperf.model.results import Drew, Result
-from clperf.model.variations import OF_VALUES, Candidate, Kind, Variation, prime_below
+from clperf.model.variations import (
+    MOST_BYTES_AT_OWN_SIZE,
+    OF_VALUES,
+    Candidate,
+    Kind,
+    Variation,
+    prime_below,
+)
 from clperf.model.workloads import Workload
 from clperf.programs import earlier_references, kernel_caches
 from clperf.programs.program import Launch, Program
@@ -86,8 +93,12 @@ class HarnessExecutable(Program, Varying):
         while small * bytes_each > MOST_VARIED_BYTES and small > LEAST_VARIED_SIZE:
             small //= 2
         kinds = {Drew.FLOATS: list(OF_VALUES), Drew.INTEGERS: [Kind.ZEROS]}
+        own_kinds = kinds.get(usual.drew or Drew.NOTHING, [])
+        is_modest = usual.buffer_bytes <= MOST_BYTES_AT_OWN_SIZE
         for size in dict.fromkeys([small, job.case.size]):
-            values = [Variation(k, size) for k in kinds.get(usual.drew or Drew.NOTHING, [])]
+            values = [Variation(k, size) for k in own_kinds]
+            if Kind.SIGNS in own_kinds and size != job.case.size and is_modest:
+                values.append(Variation(Kind.SIGNS, job.case.size))
             sizes = [Variation(Kind.RAGGED, prime_below(size)), Variation(Kind.SMALLEST, 1)]
             yield list(map(Candidate, [Variation(Kind.USUAL, size), *sizes, *values]))
 
