@@ -35,6 +35,7 @@ runs:
       if: inputs.install == 'true'
       shell: bash
       env:
+        OPTIONS: ${{ inputs.options }}
         REF: ${{ github.action_ref }}
         REPOSITORY: ${{ github.server_url }}/${{ github.action_repository }}
       run: |
@@ -50,6 +51,13 @@ runs:
           packages+=(g++ cmake make libboost-dev libfmt-dev libcli11-dev nlohmann-json3-dev)
         fi
         sudo apt-get update -qq
+        # A target needs Oclgrind, and the headers of the LLVM that it is built with.
+        in_project() { git -C "$GITHUB_WORKSPACE" "$@"; }
+        if [[ $OPTIONS == *--target* || $(in_project ls-files '*/nvidia-h[12]00*/*.json') ]] ||
+          in_project grep -qiE '^\s*target\s*=' -- '*thresholds.toml'; then
+          llvm=$(apt-cache depends --recurse --important liboclgrind-dev | sed -n 's/^libllvm\([0-9]*\).*/\1/p')
+          packages+=(g++ cmake make liboclgrind-dev "llvm-${llvm%%$'\n'*}-dev")
+        fi
         sudo apt-get install -y -qq --no-install-recommends "${packages[@]}"
         digest=$({
           find CMakeLists.txt pyproject.toml cmake data kernels perf -type f -exec sha256sum {} + | sort

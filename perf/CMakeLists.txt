@@ -98,7 +98,10 @@ set_target_properties(clperf_scatter PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>" DEBUG_POSTFIX "")
 
 add_subdirectory(layer)
-add_subdirectory(warps)
+# An installed clperf builds this for itself, on the machine whose Oclgrind it must fit.
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
+  add_subdirectory(warps)
+endif()
 
 add_executable(clperf_trace trace/confinement.cpp trace/file_log.cpp trace/file_watch.cpp
   trace/listings.cpp trace/main.cpp trace/private_files.cpp trace/reading_calls.cpp trace/rules.cpp
