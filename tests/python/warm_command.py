@@ -74,7 +74,10 @@ def _prepare_readers():
 
 def _become_command(words, cwd, environment, out, err):
     from clperf.commands import cli
+    from clperf.measure import stall_search
 
+    # Stalls of whole processes are tested on runs that are made up.
+    stall_search.LONE_RUNS = 0
     if IMPATIENT in environment:
         _shorten_waits()
     os.chdir(cwd)

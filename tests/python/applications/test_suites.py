@@ -13,6 +13,7 @@ from support import perf, run
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
+NO_PLUGINS = ["-pno:hypothesispytest", "-pno:xdist", "-pno:platformdirs"]
 TESTS = """
 import subprocess
 import pytest
@@ -30,12 +31,14 @@ def test_never_passed(): assert False
 def test_pytest_with_tests_that_come_go_and_fail():
     sample()
     Path("test_it.py").write_text(TESTS)
-    command = [sys.executable, "-m", "pytest", "-x", "-p", "no:hypothesispytest", "test_it.py"]
+    command = [sys.executable, "-m", "pytest", "-x", *NO_PLUGINS, "test_it.py"]
     said = perf("init", "-o", "app.toml", "-f", "--", *command).stdout
     assert "2 of its 4 tests" in said and "test_never_passed" in said
     record()
 
-    added = "def test_added(): passes(400)\ndef test_added_on_host(): import time; time.sleep(1)\n"
+    added = (
+        "def test_added(): passes(100)\ndef test_added_on_host(): import time; time.sleep(0.5)\n"
+    )
     edited = TESTS.replace("def test_few", "@pytest.mark.skip\ndef test_few")
     Path("test_it.py").write_text(edited.replace("assert True", "assert 1 == 2") + added)
     found = {part.rpartition("::")[2]: v for part, v in checked(code=3).items()}
@@ -51,7 +54,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sample NONE)
 enable_testing()
 add_test(NAME "few (c++)" COMMAND ./sample passes 1 WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
-add_test(NAME many COMMAND ./sample passes 40 WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+add_test(NAME many COMMAND ./sample passes 12 WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
 add_test(NAME host COMMAND true)
 """
 

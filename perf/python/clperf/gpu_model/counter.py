@@ -144,7 +144,9 @@ def count(saved: SavedLaunch, survey: Survey, job: Job, card: Card) -> Launches:
         if not whole:
             why = " ".join(done.stderr.split())[:1000] or f"it {process.describe_exit(done.code)}"
             lacking = re.search(r"Undefined external function: (\S+)", why)
-            raise NotModelledError(f"{kernel}: {f'Oclgrind has no {lacking[1]}' if lacking else why}")
+            raise NotModelledError(
+                f"{kernel}: {f'Oclgrind has no {lacking[1]}' if lacking else why}"
+            )
         counts = documents.parse(Counts, answer, PROGRAM, versioned=False)
         text = "\n".join(as_text(unit["source"]) for unit in entry["units"])
         lines = _with_texts(counts.lines, text, survey.name_of(text) or f"{kernel}'s source")

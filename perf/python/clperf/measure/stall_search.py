@@ -14,6 +14,8 @@ from clperf.model.verdicts import Finding
 from clperf.stats import stalls
 from clperf.stats.stalls import Stalls
 
+LONE_RUNS = stalls.RUNS
+
 
 def _ratio_of_means(pair: Pair) -> float:
     """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
@@ -66,7 +68,7 @@ class StallSearch:
         """The new code runs alone for this, at half the cost of pairs."""
         times = _times([probe, *self.done.candidate_runs])
         while not stalls.has_stall(times, self.threshold):
-            if len(times) >= stalls.RUNS or self._should_stop(self.new, in_doubt=False):
+            if len(times) >= LONE_RUNS or self._should_stop(self.new, in_doubt=False):
                 return False
             (run,) = self.sample([self.new], pace)
             if not run.ok:
