@@ -124,10 +124,7 @@ std::vector<variation> variations_in(const std::string& path) {
   return found;
 }
 
-}  // namespace
-
-std::optional<options> parse_options(const workload& description, int argc,
-                                     const char* const* argv) {
+options from_environment() {
   options chosen;
   chosen.leave_outputs = variable("CLPERF_LEAVE_OUTPUTS");
   chosen.expected_outputs = variable("CLPERF_EXPECTED_OUTPUTS");
@@ -137,6 +134,14 @@ std::optional<options> parse_options(const workload& description, int argc,
   if (const std::string seed = variable("CLPERF_FRESH_SEED"); !seed.empty()) {
     chosen.fresh_seed = parse_whole(seed, "CLPERF_FRESH_SEED");
   }
+  return chosen;
+}
+
+}  // namespace
+
+std::optional<options> parse_options(const workload& description, int argc,
+                                     const char* const* argv) {
+  options chosen = from_environment();
   std::string size;
   std::string trials;
   std::string batch = "1";
