@@ -71,7 +71,7 @@ class runner {
       each.ready.resize(launch.kernel.operations.size());
       each.rounds.resize(launch.kernel.loops.size());
     }
-    found_.tallies.resize(launch.kernel.operations.size());
+    found_.tallies.resize(2 * launch.kernel.operations.size());
     found_.scouted.resize(launch.kernel.operations.size());
     found_.scouts = scouts.size();
   }
@@ -162,6 +162,12 @@ class runner {
     found_.steps += active_.size();
   }
 
+  double serve(std::size_t number, const std::vector<access>& accesses) {
+    const std::vector<operation>& all = launch_.kernel.operations;
+    return memory_.serve(all[number], accesses, found_.tallies[number],
+                         found_.tallies[number + all.size()]);
+  }
+
   // Returns how long its result takes.
   double count_work(std::size_t number) {
     const operation& done = launch_.kernel.operations[number];
@@ -174,7 +180,7 @@ class runner {
     into.counted[lane] += static_cast<double>(active_.size());
     into.counted[done.kind] += done.amount;
     if (moves_data) {
-      return memory_.serve(done, launch_.accesses, into);
+      return serve(number, launch_.accesses);
     }
     return launch_.target.step_ns * std::max(launch_.target.weight[done.kind], 1.0);
   }
@@ -241,7 +247,7 @@ class runner {
       part.push_back(launch_.accesses[k]);
       part.back().item = k / 2 % launch_.target.warp;
       if (part.size() == 2 * launch_.target.warp || k + 1 == launch_.accesses.size()) {
-        memory_.serve(launch_.kernel.operations[number], part, found_.tallies[number]);
+        serve(number, part);
         part.clear();
       }
     }

@@ -25,7 +25,7 @@ struct group_order {
 };
 
 struct group_counts {
-  std::vector<tally> tallies;  ///< For each operation.
+  std::vector<tally> tallies;  ///< For each operation, and then for each again as a copy.
   footprint touched;
   /// How often the scouts, which are a few of its work-items, did each operation.
   std::vector<double> scouted;

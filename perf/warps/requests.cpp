@@ -217,8 +217,10 @@ double memory_system::serve_request(const operation& done, std::vector<access>& 
 }
 
 // What is wider than its alignment allows takes several requests.
-double memory_system::serve(const operation& done, const std::vector<access>& accesses,
-                            tally& into) {
+double memory_system::serve(const operation& done, const std::vector<access>& accesses, tally& into,
+                            tally& of_copy) {
+  const bool reads = std::any_of(accesses.begin(), accesses.end(),
+                                 [](const access& each) { return !each.writes; });
   double longest = 0;
   std::vector<access> request;
   for (const bool writes : {false, true}) {
@@ -235,7 +237,7 @@ double memory_system::serve(const operation& done, const std::vector<access>& ac
       if (request.empty()) {
         break;
       }
-      longest = std::max(longest, serve_request(done, request, into));
+      longest = std::max(longest, serve_request(done, request, writes && reads ? of_copy : into));
     }
   }
   return longest;

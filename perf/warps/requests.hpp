@@ -61,7 +61,9 @@ class memory_system {
                 std::size_t local_bytes, const std::unordered_set<std::size_t>* neighbours);
 
   /// Counts what one warp did in one operation, and returns how long it waits for the answer.
-  double serve(const operation& done, const std::vector<access>& accesses, tally& into);
+  /// The writes of an operation that also reads go into `of_copy`.
+  double serve(const operation& done, const std::vector<access>& accesses, tally& into,
+               tally& of_copy);
 
   footprint touched;
 

@@ -197,9 +197,13 @@ class sampler {
     return rounds;
   }
 
+  [[nodiscard]] const operation& operation_of(std::size_t tally) const {
+    return launch_.kernel.operations[tally % launch_.kernel.operations.size()];
+  }
+
   void scale_loops(group_counts& found, const group_counts& scouts) const {
     for (std::size_t i = 0; i < found.tallies.size(); ++i) {
-      int at = launch_.kernel.operations[i].loop;
+      int at = operation_of(i).loop;
       while (at != none && found.scouted[launch_.kernel.loops[at].head] == 0) {
         at = launch_.kernel.loops[at].outer;
       }
@@ -215,7 +219,7 @@ class sampler {
     std::map<place, counts> sums;
     for (const sample& each : samples_) {
       for (std::size_t i = 0; i < each.found.tallies.size(); ++i) {
-        const operation& done = launch_.kernel.operations[i];
+        const operation& done = operation_of(i);
         const tally& own = each.found.tallies[i];
         const auto buffer = launch_.given.buffers.find(own.buffer);
         const std::string name = buffer != launch_.given.buffers.end() ? buffer->second.name : "";

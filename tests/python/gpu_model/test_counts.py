@@ -77,6 +77,18 @@ def test_sectors_banks_constants_atomics_and_lanes_are_counted_by_line():
     assert found.kernels[0].launches.counts.local_bytes == 8192
 
 
+def test_a_copy_reads_one_buffer_and_writes_another():
+    found = estimate(
+        "local uint tile[256];",
+        "event_t e = async_work_group_copy(tile, x + i - id, 256, 0); wait_group_events(1, &e);",
+        "typedef struct { uint words[8]; } Row;",
+        "((global Row*)y)[i / 8] = ((global const Row*)x)[tile[id] % 8 + i / 64 * 8];",
+    )
+    assert on_line(found, 5, buffer="x", writes=False)["sector"] == 4
+    assert on_line(found, 5, space="local", writes=True)["local-pass"] == 1
+    assert on_line(found, 7, buffer="x")["request"] == on_line(found, 7, buffer="y")["request"] == 8
+
+
 def test_counts_repeat_exactly_and_groups_in_the_middle_are_seen():
     line = "uint v = i; for (uint k = 0; k < (i / (n / 4) == 1 ? 200 : 0); ++k) v = v * v + k;"
     first, second = (estimate(line, "y[i] = v;") for _ in range(2))

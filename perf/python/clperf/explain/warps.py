@@ -20,6 +20,7 @@ NOTABLE, MARKED = 1.15, 1.5
 LEAST_SHARE = 0.2
 
 Measure = Callable[[Counter[str]], float]
+_NAMES = {Work.DOUBLE: "double-precision", Work.SPECIAL: "converting or native"}
 _ARITHMETIC = [*Work][1 : [*Work].index(Work.BARRIER) + 1]
 
 
@@ -195,7 +196,7 @@ class _Change:
         grown = {kind: self._totals[1][kind] - self._totals[0][kind] for kind in _ARITHMETIC}
         slow = [kind for kind in _ARITHMETIC[2:] if _growth(*(t[kind] for t in self._totals)) > 2]
         kinds = [max(slow, key=grown.__getitem__)] if slow else _ARITHMETIC
-        measure, what = _sum_of(*kinds), f"{kinds[0]} " if slow else ""
+        measure, what = _sum_of(*kinds), f"{_NAMES.get(kinds[0], kinds[0])} " if slow else ""
         place = self._of_text(measure).line.place
         words = f"{place} adds most, and warps issue {{}} {what}instructions"
         return self._cause(Kind.INSTRUCTIONS, words, *map(measure, self._totals))
