@@ -22,6 +22,7 @@ COMPILERS = (
 )
 # An old revision need not have the lines around an edit as the patch has them.
 _LOOSELY = ("--ignore-whitespace", "--whitespace=nowarn", "-C1")
+_tell_once = functools.cache(tell)
 
 
 class AbsentError(UsageError):
@@ -143,7 +144,7 @@ def checked_out(revision: Revision, settings: Sequence[str] = ()) -> Iterator[Ch
             files.write_atomically(whole, os.fsencode(home))
         files.write_atomically(tree / files.COPY_MARK, os.fsencode(top))
         for line in files.read_text(patched).splitlines():
-            tell(f"{line} {commit[:12]}")
+            _tell_once(f"{line} {commit[:12]}")
         yield checkout
 
 
