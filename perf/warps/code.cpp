@@ -21,7 +21,7 @@ namespace {
 using llvm::Instruction;
 namespace pattern = llvm::PatternMatch;
 
-constexpr std::size_t widest_request = 16;
+constexpr std::size_t widest_request = 16, longest_masked = 12;
 
 struct price {
   count kind;
@@ -248,6 +248,17 @@ bool is_apart_from_stores(const llvm::LoadInst& load) {
   return !load.isVolatile();
 }
 
+// Whether it is a short arm of an `if`, which runs straight on.
+bool is_masked(const llvm::BasicBlock* block) {
+  const llvm::BasicBlock *before = block->getSinglePredecessor(),
+                         *after = block->getSingleSuccessor();
+  const auto rejoins = [&](const llvm::BasicBlock* arm) {
+    return arm == after || arm->getSingleSuccessor() == after;
+  };
+  return before != nullptr && after != nullptr && block->size() <= longest_masked &&
+         llvm::succ_size(before) == 2 && llvm::all_of(llvm::successors(before), rejoins);
+}
+
 operation describe(const Instruction& each, const llvm::Loop* around) {
   operation made;
   made.source = &each;
@@ -260,6 +271,8 @@ operation describe(const Instruction& each, const llvm::Loop* around) {
     describe_call(made, *call);
   } else if (each.isTerminator()) {
     made.does = role::branch;
+    made.is_predicate =
+        is_masked(each.getParent()) || llvm::any_of(llvm::successors(each.getParent()), is_masked);
     made.amount = each.getNumSuccessors() == 1 ? 0 : 1;
   } else if (!only_changes_width(each)) {
     price cost = of_arithmetic(each, around);

@@ -28,6 +28,7 @@ struct operation {
   std::size_t width = 4;  ///< The bytes that a work-item moves in one request.
   bool passes_stores = false;  ///< A read that no earlier store can affect.
   bool is_constant = false;    ///< Of the address space of that name.
+  bool is_predicate = false;   ///< A branch around so little that a GPU masks the lanes instead.
   std::vector<std::size_t> operands;
   int loop = none;  ///< The innermost.
   std::string file;

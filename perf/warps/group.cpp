@@ -212,7 +212,7 @@ class runner {
     current.issued += slots * launch_.target.step_ns / 2;
     advance(current, start, awaited);
     advance(current, current.issued, number);
-    if (done.does == role::branch || done.does == role::barrier) {
+    if ((done.does == role::branch && !done.is_predicate) || done.does == role::barrier) {
       current.block_began = current.issued = current.clock;
     }
   }

@@ -173,7 +173,7 @@ double memory_system::serve_atomic(const operation& done, const std::vector<acce
   }
   for (const auto& [place, most] : turns) {
     into.counted[atomic] += static_cast<double>(most);
-    touched.atomic_sectors.insert(place);
+    touched.atomic_sectors[into.buffer].insert(place);
     to_memory(place, into);
   }
   return card_.l2_ns;

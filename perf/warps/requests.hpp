@@ -48,8 +48,8 @@ struct footprint {
     std::size_t first = SIZE_MAX, last = 0;
   };
   std::unordered_set<std::size_t> bursts;
-  std::map<std::size_t, range> ranges;  ///< By buffer.
-  std::unordered_set<std::size_t> atomic_sectors;
+  std::map<std::size_t, range> ranges;                                    ///< By buffer.
+  std::map<std::size_t, std::unordered_set<std::size_t>> atomic_sectors;  ///< Likewise.
 };
 
 /// Turns the accesses of a group's warps into the work of the memory, through the group's share of

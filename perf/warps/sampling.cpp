@@ -64,7 +64,6 @@ class sampler {
                               {"sampled", samples_.size()},
                               {"error", error_},
                               {"longest_group_wait_ns", longest},
-                              {"atomic_sectors", atomic_sectors()},
                               {"cut", is_cut_},
                               {"at_least", is_at_least_}};
   }
@@ -268,18 +267,24 @@ class sampler {
       }
       const auto advance = advances_.find(number);
       const std::size_t moved = advance != advances_.end() ? advance->second : each.bytes;
-      listed[each.name] = llvm::json::Object{
-          {"bytes", each.bytes}, {"span", span}, {"advance", std::min(moved, each.bytes)}};
+      listed[each.name] = llvm::json::Object{{"bytes", each.bytes},
+                                             {"span", span},
+                                             {"atomic_sectors", atomic_sectors(number)},
+                                             {"advance", std::min(moved, each.bytes)}};
     }
     return listed;
   }
 
   // As in counting fish: the fewer the sectors, the more often two groups are seen to share one.
-  [[nodiscard]] double atomic_sectors() const {
+  [[nodiscard]] double atomic_sectors(std::size_t buffer) const {
     std::unordered_set<std::size_t> all;
     double seen = 0, scaled = 0;
     for (const sample& each : samples_) {
-      const auto& own = each.found.touched.atomic_sectors;
+      const auto found = each.found.touched.atomic_sectors.find(buffer);
+      if (found == each.found.touched.atomic_sectors.end()) {
+        continue;
+      }
+      const auto& own = found->second;
       all.insert(own.begin(), own.end());
       seen += static_cast<double>(own.size());
       scaled += each.weight * static_cast<double>(own.size());

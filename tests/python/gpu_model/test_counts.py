@@ -150,6 +150,24 @@ def test_the_first_cause_is_the_edit(kind, old, new, words):
     assert warps.causes(after, before)[0].before == cause.after
 
 
+def test_a_crowded_counter_is_not_hidden_by_atomics_on_another_buffer():
+    spread = "atomic_add(&y[i], 1);"
+    before, after = (
+        estimate(spread),
+        estimate(spread, "if (i % 3) y[i] = atomic_inc((global uint*)x);"),
+    )
+    assert after.ns > 2 * before.ns
+    assert warps.causes(before, after)[0].message.startswith("k.cl:5 has atomics on x")
+
+
+def test_a_guard_around_each_read_does_not_make_the_reads_wait_for_one_another():
+    reads = (
+        "uint v = 0; for (uint k = 0; k < 16; ++k) {} v += x[(i + k * 4096) & 0xFFFFF]; y[i] = v;"
+    )
+    plain, guarded = (estimate(reads.format(guard)) for guard in ("", "if (i + k < n + 20)"))
+    assert guarded.kernels[0].bounds["waiting"] < 2 * plain.kernels[0].bounds["waiting"]
+
+
 def test_small_groups_are_a_matter_of_occupancy():
     cause = warps.causes(estimate("y[i] = x[i];"), estimate("y[i] = x[i];", group=16))[0]
     assert (cause.kind, cause.message) == ("occupancy", "k has groups of 16 work-items, was 256")

@@ -183,12 +183,25 @@ class _Change:
         )
 
     def atomics(self, kind: Work = Work.ATOMIC) -> Cause:
-        spot, amounts = self._of_memory(_sum_of(kind)), [float(each[kind]) for each in self._totals]
-        words = f"{spot.line.place} has {spot.line.space} atomics, which take {{}} turns in all"
-        if _growth(*amounts) < NOTABLE and kind is Work.ATOMIC:
-            words = f"{spot.line.place} has atomics that crowd into {{}} sectors"
-            amounts = [each.launches.counts.atomic_sectors for each in self._main]
-        return self._cause(Kind.ATOMICS, words, *amounts)
+        def sectors(side: KernelEstimate, name: str) -> float:
+            buffer = side.launches.counts.buffers.get(name)
+            return buffer.atomic_sectors if buffer else 0
+
+        def crowding(line: LineCounts) -> float:
+            return line.counts.get(kind, 0) / max(sectors(self._main[1], line.buffer), 1)
+
+        line = max(self._lines[1], key=crowding)
+        turns = [
+            summed(each for each in lines if each.buffer == line.buffer)[kind]
+            for lines in self._lines
+        ]
+        if _growth(*turns) < NOTABLE and kind is Work.ATOMIC:
+            words = f"{line.place} has atomics that crowd into {{}} sectors"
+            return self._cause(Kind.ATOMICS, words, *(sectors(k, line.buffer) for k in self._main))
+        words = (
+            f"{line.place} has atomics on {line.buffer or 'local memory'}, which take {{}} turns"
+        )
+        return self._cause(Kind.ATOMICS, words, *turns)
 
     def instructions(self) -> Cause:
         if idle := self._idle_lanes():

@@ -12,6 +12,7 @@ from clperf.model.cards import Card, Shape, Wait, Work
 from clperf.model.estimates import (
     Bound,
     BufferUse,
+    Counts,
     KernelEstimate,
     Launches,
     LineCounts,
@@ -61,11 +62,14 @@ def l2_ns(card: Card, counts: Counter[str]) -> float:
     return reads + max(_ns(card, counts, Work.WRITE_SECTOR), _ns(card, counts, Work.WRITE_LINE))
 
 
-def _atomic_ns(card: Card, counts: Counter[str], sectors: float) -> float:
-    """The fewer the sectors, the fewer of the L2's slices share the work."""
-    crowded = card.work_ns[Work.CROWDED_ATOMIC] * CROWD_SECTORS / max(sectors, 1)
-    each = max(min(crowded, card.work_ns[Work.SERIAL_ATOMIC]), card.work_ns[Work.ATOMIC])
-    return counts[Work.ATOMIC] * each
+def _atomic_ns(card: Card, counts: Counts) -> float:
+    """The fewer a buffer's sectors, the fewer of the L2's slices share the work on it."""
+    times = [_ns(card, summed(counts.lines), Work.ATOMIC)]
+    for name, buffer in counts.buffers.items():
+        turns = summed(line for line in counts.lines if line.buffer == name)[Work.ATOMIC]
+        crowded = card.work_ns[Work.CROWDED_ATOMIC] * CROWD_SECTORS / max(buffer.atomic_sectors, 1)
+        times.append(turns * min(crowded, card.work_ns[Work.SERIAL_ATOMIC]))
+    return max(times)
 
 
 def _resident_groups(launches: Launches, shape: Shape, warps: int) -> int:
@@ -142,7 +146,7 @@ def estimate(launches: Launches, card: Card) -> KernelEstimate:
         Bound.L2: l2_ns(card, counts),
         Bound.L1: uneven * l1_ns(card, counts),
         Bound.CONSTANTS: uneven * _ns(card, counts, Work.CONSTANT_PASS),
-        Bound.ATOMICS: _atomic_ns(card, counts, launches.counts.atomic_sectors),
+        Bound.ATOMICS: _atomic_ns(card, launches.counts),
         Bound.ISSUE: uneven * issue_ns(card, counts),
         Bound.ARITHMETIC: uneven * max(_ns(card, counts, *unit) for unit in SLOW_UNITS),
         Bound.GROUPS: groups * card.work_ns[Work.GROUP],

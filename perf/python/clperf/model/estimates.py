@@ -60,6 +60,8 @@ class BufferUse:
     """How far apart the accesses of one group lie."""
     advance: int
     """How far those of the next group lie from them."""
+    atomic_sectors: float
+    """Those that the launch's atomics go to."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,6 @@ class Counts:
     error: float
     """Standard, and relative: how far that sample may be from the whole."""
     longest_group_wait_ns: float
-    atomic_sectors: float
     cut: bool
     """Whether long loops were simulated in part."""
     at_least: bool
