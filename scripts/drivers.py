@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tries clperf on other OpenCL drivers, and prints the tables of docs/drivers.md.
+"""Tries clperf on other OpenCL drivers, and prints the tables of docs/comparing.md.
 
 Each driver is unpacked into a folder, and none is registered with the system. On each, this runs
 the kernels' unit tests, verifies every case of the suite, and compares the `compiler` workload with

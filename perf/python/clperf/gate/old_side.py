@@ -18,12 +18,12 @@ from clperf.model.units import listed
 from clperf.model.verdicts import Reason
 from clperf.programs import driver_files
 from clperf.programs.kinds import program_at
-from clperf.project import shared_files, sources
+from clperf.project import shared_files
 from clperf.project.build import Build
 from clperf.store import references
 from clperf.store.baselines import Baseline
 from clperf.store.references import Code, Reference
-from clperf.system import machine
+from clperf.system import git_files, machine
 
 UNFOLLOWED = "this system forbids tracing, so the files that it uses could not be followed or kept"
 
@@ -135,7 +135,7 @@ class Built(OldSide):
         """A checkout lacks what git does not hold."""
         if self.work_tree is None or self.version.build.checkout is None:
             return True
-        held = {str(self.work_tree / name) for name in sources.tracked(self.work_tree)}
+        held = {str(self.work_tree / name) for name in git_files.tracked(self.work_tree)}
         others = _files_of(new) - held
         built = {p for p in others if any((f / "CMakeCache.txt").exists() for f in Path(p).parents)}
         return not self._of_the_change(others - built, new.job)

@@ -13,8 +13,7 @@ from clperf.project import git, staleness
 from clperf.project.build import Build
 from clperf.store import kept_files
 from clperf.system.file_kinds import COMPILED_SUFFIXES
-from clperf.system.git_files import changed_since, untracked
-from clperf.system.git_files import tracked as tracked
+from clperf.system.git_files import changed_since, tracked, untracked
 
 
 def repository_of(folder: Path) -> Path | None:
