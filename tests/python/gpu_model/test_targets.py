@@ -159,6 +159,18 @@ def test_an_application_is_shown_the_card_and_its_old_side_is_counted_from_the_o
     assert found["copy/app/any/1"]["verdict"] == "slower"
 
 
+def test_a_test_that_newly_fails_is_wrong_for_a_target_too():
+    body = "".join(f"    {line}\n" for line in APPLICATION.splitlines())
+    tests = f"def test_a():\n{body}\n\ndef test_b():\n{body}"
+    Path("copy.tests").mkdir()
+    Path("copy.tests/test_copy.py").write_text(tests)
+    Path("copy.toml").write_text(f'command = ["{sys.executable}", "-m", "pytest", "copy.tests"]')
+    commit("tests")
+    Path("copy.tests/test_copy.py").write_text(tests + "    assert False\n")
+    found = verdicts("compare", "HEAD", ".", "copy.toml", *TARGET, code=3)
+    assert found[0]["case"].endswith("test_b")
+
+
 def test_a_bad_target_is_named():
     assert (
         'did you mean "nvidia-h200"'

@@ -12,6 +12,7 @@ from clperf.gate.judge_case import is_same_code
 from clperf.gate.old_side import OldSide, Untimed
 from clperf.gate.plan import Aim, Plan
 from clperf.gate.proofs import Doubt, Proofs
+from clperf.gate.suites import Suite
 from clperf.gpu_model import sides
 from clperf.measure import probing
 from clperf.measure.part_choice import GATED_SHARE
@@ -169,7 +170,7 @@ def _old_side(plan: Plan, aim: Aim, cases: list[Case]) -> OldSide | None:
 def verdicts(
     plan: Plan, aim: Aim, case: Case, policy_for: Callable[[Case], Policy]
 ) -> list[Verdict]:
-    """Its own, and those of an application's kernels."""
+    """Its own, those of an application's kernels, and those of tests that fail or are lost."""
     workload, target = plan.build.workload(case.workload), aim.target
     small = sides.for_answers(workload, case)
     recorded = [replace(case, size=size) for size in workload.cpu_sizes.gate]
@@ -185,9 +186,11 @@ def verdicts(
     model = _Model(case, target, threshold_of, judge.diagnosis or Diagnosis())
     disguised = old and _Disguised(old, dress=dress)
     judge = replace(judge, job=dress(judge.job), old=disguised, model=model.verdict)
+    suite = Suite.of(judge, [])
+    judge = suite.narrowed(judge)
     verdict = replace(judge.verdict(), case=case.name)
     if verdict.verdict is Finding.NEW:
         verdict = replace(verdict, time_ns=None, minima_ns=[], clock=None)
     elif verdict.verdict in (Finding.BROKEN, Finding.SKIPPED) and judge.fails_on_both_sides():
         verdict = _unmodelled(case.name, target, f"neither side runs here: {verdict.message}")
-    return [verdict, *model.kernels]
+    return [verdict, *model.kernels, *suite.untimed(case, is_trusted=judge.trusts_rules)]
