@@ -123,6 +123,15 @@ def test_width_is_told_from_height(guard):
     assert not mismatch(right, turned, *args, **launch)
 
 
+@pytest.mark.parametrize("names", [["side"], ["m", "k"], ["width", "height"]])
+def test_a_new_guard_is_no_fault(names):
+    sides = [COUNT.replace("count", name) for name in names]
+    args = [arg.replace('count = "n"', 'shape = ["n", "n"]') for arg in (X, Y)] + sides
+    body = f"y[j * {names[0]} + i] = x[j * {names[0]} + i] + 1"
+    guarded = f"if (i < {names[0]} && j < {names[-1]}) {body}"
+    assert not mismatch(body, guarded, *args, top='global = ["n", "n"]', size=32)
+
+
 def test_a_scalar_is_varied_only_if_the_manifest_gives_other_values():
     offset = 'name = "offset", scalar = "int", value = 0'
     sides = "y[i] = x[i + offset]", "y[i] = x[i - offset]"

@@ -108,8 +108,18 @@ class _Pair:
             first.result.ok and dict(self.new.untimed(expected).answers([turned]))[turned].result.ok
         )
 
+    def _has_gained_a_guard(self, variation: Variation) -> bool:
+        """Where the old code has none, a halved scalar may leave work-items outside its bounds."""
+        before, now = (each[variation].result.census for each in (self.olds, self.news))
+        if not (variation.kind is Kind.OBLONG and variation.subject and before and now):
+            return False
+        is_unguarded = variation.axis is not None or before.written == before.scalars
+        return is_unguarded and not variation.is_named_for_its_axis and now.written < before.written
+
     def _confirmed(self, variation: Variation) -> Mismatch | None:
         """Where the old answer moves with the last digits of its inputs, the new one may too."""
+        if self.news[variation].result.ok and self._has_gained_a_guard(variation):
+            return None
         near = list(self.old.answers([replace(variation, nudge=n) for n in NUDGES]).values())
         if not all(answer.result.ok for answer in near):
             return None

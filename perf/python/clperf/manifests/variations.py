@@ -32,8 +32,6 @@ MOST_SUBJECTS = 6
 SPARE_WORK_ITEMS = 3
 # Other values of scalars, such as offsets, may reach further into the buffers.
 MOST_MIXTURES, ROOM = 12, 2
-# What the name of a scalar suggests: that it counts along dimension 0, or 1.
-_AXIS_NAMES = [r"(?i)width|col|(^|_|size|dim|n)[wx]$", r"(?i)height|row|(^|_|size|dim|n)[hy]$"]
 _ASKS_FOR_SIDES = re.compile(r"get_(global_size|image_(width|height|dim))")
 
 
@@ -250,9 +248,7 @@ def _oblong(manifest: Manifest, size: int) -> Iterator[Candidate]:
     for name in scalars[:MOST_SUBJECTS] if len(scalars) > 1 or len(axes) > 1 else []:
         alone = Variation(Kind.OBLONG, size, name)
         with_axis = tuple(replace(alone, axis=axis) for axis in axes)
-        named = [
-            v for v, hint in zip(with_axis, _AXIS_NAMES, strict=False) if re.search(hint, name)
-        ]
+        named = [each for each in with_axis if each.is_named_for_its_axis]
         # With the whole launch, the kernel either guards that side, or the scalar is an inner
         # length and everything is written. One that does neither needs a launch to match.
         unguarded = tuple(Candidate(each, writes=half) for each in named or with_axis)

@@ -31,6 +31,12 @@ OF_VALUES = {
     Kind.TINY: "tiny values",
 }
 
+# What the name of a scalar suggests: that it counts along dimension 0, or 1.
+_AXIS_NAMES = {
+    0: r"(?i)width|col|(^|_|size|dim|n)[wx]$",
+    1: r"(?i)height|row|(^|_|size|dim|n)[hy]$",
+}
+
 # Code may take another path for large inputs, so a case of up to this many bytes also gets both
 # signs at its own size.
 MOST_BYTES_AT_OWN_SIZE = 16 << 20
@@ -65,6 +71,10 @@ class Variation:
         if not size.isdecimal() or axis not in ("", "0", "1", "2"):
             raise ValueError(f'"{name}" names no variation')
         return cls(Kind(kind), int(size), subject, int(axis) if axis else None)
+
+    @property
+    def is_named_for_its_axis(self) -> bool:
+        return any(self.axis == a and re.search(h, self.subject) for a, h in _AXIS_NAMES.items())
 
     @property
     def scalars(self) -> dict[str, str]:
