@@ -13,7 +13,7 @@ from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace
-from clperf.programs.applications import side
+from clperf.programs.applications import warm_up
 from clperf.store import references
 from clperf.store.references import Code
 from clperf.system import packages
@@ -39,7 +39,7 @@ def job_of(steps):
 
 
 def code(job, probe=probing.probe):
-    side._warm_ups.clear()
+    warm_up._done.clear()
     found = probe(job, Pace(1))
     assert found.result.ok, found.result.message
     return Code("app", job.executable, None, found.files)

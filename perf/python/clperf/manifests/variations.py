@@ -131,7 +131,7 @@ class Varied:
         one = self.as_written
         checked = [arg for arg in one.manifest.buffers if arg.is_output]
         is_other_work = self.variation.kind in (Kind.OBLONG, Kind.SCALARS)
-        if is_other_work or not any(arg.has_formula for arg in checked):
+        if is_other_work or not one.manifest.verify or not any(arg.has_formula for arg in checked):
             return None
         try:
             data = one.data()
