@@ -34,8 +34,8 @@ from clperf.stats.judge import Policy
 THRESHOLD = 0.1
 # As for a clock: a pass must rule out a slowdown of this many thresholds.
 RULED_OUT = 3
-# A CPU runs so many instructions of work-items in about a second.
-AFFORDABLE = 3e9
+# A CPU runs so many instructions of work-items in under a second.
+AFFORDABLE = 1e9
 
 
 @dataclass
