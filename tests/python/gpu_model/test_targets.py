@@ -159,6 +159,15 @@ def test_an_application_is_shown_the_card_and_its_old_side_is_counted_from_the_o
     assert found["copy/app/any/1"]["verdict"] == "slower"
 
 
+def test_the_same_code_in_another_environment_is_estimated_on_each_side():
+    Path("copy.app.py").write_text(
+        "import os\n" + APPLICATION.replace("(5)", '(int(os.environ["N"]))')
+    )
+    Path("copy.toml").write_text(f'command = ["{sys.executable}", "copy.app.py"]')
+    sides = ["copy.toml", "copy.toml", "--env-a", "N=2", "--env-b", "N=6"]
+    assert verdicts("compare", *sides, *TARGET, code=1)[0]["ratio"] > 2
+
+
 def test_a_test_that_newly_fails_is_wrong_for_a_target_too():
     body = "".join(f"    {line}\n" for line in APPLICATION.splitlines())
     tests = f"def test_a():\n{body}\n\ndef test_b():\n{body}"

@@ -4,6 +4,7 @@ The bound that grew most says which part of the card is to blame, and the counts
 say what the code does to it.
 """
 
+import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
@@ -40,6 +41,14 @@ def _number(value: float) -> str:
     if value >= 1e6:
         return f"{significant(value / 1e6)} million"
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def _memory_bytes(side: Estimate) -> dict[str, float]:
+    moved: dict[str, float] = defaultdict(float)
+    for each in side.kernels:
+        for name, amount in each.memory_bytes.items():
+            moved[name] += amount * each.launches.times
+    return moved
 
 
 def _all_lines(side: Estimate) -> list[LineCounts]:
@@ -148,21 +157,12 @@ class _Change:
         return self._requests(spot)
 
     def memory(self) -> Cause:
-        before, after = (
-            sum(
-                (
-                    Counter({n: b * k.launches.times for n, b in k.memory_bytes.items()})
-                    for k in side.kernels
-                ),
-                Counter[str](),
-            )
-            for side in (self.quick, self.slow)
-        )
+        before, after = _memory_bytes(self.quick), _memory_bytes(self.slow)
         name = max(after, key=lambda name: after[name] - before[name])
         spot = self._spot(_sum_of(Work.BURST), lambda line: line.buffer == name and line.writes + 1)
         words = f"{spot.does} {name}, and {{}} move to and from the card's memory in all"
         moved = self._cause(
-            Kind.MEMORY_TRAFFIC, words, before.total(), after.total(), as_bytes=True
+            Kind.MEMORY_TRAFFIC, words, sum(before.values()), sum(after.values()), as_bytes=True
         )
         return self._scatter(spot) or moved
 
@@ -227,8 +227,8 @@ class _Change:
         a, b = quick.launches, slow.launches
         name = self._main[self._is_slower].launches.kernel
         if a.group == b.group and b.counts.local_bytes > NOTABLE * a.counts.local_bytes:
-            words = f"fewer or more groups of {name} fit on a unit, with {{}} of local memory each"
-            words = words.replace("fewer or more", "fewer" if self._is_slower else "more")
+            how_many = "fewer" if self._is_slower else "more"
+            words = f"{how_many} groups of {name} fit on a unit, with {{}} of local memory each"
             amounts = a.counts.local_bytes, b.counts.local_bytes
             return self._cause(Kind.OCCUPANCY, words, *amounts, as_bytes=True)
         if a.grid == b.grid and a.registers and b.registers and b.registers > a.registers:
@@ -302,7 +302,7 @@ class _Change:
                 *(sum(k.bounds[bound] * k.launches.times for k in s.kernels) for s in sides)
             )
             if grew > 1.05:
-                yield slow - quick, lambda bound=bound: self.of_bound(bound)  # type: ignore[misc]
+                yield slow - quick, functools.partial(self.of_bound, bound)
         launches = [sum(k.launches.times for k in side.kernels) for side in sides]
         each_ns = self._main[1].each_ns - sum(self._main[1].parts_ns.values())
         added = (launches[1] - launches[0]) * each_ns

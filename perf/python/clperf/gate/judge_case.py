@@ -36,7 +36,7 @@ from clperf.store.baselines import Baseline
 from clperf.store.references import Code
 
 
-def is_same_code(old: Probe, new: Probe) -> bool:
+def _is_same_code(old: Probe, new: Probe) -> bool:
     a, b = (
         Code(p.job.case.workload, p.job.executable, p.job.kernel_dir, p.files).name
         for p in (old, new)
@@ -44,10 +44,10 @@ def is_same_code(old: Probe, new: Probe) -> bool:
     return a == b and old.files.followed and old.job.kernel_path == new.job.kernel_path
 
 
-def _is_alike(old: Probe, new: Probe) -> bool:
+def is_alike(old: Probe, new: Probe) -> bool:
     """Whether one code is set against itself, which cannot have lost its parallelism."""
     a, b = ((p.job.device, p.job.environment) for p in (old, new))
-    return a == b and is_same_code(old, new)
+    return a == b and _is_same_code(old, new)
 
 
 @dataclass
@@ -185,7 +185,7 @@ class CaseJudge:
             found = other_inputs.against_recorded(recorded, new)
         elif (
             old.job.case != new.job.case
-            or is_same_code(old, new)
+            or _is_same_code(old, new)
             or (self.trusts_rules and not old_terms.are_alike(old, new))
         ):
             return Compared()
@@ -219,7 +219,7 @@ class CaseJudge:
             )
             return self.model(old, expecting, so_far).with_note(others.note)
         all_cores = self.all_cores and old.job.device.type == new.job.device.type
-        all_cores = all_cores and (side.baseline is not None or not _is_alike(old, new))
+        all_cores = all_cores and (side.baseline is not None or not is_alike(old, new))
         lockstep = Lockstep(self.policy, self.sample, all_cores, self.around.conditions.busy_cores)
         old = oracle.against_itself(old)
         timing = lockstep.time(old, expecting, self._pace(side, old, new))

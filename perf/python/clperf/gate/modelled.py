@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from clperf.diagnosis.diagnosis import Diagnosis
 from clperf.explain import warps
 from clperf.gate import oracle, proofs
-from clperf.gate.judge_case import is_same_code
+from clperf.gate.judge_case import is_alike
 from clperf.gate.old_side import OldSide, Untimed
 from clperf.gate.plan import Aim, Plan
 from clperf.gate.proofs import Doubt, Proofs
@@ -26,14 +26,12 @@ from clperf.model.estimates import Estimate, NotModelledError, Seen, summed
 from clperf.model.job import Job
 from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
-from clperf.model.results import Clock
+from clperf.model.results import Clock, Outcome
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
-from clperf.stats.judge import Policy
+from clperf.stats.judge import WIDEST_DOUBT, Policy
 
-# Harmless edits are estimated within this of their true cost; docs/targets.md has the figures.
+# Nearly all harmless edits are estimated under this; docs/targets.md has the figures.
 THRESHOLD = 0.1
-# As for a clock: a pass must rule out a slowdown of this many thresholds.
-RULED_OUT = 3
 # A CPU runs so many instructions of work-items in under a second.
 AFFORDABLE = 1e9
 
@@ -88,7 +86,7 @@ def _timed(case: Case, old: Estimate, new: Estimate, threshold: float, others: P
         threshold=threshold,
         causes=warps.causes(old, new) if is_slower or is_faster else [],
     )
-    doubt = _doubt(old, new, ratio * margin > 1 + RULED_OUT * threshold)
+    doubt = _doubt(old, new, ratio * margin > 1 + WIDEST_DOUBT * threshold)
     finding = Finding.FASTER if is_faster else Finding.PASS
     return proofs.earned(figures, finding, replace(others, time=doubt))
 
@@ -102,7 +100,7 @@ class _Model:
     kernels: list[Verdict] = field(default_factory=list)
 
     def _estimates(self, old: Probe, new: Probe) -> tuple[Estimate, Estimate]:
-        probes = [new] if is_same_code(old, new) else [old, new]
+        probes = [new] if is_alike(old, new) else [old, new]
         jobs = [replace(p.job.at_size(self.case.size), expected_outputs=None) for p in probes]
         found = sides.estimates(jobs, self.target.card, [*old.files.read, *new.files.read])
         for probe, side in zip(probes, found, strict=True):
@@ -118,14 +116,16 @@ class _Model:
         steps = sum(
             summed(k.launches.counts.lines)[Seen.LANE] * k.launches.times for k in work.kernels
         )
-        if new.job.case == self.case or steps > AFFORDABLE or is_same_code(old, new):
+        if new.job.case == self.case or steps > AFFORDABLE or is_alike(old, new):
             return None
 
         def probe(small: Probe) -> Probe:
             job = replace(small.job.at_size(self.case.size), expected_outputs=None)
             return probing.probe(job, Pace(trials=1))
 
-        if not (large := probe(new)).result.ok:
+        if (large := probe(new)).result.outcome is Outcome.SKIPPED:
+            return None
+        if not large.result.ok:
             return proofs.failed(large.result, Method.MODEL)
         if not (large.result.outputs and (before := probe(old)).result.ok):
             return None
