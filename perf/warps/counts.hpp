@@ -7,7 +7,7 @@
 namespace clperf::warps {
 
 /// What is counted. An instruction or a request is that of one warp. model/cards.py and
-/// model/counts.py have the same names.
+/// model/estimates.py have the same names.
 enum count : std::uint8_t {
   instruction,
   logic,

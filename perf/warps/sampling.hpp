@@ -6,8 +6,8 @@
 
 namespace clperf::warps {
 
-/// Simulates some of a launch's groups, and returns the counts of all, as model/counts.py reads
-/// them. Throws if it cannot.
+/// Simulates some of a launch's groups, and returns the counts of all, for model/estimates.py.
+/// Throws if it cannot.
 llvm::json::Object count_launch(const simulation& launch);
 
 }  // namespace clperf::warps

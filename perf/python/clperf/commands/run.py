@@ -71,10 +71,8 @@ def _measure(sweep: Sweep, where: slurm.Placement | None) -> list[str]:
 
 def _sweep(request: Request, trials: int | None) -> Sweep:
     sweep = Sweep(request, request.paths.open_build(), trials)
-    if (request.target or cards.NO_TARGET).lower() == cards.NO_TARGET:
-        return sweep
-    target = cards.target(request.target or "")
-    if any(device.name == target.card.name for device in sweep.devices()):
+    target = cards.target_if_any(request.target or cards.NO_TARGET)
+    if target is None or any(device.name == target.card.name for device in sweep.devices()):
         return sweep
     return EstimatedSweep(request, sweep.build, target=target)
 

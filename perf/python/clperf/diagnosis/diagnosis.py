@@ -26,12 +26,11 @@ from clperf.model.estimates import Estimate
 from clperf.model.job import Job
 from clperf.model.results import Clock
 from clperf.model.units import listed
-from clperf.model.verdicts import Finding, Reason, Verdict
+from clperf.model.verdicts import OTHER_TIMES, Finding, Reason, Verdict
 from clperf.programs.kinds import program_at
 from clperf.project.build import Build
 from clperf.store import cards
 
-CHANGED = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
 NO_CAUSE = "no cause was found"
 LOOK_FURTHER = "`clperf explain` prints both profiles in full, and `bisect` finds the commit"
 LOOK_AT_MACHINE = "run it again on an idle machine, and look for changed settings or firmware"
@@ -181,7 +180,7 @@ class Diagnosis:
     def _against_limit(self, verdict: Verdict) -> Verdict:
         times = [verdict.baseline_ns or 0, verdict.time_ns or 0]
         if (
-            verdict.verdict not in CHANGED
+            verdict.verdict not in OTHER_TIMES
             or not (verdict.bytes and all(times))
             or not (rate := self.copy_rate())
         ):
@@ -207,7 +206,7 @@ class Diagnosis:
 
     def of_pair(self, verdict: Verdict, old: Probe, new: Probe, paired: Comparison) -> Verdict:
         """For a verdict of lockstep."""
-        changed = verdict.verdict in CHANGED
+        changed = verdict.verdict in OTHER_TIMES
         if verdict.ratio is None or not (changed or self.watched or self.dossiers is not None):
             return verdict
         if verdict.reason is Reason.STALLS and new.result.process_per_trial:
@@ -264,7 +263,7 @@ class Diagnosis:
         self, verdict: Verdict, stored: Facts | None, probe: Probe, surroundings: list[Cause]
     ) -> Verdict:
         """For drift, where `probe` is the recorded code, and for new code without its reference."""
-        changed = verdict.verdict in CHANGED
+        changed = verdict.verdict in OTHER_TIMES
         if verdict.ratio is None or not (changed or self.watched):
             return verdict
         same_code = verdict.machine_ratio is not None

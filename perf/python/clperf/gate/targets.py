@@ -19,10 +19,8 @@ def _recorded_on(plan: Plan, workload: str) -> Target | None:
 
 def _aim_for(plan: Plan, workload: str, *, by_default: bool) -> Aim | None:
     word = plan.request.target
-    if (word or "").lower() == cards.NO_TARGET:
-        return None
-    target = cards.target(word) if word else plan.rules.target(workload)
-    is_default = by_default and target is None and plan.device.type == "cpu"
+    target = cards.target_if_any(word) if word else plan.rules.target(workload)
+    is_default = by_default and not (word or target) and plan.device.type == "cpu"
     target = _recorded_on(plan, workload) if is_default else target
     # On the card itself, its clock decides.
     if target is None or target.card.name == plan.device.name:

@@ -42,8 +42,9 @@ class ProfiledRun:
 def profile_command(command: list[str], *, traced: bool) -> ProfiledRun:
     """It keeps our input and output, and writes its files where it likes."""
     if (executable := shutil.which(command[0])) is None:
-        hint = "" if "/" in command[0] else f"; for the file here, write ./{command[0]}"
-        raise UsageError(f"there is no program {command[0]}{hint * Path(command[0]).is_file()}")
+        is_here = "/" not in command[0] and Path(command[0]).is_file()
+        hint = f"; for the file here, write ./{command[0]}" if is_here else ""
+        raise UsageError(f"there is no program {command[0]}{hint}")
     ledger = Ledger(detailed=True, most_spans=MOST_SPANS * traced)
     child = Background(command, layer.environment(ledger, Tools(), [], Path(executable)))
     interruption = None

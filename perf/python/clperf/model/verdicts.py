@@ -27,6 +27,7 @@ class Finding(StrEnum):
 
 
 FAILURES = (Finding.WRONG, Finding.BROKEN, Finding.SLOWER)
+OTHER_TIMES = (Finding.SLOWER, Finding.FASTER, Finding.DRIFT)
 
 
 class Method(StrEnum):

@@ -30,6 +30,7 @@ TOOLCHAIN = (
     "CLPERF_UNITY_BUILD",
     "clperf_DIR",
 )
+CMAKE_FILES = ("*CMakeLists.txt", "*.cmake")
 # These change no workload, and would only make a revision slower to build, or fail.
 LEFT_OUT = ("CLPERF_BUILD_TESTS", "CLPERF_WERROR", "CMAKE_MAKE_PROGRAM", "MAKECOMMAND", "SITE")
 # Configuring does not write to a file this large, so the copy of the work tree can link to it.
@@ -149,7 +150,7 @@ def of_build(like: Build | None, project: Path) -> dict[str, str]:
 
 
 def _written_defaults(source: Path, name: str, *revision: str) -> set[str]:
-    words = ["grep", "-hwF", "-C3", "-e", name, *revision, "--", "*CMakeLists.txt", "*.cmake"]
+    words = ["grep", "-hwF", "-C3", "-e", name, *revision, "--", *CMAKE_FILES]
     text, start = git.ask(source, *words) or "", rf"\s*\(\s*{re.escape(name)}\s+"
     options = re.findall(rf'(?i:option){start}"[^"]*"\s*"?([^\s")]*)', text)
     values = re.findall(rf'(?i:set){start}"?([^"()]*?)"?\s+CACHE\b', text)

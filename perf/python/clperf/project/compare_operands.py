@@ -11,8 +11,9 @@ from clperf.model.file_use import Redirect, Redirection
 from clperf.programs import kinds
 from clperf.project import cmake_cache, git, manifest_search, revision_workloads
 from clperf.project.build import Build, names_file
+from clperf.project.cmake_options import CMAKE_FILES
 from clperf.project.project_paths import ProjectPaths
-from clperf.project.revision_workloads import CMAKE_FILES, mentions, names_workloads
+from clperf.project.revision_workloads import mentions, names_workloads
 from clperf.project.revisions import Revision
 from clperf.store.trusted import FILE_NAME, Trusted
 from clperf.system import git_files

@@ -4,7 +4,7 @@ from collections import Counter
 
 from clperf.model.outputs import Checked
 from clperf.model.results import marked
-from clperf.model.verdicts import Finding, Verdict, VerdictFile
+from clperf.model.verdicts import OTHER_TIMES, Finding, Verdict, VerdictFile
 from clperf.reporters import terminal, wording
 from clperf.system.console import say
 
@@ -84,7 +84,7 @@ def show(report: VerdictFile, verbose: bool = False) -> None:
     if shown:
         terminal.table(HEADINGS, _cells(shown))
     _show_remarks(report.verdicts)
-    has_changed = any(v.verdict in (Finding.SLOWER, Finding.FASTER, Finding.DRIFT) for v in shown)
+    has_changed = any(v.verdict in OTHER_TIMES for v in shown)
     legend = wording.meaning_of_baseline(shown) if has_changed else ""
     for note in filter(None, [legend, *wording.caveats(report), *report.notes]):
         say(f"note: {note}")

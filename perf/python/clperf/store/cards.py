@@ -37,5 +37,10 @@ def target(word: str, folder: Path = Path()) -> Target:
     raise UsageError(f'the target "{word}" is neither a known card nor a file; {advice}')
 
 
+def target_if_any(word: str, folder: Path = Path()) -> Target | None:
+    """For what a user has written, which may turn the target off."""
+    return None if word.lower() == NO_TARGET else target(word, folder)
+
+
 def of_device(device: Device) -> Card | None:
     return next((card for card in map(load, shipped().values()) if card.name == device.name), None)

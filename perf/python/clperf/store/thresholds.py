@@ -130,7 +130,7 @@ def _parse_rule(fields: dict[str, str]) -> Rule:
 def _target(folder: Path) -> Target | None:
     word = str(toml_files.top_of(folder / FILE_NAME).get("target", cards.NO_TARGET)).strip()
     try:
-        return None if word.lower() == cards.NO_TARGET else cards.target(word, folder)
+        return cards.target_if_any(word, folder)
     except UsageError as error:
         raise UsageError(f"{folder / FILE_NAME}: {error}") from None
 

@@ -38,11 +38,12 @@ def frames(path: Path) -> list[NDArray[Any]]:
     """Each is rows of pixels of channels, in the file's own type."""
     import OpenImageIO as oiio
 
-    if re.match(rb"(?s)\x89PNG.*\0\0\0\x08acTL", _start_of(path)):
+    start = _start_of(path)
+    if re.match(rb"(?s)\x89PNG.*\0\0\0\x08acTL", start):
         raise UsageError("it is an animated PNG, of which only the first frame could be read")
     settings = oiio.ImageSpec()
     # Otherwise colours are turned into RGB and multiplied by their alpha, which loses some.
-    settings.attribute("oiio:RawColor", int(_start_of(path)[:2] in (b"II", b"MM")))
+    settings.attribute("oiio:RawColor", int(start[:2] in (b"II", b"MM")))
     settings.attribute("oiio:UnassociatedAlpha", 1)
     picture = oiio.ImageInput.open(str(path), settings)
     found: list[Any] = []
