@@ -46,6 +46,7 @@ add_library(clperf_harness STATIC
   src/case/work_proof.cpp
   src/cli/run.cpp
   src/cli/serve.cpp
+  src/cli/session.cpp
   src/host/cgroups.cpp
   src/host/code_pages.cpp
   src/host/host_memory.cpp
@@ -89,6 +90,9 @@ set_target_properties(clperf_manifest PROPERTIES
 clperf_embed_kernels(clperf_manifest)
 set_target_properties(clperf_formats clperf_harness clperf_manifest
   PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
+# An edit to a kernel must not cost the whole harness's compilation.
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(clperf_scatter MODULE scatter/scatter.cpp)
 target_compile_features(clperf_scatter PRIVATE cxx_std_20)

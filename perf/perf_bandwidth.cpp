@@ -84,6 +84,7 @@ int main(int argc, char** argv) {
                             "variant=layout/access=read/element=complex3/layout=soa",
                             "variant=layout/access=write/element=complex9/layout=local"},
               .buffers = 2,
-              .one_queue = true},
+              .one_queue = true,
+              .shares_process = true},
              argc, argv);
 }

@@ -254,11 +254,13 @@ int main(int argc, char** argv) {
                     .cpu_sizes = {{1U << 16U}, 1U << 22U},
                     .gpu_sizes = {{1U << 24U}, 1U << 26U},
                     .one_queue = true,
-                    .before_driver = [](const settings& chosen) {
-                      if (chosen.at("feature") == "build") {
-                        turn_off_kernel_caches();
-                      }
-                    }};
+                    .before_driver =
+                        [](const settings& chosen) {
+                          if (chosen.at("feature") == "build") {
+                            turn_off_kernel_caches();
+                          }
+                        },
+                    .shares_process = true};
   for (const auto& [name, body] : features) {
     compiler.parameters[0].values.push_back(name);
     if (name != features.front().first) {

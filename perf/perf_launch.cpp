@@ -80,6 +80,7 @@ int main(int argc, char** argv) {
               .cpu_sizes = sizes,
               .gpu_sizes = sizes,
               .one_queue = true,
-              .before_driver = turn_off_caches},
+              .before_driver = turn_off_caches,
+              .shares_process = true},
              argc, argv);
 }

@@ -128,6 +128,7 @@ int main(int argc, char** argv) {
        .buffers_times = "d",
        .cpu_sizes = {{1U << 12U}, 1U << 18U, 16},
        .gpu_sizes = {{1U << 19U}, 1U << 22U, 16},
-       .one_queue = true},
+       .one_queue = true,
+       .shares_process = true},
       argc, argv);
 }

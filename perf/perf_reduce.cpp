@@ -111,6 +111,7 @@ int main(int argc, char** argv) {
                              parameter::flag("copy-data"),
                              parameter::flag("randomize-size")},
               .also_gate = {"op=min"},
-              .one_queue = true},
+              .one_queue = true,
+              .shares_process = true},
              argc, argv);
 }

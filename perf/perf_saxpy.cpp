@@ -41,6 +41,7 @@ int main(int argc, char** argv) {
               .variants = variants_of(variants),
               .also_gate = {"type=double"},
               .buffers = 3,
-              .one_queue = true},
+              .one_queue = true,
+              .shares_process = true},
              argc, argv);
 }

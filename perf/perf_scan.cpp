@@ -44,6 +44,7 @@ int main(int argc, char** argv) {
               .variants = variants_of(variants),
               .parameters = {{"kind", {"inclusive", "exclusive"}}},
               .buffers = 2,
-              .one_queue = true},
+              .one_queue = true,
+              .shares_process = true},
              argc, argv);
 }

@@ -91,6 +91,7 @@ int main(int argc, char** argv) {
               .buffers = 3,
               .cpu_sizes = {{1U << 14U, 1U << 18U}, 1U << 24U},
               .gpu_sizes = {{1U << 20U, 1U << 24U}, 1U << 28U},
-              .one_queue = true},
+              .one_queue = true,
+              .shares_process = true},
              argc, argv);
 }

@@ -57,6 +57,7 @@ int main(int argc, char** argv) {
               .parameters = {{"function", {"memory", "compute"}}},
               .also_gate = {"function=compute"},
               .buffers = 2,
-              .one_queue = true},
+              .one_queue = true,
+              .shares_process = true},
              argc, argv);
 }

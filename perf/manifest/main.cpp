@@ -10,6 +10,7 @@
 
 #include "arguments.hpp"
 #include "case/reference_outputs.hpp"
+#include "cli/session.hpp"
 #include "clperf/clperf.hpp"
 #include "contents.hpp"
 #include "control.hpp"
@@ -143,15 +144,13 @@ void exercise_driver(state& state) {
   state.verify(result, [&](std::size_t) { return fresh; });
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int run_command(session& process, int argc, const char* const* argv) {
   const bool has_plan = argc > 1 && argv[1][0] == '/';
   workload description{.name = "manifest", .buffers = 0, .one_queue = true};
   try {
     if (argc > 1 && std::string_view(argv[1]) == "--exercise-driver") {
       description.types = {{type_of<std::uint32_t>, exercise_driver}};
-      return run(description, argc - 1, argv + 1);
+      return run_in(process, description, argc - 1, argv + 1);
     }
     if (argc > 1 && std::string_view(argv[1]) == "--hold-drivers") {
       find_devices();
@@ -160,20 +159,29 @@ int main(int argc, char** argv) {
       return 0;
     }
     if (!has_plan) {
-      return run(control_workload(), argc, argv);
+      return run_in(process, control_workload(), argc, argv);
     }
     const std::vector<plan> plans = load_plans(argv[1]);
     const plan& planned = plans.at(0);
     std::size_t runs = 0;
     description.name = planned.name;
+    description.shares_process = planned.overruns.empty();
     description.types = {
         {planned.type, [&](state& state) { run_plan(state, plans.at(runs++), planned.source); }}};
     for (const auto& [name, value] : planned.parameters) {
       description.parameters.push_back({name, {value}});
     }
-    return run(description, argc - 1, argv + 1);
+    return run_in(process, description, argc - 1, argv + 1);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return 2;
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  session process(argc, argv);
+  return process.run(
+      [&](int count, const char* const* words) { return run_command(process, count, words); });
 }

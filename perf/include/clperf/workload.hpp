@@ -117,6 +117,9 @@ struct workload {
   bool one_queue = false;
   /// Called before OpenCL is loaded, which is when drivers read their environment.
   std::function<void(const settings&)> before_driver{};
+  /// A promise that a case leaves nothing behind, as in a static variable, that another would use.
+  /// The gate then has a process serve several cases, and so loads the driver less often.
+  bool shares_process = false;
 };
 
 /// Does what the command line asks, and returns the exit code.

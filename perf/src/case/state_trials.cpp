@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cmath>
@@ -99,6 +100,48 @@ work renew_before_each_trial(case_run& run) {
   };
 }
 
+bool is_on_cpu(const case_run& run) {
+  return run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend;
+}
+
+void pin(case_run& run, std::optional<pinning>& pinned, int processor = -1) {
+  if (run.chosen.threads > 0 && is_on_cpu(run)) {
+    pinned.reset();
+    pinned.emplace(run.chosen.threads, processor);
+  }
+}
+
+void pin_for_trials(case_run& run, std::optional<pinning>& pinned) {
+  pin(run, pinned);
+  if (pinned) {
+    run.result.threads = run.chosen.threads;
+    run.result.cpus = pinned->cpus();
+  }
+}
+
+// Leaves the output of a poisoned run to verify, and at least one sample. All sides are timed on
+// the same processors, so each makes its untimed runs on those that it started on.
+void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinned) {
+  const int own = sched_getcpu();
+  pin(run, pinned, own);
+  timer.warm_up(run.plan);
+  if (is_on_cpu(run)) {
+    // Only now has the driver loaded the kernels.
+    move_code_to_private_pages();
+  }
+  pin_for_trials(run, pinned);
+  serve(timer, run.plan, std::cin, run.replies);
+  if (timer.trials() > 0 && proof_due(run) == proof_request::none) {
+    pin(run, pinned, own);
+  }
+  run.plan.before_last();
+  if (timer.trials() == 0) {
+    timer.run_trial(run.plan);
+  } else {
+    timer.run_untimed(run.plan);
+  }
+}
+
 void check_guards(const case_run& run) {
   for (const work& check : run.guard_checks) {
     check();
@@ -151,28 +194,20 @@ void state::measure(work timed) {
     run.proof.begin(run.plan, run.backend.get());
   }
 
-  std::optional<pinning> pinned;
-  const bool on_cpu = run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend;
-  if (run.chosen.threads > 0 && on_cpu) {
-    result.threads = run.chosen.threads;
-    result.cpus = pinned.emplace(run.chosen.threads).cpus();
-  }
   if (run.chosen.hold) {
     run.backend->hold_each_trial();
   }
   const work restore_inputs = renew_before_each_trial(run);
   perf_timer timer(run.backend.get());
+  std::optional<pinning> pinned;
   if (is_varied()) {
+    pin(run, pinned, sched_getcpu());
     run.plan.before_last();
     timer.run_trial(run.plan);
   } else if (run.replies != nullptr) {
-    timer.warm_up(run.plan);
-    if (on_cpu) {
-      // Only now has the driver loaded the kernels.
-      move_code_to_private_pages();
-    }
-    serve(timer, run.plan, std::cin, run.replies);
+    serve_trials(run, timer, pinned);
   } else {
+    pin_for_trials(run, pinned);
     timer.run(run.plan);
   }
   result.batch = run.plan.batch;

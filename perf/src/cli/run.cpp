@@ -13,7 +13,7 @@
 #include "case/case_run.hpp"
 #include "cli/json_output.hpp"
 #include "cli/serve.hpp"
-#include "host/host.hpp"
+#include "cli/session.hpp"
 #include "opencl/devices.hpp"
 #include "support/text.hpp"
 
@@ -159,18 +159,10 @@ void run_variations(const workload& description, options chosen, const device_in
   }
 }
 
-int measure(const workload& description, const options& chosen) {
-  std::FILE* replies = chosen.serve ? take_over_stdout() : nullptr;
+int measure(session& process, const workload& description, const options& chosen) {
+  std::FILE* replies = chosen.serve ? process.replies() : nullptr;
   const bool prints = !chosen.serve && chosen.json_file != "-";
-  if (chosen.threads > 0) {
-    limit_threads(chosen.threads);
-  }
-  if (description.one_queue && chosen.variant->runs_on == opencl_backend) {
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
-  }
-  if (description.before_driver) {
-    description.before_driver(chosen.parameters);
-  }
+  process.prepare_driver(description, chosen);
   const auto devices = find_devices();
   device_info device;
   std::optional<record> result;
@@ -226,7 +218,7 @@ int measure(const workload& description, const options& chosen) {
 
 }  // namespace
 
-int run(const workload& description, int argc, const char* const* argv) {
+int run_in(session& process, const workload& description, int argc, const char* const* argv) {
   try {
     const auto chosen = parse_options(description, argc, argv);
     if (chosen) {
@@ -238,7 +230,7 @@ int run(const workload& description, int argc, const char* const* argv) {
     } else if (chosen && chosen->list_devices) {
       list_devices(*chosen);
     } else if (chosen) {
-      return measure(description, *chosen);
+      return measure(process, description, *chosen);
     }
     return 0;
   } catch (const usage_error& error) {
@@ -248,6 +240,13 @@ int run(const workload& description, int argc, const char* const* argv) {
     fmt::print(stderr, "broken: {}\n", error.what());
     return static_cast<int>(outcome::broken);
   }
+}
+
+int run(const workload& description, int argc, const char* const* argv) {
+  session process(argc, argv);
+  return process.run([&](int count, const char* const* words) {
+    return run_in(process, description, count, words);
+  });
 }
 
 }  // namespace clperf

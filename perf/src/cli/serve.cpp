@@ -1,10 +1,7 @@
 #include "cli/serve.hpp"
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <istream>
 
 #include "clperf/errors.hpp"
@@ -13,16 +10,6 @@
 #include "support/text.hpp"
 
 namespace clperf {
-
-std::FILE* take_over_stdout() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::FILE* replies = fdopen(dup(STDOUT_FILENO), "w");
-  if (replies == nullptr) {
-    throw usage_error("--serve needs an open stdout");
-  }
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  return replies;
-}
 
 void send_line(std::FILE* replies, const std::string& line) {
   fmt::print(replies, "{}\n", line);
@@ -56,15 +43,6 @@ void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FIL
           request));
     }
     send_line(replies, timer.budget_spent(plan) ? "spent" : timer.settled() ? "settled" : "done");
-  }
-  shared.reset();
-  if (plan.before_last) {
-    plan.before_last();
-  }
-  if (timer.trials() == 0) {
-    timer.run_trial(plan);
-  } else {
-    timer.run_untimed(plan);
   }
 }
 

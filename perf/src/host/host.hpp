@@ -34,6 +34,9 @@ class host_pages {
   std::byte* data_;
 };
 
+/// Places the next `host_pages` as it would the first of a process.
+void restart_stagger();
+
 /// `memory` at a host address, which stays valid while `owner` lives.
 std::shared_ptr<memory> memory_at(void* address, std::shared_ptr<void> owner);
 std::shared_ptr<memory> allocate_on_host(std::size_t bytes, bool listed = true);
@@ -47,8 +50,9 @@ void limit_threads(std::size_t threads);
 /// Confines every thread of the process to some processors, until it is destroyed.
 class pinning {
  public:
-  /// Takes the last `count` allowed processors, since the first serves most interrupts.
-  explicit pinning(std::size_t count);
+  /// Takes `count` allowed processors, with `wanted` among them if it is allowed. Otherwise they
+  /// are the last ones, since the first serves most interrupts.
+  explicit pinning(std::size_t count, int wanted = -1);
   ~pinning();
   pinning(const pinning&) = delete;
   pinning& operator=(const pinning&) = delete;

@@ -19,13 +19,14 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
+std::atomic<std::size_t> staggered = 0;
+
 // Successive allocations start at different offsets into their first page. Otherwise the same
 // index of every array falls into the same cache set.
 std::size_t next_stagger() {
   constexpr std::size_t step = 17 * std::size_t{4096} + 1024;
   constexpr std::size_t places = 8;
-  static std::atomic<std::size_t> allocations = 0;
-  return allocations++ % places * step;
+  return staggered++ % places * step;
 }
 
 class host_block final : public memory {
@@ -79,6 +80,8 @@ class host final : public backend {
 };
 
 }  // namespace
+
+void restart_stagger() { staggered = 0; }
 
 host_pages::host_pages(std::size_t bytes, bool listed)
     : size_(bytes),

@@ -45,9 +45,10 @@ void limit_threads(std::size_t threads) {
   }
 }
 
-pinning::pinning(std::size_t count) : allowed_(allowed_cpus()) {
+pinning::pinning(std::size_t count, int wanted) : allowed_(allowed_cpus()) {
   const auto taken = static_cast<std::ptrdiff_t>(std::min(count, allowed_.size()));
-  cpus_.assign(allowed_.end() - taken, allowed_.end());
+  const auto first = std::min(std::ranges::find(allowed_, wanted), allowed_.end() - taken);
+  cpus_.assign(first, first + taken);
   if (!confine_all_threads(cpus_)) {
     cpus_.clear();
   }

@@ -2,9 +2,29 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace clperf {
 
 namespace compute = boost::compute;
+
+namespace {
+
+// Never destroyed, since the driver may have gone by then.
+std::map<cl_device_id, compute::context>* kept_contexts = nullptr;
+
+compute::context context_for(const compute::device& device) {
+  return kept_contexts != nullptr ? kept_contexts->try_emplace(device.id(), device).first->second
+                                  : compute::context(device);
+}
+
+}  // namespace
+
+void keep_contexts() {
+  if (kept_contexts == nullptr) {
+    kept_contexts = new std::map<cl_device_id, compute::context>;
+  }
+}
 
 void check_status(cl_int status, const std::string& action) {
   if (status != CL_SUCCESS) {
@@ -14,7 +34,8 @@ void check_status(cl_int status, const std::string& action) {
 }
 
 timed_queue::timed_queue(const compute::device& device)
-    : context_(device), queue_(context_, device, compute::command_queue::enable_profiling) {}
+    : context_(context_for(device)),
+      queue_(context_, device, compute::command_queue::enable_profiling) {}
 
 void timed_queue::begin() {
   if (hold_) {

@@ -11,6 +11,9 @@ namespace clperf {
 /// Throws an error that names `action` unless `status` is CL_SUCCESS.
 void check_status(cl_int status, const std::string& action);
 
+/// From now on, a device's queues share one context, which lasts as long as the process.
+void keep_contexts();
+
 /// An in-order queue that times the commands between `begin` and `end` as one span.
 class timed_queue {
  public:

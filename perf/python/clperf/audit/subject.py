@@ -5,10 +5,10 @@ import random
 import statistics
 import time
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from clperf.audit.gating import AuditedGate
-from clperf.measure.comparison import Comparison, common_clock, fresh_pairs
+from clperf.measure.comparison import Comparison, common_clock
+from clperf.measure.sampler import FRESH
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job, Proof
 from clperf.model.results import Clock, Result
@@ -59,7 +59,8 @@ class Subject:
         """Percent of time for a percent of size. Launch costs lower it, and caches raise it."""
         larger = _enlarged(self._job, 1.125)
         pace, shifts = self._gate.baselines[self._job.case].entry.pace, []
-        for old, new in islice(fresh_pairs(self._job, larger, pace), self.CALIBRATION_PAIRS):
+        for _ in range(self.CALIBRATION_PAIRS):
+            old, new = FRESH([self._job, larger], pace)
             _require_ok([old, new])
             self._earlier[Method.LOCKSTEP].append(old)
             clock = common_clock([old, new])

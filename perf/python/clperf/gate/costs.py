@@ -1,6 +1,8 @@
 """Judges what a case costs besides its time: building its kernels, and device memory."""
 
+import functools
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from clperf.gate import proofs
@@ -15,6 +17,7 @@ from clperf.model.results import Clock, Result
 from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.programs.kinds import program_at
+from clperf.programs.program import Demands
 from clperf.stats.judge import Policy
 
 LEAST_MEMORY_CHANGE = 1 << 20
@@ -25,10 +28,10 @@ def _earned(figures: Verdict) -> Verdict:
     return proofs.earned(figures, Finding.PASS, proofs.Proofs(None, None, None, None, None))
 
 
-def _peak_bytes(probe: Probe, runs: Sequence[Result]) -> list[int]:
+def _peak_bytes(probe: Probe, demands: Demands, runs: Sequence[Result]) -> list[int]:
     if isinstance(probe.result, parts.WholeResult):
         return [parts.whole_in(run).use.peak_bytes for run in [probe.result, *runs] if run.ok]
-    return [program_at(probe.job.executable).peak_bytes(probe.job, probe.result)]
+    return [demands.peak_bytes]
 
 
 @dataclass
@@ -37,11 +40,21 @@ class _Costs:
     old: Probe
     new: Probe
 
+    @functools.cached_property
+    def _demands(self) -> list[Demands]:
+        """Both sides' are found at once."""
+        with ExitStack() as resources:
+            started = [
+                program_at(probe.job.executable).demands(probe.job, probe.result, resources)
+                for probe in (self.old, self.new)
+            ]
+            return [wait() for wait in started]
+
     def memory(self, name: str, threshold: float) -> Verdict | None:
         """It needs no statistics. Where the peak varies, the closest of the two sides' count."""
         done = self.judge.comparisons[0]
-        before = max(_peak_bytes(self.old, done.baseline_runs))
-        now = min(_peak_bytes(self.new, done.candidate_runs))
+        before = max(_peak_bytes(self.old, self._demands[0], done.baseline_runs))
+        now = min(_peak_bytes(self.new, self._demands[1], done.candidate_runs))
         has_grown = now - before > max(threshold * before, LEAST_MEMORY_CHANGE)
         was, use = (parts.whole_in(probe.result).use for probe in (self.old, self.new))
         figures = Verdict(
@@ -61,9 +74,7 @@ class _Costs:
     def builds(self, name: str, threshold: float) -> Verdict | None:
         """Timed only if the compiler gets other text, or is another."""
         old, new = self.old.job, self.new.job
-        texts = before, after = tuple(
-            program_at(j.executable).compiled_texts(j) for j in (old, new)
-        )
+        texts = before, after = tuple(each.texts for each in self._demands)
         if not (before and after):
             said = "some of its kernels come as binaries, so building them cannot be timed"
             has_kernels = parts.whole_in(self.new.result).use.launches
@@ -73,7 +84,8 @@ class _Costs:
         if (before, old.device) == (after, new.device):
             return _earned(replace(figures, ratio=1.0, unchanged=True))
         try:
-            found = cold_starts.timed(old, new, texts, threshold)
+            is_served = not self.new.result.process_per_trial
+            found = cold_starts.timed(old, new, texts, threshold, is_served=is_served)
         except ClperfError as error:
             seen = f"a start from a cold cache could not be timed: {error}"
             return proofs.unproven(name, Missing.TIME, proofs.Doubt(Reason.COLD_START, seen))

@@ -77,7 +77,8 @@ def by_itself(usual: Timing, new: Probe, sample: Sampler) -> Timing:
     if not (run.ok and run.samples(clock) and usual.figures.baseline_ns):
         return usual
     fresh = run.minimum(clock) / usual.figures.baseline_ns
-    if fresh <= FAR_SMALLER * ratio or fresh <= math.sqrt(ratio):
+    # One run is noisier against stored times than against a partner, so either bound will do.
+    if fresh <= min(max(FAR_SMALLER * ratio, math.sqrt(ratio)), 1):
         return usual
     seen = _seen(ratio, fresh)
     figures = usual.figures.with_note(seen)

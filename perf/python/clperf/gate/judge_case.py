@@ -24,23 +24,21 @@ from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.measure.variations import can_vary
+from clperf.model import parts
 from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse
-from clperf.model.job import Job
+from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.model.variations import Variation
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
+from clperf.stats import stalls
 from clperf.stats.judge import Policy
-from clperf.store.baselines import Baseline
-from clperf.store.references import Code
+from clperf.store.baselines import Baseline, Entry
 
 
 def _is_same_code(old: Probe, new: Probe) -> bool:
-    a, b = (
-        Code(p.job.case.workload, p.job.executable, p.job.kernel_dir, p.files).name
-        for p in (old, new)
-    )
+    a, b = old.code_name, new.code_name
     return a == b and old.files.followed and old.job.kernel_path == new.job.kernel_path
 
 
@@ -95,21 +93,38 @@ class CaseJudge:
             return proofs.unproven(new.result.case, Missing.OLD_CODE, why.doubt)
 
     def _probe_new(self, side: OldSide) -> Probe:
-        """The old code's probe comes along if it is plain beforehand that the two will be
-        compared, and each can verify its own result."""
+        """The old code's probe comes along where it is plain that the two will be compared."""
         job, pace = self.job, probing.BRIEF
-        if side.baseline:
-            entry, pace = side.baseline.entry, side.baseline.entry.pace
+        entry = side.baseline.entry if side.baseline else None
+        if entry:
+            pace = entry.pace
             # An argument that only one side gets would move its heap.
             job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
-            together = job.pairs_at_once > 1 and entry.verified and not entry.outputs
-            if together and side.is_plainly_other(job):
-                old, self.new_probe = probing.probe_in_pairs(side.job(job), job, pace, self.sample)
-                # Only the old code's proof can show what an unverified one no longer writes.
-                self.old_probe = old if self.new_probe.result.verified else None
+        is_served = not (parts.is_application(job.case) or (entry and not entry.verified))
+        if is_served and not self.model and side.is_plainly_other(job):
+            # Alone, each side's probe shows whose fault that is.
+            with contextlib.suppress(UsageError):
+                self.old_probe, self.new_probe = self._probe_both(side.job(job), job, entry)
                 return self.new_probe
         self.new_probe = probing.probe(job, pace, self.sample)
         return self.new_probe
+
+    def _probe_both(self, old: Job, new: Job, entry: Entry | None) -> tuple[Probe | None, Probe]:
+        """With a baseline the pace is known, so these runs are the comparison's first."""
+        if entry is None:
+            return probing.probe_both(old, new, probing.BRIEF, self.sample)
+        if entry.outputs:
+            # Other pairs wait for the outputs that they are to match.
+            pace = entry.pace.with_runs(stalls.RUNS)
+            return probing.probe_both(old, new, pace, self.sample, pairs=1)
+        pace = comparison.first_pace((old, new), entry.pace)
+        pairs = comparison.pairs_to_start(old, new, pace, 0)
+        # The old code proved its work when it was recorded.
+        before, after = probing.probe_both(
+            replace(old, proof=Proof.NONE), new, pace, self.sample, pairs
+        )
+        # But only its proof can show what code that is now unverified no longer writes.
+        return before if after.result.verified else None, after
 
     def _probe_old(self, side: OldSide, new: Probe) -> Probe:
         job = side.job(replace(new.job, proof=self.job.proof, tracing=self.job.tracing))
@@ -119,6 +134,10 @@ class CaseJudge:
             # Its manifest does not fit its kernel.
             stale = Result.failed(job.case, Outcome.BROKEN, str(error))
             return Probe(job, stale, FileUse(followed=True))
+
+    @property
+    def is_against_itself(self) -> bool:
+        return bool(self.old_probe and self.new_probe and is_alike(self.old_probe, self.new_probe))
 
     def fails_on_both_sides(self) -> bool:
         if self.old is None or self.new_probe is None or self.new_probe.result.ok:

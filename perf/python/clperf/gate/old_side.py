@@ -109,6 +109,9 @@ class Built(OldSide):
         alike = ("threads", "cold", "seed", "kernel_path", "deadline", "left_out")
         return replace(self.version.job(new.case), **{name: vars(new)[name] for name in alike})
 
+    def is_plainly_other(self, new: Job) -> bool:
+        return True
+
     def _of_the_change(self, paths: set[str], new: Job) -> list[str]:
         if self.work_tree is None:
             return []

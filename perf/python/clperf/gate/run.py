@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from clperf.gate import costs, family, modelled, proofs
@@ -12,7 +13,8 @@ from clperf.gate.plan import Plan
 from clperf.gate.proofs import Doubt
 from clperf.gate.suites import Suite
 from clperf.measure import part_choice
-from clperf.measure.sampler import FRESH
+from clperf.measure.sampler import FRESH, Sampler
+from clperf.measure.standing_pairs import StandingPairs
 from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.errors import ClperfError, Exit, NothingComparedError, UsageError
@@ -30,7 +32,9 @@ def _not_among(found: list[Verdict], case: Case) -> Verdict:
     return found[0]
 
 
-def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) -> list[Verdict]:
+def judge_family(
+    plan: Plan, case: Case, suite_size: int = 1, least: float = 0, sample: Sampler = FRESH
+) -> list[Verdict]:
     """Its verdict, and if it is a whole, those of its parts. `least` can raise the threshold."""
 
     def policy_for(each: Case) -> Policy:
@@ -46,16 +50,16 @@ def judge_family(plan: Plan, case: Case, suite_size: int = 1, least: float = 0) 
             found = modelled.verdicts(plan, plan.aim, whole, policy_for)
             return [v for v in found if v.case == case.name or not part] or found[:1]
         if part in parts.COSTS or parts.test_in(part):
-            found = judge_family(plan, whole, suite_size, least)
+            found = judge_family(plan, whole, suite_size, least, sample)
             return [v for v in found if v.case == case.name] or [_not_among(found, case)]
         recorded = part_choice.recorded_times(plan.baselines, whole)
         if not part and plan.build.workload(case.workload).has_kernel_cases:
             runs = family.runs_for(plan.criteria)
             return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
-        judge = plan.judge_for(case, policy_for(case), FRESH)
+        judge = plan.judge_for(case, policy_for(case), sample)
         judge = Suite.of(judge, recorded).narrowed(judge)
         found = [judge.verdict()]
-        if not part:
+        if not (part or judge.is_against_itself):
             # These would treble the rows of a suite of kernels, so only those that fail are kept.
             found += [v for v in costs.verdicts(judge, found, policy_for) if v.fails]
         return found
@@ -80,11 +84,13 @@ def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdic
 
 def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
     """One for each of the plan's cases. The caller is `measuring`."""
-    with Progress(len(plan.cases)) as progress:
+    with Progress(len(plan.cases)) as progress, closing(StandingPairs()) as pairs:
         for case in plan.cases:
             progress.working_on(case.name)
             began = time.monotonic()
-            whole, *kernels = judge_family(plan, case, suite_size)
+            whole, *kernels = judge_family(
+                plan, case, suite_size, sample=Sampler(pairs.in_lockstep)
+            )
             whole = replace(whole, seconds=round(time.monotonic() - began, 3))
             progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
             if (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
-from clperf.measure.comparison import Comparison, compare_in_lockstep
+from clperf.measure.comparison import Comparison, compare_in_lockstep, first_pairs
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import Sampler
 from clperf.measure.stall_search import StallSearch
@@ -57,6 +57,8 @@ class Lockstep:
     def time(self, old: Probe, new: Probe, pace: Pace) -> Timing:
         jobs = in_like_conditions(old, new)
         made = list(zip(old.in_turns, new.in_turns, strict=False))
+        if not (made or new.result.process_per_trial):
+            made = first_pairs(jobs, pace, self.sample)
         self.comparisons.append(
             done := compare_in_lockstep(*jobs, pace, self.policy, self.sample, made)
         )

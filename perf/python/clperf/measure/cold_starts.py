@@ -7,8 +7,10 @@ cache takes beyond a usual one.
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
+from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.programs import profiling
 from clperf.programs.kinds import program_at
@@ -63,12 +65,36 @@ def _start(job: Job) -> Start:
     return Start(max(between - began - running, 0), running)
 
 
+def _until_ready(jobs: list[Job]) -> list[int]:
+    """They start together. The first one's time is its own, and the second's at least its own."""
+    with ExitStack() as resources:
+        began, times = time.monotonic_ns(), []
+        for side in [program_at(job.executable).start(job, resources) for job in jobs]:
+            side.listen()
+            if side.result:
+                raise ClperfError(side.result.message)
+            times.append(time.monotonic_ns() - began)
+        return times
+
+
+def _side_by_side(old: Job, new: Job) -> BuildTimes | None:
+    """In half the time, if that shows too little growth to count. It can only overrate growth."""
+    old_cold, new_cold = _until_ready(
+        [replace(job, environment=(*job.environment, *NO_CACHES)) for job in (old, new)]
+    )
+    new_warm, old_warm = _until_ready([new, old])
+    before, now = old_cold - old_warm, new_cold - new_warm
+    return BuildTimes(0, 0, 1, has_grown=False) if now - before < LEAST_GROWTH_NS else None
+
+
 _found: dict[object, BuildTimes] = {}
 
 
-def timed(old: Job, new: Job, texts: object, threshold: float) -> BuildTimes:
-    """Once for all cases whose compilers get the same `texts`. Raises ClperfError."""
+def timed(old: Job, new: Job, texts: object, threshold: float, *, is_served: bool) -> BuildTimes:
+    """Once for all cases whose compilers get the same `texts`. A program that `is_served` has
+    built its kernels when it is ready. Raises ClperfError."""
     key = texts, old.device, new.device, threshold
     if key not in _found:
-        _found[key] = judged(lambda: (_start(old), _start(new)), threshold)
+        cleared = _side_by_side(old, new) if is_served else None
+        _found[key] = cleared or judged(lambda: (_start(old), _start(new)), threshold)
     return _found[key]

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
-from clperf.model.pace import Pace
+from clperf.model.pace import FEWEST_TRIALS, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
-from clperf.stats import judge
+from clperf.stats import judge, stalls
 from clperf.stats.judge import Judgement, Policy
 
 # What the host adds to a launch moves by this much from one process to the next with no change
@@ -29,6 +29,15 @@ def common_clock(results: Sequence[Result]) -> Clock:
     everywhere = all(result.device_samples_ns for result in results)
     blind = sum(result.best_clock is Clock.HOST for result in results)
     return Clock.DEVICE if everywhere and 2 * blind <= len(results) else Clock.HOST
+
+
+def ratio_of_means(pair: Pair) -> float:
+    """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
+    old, new = (
+        run.batch_means_ns if all(r.batch_means_ns for r in pair) else run.samples(Clock.HOST)
+        for run in pair
+    )
+    return statistics.fmean(new or []) / statistics.fmean(old or [])
 
 
 def host_policy(policy: Policy, host_ns: float, slack_ns: float = HOST_SLACK_NS) -> Policy:
@@ -132,18 +141,44 @@ def pairs_to_start(baseline: Job, candidate: Job, pace: Pace, made: int) -> int:
     return min(room, look - made)
 
 
-def fresh_pairs(
-    baseline: Job, candidate: Job, pace: Pace, sample: Sampler = FRESH, made: Sequence[Pair] = ()
+def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
+    """A first pair that runs by itself is long enough to show stalls, which saves another."""
+    return pace if pairs_to_start(*jobs, pace, 0) > 1 else pace.with_runs(stalls.RUNS)
+
+
+def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: int) -> list[Pair]:
+    runs = sample([*jobs] * pairs_to_start(*jobs, pace, made), pace)
+    return list(zip(runs[::2], runs[1::2], strict=True))
+
+
+def first_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler) -> list[Pair]:
+    return _made_together(jobs, first_pace(jobs, pace), sample, 0)
+
+
+def _later_pace(done: Comparison, pace: Pace) -> Pace:
+    """No more turns than the first pair shows to be needed. Stalls need them all."""
+    if not done.tests:
+        return pace
+    old, new = first = done.baseline_runs[0], done.candidate_runs[0]
+    is_short = min(len(run.samples(Clock.HOST)) for run in first) <= FEWEST_TRIALS
+    if is_short or ratio_of_means(first) > done.ratios[Clock.HOST] * (1 + stalls.LEAST_MARGIN / 2):
+        return pace
+    needed = max(
+        judge.turns_needed(old.samples(clock), new.samples(clock), test)
+        for clock, test in done.tests.items()
+    )
+    return pace.with_trials(max(needed, FEWEST_TRIALS)) if needed < pace.trials else pace
+
+
+def _pairs(
+    done: Comparison, jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: Sequence[Pair]
 ) -> Iterator[Pair]:
     """Without end, and first those already `made`. Among pairs that ran together, one with a
     failure comes first."""
-    together, count = made, 0
+    together = made
     while True:
         yield from sorted(together, key=lambda pair: pair[0].ok and pair[1].ok)
-        count += len(together)
-        jobs = [baseline, candidate] * pairs_to_start(baseline, candidate, pace, count)
-        runs = sample(jobs, pace)
-        together = list(zip(runs[::2], runs[1::2], strict=True))
+        together = _made_together(jobs, _later_pace(done, pace), sample, len(done.candidate_runs))
 
 
 def compare_in_lockstep(
@@ -155,14 +190,15 @@ def compare_in_lockstep(
     made: Sequence[Pair] = (),
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
-    pairs = fresh_pairs(baseline, candidate, pace, sample, made)
+    pairs = _pairs(done, (baseline, candidate), pace, sample, made)
     shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
     while not done.stopped and (not done.is_final or done.needs_late_look):
         old, new = next(pairs)
         if not done.takes(old, new):
             break
+        stint = pace.with_trials(len(new.samples(Clock.HOST))).stint(2)
         for clock in (c for c in Clock if old.samples(c) and new.samples(c)):
-            shift = judge.pair_shift(old.samples(clock), new.samples(clock), pace.stint(2))
+            shift = judge.pair_shift(old.samples(clock), new.samples(clock), stint)
             shifts[clock].append(shift)
             done.ratios[clock] = math.exp(statistics.median(shifts[clock]))
         if len(shifts[Clock.DEVICE]) < len(shifts[Clock.HOST]):

@@ -12,16 +12,30 @@ from clperf.system import machine
 # What a process takes besides its buffers: the driver, its compiler and its context.
 PROCESS_BYTES = 400 << 20
 MOST_TOGETHER = 10
+MOST_IDLE_PAIRS = 8
+
+
+def _room_and_need(workload: Workload, case: Case, device: Device) -> tuple[int, float]:
+    """The memory that there is for its processes, and what one takes."""
+    is_on_card = device.type == "gpu" and not workload.runs_on_host(case)
+    room = device.memory_bytes if is_on_card else machine.available_memory()
+    # Parameters can double what the workload declares, as a sort's values do.
+    return room, 2 * workload.bytes_for(case) + PROCESS_BYTES
 
 
 def fitting_together(workload: Workload, case: Case, device: Device) -> int:
     """How many processes of this case can be alive at once. Never less than one."""
-    room = machine.available_memory()
-    if device.type == "gpu" and not workload.runs_on_host(case):
-        room = device.memory_bytes
-    # Parameters can double what the workload declares, as a sort's values do.
-    each = 2 * workload.bytes_for(case) + PROCESS_BYTES
+    room, each = _room_and_need(workload, case, device)
     return max(min(int(room / each), machine.available_memory() // PROCESS_BYTES, MOST_TOGETHER), 1)
+
+
+def idle_pairs(workload: Workload, case: Case, device: Device) -> int:
+    """So many of each kind fit beside this case's own: pinned, and on all cores."""
+    if not workload.has(case) or workload.has_kernel_cases:
+        return 0
+    room, each = _room_and_need(workload, case, device)
+    spare = min(room - MOST_TOGETHER * each, machine.available_memory() / 2)
+    return max(min(int(spare / (4 * PROCESS_BYTES)), MOST_IDLE_PAIRS), 0)
 
 
 def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:

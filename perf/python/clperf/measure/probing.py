@@ -1,5 +1,6 @@
 """A first run of a job, which proves its work and shows which of the user's files it uses."""
 
+import functools
 import shutil
 import tempfile
 import time
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Self
 
 from clperf.measure import file_sorting
-from clperf.measure.comparison import pairs_to_start
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Redirection, Tracing
 from clperf.model.job import Job, Proof
@@ -18,6 +18,7 @@ from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.programs import placement, working_places
 from clperf.programs.tracing import read_log
+from clperf.store.references import Code
 from clperf.system import machine
 from clperf.system.files import MemoryFile
 
@@ -49,6 +50,11 @@ class Probe:
     def lone_run(self) -> Result | None:
         """Only a run that took no turns can be set against stored times."""
         return None if self.in_turns else self.result
+
+    @functools.cached_property
+    def code_name(self) -> str:
+        job = self.job
+        return Code(job.case.workload, job.executable, job.kernel_dir, self.files).name
 
     @property
     def output_files(self) -> list[Path]:
@@ -108,17 +114,19 @@ def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:
     return watch.probe(sample([watch.watched], pace)[0], pace, sample)
 
 
-def probe_in_pairs(old: Job, new: Job, pace: Pace, sample: Sampler) -> tuple[Probe, Probe]:
-    """Starts the first pairs of a comparison at once, and takes the probes from one of them. That
-    saves two starts of a GPU's driver. The old code has proved its work when it was recorded."""
-    unproved = replace(old, proof=Proof.NONE)
-    watches = _Watch(new), _Watch(unproved)
+def probe_both(
+    old: Job, new: Job, pace: Pace, sample: Sampler, pairs: int = 0
+) -> tuple[Probe, Probe]:
+    """Side by side. They can be the first of so many `pairs` of a comparison, which all start."""
+    watches = _Watch(old), _Watch(new)
     tracing = new.tracing or (old.tracing and Tracing())
-    others = [replace(new, proof=Proof.NONE, tracing=tracing), unproved]
-    count = pairs_to_start(old, new, pace, 0)
-    runs = sample([watch.watched for watch in watches] + others * (count - 1), pace)
-    after, before = (
-        each.probe(runs[i], pace, sample, runs[i::2]) for i, each in enumerate(watches)
+    others = [replace(old, proof=Proof.NONE), replace(new, proof=Proof.NONE, tracing=tracing)]
+    runs = sample([watch.watched for watch in watches] + others * (pairs - 1), pace)
+    # That a probe had no outputs to compare its own with is no news about the comparison.
+    timed = [replace(run, message="") if run.ok and run.outputs else run for run in runs]
+    before, after = (
+        each.probe(runs[i], pace, sample, timed[i::2] if pairs else ())
+        for i, each in enumerate(watches)
     )
     return before, after
 

@@ -31,6 +31,7 @@ class Settings:
     seed: int = 1
 
     def job(self, build: Build, device: Device, case: Case) -> Job:
+        workload = build.workload(case.workload)
         return Job(
             build.executables[case.workload],
             case,
@@ -44,7 +45,8 @@ class Settings:
             environment=build.environment,
             tools=build.tools,
             tracing=Tracing(build.redirects) if build.redirects else None,
-            pairs_at_once=grouping.pairs_at_once(build.workload(case.workload), case, device),
+            pairs_at_once=grouping.pairs_at_once(workload, case, device),
+            idle_pairs=grouping.idle_pairs(workload, case, device),
         )
 
     def commit(self, build: Build) -> Commit:

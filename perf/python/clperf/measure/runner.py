@@ -21,14 +21,18 @@ from clperf.system.files import open_in_memory
 LEAD_FACTOR, LEAD_NS = 1.3, 50_000_000
 
 
-def _start(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
+def launch(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
+    """Does not wait for them to be ready."""
     held_driver.hold_for(jobs[0])
     # Who starts first gets other memory, so that must not always be the same side.
     places = order.sample(range(len(jobs)), len(jobs))
     sides = {i: program_at(jobs[i].executable).start(jobs[i], resources) for i in places}
-    for side in sides.values():
-        side.listen()
     return [sides[i] for i in range(len(jobs))]
+
+
+def _start(sides: list[Side]) -> None:
+    for side in sides:
+        side.listen()
 
 
 def _finish(sides: list[Side]) -> list[Result]:
@@ -98,11 +102,12 @@ def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
         queue.insert(0, queue.pop(queue.index(behind)))
 
 
-def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
-    """Trial i of every job runs in turn i. One job's failure ends the turns."""
-    order = random.Random()
+def take_turns(
+    jobs: Sequence[Job], sides: list[Side], pace: Pace, order: random.Random
+) -> list[Result]:
+    """For sides that have been launched."""
     with ExitStack() as resources:
-        sides = _start(jobs, resources, order)
+        _start(sides)
         if all(side.headway() for side in sides):
             _run_to_their_ends(sides, order)
             return _finish(sides)
@@ -120,9 +125,20 @@ def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
                 _move(next(exchanges))
             for side in next(turns):
                 side.request("trial")
-        # A proof times runs of its own, so the first job's has the device to itself.
-        alone = int(jobs[0].proof is not Proof.NONE)
-        return _finish(sides[:alone]) + _finish(sides[alone:])
+        # A proof times runs of its own, so it has the device to itself.
+        proving = (
+            side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE
+        )
+        proved = {side: _finish([side])[0] for side in proving}
+        others = iter(_finish([side for side in sides if side not in proved]))
+        return [proved.get(side) or next(others) for side in sides]
+
+
+def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
+    """Trial i of every job runs in turn i. One job's failure ends the turns."""
+    order = random.Random()
+    with ExitStack() as resources:
+        return take_turns(jobs, launch(jobs, resources, order), pace, order)
 
 
 def until_settled(jobs: Sequence[Job], trials: int | None = None) -> list[Result]:
@@ -132,7 +148,7 @@ def until_settled(jobs: Sequence[Job], trials: int | None = None) -> list[Result
     """
     order = random.Random()
     with ExitStack() as resources:
-        sides = _start(jobs, resources, order)
+        _start(sides := launch(jobs, resources, order))
         turn = 0
         while True:
             active = [

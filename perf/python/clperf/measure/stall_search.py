@@ -1,11 +1,10 @@
 """Gathers the runs that show whether new code stalls now and then."""
 
 import math
-import statistics
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from clperf.measure.comparison import Comparison, Pair
+from clperf.measure.comparison import Comparison, Pair, ratio_of_means
 from clperf.measure.sampler import Sampler
 from clperf.model.job import Job
 from clperf.model.pace import Pace
@@ -15,15 +14,6 @@ from clperf.stats import stalls
 from clperf.stats.stalls import Stalls
 
 LONE_RUNS = stalls.RUNS
-
-
-def _ratio_of_means(pair: Pair) -> float:
-    """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
-    old, new = (
-        run.batch_means_ns if all(r.batch_means_ns for r in pair) else run.samples(Clock.HOST)
-        for run in pair
-    )
-    return statistics.fmean(new or []) / statistics.fmean(old or [])
 
 
 def _times(runs: list[Result]) -> list[float]:
@@ -49,19 +39,24 @@ class StallSearch:
         return (old, new) if (old.ok and new.ok) or self.done.takes(old, new) else None
 
     def within_processes(self, pace: Pace) -> Stalls:
-        """With longer pairs, if the comparison's had too few runs."""
-        done = self.done
-        made = list(zip(done.baseline_runs, done.candidate_runs, strict=True))
-        has_time_for_more = len(done.candidate_runs[0].samples(Clock.HOST)) >= pace.trials - 1
-        if pace.trials * pace.batch < stalls.RUNS and has_time_for_more:
-            made, pace = [], replace(pace, trials=2 * math.ceil(stalls.RUNS / (2 * pace.batch)))
-        ratios = list(map(_ratio_of_means, made))
+        """By the comparison's pairs that had enough runs, or as many as time allowed, and else by
+        longer ones."""
+        done, longer = self.done, pace.with_runs(stalls.RUNS)
+        counts = [len(run.samples(Clock.HOST)) for run in done.candidate_runs]
+        has_time_for_more = pace.trials - 1 <= max(counts) <= pace.trials < longer.trials
+        enough = min(math.ceil(stalls.RUNS / pace.batch), max(counts) - 1)
+        pairs = zip(done.baseline_runs, done.candidate_runs, counts, strict=True)
+        made = [(old, new) for old, new, count in pairs if count >= enough]
+        if has_time_for_more:
+            made = []
+        pace = longer
+        ratios = list(map(ratio_of_means, made))
         while (found := stalls.judge_means(ratios, self.threshold)).finding is Finding.INCONCLUSIVE:
             if ratios and self._should_stop(self.old, self.new, in_doubt=True):
                 break
             if not (pair := self._pair(pace)):
                 break
-            ratios.append(_ratio_of_means(pair))
+            ratios.append(ratio_of_means(pair))
         return found
 
     def _sees_a_stall(self, probe: Result, pace: Pace) -> bool:

@@ -51,6 +51,10 @@ class Job:
     tools: Tools = Tools()
     pairs_at_once: int = 1
     """How many pairs of such processes a comparison may start together."""
+    idle_pairs: int = 0
+    """How many pairs may wait for another case meanwhile."""
+    stays: bool = False
+    """Whether its process is asked to wait for another case."""
     proof: Proof = Proof.FULL
     tracing: Tracing | None = None
     deadline: float = math.inf

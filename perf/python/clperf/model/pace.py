@@ -1,6 +1,7 @@
 """How much one process measures for a verdict. It is fixed, so that minima can be compared."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from clperf.model.results import Clock, Result
 
@@ -39,6 +40,13 @@ class Pace:
     def stint(self, processes: int) -> int:
         """The turns between exchanges."""
         return max(self.trials // processes, 1) if self.exchanges_memory else self.trials
+
+    def with_trials(self, trials: float) -> "Pace":
+        """Rounded up to an even number, for two stints."""
+        return replace(self, trials=2 * math.ceil(trials / 2))
+
+    def with_runs(self, least: int) -> "Pace":
+        return self if self.trials * self.batch >= least else self.with_trials(least / self.batch)
 
     @classmethod
     def suiting(cls, probe: Result) -> "Pace":

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from clperf.model.results import Result
 from clperf.model.terms import Terms
 from clperf.model.variations import Candidate, Variation
 from clperf.model.workloads import Workload
-from clperf.programs.program import Launch, Program
+from clperf.programs.program import Demands, Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
 from clperf.programs.untimed import Batch, Varying
@@ -79,13 +79,10 @@ class ManifestProgram(Program, Varying):
             one.manifest, folder, job.case.size, one.variables, one.shapes, one.helpers()
         )
 
-    def compiled_texts(self, job: Job) -> frozenset[str]:
+    def demands(self, job: Job, result: Result, resources: ExitStack) -> Callable[[], Demands]:
         one = Instance.of(job)
-        text = sources.without_layout(one.manifest.text(one.macros))
-        return frozenset([f"{one.manifest.options}\n{text}"])
-
-    def peak_bytes(self, job: Job, result: Result) -> int:
-        return result.buffer_bytes + result.scratch_bytes
+        text = f"{one.manifest.options}\n{sources.without_layout(one.manifest.text(one.macros))}"
+        return lambda: Demands(result.buffer_bytes + result.scratch_bytes, frozenset([text]))
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         frozen, paths = snapshots.freeze(self.path, kernel_dir)

@@ -31,27 +31,28 @@ def require_seen(result: Result, ledger: Ledger) -> None:
         raise ClperfError(f"cannot profile {result.case}: {layer.UNSEEN}")
 
 
+def _after_one_trial(side: Side) -> Result:
+    side.listen()
+    side.request("trial")
+    side.send("end")
+    return side.finish()
+
+
 def one_trial(start: Start, job: Job) -> Result:
     with ExitStack() as resources:
-        side = start(job, resources)
-        side.listen()
-        side.request("trial")
-        side.send("end")
-        return side.finish()
+        return _after_one_trial(start(job, resources))
 
 
-_starts: dict[Job, Profile] = {}
+def of_start(start: Start, job: Job, resources: ExitStack) -> Callable[[], Profile]:
+    """Starts a side for a single trial. The function waits for its profile."""
+    ledger, began = Ledger(detailed=True), time.monotonic_ns()
+    side = start(_under_layer(job, ledger), resources)
 
+    def profile() -> Profile:
+        require_seen(_after_one_trial(side), ledger)
+        return ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began)
 
-def of_start(start: Start, job: Job) -> Profile:
-    """With a single trial. Only the latest few are asked for again."""
-    if job not in _starts:
-        ledger, began = Ledger(detailed=True), time.monotonic_ns()
-        require_seen(one_trial(start, _under_layer(job, ledger)), ledger)
-        for oldest in list(_starts)[:-1]:
-            del _starts[oldest]
-        _starts[job] = ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began)
-    return _starts[job]
+    return profile
 
 
 def of_trial(start: Start, job: Job, scope: Scope) -> Profile:

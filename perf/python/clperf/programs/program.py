@@ -42,6 +42,24 @@ class Launch:
     settings: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Demands:
+    """What a whole process asks of the driver."""
+
+    peak_bytes: int
+    """The most device memory that it holds at once."""
+    texts: frozenset[str]
+    """The sources that it builds, without comments, and their options. Empty if any kernel came
+    ready-made, as from a cache that only one side would find."""
+
+    @classmethod
+    def seen_in(cls, profile: Profile) -> "Demands":
+        codes = {(c.options, c.source) for kernel in profile.kernels.values() for c in kernel.codes}
+        texts = (f"{placeless(options)}\n{sources.without_layout(text)}" for options, text in codes)
+        is_whole = all(text for _, text in codes)
+        return cls(profile.use.peak_bytes, frozenset(texts if is_whole else ()))
+
+
 class Program(Protocol):
     """A file that stands for a workload. The methods that have a body suit most executables."""
 
@@ -75,22 +93,11 @@ class Program(Protocol):
         """
         return profiling.of_trial(self.start, job, scope)
 
-    def first_profile(self, job: Job) -> Profile:
-        """Of a whole process, with all that it builds and allocates. Raises ClperfError."""
-        return profiling.of_start(self.start, job)
-
-    def peak_bytes(self, job: Job, result: Result) -> int:
-        """The most device memory that the job, which gave this result, holds at once."""
-        return self.first_profile(job).use.peak_bytes
-
-    def compiled_texts(self, job: Job) -> frozenset[str]:
-        """The sources that it builds, without comments, and their options. Empty if any kernel
-        came ready-made, as from a cache that only one side would find."""
-        codes = [code for k in self.first_profile(job).kernels.values() for code in k.codes]
-        texts = {(code.options, code.source) for code in codes}
-        if not all(source for _, source in texts):
-            return frozenset()
-        return frozenset(f"{placeless(o)}\n{sources.without_layout(text)}" for o, text in texts)
+    def demands(self, job: Job, result: Result, resources: ExitStack) -> Callable[[], Demands]:
+        """Starts to find those of a job that gave this result. The function waits for them, and
+        raises ClperfError."""
+        profile = profiling.of_start(self.start, job, resources)
+        return lambda: Demands.seen_in(profile())
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         """Runs it once, with no cache of its own. Raises ClperfError."""

@@ -20,30 +20,51 @@ class Served(Side):
     """One serving process."""
 
     def __init__(self, program: Program, job: Job, resources: ExitStack) -> None:
-        self.job = job
+        self._program, self._launching = program, resources.enter_context(ExitStack())
+        if self._prepares(job):
+            command = traced(job, self._command)
+            environment = [*self._launch.settings, *shuffled_environment(job), *self._settings]
+            try:
+                talk = process.Conversation(command, job.timeout, environment)
+            except ClperfError as error:
+                self._fail(str(error))
+            else:
+                self._talk = resources.enter_context(closing(talk))
+
+    def _prepares(self, job: Job) -> bool:
+        """If not, it has its result."""
+        self.job, self.is_idle, self._longest_request = job, False, 0.0
         self.result: Result | None = None
         self.state: Progression | None = None
-        self._longest_request = 0.0
         try:
-            self._launch = resources.enter_context(program.launching(job))
-            command = traced(job, [*self._launch.command, "--serve"])
-            environment = [
-                *self._launch.settings,
-                *shuffled_environment(job),
-                f"CLPERF_PROOF={job.proof}",
-                f"CLPERF_FRESH_SEED={job.fresh_seed}",
-                f"CLPERF_LEAVE_OUTPUTS={job.leaves_outputs_in or ''}",
-                f"CLPERF_EXPECTED_OUTPUTS={job.expected_outputs or ''}",
-            ]
-            talk = process.Conversation(command, job.timeout, environment)
+            self._launch = self._launching.enter_context(self._program.launching(job))
         except UnfitError as error:
             self.result = Result.failed(job.case, Outcome.SKIPPED, str(error))
         except UsageError:
             raise
         except ClperfError as error:
             self._fail(str(error))
-        else:
-            self._talk = resources.enter_context(closing(talk))
+        return self.result is None
+
+    @property
+    def _command(self) -> list[str]:
+        return [*self._launch.command, "--serve"]
+
+    @property
+    def _settings(self) -> list[str]:
+        job = self.job
+        return [
+            f"CLPERF_PROOF={job.proof}",
+            f"CLPERF_FRESH_SEED={job.fresh_seed}",
+            f"CLPERF_LEAVE_OUTPUTS={job.leaves_outputs_in or ''}",
+            f"CLPERF_EXPECTED_OUTPUTS={job.expected_outputs or ''}",
+            f"CLPERF_STAY={self._command[0] if job.stays else ''}",
+        ]
+
+    def take(self, job: Job) -> None:
+        if self._prepares(job):
+            self._talk.forget_errors()
+            self.send("\0".join([*self._settings, "", *self._command, "", ""]))
 
     def send(self, request: str) -> None:
         if self.result is None:
@@ -60,7 +81,10 @@ class Served(Side):
             self._conclude(line)
         except TimeoutError:
             self._fail(f"it hung: no answer within the timeout of {self.job.timeout:g} s")
-        self._talk.close()
+        if self.is_idle:
+            self._launching.close()
+        else:
+            self._talk.close()
 
     def request(self, request: str) -> None:
         began = time.monotonic()
@@ -80,7 +104,8 @@ class Served(Side):
         if line is not None and not line.startswith("result "):
             self._fail(f'it does not speak the --serve protocol: it sent "{line[:80]}"')
             return
-        code = self._talk.exit_code()
+        self.is_idle = line is not None and self._talk.receive() == "idle"
+        code = 0 if self.is_idle else self._talk.exit_code()
         said = self._talk.error_output()
         if line is None and code == Exit.USAGE:
             raise UsageError(f"{self.job.case.name}: {said.removeprefix('error: ')}")

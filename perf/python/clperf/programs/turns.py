@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from clperf.model.job import Job
 from clperf.model.results import Result
 
 
@@ -35,6 +36,12 @@ class Side(Protocol):
 
     result: Result | None
     state: Progression | None
+    is_idle: bool = False
+    """Whether it has given its result, and waits to `take` another case."""
+
+    def take(self, job: Job) -> None:
+        """The job differs from the last one in nothing that was fixed when the process started."""
+        return
 
     def send(self, request: str) -> None:
         """Does not wait, so that several sides can work at once."""

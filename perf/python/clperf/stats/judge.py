@@ -42,6 +42,9 @@ WIDEST_DOUBT = 3
 # One that has not done so by the last look may go on to these numbers of pairs, for that alone.
 LATE_LOOKS = (45, 67, 100)
 
+# Once a pair's own error is this share of the threshold, more turns do less than another pair.
+PAIR_ERROR = 1 / 12
+
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
 
@@ -176,6 +179,15 @@ def pair_shift(baseline: Sequence[float], candidate: Sequence[float], stint: int
     ratios = [math.log(b / a) for a, b in zip(baseline, candidate, strict=False)]
     stints = (ratios[first : first + stint] for first in range(0, len(ratios), stint))
     return statistics.fmean(map(_centre, stints))
+
+
+def turns_needed(baseline: Sequence[float], candidate: Sequence[float], policy: Policy) -> int:
+    """For a pair as noisy as this one. It depends on the turns' spread and not on their centre, so
+    it favours no verdict."""
+    ratios = [math.log(b / a) for a, b in zip(baseline, candidate, strict=False)]
+    low, _, high = statistics.quantiles(ratios)
+    deviation = (high - low) / 1.349
+    return math.ceil((deviation / (PAIR_ERROR * policy.must_catch)) ** 2)
 
 
 def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:

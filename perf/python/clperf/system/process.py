@@ -158,7 +158,7 @@ class Conversation:
 
     def __init__(self, command: Command, timeout: float, environment: Sequence[str] = ()) -> None:
         # A file, because a pipe that nobody reads would stall a talkative child.
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
+        self._errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed by close()
         self._child = _start(
             command,
             environment,
@@ -198,6 +198,10 @@ class Conversation:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return self._child.wait(max(self._timeout, 1))
         raise TimeoutError
+
+    def forget_errors(self) -> None:
+        """The child shares the file's position."""
+        self._errors.truncate(self._errors.seek(0))
 
     def error_output(self) -> str:
         """The end of what the child wrote to stderr."""

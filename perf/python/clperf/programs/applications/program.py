@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from clperf.model.errors import UsageError
 from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.job import Job
 from clperf.model.profiles import HostSamples, Profile, Scope
+from clperf.model.results import Result
 from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
@@ -23,7 +24,7 @@ from clperf.programs.applications import description, digests, sampling, side
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
 from clperf.programs.applications.warm_up import WarmUp, warmed_up
-from clperf.programs.program import Program, placeless
+from clperf.programs.program import Demands, Program, placeless
 from clperf.programs.surveys import Survey
 from clperf.programs.turns import Side
 from clperf.system import documents, file_kinds
@@ -139,8 +140,8 @@ class ApplicationProgram(Program):
     def tests(self, job: Job) -> Tests:
         return self._warm_up(job).tests
 
-    def first_profile(self, job: Job) -> Profile:
-        return self._warm_up(job).profile
+    def demands(self, job: Job, result: Result, resources: ExitStack) -> Callable[[], Demands]:
+        return lambda: Demands.seen_in(self._warm_up(job).profile)
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         cold = replace(job, environment=(*job.environment, *settings))
