@@ -15,7 +15,7 @@ from typing import Any, Self
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-FINE, SLOWER, BROKEN = 0, 1, 4  # clperf's exit codes
+FINE, SLOWER, WRONG, BROKEN = 0, 1, 3, 4  # clperf's exit codes
 COSTLY, HARMLESS = 1.25, 1.03
 
 
@@ -114,7 +114,7 @@ def clperf(*words: str | Path) -> Any:
         report = Path(folder) / "report.json"
         command = [sys.executable, ROOT / "perf.py", *words, "--json", report]
         done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
-        if done.returncode not in (FINE, SLOWER, BROKEN) or not report.exists():
+        if done.returncode not in (FINE, SLOWER, WRONG, BROKEN) or not report.exists():
             raise NotMeasuredError(done.stdout + done.stderr)
         return json.loads(report.read_text())
 
@@ -196,7 +196,7 @@ def plot(sets: dict[str, Results], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6, 5.6), layout="constrained")
-    axes, ends = figure.subplots(), [0.7, 400]
+    axes, ends = figure.subplots(), [0.4, 400]
     axes.fill_between(ends, [n / 1.3 for n in ends], [n * 1.3 for n in ends], color="0.92")
     axes.plot(ends, ends, color="0.6", linewidth=1)
     for (name, results), marker in zip(sets.items(), "o^sD", strict=False):
@@ -204,7 +204,7 @@ def plot(sets: dict[str, Results], path: Path) -> None:
         label = f"{name.replace('-', ' ')}, {results.card}"
         axes.scatter([x for x, _ in known], [y for _, y in known], 22, marker=marker, label=label)
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
-    ticks = [1, 2, 5, 10, 20, 50, 100, 200]
+    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100, 200]
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_yticks(ticks, map(str, ticks))
     axes.set_xlabel("New time over old, measured on the card")

@@ -33,8 +33,8 @@ _FOREIGN_OPTION = re.compile(r"(?<!\S)(-cl-(nv|intel)-\S+|-g|-O\d|-Werror)(?!\S)
 
 
 @functools.cache
-def executable() -> Path:
-    """It must fit this machine's Oclgrind, so an installed clperf builds it when first asked."""
+def _built() -> Path | str:
+    """Or why it cannot be, which is not found out again for every case."""
     if (own := OWN_BUILD / "perf" / PROGRAM).is_file():
         return own
     sources = HOME / "perf" / "warps"
@@ -44,13 +44,20 @@ def executable() -> Path:
     with locks.holding(folder.with_suffix(".lock"), f"another build of {PROGRAM}"):
         if not (folder / "perf" / PROGRAM).is_file():
             if not shutil.which("cmake"):
-                raise NotModelledError("--target needs cmake, a C++ compiler and liboclgrind-dev")
+                return "--target needs cmake, a C++ compiler and liboclgrind-dev"
             tell(f"building {PROGRAM}, once")
             for step in ([f"-S{sources}", f"-B{folder}"], ["--build", str(folder)]):
                 if (done := process.run(["cmake", *step])).code:
                     said = " ".join(done.stderr.split())[:1000]
-                    raise NotModelledError(f"{PROGRAM} does not build: {said}")
+                    return f"{PROGRAM} does not build: {said}"
     return folder / "perf" / PROGRAM
+
+
+def executable() -> Path:
+    """It must fit this machine's Oclgrind, so an installed clperf builds it when first asked."""
+    if isinstance(found := _built(), str):
+        raise NotModelledError(found)
+    return found
 
 
 @functools.cache
