@@ -1,8 +1,9 @@
 // Sample sort of keys for a CPU. A sorted sample shows how to cut the keys into 256 buckets of about
 // one size. A work-item counts one contiguous chunk by bucket, then scatters it. Last, each bucket is
-// sorted in the cache. Traffic, while a bucket fits there: 4n reads and 2n writes.
+// sorted in the cache. Traffic, while a bucket fits there: 3n reads and 2n writes if the keys are
+// spread evenly, and otherwise 4n reads.
 
-#include "sort_range.cl"
+#include "sort_slots.cl"
 #include "sort_lines.cl"
 
 #define CELLS 4096
@@ -137,7 +138,8 @@ INLINE bool has_one_key(global const plan* made, uint b) {
 // A group sorts one bucket from `spare` into `keys`. Without a plan, the one group sorts `keys`.
 KERNEL finish(ulong n, global const plan* made, global const ulong* starts, global T* keys,
               global T* spare) {
-  range own = {0, n, false};
+  local slots room;
+  range waiting[MOST_WAITING], own = {0, n, false};
   if (made) {
     // A bucket of one key may be most of the input, so every group writes a slice of it.
     const uint group = get_group_id(0);
@@ -155,5 +157,12 @@ KERNEL finish(ulong n, global const plan* made, global const ulong* starts, glob
       keys[i] = encode(keys[i]);
     }
   }
-  sort_range(own, keys, spare);
+  waiting[0] = own;
+  uint left = 1;
+  if (made && made->is_even) {
+    const uint group = get_group_id(0);
+    left = sort_by_slots(own, start_of_bin(made->bins, group), start_of_bin(made->bins, group + 1),
+                         &room, keys, spare, waiting);
+  }
+  sort_ranges(waiting, left, own.size, keys, spare);
 }

@@ -8,8 +8,9 @@
 #define MOST_BINS 1024
 // Few bins that hold this many on average overflow a block.
 #define KEYS_A_BIN 216
-// Dealing into MOST_BINS settles almost ten bits of a key, so no more ranges than this can wait.
-#define MOST_WAITING ((KEY_BITS / 10 + 1) * MOST_BINS)
+// Dealing into MOST_BINS settles almost ten bits of a key, so no more ranges than this can wait,
+// even if as many did at the start.
+#define MOST_WAITING ((KEY_BITS / 10 + 2) * MOST_BINS)
 #define BATCH_ROWS 16
 #define BATCH (BATCH_ROWS * LANES)
 
@@ -37,6 +38,11 @@ INLINE int16 bins_of(grid bins, row keys) {
 }
 
 INLINE uint bin_of(grid bins, T key) { return bins_of(bins, (row)key).s0; }
+
+// To within the rounding of a float.
+INLINE T start_of_bin(grid bins, uint bin) {
+  return bins.least + (min((T)(bin / bins.scale), bins.span) << bins.shift);
+}
 
 typedef union {
   row rows[BATCH_ROWS];
@@ -75,12 +81,31 @@ INLINE uint read_batch(global const T* from, INDEX size, INDEX done, bool encode
 
 #define FOR_EACH_OF_BATCH(i, held) _Pragma("unroll 8") for (ulong i = 0; i < (held); ++i)
 
-// Sorts at most a block of keys, and decodes them. Rows overlap at the end instead of passing it.
+typedef union {
+  row rows[LANES];
+  T each[BLOCK];
+} key_block;
+
+// Sorts a block whose keys from `size` on are LARGEST, and decodes the others. Rows overlap at the
+// end instead of passing it.
+INLINE void sort_into(key_block* block, uint size, global T* to) {
+  sort_block(block->rows);
+  if (size < LANES) {
+    for (uint i = 0; i < size; ++i) {
+      to[i] = decode(block->each[i]);
+    }
+  } else {
+    UNROLL for (uint r = 0; r < LANES; ++r) {
+      const uint at = min(r * LANES, size - LANES);
+      const row sorted = ROW_AT(private, block->each + at);
+      ROW_AT(global, to + at) = DECODED(sorted);
+    }
+  }
+}
+
+// Sorts at most a block of keys, and decodes them.
 INLINE void sort_few(global const T* from, uint size, global T* to) {
-  union {
-    row rows[LANES];
-    T each[BLOCK];
-  } block;
+  key_block block;
   if (size < LANES) {
     for (uint i = 0; i < BLOCK; ++i) {
       block.each[i] = i < size ? from[i] : LARGEST;
@@ -91,18 +116,7 @@ INLINE void sort_few(global const T* from, uint size, global T* to) {
       block.rows[r] = LANE_NUMBERS < (T)(r * LANES - at) ? (row)LARGEST : ROW_AT(global, from + at);
     }
   }
-  sort_block(block.rows);
-  if (size < LANES) {
-    for (uint i = 0; i < size; ++i) {
-      to[i] = decode(block.each[i]);
-    }
-  } else {
-    UNROLL for (uint r = 0; r < LANES; ++r) {
-      const uint at = min(r * LANES, size - LANES);
-      const row sorted = ROW_AT(private, block.each + at);
-      ROW_AT(global, to + at) = DECODED(sorted);
-    }
-  }
+  sort_into(&block, size, to);
 }
 
 INLINE void find_extremes(global const T* from, INDEX size, T* least, T* most) {
@@ -154,17 +168,16 @@ typedef struct {
   uint in_spare;
 } range;
 
-// The keys move to and fro between the same places of `keys` and `spare`, and end in `keys`.
-INLINE void sort_range(range whole, global T* keys, global T* spare) {
-  range waiting[MOST_WAITING];
-  waiting[0] = whole;
-  for (uint left = 1; left > 0;) {
+// Sorts the `left` ranges that are `waiting`. The keys move to and fro between the same places of
+// `keys` and `spare`, and end in `keys`. `ahead` is how far on the next bucket lies.
+INLINE void sort_ranges(range* waiting, uint left, INDEX ahead, global T* keys, global T* spare) {
+  while (left > 0) {
     const range next = waiting[--left];
     global const T* from = (next.in_spare ? spare : keys) + next.first;
     if (next.size <= BLOCK) {
       // The network leaves the memory idle, and the range after this one is likely to be next.
       UNROLL for (uint r = 0; r < LANES; ++r) {
-        PREFETCH(spare + whole.size + next.first + r * LANES);
+        PREFETCH(spare + ahead + next.first + r * LANES);
       }
       sort_few(from, next.size, keys + next.first);
       continue;

@@ -61,9 +61,12 @@ work sort_keys_on_cpu(state& state, const sort_job& job) {
   constexpr uint64_t samples = 4096;
   constexpr std::size_t plan_bytes = 12 << 10U;
   const uint64_t n = job.keys.size();
-  const auto built = build_for_cpu(
-      state, job, "sort_cpu_keys",
-      {{"SAMPLES", std::to_string(samples)}, {"PLAN_BYTES", std::to_string(plan_bytes)}});
+  // More would not stay in a core's cache. Drivers keep a little for themselves.
+  const uint64_t local_bytes = std::min<uint64_t>(state.device().local_bytes, 1U << 20U) - 1024;
+  const auto built = build_for_cpu(state, job, "sort_cpu_keys",
+                                   {{"SAMPLES", std::to_string(samples)},
+                                    {"PLAN_BYTES", std::to_string(plan_bytes)},
+                                    {"LOCAL_BYTES", std::to_string(local_bytes)}});
   const auto serial_sort = [finish = built->kernel("finish")](const sides& of) {
     finish.launch(tiling{}.groups(1), uint64_t{of.keys[0].size()}, any_buffer(), any_buffer(),
                   of.keys[0], of.keys[1]);

@@ -144,6 +144,9 @@ TEST_P(sorting, keys_that_are_spread_in_any_way) {
   constexpr bits top = ~bits{0};
   const std::map<std::string, bits (*)(bits)> shapes = {
       {"even", [](bits x) { return x; }},
+      // Both look even to the sample. Some slots get more than a block, or more than they hold.
+      {"slightly uneven", [](bits x) { return x % 5 == 0 ? x & ~(bits{1} << 55U) : x; }},
+      {"even steps", [](bits x) { return x >> 56U << 56U; }},
       {"narrow", [](bits x) { return (x >> 50U) << 32U; }},
       {"exponential", [](bits x) { return x >> (x % 64); }},
       {"two clusters", [](bits x) { return x % 2 == 0 ? x >> 20U : ~(x >> 20U); }},
