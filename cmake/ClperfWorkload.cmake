@@ -127,6 +127,8 @@ function(_clperf_prepare_build)
       "-DOUTPUT=${CMAKE_BINARY_DIR}/perf/commit.json"
       -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DescribeBuild.cmake"
     VERBATIM)
+  # Make builds targets that are named together one after another, and these at once.
+  add_custom_target(clperf-workloads)
   if(TARGET clperf_manifest)
     add_dependencies(clperf_build_info clperf_layer clperf_manifest clperf_scatter clperf_trace)
   endif()
@@ -214,6 +216,7 @@ function(clperf_add_workload name)
     clperf_embed_kernels(${target} ${arg_KERNELS})
   endif()
   add_dependencies(${target} clperf_build_info)
+  add_dependencies(clperf-workloads ${target})
   set_property(GLOBAL APPEND PROPERTY CLPERF_DECLARED_PROGRAMS ${target}${suffix})
   _clperf_declare(${name} "${arg_BASELINES}")
 endfunction()

@@ -25,8 +25,10 @@ from clperf.model.devices import label_of
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.verdicts import Finding, Reason, Rerun, Verdict
 from clperf.model.workloads import Workload
+from clperf.store import references
 from clperf.store.baseline_folder import BaselineFolder
 from clperf.store.baselines import Baseline, Store
+from clperf.system import machine
 
 
 class BaselinePlan(Plan):
@@ -38,7 +40,7 @@ class BaselinePlan(Plan):
         folder_of = functools.partial(paths.rules_folder, new.build)
         super().__init__(request, criteria, new, RuleBook(new.device, criteria, folder_of))
         self.notes += paths.notes()
-        self.commits = Commits(new, self.notes, criteria.rebuilds)
+        self.commits = Commits(new, self.notes, criteria.rebuilds, self._lost_at)
         self._as_test = as_test
         self._folder_of: dict[str, BaselineFolder] = {}
         for workload in request.workloads(self.build, self.damaged):
@@ -109,6 +111,20 @@ class BaselinePlan(Plan):
         """The cases that have a baseline; with none here, those that have one elsewhere."""
         trusted = self.folder(workload.name).trusted.cases_for(workload.name, self.device)
         return list(self._stored(workload)) or list(map(workload.respelt, trusted))
+
+    def _lost_at(self, commit: str) -> list[str]:
+        """The built workloads whose references of that commit are missing. CTest's other tests may
+        never run, so theirs count only if there is a core for each."""
+        lost = []
+        for name in self.build.executables if self._as_test else self.workloads:
+            with contextlib.suppress(ClperfError):
+                made = (each.recording for each in self.folder(name).store.load(name).values())
+                if not self.build.is_given(name) and any(
+                    each.commit == commit and not references.find(each.reference, name)
+                    for each in made
+                ):
+                    lost.append(name)
+        return [] if self._as_test and len(lost) > machine.usable_cores() else lost
 
     def parts_of(self, whole: Case) -> list[Case]:
         """The recorded cases of an application's parts."""

@@ -13,6 +13,8 @@ from clperf.project.lending import Loan
 from clperf.project.revisions import Checkout, Revision
 from clperf.system import files
 
+_ALL_WORKLOADS = "clperf-workloads"
+
 
 def mentions(project: Path, pattern: str, *commit: str) -> bool:
     """Whether the project's CMake does, in the work tree or at the commit."""
@@ -106,8 +108,12 @@ def _make_own(checkout: Checkout, names: list[str], known: set[str]) -> None:
     """Only if the commit has no target for a name does it build all, to show what it has."""
     targets = {target.lower(): target for target in known}
     found = [targets.get(f"clperf_{name}") or targets.get(f"perf_{name}") for name in names]
-    if any(found):
-        cmake_builds.make(checkout, list(filter(None, found)))
+    wanted = list(filter(None, found))
+    workloads = {target for target in known if target.startswith("perf_")}
+    if len(workloads) > 1 and workloads <= {*wanted} and _ALL_WORKLOADS in known:
+        wanted = [_ALL_WORKLOADS, *(target for target in wanted if target not in workloads)]
+    if wanted:
+        cmake_builds.make(checkout, wanted)
     linked = Build.executables_in(checkout.build)
     lacks_source = any(_fails_to_load(linked[name]) for name in linked if name.lower() in names)
     if lacks_source or not (names and all(found)):
