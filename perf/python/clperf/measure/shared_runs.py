@@ -14,8 +14,9 @@ from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Result
 
-# Every case gets this many pairs to be decided in, even if another is slower already.
-FEWEST_PAIRS = 6
+# Every case gets this many pairs to be decided in, even if another is slower already. A part that
+# looks slower too gets more, since it may be the cause.
+FEWEST_PAIRS, FEWEST_FOR_SUSPECT = 4, 6
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class SharedRuns(Sampler):
             return False
         spent_ns = sum(result.min_ns or 0 for sample in made for result in sample.results)
         given_up = not in_doubt and spent_ns >= self.patience_ns
-        return late or (len(made) >= FEWEST_PAIRS and (given_up or self.has_failed()))
+        fewest = FEWEST_FOR_SUSPECT if given_up or (part and in_doubt) else FEWEST_PAIRS
+        return late or (len(made) >= fewest and (given_up or self.has_failed()))
 
     def pairs(self) -> list[list[Result]]:
         """Those of the first comparison in lockstep."""

@@ -1,5 +1,6 @@
 """An application as a side. A trial is a whole run, which can be made in turns with another's."""
 
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,12 @@ SETTLED_RUNS = 3
 FEWEST_PAUSES = 3
 
 
-_profiled: dict[object, list[Run]] = {}
+_fastest: defaultdict[object, list[Run]] = defaultdict(list)
+"""The few runs whose ledgers give the profiles, for the whole and all its parts."""
+
+
+def _fastest_of(application: Application, job: Job) -> list[Run]:
+    return _fastest[key_of(application, job), job.left_out]
 
 
 def _profile_once(warm_up: WarmUp, job: Job) -> Run:
@@ -34,17 +40,18 @@ def _profile_once(warm_up: WarmUp, job: Job) -> Run:
         run.run_on()
         run.require_success()
     run.place.remove()
-    if not run.ledger.was_opened:
-        raise ClperfError(layer.UNSEEN)
     return run
 
 
 def profile_of(application: Application, job: Job) -> Profile:
-    """The same runs serve the cases of all its parts."""
+    """Timed runs serve, where there are any."""
     warm_up, part = warmed_up(application, job), parts.part_of(job.case)
-    if (key := (key_of(application, job), job.left_out)) not in _profiled:
-        _profiled[key] = [_profile_once(warm_up, job) for _ in range(profiling.PROCESSES)]
-    profiles = (run.profile(parts.test_in(part)).of_part(part) for run in _profiled[key])
+    runs = _fastest_of(application, job)
+    while len(runs) < profiling.PROCESSES:
+        runs.append(_profile_once(warm_up, job))
+    if not all(run.ledger.was_opened for run in runs):
+        raise ClperfError(layer.UNSEEN)
+    profiles = (run.profile(parts.test_in(part)).of_part(part) for run in runs)
     return min(profiles, key=lambda each: each.total_ns).with_sources_of(warm_up.profile)
 
 
@@ -99,7 +106,9 @@ class ApplicationSide(Side):
             except ClperfError as error:
                 self._fail(Outcome.BROKEN, str(error))
                 return
-            self._run = self._warm_up.run(self._job, place)
+            # A suite's details are counted test by test, which is too slow for every run.
+            ledger = Ledger(detailed=not self._warm_up.tests)
+            self._run = self._warm_up.run(self._job, place, ledger)
             self._resources.callback(self._run.close)
         run = self._run
         try:
@@ -141,6 +150,9 @@ class ApplicationSide(Side):
                 self._reported.setdefault(f"{parts.TEST}={name}", []).append(test.time_ns)
         self._was_stopped = run.was_stopped
         self._profiles.append(profile)
+        if not self._warm_up.tests:
+            runs = _fastest_of(self._application, self._job)
+            runs[:] = sorted([*runs, run], key=lambda each: each.elapsed_ns)[: profiling.PROCESSES]
         settled = len(self._profiles) >= SETTLED_RUNS
         self.state = Progression.SETTLED if settled else Progression.DONE
 
