@@ -145,7 +145,7 @@ TEST_P(sorting, keys_that_are_spread_in_any_way) {
   const std::map<std::string, bits (*)(bits)> shapes = {
       {"even", [](bits x) { return x; }},
       // Both look even to the sample. Some slots get more than a block, or more than they hold.
-      {"slightly uneven", [](bits x) { return x % 5 == 0 ? x & ~(bits{1} << 55U) : x; }},
+      {"slightly uneven", [](bits x) { return x % 3 == 0 ? x & ~(bits{1} << 55U) : x; }},
       {"even steps", [](bits x) { return x >> 56U << 56U; }},
       {"narrow", [](bits x) { return (x >> 50U) << 32U; }},
       {"exponential", [](bits x) { return x >> (x % 64); }},

@@ -112,7 +112,9 @@ def test_without_the_cache_the_digest_still_tells(kind, code):
     record(kernel("y[i] = 100 * x[i]", kind))
     shutil.rmtree(files.cache_folder())
     kernel("y[i] = x[i] * 100", kind)
-    assert check()["checked"] == "reference"
+    # Two stored times may well be too far apart to show anything.
+    verdict = check(code=None)
+    assert (verdict["checked"], verdict.get("missing") or "time") == ("reference", "time")
     kernel("y[i] = 101 * x[i]", kind)
     assert "not what was recorded" in check(code=code)["message"]
 

@@ -25,7 +25,7 @@ from clperf.store.baselines import Entry
 from clperf.system.console import Progress
 from clperf.system.machine import Conditions
 from made_up_sides import Twin
-from support import fake_build, perf, read_json, scale, script, verdicts, wait_for
+from support import ROOT, fake_build, perf, read_json, scale, script, verdicts, wait_for
 
 CASE = Case.parse("job/tuned/float/1")
 OLD, NEW = (
@@ -209,6 +209,23 @@ class TestBudgets:
             wait_for(lambda: "slow/case: still running" in capsys.readouterr().err)
 
 
+TWO_WORKLOADS = f"""
+cmake_minimum_required(VERSION 3.25)
+project(fake NONE)
+add_custom_target(described
+  COMMAND "${{CMAKE_COMMAND}}" -E make_directory perf
+  COMMAND "${{CMAKE_COMMAND}}" "-DSOURCE=${{CMAKE_SOURCE_DIR}}" -DOUTPUT=perf/commit.json
+    -P "{ROOT}/cmake/DescribeBuild.cmake")
+add_custom_target(clperf-workloads COMMAND echo all >> LOG)
+foreach(name one two)
+  add_custom_target(perf_${{name}} ALL COMMAND echo ${{name}} >> LOG
+    COMMAND cp "${{CMAKE_SOURCE_DIR}}/source/perf/perf_${{name}}" perf/)
+  add_dependencies(perf_${{name}} described)
+  add_dependencies(clperf-workloads perf_${{name}})
+endforeach()
+"""
+
+
 class TestRebuilding:
     def lose_the_reference_and_slow_down(self):
         fake_project.start()
@@ -225,6 +242,23 @@ class TestRebuilding:
             done = perf("check", "--json", "verdicts.json", code=1)
             assert read_json("verdicts.json")["verdicts"][0]["method"] == "lockstep"
             assert ("building" in done.stderr, "rebuilt" in done.stdout) == (is_first, True)
+
+    @pytest.mark.parametrize(("words", "built"), [([], ["all", "one", "two"]), (["one"], ["one"])])
+    def test_the_workloads_that_are_judged_are_built_together(self, words, built):
+        Path("CMakeLists.txt").write_text(TWO_WORKLOADS.replace("LOG", str(Path("log").absolute())))
+        fake_project.git("init")
+        for scale in (1, 1.1):
+            for name in ("one", "two"):
+                fake_build("source", name, scale=scale)
+            fake_project.git("add", "CMakeLists.txt", "source")
+            fake_project.git("commit", "-m", "Change both")
+            fake_project.build()
+            if scale == 1:
+                perf("baseline", "record", "--processes", 4)
+        shutil.rmtree("cache")
+        Path("log").unlink()
+        assert {v["method"] for v in verdicts("check", *words, code=1)} == {"lockstep"}
+        assert sorted({*Path("log").read_text().split()}) == built
 
     def test_a_commit_that_does_not_build_is_tried_once(self, monkeypatch):
         self.lose_the_reference_and_slow_down()
