@@ -57,7 +57,76 @@ def test_todays_script_runs_on_the_old_files_but_does_not_pass_for_them():
     assert [v["ratio"] for v in found if "figure=" in v["case"]] == [pytest.approx(3)]
     assert "today's app.toml, bench" in str(read_json("verdicts.json")["notes"])
     script("bench", "echo time: 5")
-    assert "uses no file of" in perf("compare", "HEAD~1", ".", "app.toml", code=4).stderr
+    assert "runs no code of" in perf("compare", "HEAD~1", ".", "app.toml", code=4).stderr
+
+
+MAIN = "int main(void) { return 0; }\n"
+KERNEL = "kernel void k(global int* x) { x[0] = 1; }"
+# What the base has besides ./job, what the change adds, and the manifest.
+TODAYS_CODE = {
+    "all-sources": ({}, {"main.c": MAIN}, ["./app"], ["cc", "main.c", "-o", "app"]),
+    "one-source": (
+        {"main.c": "int hot(void); int main(void) { return hot(); }"},
+        {"hot.c": "int hot(void) { return 0; }"},
+        ["./app"],
+        ["cc", "main.c", "hot.c", "-o", "app"],
+    ),
+    "generator": (
+        {},
+        {"make.sh": f"echo '{MAIN}' | cc -x c - -o app"},
+        ["./app"],
+        ["sh", "make.sh"],
+    ),
+    "built-script": (
+        {"app.sh": "#!/bin/sh\n"},
+        {"app": "#!/bin/sh\n# Today's.\n"},
+        ["sh", "app"],
+        ["cp", "app.sh", "app"],
+    ),
+    "script-on-old-data": ({}, {"app.sh": "cat cost"}, ["sh", "app.sh"], []),
+    "unknown-language": ({}, {"app.awk": "{ print }"}, ["awk", "-f", "app.awk", "cost"], []),
+    "script-with-kernel": ({}, {"app.sh": f"./job # {KERNEL}"}, ["sh", "app.sh"], []),
+}
+
+
+def add_application(before, added, command, build):
+    for name, text in before.items():
+        Path(name).write_text(text)
+    change(10)
+    for name, text in added.items():
+        Path(name).write_text(text)
+    Path("app.toml").write_text(f"command = {command}\n" + (f"build = {build}\n" if build else ""))
+    change(10)
+
+
+@pytest.mark.parametrize("kind", TODAYS_CODE)
+def test_todays_code_does_not_pass_for_the_commits(kind):
+    add_application(*TODAYS_CODE[kind])
+    found = verdicts("pull-request", "--base", "HEAD~1", *QUICK)
+    assert {v["verdict"] for v in found} == {"new"}
+
+
+def test_a_script_that_was_moved_and_rewritten_is_the_commits_own():
+    script("app.sh", "./job")
+    change(10)
+    Path("app.sh").unlink()
+    Path("bin").mkdir()
+    script("bin/app.sh", "# All is new here.\n./job >/dev/null\necho time: 50")
+    Path("app.toml").write_text('command = ["bin/app.sh"]\n' + FIGURE)
+    found = verdicts("compare", "HEAD", ".", "app.toml", "--no-all-cores", code=None)
+    assert [v["ratio"] for v in found if "figure=" in v["case"]] == [pytest.approx(5)]
+
+
+def test_todays_recipe_builds_the_commits_source_anew_when_it_is_edited():
+    source = '#include <stdio.h>\nint main(void) { printf("time: %d", 10 * FACTOR); }'
+    recipe = {"make.sh": "cc -DFACTOR=1 main.c -o app"}
+    add_application({"main.c": source}, recipe, ["./app"], ["sh", "make.sh"])
+    Path("app.toml").write_text(Path("app.toml").read_text() + FIGURE)
+    for factor in (1, 3):
+        Path("make.sh").write_text(f"cc -DFACTOR={factor} main.c -o app")
+        run("sh", "make.sh")
+        found = verdicts("compare", "HEAD~1", ".", "app.toml", *QUICK)
+        assert [v["ratio"] for v in found if "figure=" in v["case"]] == [pytest.approx(1)]
 
 
 def test_the_change_that_adds_the_first_kernel_passes_and_a_later_one_compares_nothing():

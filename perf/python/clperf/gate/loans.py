@@ -10,7 +10,7 @@ from clperf.model.errors import ClperfError
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome
 from clperf.model.units import listed
-from clperf.project import git
+from clperf.project import git, lending
 from clperf.project.build import Build
 from clperf.system import locks
 from clperf.system.console import tell
@@ -27,18 +27,17 @@ def notes(build: Build) -> list[str]:
     return [f"commit {_commit_of(build.checkout)} ran with today's {listed(names)}"]
 
 
-def _why_unfit(version: Version, workload: str, home: Path, wanted: Selection) -> str:
-    """Empty if it runs there. A script that is all of today would pass for the commit's code."""
+def _why_unfit(version: Version, workload: str, checkout: Path, wanted: Selection) -> str:
+    """Empty if it runs there. A program that is all of today would pass for the commit's code."""
     build, described = version.build, version.build.workload(workload)
-    lent, own = set(map(os.path.realpath, build.lent[workload])), f"{home.resolve()}/"
     for case in gate_cases(described, version.device, wanted)[:1]:
         with locks.using_devices([version.device]):
             probe = probing.probe(version.job(case), Pace(trials=1))
         if probe.result.outcome is Outcome.BROKEN:
             return probe.result.message
         used = {*probe.files.read, *map(os.path.realpath, build.program(workload).sources())}
-        if probe.files.followed and not any(path.startswith(own) for path in used - lent):
-            return "it uses no file of that commit"
+        if probe.files.followed and not lending.runs_own_code(checkout, build.lent[workload], used):
+            return "it runs no code of that commit"
     return ""
 
 
@@ -48,7 +47,7 @@ def leave_out_unfit(version: Version, wanted: Selection) -> None:
         return
     for name in list(version.build.lent):
         try:
-            why = _why_unfit(version, name, checkout.parent, wanted)
+            why = _why_unfit(version, name, checkout, wanted)
         except ClperfError as error:
             why = str(error)
         if why:

@@ -1,7 +1,7 @@
 """Puts a manifest of today into the checkout of a commit that is older than it.
 
-The data and the scripts that it names come along where the commit lacks them. A kernel never
-does, since that is what is being measured.
+The data and the scripts that it names come along where the commit lacks them. A kernel or a
+compiler's source never does, since that is what is being measured.
 """
 
 import contextlib
@@ -9,18 +9,21 @@ import filecmp
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from clperf.manifests import sources
 from clperf.model.errors import ClperfError
 from clperf.programs import kinds
+from clperf.programs.applications import checkouts
 from clperf.project import git, shared_files
 from clperf.project.revisions import Checkout
 from clperf.system import file_kinds, files, git_files, toml_files
 
 _KERNEL_SUFFIXES = (".cl", ".clh", ".ocl", ".opencl", ".h", ".inc")
+_KERNEL = re.compile(rb"(\b|__)kernel\s+(__attribute__[^;{]*)?void\s+\w+\s*\(")
+_LONGEST_SOURCE = 4 << 20
 
 
 def predates(project: Path, commit: str, path: Path) -> bool:
@@ -56,9 +59,32 @@ def _named_by(manifest: Path) -> set[Path]:
     return {Path(path) for path in named if os.path.isfile(path)} - {manifest}
 
 
-def _is_kernel(path: Path) -> bool:
-    """A file of macros and includes only wraps one."""
-    return path.suffix in _KERNEL_SUFFIXES and "{" in sources.without_comments(sources.read(path))
+def _is_measured(path: Path) -> bool:
+    """A compiler's source, or any file with a kernel in it. Macros and includes only wrap one."""
+    if path.suffix in _KERNEL_SUFFIXES:
+        return "{" in sources.without_comments(sources.read(path))
+    with path.open("rb") as file:
+        has_kernel = bool(_KERNEL.search(file.read(_LONGEST_SOURCE)))
+    return has_kernel or path.suffix in file_kinds.COMPILED_SUFFIXES
+
+
+def _is_code(path: Path) -> bool:
+    return file_kinds.is_code(path) or _is_measured(path)
+
+
+def runs_own_code(checkout: Path, lent: Collection[Path], used: Collection[str]) -> bool:
+    """Whether a run that used these files ran anything of the commit's. A file that its `build`
+    command made counts for the files that the build read."""
+    tree, todays = checkout.resolve(), {path.resolve() for path in lent}
+    paths = {path for path in map(Path, used) if path.is_file()} - todays
+    held = {tree / name for name in git_files.tracked(tree)}
+    own = (paths & held) | {path for path in paths if path.is_relative_to(tree.with_name("build"))}
+    if any(path.is_relative_to(tree) for path in paths - held):
+        own |= set(filter(Path.is_file, held & {*map(Path, checkouts.read_by_builds(tree))}))
+    # Whatever else came with the manifest may be the whole program, and only read the commit's data.
+    if all(kinds.is_named_like_program(path) or file_kinds.is_data(path) for path in todays):
+        return bool(own)
+    return any(map(_is_code, own))
 
 
 @dataclass
@@ -103,21 +129,37 @@ class Loan:
             if not os.path.lexists(link) and self._make_room(link):
                 link.symlink_to(target)
 
+    def _mark_of(self, copy: Path) -> Path:
+        return self.checkout.home / checkouts.LENT / copy.relative_to(self.checkout.home)
+
+    def _former(self, path: Path) -> Path | None:
+        """The commit's own version. Code that was moved may have changed too much for git to see
+        that, so the one file of its name that is gone counts too."""
+        tree = self.checkout.tree
+        if own := self.checkout.file(self.checkout.revision.top / path.relative_to(self.origin)):
+            return own
+        namesakes = (n for n in git_files.tracked(tree) if os.path.basename(n) == path.name)
+        gone = [tree / name for name in namesakes if not os.path.lexists(self.origin / name)]
+        return gone[0] if len(gone) == 1 and _is_code(path) else None
+
     def _lend_file(self, path: Path) -> None:
         copy, is_inside = self._place_of(path), path.is_relative_to(self.origin)
-        mark = self.checkout.home / "lent" / copy.relative_to(self.checkout.home)
+        mark = self._mark_of(copy)
         if is_inside and not mark.exists():
             if os.path.lexists(copy):
                 return
-            own = self.checkout.file(self.checkout.revision.top / path.relative_to(self.origin))
-            if own and self._make_room(copy):
+            if (own := self._former(path)) and self._make_room(copy):
                 copy.symlink_to(own)
                 return
-        if (is_inside and _is_kernel(path)) or not self._make_room(copy):
+        if not self._make_room(copy):
+            return
+        if is_inside and _is_measured(path):
+            copy.unlink(missing_ok=True)
             return
         files.write_atomically(mark, "")
         if not (copy.exists() and filecmp.cmp(path, copy)):
             shutil.copy2(path, copy)
+            checkouts.forget_builds(self.checkout.tree)
         self.copies.append(copy)
 
     def of(self, manifest: Path) -> Path:
@@ -136,6 +178,7 @@ class Loan:
         if not self._make_room(copy):
             raise ClperfError(f"{manifest} lies behind a link in {self.checkout.revision.commit}")
         text = self._moved(files.read_text(manifest))
+        files.write_atomically(self._mark_of(copy), "")
         files.write_atomically(copy, text, manifest.stat().st_mode & 0o777)
         self.copies.append(copy)
         for path in sorted(path for path in named if self._goes_with(manifest, path)):

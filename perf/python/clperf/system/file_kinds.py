@@ -5,8 +5,13 @@ import mimetypes
 import re
 from pathlib import Path
 
-_CODE = re.compile(r"\.(so(\.[\d.]+)?|cl|clh|h|hpp|inc|spv|ptx|py|sh|pl|rb|lua|jl|js|jar|class)$")
-COMPILED_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".cu", ".f90", ".rs", ".go")
+_CODE = re.compile(
+    r"\.(so(\.[\d.]+)?|cl|clh|h|hpp|inc|spv|ptx|py|pyz|sh|pl|rb|lua|jl|js|R|tcl|jar|class|wasm)$"
+)
+COMPILED_SUFFIXES = (
+    *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".cu", ".cuh", ".hip", ".S"),
+    *(".f", ".f90", ".F90", ".rs", ".go", ".zig", ".java", ".cs", ".hs", ".swift", ".pyx"),
+)
 PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _ARRAYS = (".npy", ".npz", ".h5", ".hdf5", ".raw", ".exr", ".dng")
 

@@ -2,15 +2,20 @@
 
 import hashlib
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
-from clperf.model.file_use import Redirect, Redirection
+from clperf.model.file_use import Redirect, Redirection, Tracing
+from clperf.model.job import Job
 from clperf.programs.applications.description import Application
+from clperf.programs.tracing import read_log, traced
 from clperf.system import files, locks, process
 from clperf.system.console import tell
 
 SHOWN_LINES = 25
+# Beside a checkout: a mark for each file of today in it, and a log of what its builds then used.
+LENT, _BUILD_LOG = "lent", "used-by-builds"
 
 
 def _checkout_of(application: Application) -> Path | None:
@@ -33,7 +38,18 @@ def usual_folder(application: Application) -> str:
     return application.folder
 
 
-def build(application: Application) -> None:
+def read_by_builds(checkout: Path) -> set[str]:
+    """Known only for one that has files of today."""
+    log = checkout.with_name(_BUILD_LOG)
+    return set(read_log(str(log))["read"]) if log.exists() else set()
+
+
+def forget_builds(checkout: Path) -> None:
+    for done in checkout.parent.glob("built-*"):
+        done.unlink()
+
+
+def build(application: Application, job: Job) -> None:
     """Once for a checkout. The user's own work tree is theirs to build."""
     if not application.build or (checkout := _checkout_of(application)) is None:
         return
@@ -43,7 +59,10 @@ def build(application: Application) -> None:
         if done.exists():
             return
         tell(f"building {application.name} in {checkout}")
-        finished = process.run(["env", "-C", application.folder, "--", *application.build])
+        is_lent = checkout.with_name(LENT).exists()
+        tracing = Tracing(log=str(checkout.with_name(_BUILD_LOG))) if is_lent else None
+        command = ["/usr/bin/env", "-C", application.folder, "--", *application.build]
+        finished = process.run(traced(replace(job, tracing=tracing), command))
         if finished.code != 0:
             lines = (finished.stdout + finished.stderr).strip().splitlines()
             raise ClperfError("\n".join(["the revision does not build:", *lines[-SHOWN_LINES:]]))

@@ -96,7 +96,7 @@ def _loads_opencl(log: MemoryFile) -> bool:
 
 
 def _made(application: Application, job: Job) -> WarmUp:
-    checkouts.build(application)
+    checkouts.build(application, job)
     run, log = _cold_run(application, job, may_stray=False)
     own_choice, name, steering = run.profile().devices, job.device.name.strip(), []
     if run.ledger.was_opened and not _keeps_to_device(run, job):
