@@ -62,7 +62,7 @@ def test_todays_script_runs_on_the_old_files_but_does_not_pass_for_them():
 
 MAIN = "int main(void) { return 0; }\n"
 KERNEL = "kernel void k(global int* x) { x[0] = 1; }"
-# What the base has besides ./job, what the change adds, and the manifest.
+# What the base has besides ./job, what the change adds or removes, and the manifest.
 TODAYS_CODE = {
     "all-sources": ({}, {"main.c": MAIN}, ["./app"], ["cc", "main.c", "-o", "app"]),
     "one-source": (
@@ -70,6 +70,12 @@ TODAYS_CODE = {
         {"hot.c": "int hot(void) { return 0; }"},
         ["./app"],
         ["cc", "main.c", "hot.c", "-o", "app"],
+    ),
+    "replaced-main": (
+        {"old.c": "int main(int n, char** words) { return n - 1; }", "util.c": "int unused;"},
+        {"main.c": MAIN, "old.c": None},
+        ["./app"],
+        ["cc", "main.c", "util.c", "-o", "app"],
     ),
     "generator": (
         {},
@@ -94,7 +100,7 @@ def add_application(before, added, command, build):
         Path(name).write_text(text)
     change(10)
     for name, text in added.items():
-        Path(name).write_text(text)
+        Path(name).write_text(text) if text else Path(name).unlink()
     Path("app.toml").write_text(f"command = {command}\n" + (f"build = {build}\n" if build else ""))
     change(10)
 
@@ -115,6 +121,15 @@ def test_a_script_that_was_moved_and_rewritten_is_the_commits_own():
     Path("app.toml").write_text('command = ["bin/app.sh"]\n' + FIGURE)
     found = verdicts("compare", "HEAD", ".", "app.toml", "--no-all-cores", code=None)
     assert [v["ratio"] for v in found if "figure=" in v["case"]] == [pytest.approx(5)]
+
+
+def test_todays_driver_is_built_with_the_commits_library():
+    driver = '#include <stdio.h>\n#include "cost.h"\nint main(void) { printf("time: %d", COST); }'
+    added = {"bench.c": driver, "cost.h": "#define COST 30"}
+    add_application({"cost.h": "#define COST 10"}, added, ["./app"], ["cc", "bench.c", "-o", "app"])
+    Path("app.toml").write_text(Path("app.toml").read_text() + FIGURE)
+    found = verdicts("compare", "HEAD~1", "HEAD", "app.toml", "--no-all-cores", code=1)
+    assert [v["ratio"] for v in found if "figure=" in v["case"]] == [pytest.approx(3)]
 
 
 def test_todays_recipe_builds_the_commits_source_anew_when_it_is_edited():

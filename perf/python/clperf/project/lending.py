@@ -1,11 +1,13 @@
 """Puts a manifest of today into the checkout of a commit that is older than it.
 
-The data and the scripts that it names come along where the commit lacks them. A kernel or a
-compiler's source never does, since that is what is being measured.
+The data and the scripts that it names come along where the commit lacks them. So does the source
+of a program that only drives the project's code. Kernels and other sources never do, since they are
+what is being measured.
 """
 
 import contextlib
 import filecmp
+import functools
 import os
 import re
 import shutil
@@ -20,9 +22,11 @@ from clperf.programs.applications import checkouts
 from clperf.project import git, shared_files
 from clperf.project.revisions import Checkout
 from clperf.system import file_kinds, files, git_files, toml_files
+from clperf.system.file_kinds import COMPILED_SUFFIXES
 
 _KERNEL_SUFFIXES = (".cl", ".clh", ".ocl", ".opencl", ".h", ".inc")
 _KERNEL = re.compile(rb"(\b|__)kernel\s+(__attribute__[^;{]*)?void\s+\w+\s*\(")
+_MAIN = re.compile(rb"\bmain\s*\(|\bBENCHMARK_MAIN\b")
 _LONGEST_SOURCE = 4 << 20
 
 
@@ -59,17 +63,20 @@ def _named_by(manifest: Path) -> set[Path]:
     return {Path(path) for path in named if os.path.isfile(path)} - {manifest}
 
 
-def _is_measured(path: Path) -> bool:
-    """A compiler's source, or any file with a kernel in it. Macros and includes only wrap one."""
+def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    with path.open("rb") as file:
+        return bool(pattern.search(file.read(_LONGEST_SOURCE)))
+
+
+def _has_kernel(path: Path) -> bool:
+    """A file of macros and includes only wraps one."""
     if path.suffix in _KERNEL_SUFFIXES:
         return "{" in sources.without_comments(sources.read(path))
-    with path.open("rb") as file:
-        has_kernel = bool(_KERNEL.search(file.read(_LONGEST_SOURCE)))
-    return has_kernel or path.suffix in file_kinds.COMPILED_SUFFIXES
+    return _holds(path, _KERNEL)
 
 
 def _is_code(path: Path) -> bool:
-    return file_kinds.is_code(path) or _is_measured(path)
+    return path.suffix in COMPILED_SUFFIXES or file_kinds.is_code(path) or _has_kernel(path)
 
 
 def runs_own_code(checkout: Path, lent: Collection[Path], used: Collection[str]) -> bool:
@@ -81,7 +88,7 @@ def runs_own_code(checkout: Path, lent: Collection[Path], used: Collection[str])
     own = (paths & held) | {path for path in paths if path.is_relative_to(tree.with_name("build"))}
     if any(path.is_relative_to(tree) for path in paths - held):
         own |= set(filter(Path.is_file, held & {*map(Path, checkouts.read_by_builds(tree))}))
-    # Whatever else came with the manifest may be the whole program, and only read the commit's data.
+    # Anything else that was lent may be the whole program, and only read the commit's data.
     if all(kinds.is_named_like_program(path) or file_kinds.is_data(path) for path in todays):
         return bool(own)
     return any(map(_is_code, own))
@@ -132,15 +139,30 @@ class Loan:
     def _mark_of(self, copy: Path) -> Path:
         return self.checkout.home / checkouts.LENT / copy.relative_to(self.checkout.home)
 
+    @functools.cached_property
+    def _gone(self) -> list[Path]:
+        """The commit's files that today lacks."""
+        names = (n for n in git_files.tracked(self.checkout.tree) if not (self.origin / n).exists())
+        return list(filter(Path.is_file, (self.checkout.tree / name for name in names)))
+
+    def _is_measured(self, path: Path) -> bool:
+        """Of a compiler's sources, only one with `main` can be a mere driver, and not if it may
+        have taken the place of another."""
+        if _has_kernel(path):
+            return True
+        if path.suffix in _KERNEL_SUFFIXES or path.suffix not in COMPILED_SUFFIXES:
+            return False
+        folder = self._place_of(path).parent
+        former = (p for p in self._gone if p.parent == folder and p.suffix in COMPILED_SUFFIXES)
+        return not _holds(path, _MAIN) or any(_holds(each, _MAIN) for each in former)
+
     def _former(self, path: Path) -> Path | None:
         """The commit's own version. Code that was moved may have changed too much for git to see
         that, so the one file of its name that is gone counts too."""
-        tree = self.checkout.tree
         if own := self.checkout.file(self.checkout.revision.top / path.relative_to(self.origin)):
             return own
-        namesakes = (n for n in git_files.tracked(tree) if os.path.basename(n) == path.name)
-        gone = [tree / name for name in namesakes if not os.path.lexists(self.origin / name)]
-        return gone[0] if len(gone) == 1 and _is_code(path) else None
+        namesakes = [each for each in self._gone if each.name == path.name]
+        return namesakes[0] if len(namesakes) == 1 and _is_code(path) else None
 
     def _lend_file(self, path: Path) -> None:
         copy, is_inside = self._place_of(path), path.is_relative_to(self.origin)
@@ -153,7 +175,7 @@ class Loan:
                 return
         if not self._make_room(copy):
             return
-        if is_inside and _is_measured(path):
+        if is_inside and self._is_measured(path):
             copy.unlink(missing_ok=True)
             return
         files.write_atomically(mark, "")
