@@ -107,6 +107,8 @@ void file_watch::inspect(stopped_call& call) {
       return use_socket(call, kind);
     case use::current_folder:
       return tell_folder(call);
+    case use::enter:
+      return;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "listings.hpp"
 #include "private_files.hpp"
@@ -54,6 +55,8 @@ class file_watch {
   view view_;
   private_files private_;
   listings listings_;
+  /// Each folder's time of change when its entries were last logged.
+  std::unordered_map<std::string, long> logged_listings_;
 };
 
 }  // namespace clperf::trace

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <ctime>
 #include <map>
+#include <set>
 #include <stdexcept>
 
 #include "../layer/ledger.hpp"
@@ -104,7 +105,7 @@ class tracer {
       } else if (thread == child) {
         break;
       } else {
-        threads_.erase(thread);
+        forget(thread);
       }
     }
     watch_.link_outputs();
@@ -116,7 +117,13 @@ class tracer {
     scratch room;
     std::optional<stopped_call> changed;
     std::uint64_t resumed_at = 0;
+    std::string current_folder;
   };
+
+  void forget(pid_t thread) {
+    threads_.erase(thread);
+    moving_.erase(thread);
+  }
 
   void resume(pid_t thread, int event, int signal) {
     if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
@@ -132,8 +139,8 @@ class tracer {
     }
     if (event == PTRACE_EVENT_EXEC) {
       // The message is the id that the thread had before.
-      threads_.erase(message);
-      threads_.erase(thread);
+      forget(message);
+      forget(thread);
       if (filtering_) {
         watch_.note_program(thread);
       }
@@ -162,14 +169,23 @@ class tracer {
     if (remark == foreign_call && is_private_) {
       throw std::runtime_error("it runs a 32-bit program, which cannot be kept from your files");
     }
+    moving_.erase(thread);
+    stopped_call call(thread, state.current_folder);
     if (remark != 0) {
       log_.note("unseen", remark == foreign_call
                               ? "it runs a 32-bit program, whose files cannot be followed"
                               : "it reaches files by other ways than their paths, such as mounts");
-      return;
+    } else {
+      watch_.inspect(call);
     }
-    stopped_call call(thread);
-    watch_.inspect(call);
+    if (remark != 0 || may_move_threads(call.number())) {
+      moving_.insert(thread);
+      for (auto& [_, each] : threads_) {
+        each.current_folder.clear();
+      }
+    } else if (!moving_.empty()) {
+      state.current_folder.clear();
+    }
     if (call.go_ahead(state.room)) {
       state.changed = std::move(call);
     }
@@ -179,6 +195,8 @@ class tracer {
   file_log& log_;
   file_watch watch_;
   std::map<pid_t, thread_state> threads_;
+  /// Those whose last call may yet change a current folder. None is remembered meanwhile.
+  std::set<pid_t> moving_;
 };
 
 int trace(char** words) {

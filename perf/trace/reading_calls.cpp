@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "file_watch.hpp"
 #include "scripts.hpp"
@@ -100,8 +101,12 @@ void file_watch::list(stopped_call& call) {
   } else if (folder.own || !(folder.copies.empty() || folder.as_kept)) {
     log_.note("moved", "");
     listings_.answer(call, name.last);
-  } else if (log_.is_wanted()) {
-    view_.entries(name.last);
+  } else if (struct stat now{}; log_.is_wanted() && lstat(folder.real.c_str(), &now) == 0) {
+    // A large folder takes many calls to list.
+    const long changed = nanoseconds(now.st_ctim);
+    if (std::exchange(logged_listings_[folder.real], changed) != changed) {
+      view_.entries(name.last);
+    }
   }
 }
 

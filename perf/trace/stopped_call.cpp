@@ -74,7 +74,8 @@ std::optional<long> word_at(pid_t thread, std::uint64_t address) {
 
 }  // namespace
 
-stopped_call::stopped_call(pid_t thread) : thread_(thread) {
+stopped_call::stopped_call(pid_t thread, std::string& current_folder)
+    : thread_(thread), current_folder_(&current_folder) {
   transfer(PTRACE_GETREGSET, thread, original_);
   current_ = original_;
 }
@@ -138,8 +139,13 @@ bool stopped_call::write(std::uint64_t address, const std::string& bytes) const 
 }
 
 std::string stopped_call::folder(int descriptor) const {
-  const std::string link = descriptor == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(descriptor);
-  return read_link("/proc/" + std::to_string(thread_) + link);
+  if (descriptor != AT_FDCWD) {
+    return read_link("/proc/" + std::to_string(thread_) + "/fd/" + std::to_string(descriptor));
+  }
+  if (current_folder_->empty()) {
+    *current_folder_ = read_link("/proc/" + std::to_string(thread_) + "/cwd");
+  }
+  return *current_folder_;
 }
 
 void stopped_call::replace(int index, std::uint64_t value) {

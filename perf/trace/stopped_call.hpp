@@ -23,7 +23,8 @@ struct scratch {
 /// A thread that has stopped at the start of a system call. Changes take effect in `go_ahead`.
 class stopped_call {
  public:
-  explicit stopped_call(pid_t thread);
+  /// `current_folder` remembers the thread's from call to call, and is empty if that is not known.
+  stopped_call(pid_t thread, std::string& current_folder);
 
   [[nodiscard]] pid_t thread() const { return thread_; }
   [[nodiscard]] long number() const;
@@ -54,6 +55,7 @@ class stopped_call {
   void ask_for_room(scratch& room, std::size_t size);
 
   pid_t thread_;
+  std::string* current_folder_;
   user_regs_struct original_{}, current_{};
   std::optional<long> number_, answer_;
   std::function<long(long)> outcome_;

@@ -58,6 +58,7 @@ constexpr file_call table[] = {
     {SYS_getdents64, use::list, none, 0},
     {SYS_getcwd, use::current_folder, none},
     {SYS_chdir, use::look, 0},
+    {SYS_fchdir, use::enter, none},
     {SYS_statfs, use::look, 0},
     {SYS_inotify_add_watch, use::look, 1},
     {SYS_getxattr, use::look, 0},
@@ -176,6 +177,12 @@ bool makes_folder(long number) {
 #else
   return number == SYS_mkdirat;
 #endif
+}
+
+bool may_move_threads(long number) {
+  constexpr use moving[] = {use::enter, use::rename, use::remove, use::remove_folder};
+  const file_call* known = find_call(number);
+  return known == nullptr || number == SYS_chdir || std::ranges::count(moving, known->use) != 0;
 }
 
 bool filter_calls(bool is_private) {

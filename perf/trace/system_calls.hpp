@@ -21,7 +21,8 @@ enum class use {
   link,
   connect,
   bind,
-  current_folder
+  current_folder,
+  enter  ///< Makes a descriptor's folder the current one.
 };
 
 inline constexpr int none = -1;
@@ -39,6 +40,8 @@ struct file_call {
 
 const file_call* find_call(long number);
 bool makes_folder(long number);
+/// Whether the path of some thread's current folder may be another after this call.
+bool may_move_threads(long number);
 
 /// Sorts the system calls of this process and all that it starts into three kinds. Those of the
 /// table stop for the tracer. Those that cannot reach a file by themselves go ahead, which keeps
