@@ -19,7 +19,8 @@ set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 add_library(clperf_formats OBJECT
   src/cli/json_output.cpp src/cli/options.cpp src/cli/plan.cpp src/opencl/tuning.cpp)
 target_compile_features(clperf_formats PRIVATE cxx_std_20)
-target_compile_options(clperf_formats PRIVATE -O0)
+# The released wheel is compiled once, and holds a copy of them in every executable.
+target_compile_options(clperf_formats PRIVATE "$<IF:$<BOOL:${CLPERF_BUNDLED}>,-Os,-O0>")
 target_compile_definitions(clperf_formats PRIVATE
   CL_TARGET_OPENCL_VERSION=120 CLPERF_VERSION="${PROJECT_VERSION}")
 target_include_directories(clperf_formats PRIVATE include src)
