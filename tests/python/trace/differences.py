@@ -19,7 +19,6 @@ from clperf.model.job import Job, Tools
 from clperf.programs.applications import description
 from clperf.programs.applications.place import Place
 from clperf.programs.applications.run import Run
-from clperf.programs.tracing import read_log
 from clperf.store import references
 from clperf.system.files import MemoryFile
 from clperf.system.home import OWN_BUILD
@@ -47,9 +46,7 @@ def gated(job):
     with closing(Run(description.load(job.executable), job, Place())) as run:
         run.run_on()
         run.require_success()
-    return (run.place.folder / "stdout").read_text(), file_sorting.sorted_out(
-        job, read_log(log.path)
-    )
+    return (run.place.folder / "stdout").read_text(), file_sorting.sorted_out(job, log.path)
 
 
 def alone(folder, words):

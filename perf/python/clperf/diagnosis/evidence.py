@@ -62,8 +62,9 @@ def _in_users_files(profile: Profile, probe: Probe) -> Profile:
 
 def _changed_pairs(old: Probe, new: Probe) -> list[tuple[Path, Path]]:
     """Files of one name that both sides read, each a version of its own."""
-    before = {Path(path).name: path for path in old.files.read}
-    pairs = ((before.get(Path(path).name), path) for path in new.files.read)
+    olds, news = set(old.files.read), set(new.files.read)
+    before = {os.path.basename(path): path for path in sorted(olds - news)}
+    pairs = ((before.get(os.path.basename(path)), path) for path in sorted(news - olds))
     return [
         (Path(a), Path(b))
         for a, b in pairs

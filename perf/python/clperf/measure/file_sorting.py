@@ -5,6 +5,7 @@ import contextlib
 import os
 import re
 import stat
+from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from clperf.model.file_use import FileUse, Stamp, folders_above
 from clperf.model.job import Job
 from clperf.programs import driver_files, working_places
 from clperf.programs.kinds import program_at
-from clperf.programs.tracing import Log
+from clperf.programs.tracing import Log, parse_log
 from clperf.system import files, packages
 
 # Packages install here. /usr/local, /usr/src and /opt hold what people put there.
@@ -90,7 +91,7 @@ def _is_as(path: str, stamp: Stamp) -> bool:
     return os.path.lexists(path) and Stamp.of(os.lstat(path)) == stamp
 
 
-def sorted_out(job: Job, log: Log) -> FileUse:
+def _sorted_out(job: Job, log: Log) -> FileUse:
     met = log["entry"] | log["list"] | log["look"] | log["update"] | log["read"]
     stamps = {path: Stamp(*map(int, text.split())) for path, text in met.items()}
     opened = log["read"].keys() | log["update"].keys()
@@ -139,3 +140,17 @@ def sorted_out(job: Job, log: Log) -> FileUse:
         projects=projects,
         passed_through=tuple(sorted(passed)),
     )
+
+
+_latest: deque[tuple[bytes, FileUse]] = deque(maxlen=2)
+"""Of the old and the new side."""
+
+
+def sorted_out(job: Job, log_file: str) -> FileUse:
+    """An application's parts are given the log of the whole's run, which need not be read again."""
+    log, whole = Path(log_file).read_bytes(), parts.whole_of(job.case).name
+    for known, used in reversed(_latest) if parts.part_of(job.case) else []:
+        if (known, used.case) == (log, whole):
+            return used
+    _latest.append((log, used := _sorted_out(job, parse_log(log))))
+    return used

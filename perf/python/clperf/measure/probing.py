@@ -17,7 +17,6 @@ from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.programs import placement, working_places
-from clperf.programs.tracing import read_log
 from clperf.store.references import Code
 from clperf.system import machine
 from clperf.system.files import MemoryFile
@@ -85,7 +84,7 @@ class _Watch:
         self.watched = replace(job, tracing=tracing, leaves_outputs_in=self._folder.path)
 
     def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
-        job, files = self._job, file_sorting.sorted_out(self._job, read_log(self._log.path))
+        job, files = self._job, file_sorting.sorted_out(self._job, self._log.path)
         # A reference has rules only where they matter, if only for a run on all cores.
         rules = job.tracing.redirects if job.tracing else ()
         is_needed = files.redirected or any(r.kind is not Redirection.OVERLAY for r in rules)

@@ -41,7 +41,11 @@ def traced(job: Job, command: Sequence[str]) -> list[str]:
 
 
 def read_log(path: str) -> Log:
-    fields = os.fsdecode(Path(path).read_bytes()).split("\0")[:-1]
+    return parse_log(Path(path).read_bytes())
+
+
+def parse_log(data: bytes) -> Log:
+    fields = os.fsdecode(data).split("\0")[:-1]
     log: Log = defaultdict(dict)
     for kind, named, stamp in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
         log[kind].setdefault(named, stamp)

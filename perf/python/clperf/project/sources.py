@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
+from clperf.model.file_use import folders_above
 from clperf.model.results import Commit
 from clperf.project import git, staleness
 from clperf.project.build import Build
@@ -79,26 +80,25 @@ def commit_for_history(build: Build) -> Commit:
     return git.state_of(tops.pop() or Path.cwd())
 
 
-def _digest(path: Path) -> str:
+def _digest(path: str | Path) -> str:
     return hashlib.sha256(kept_files.fingerprint(str(path)).encode()).hexdigest()[:16]
 
 
 def of_run(build: Build, workload: str, read: Iterable[str]) -> tuple[dict[str, str], bool]:
     """A digest of each source that a run used, by its path from the top of the repository, and
-    whether HEAD lacks any of them. What git ignores is no source, but is made from those."""
+    whether HEAD lacks any of them. What git ignores is no source, but is made from those.
+    The paths in `read` go through no link."""
     if (top := repository_of(build.project_of(workload))) is None:
         return {}, False
     held = tracked(top)
     changed = changed_since(top, "HEAD") if git.resolve(top, "HEAD") else held | untracked(top)
 
-    def named(paths: Iterable[str | Path]) -> set[str]:
-        return {os.path.relpath(os.path.realpath(path), top) for path in paths}
-
     program, folder = build.program(workload), build.folder.resolve()
-    used = named(p for p in read if not Path(p).resolve().is_relative_to(folder))
+    inside, built = os.path.join(top, ""), os.path.join(folder, "")
+    used = {path.removeprefix(inside) for path in read if not path.startswith(built)}
     # CMake writes the manifest of a command.
     own = (p for p in program.sources() if not p.resolve().is_relative_to(folder / "perf"))
-    names = (used & (held | changed)) | named(own)
+    names = (used & (held | changed)) | {os.path.relpath(p.resolve(), top) for p in own}
     if program.needs_build and not build.is_given(workload):
         edited = staleness.outside(folder, top, changed)
         names |= {*staleness.read_by(top, edited, staleness.lists_in(folder))}
@@ -106,10 +106,10 @@ def of_run(build: Build, workload: str, read: Iterable[str]) -> tuple[dict[str, 
         names |= {name for name in changed & held if "baselines" not in Path(name).parts}
 
     def is_committed(name: str) -> bool:
-        return name in held and changed.isdisjoint([name, *map(str, Path(name).parents)])
+        return name in held and changed.isdisjoint([name, *folders_above(name)])
 
     is_dirty = not all(is_committed(name) for name in names if not name.startswith("../"))
-    return {name: _digest(top / name) for name in sorted(names)}, is_dirty
+    return {name: _digest(inside + name) for name in sorted(names)}, is_dirty
 
 
 def differing(sources: Mapping[str, str], checkout: Path, top: Path) -> list[str]:

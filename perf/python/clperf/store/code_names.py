@@ -5,6 +5,7 @@ are its own outputs. A recording leaves a note of those in the cache. Without th
 has either gets another name, and so counts as changed.
 """
 
+import functools
 import hashlib
 import os
 import stat
@@ -106,10 +107,16 @@ class Named:
             documents.save(self.note, cache_parts.part("notes") / self.note_name)
 
 
+@functools.lru_cache(maxsize=4)
+def _facts_beyond(held: frozenset[str], used: FileUse) -> tuple[str, ...]:
+    """Every part of an application asks for those of the same run."""
+    others = replace(used, read=tuple(path for path in used.read if path not in held))
+    return tuple(_facts(others, {*held, *used.outputs})) if depends_on_more(used, held) else ()
+
+
 def name(snapshot: bytes, held: Collection[str], used: FileUse) -> Named:
     """`snapshot` stands for the contents of the `held` files."""
-    others = replace(used, read=tuple(path for path in used.read if path not in held))
-    facts = list(_facts(others, {*held, *used.outputs})) if depends_on_more(used, held) else []
+    facts = list(_facts_beyond(frozenset(held), used))
     note_name = _hashed(snapshot, [*facts, used.case])
     if used.on_all_cores:
         note = _note_of(used, used.on_all_cores)

@@ -7,6 +7,7 @@ the user's that the program used; and `files.json`, which says what is what in t
 import contextlib
 import functools
 import os
+import re
 import stat
 import urllib.parse
 from collections.abc import Iterable
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from clperf.manifests import SNAPSHOT_SUFFIX
 from clperf.model.errors import UsageError
-from clperf.model.file_use import FileUse, Redirect, Redirection, Tracing, folders_above
+from clperf.model.file_use import FileUse, Redirect, Redirection, Stamp, Tracing, folders_above
 from clperf.model.job import Job
 from clperf.programs import driver_files, working_places
 from clperf.programs.kinds import program_at
@@ -23,6 +24,7 @@ from clperf.store import code_names, kept_files, mirrors, own_files
 from clperf.system import cache_parts, documents, files
 
 INDEX, MIRROR = "files.json", "root"
+_PLAIN = re.compile(r"[\w/.-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Index:
 
 
 def _encoded(path: str | Path) -> str:
-    return urllib.parse.quote(os.fsencode(path))
+    text = os.fspath(path)
+    return text if _PLAIN.fullmatch(text) else urllib.parse.quote(os.fsencode(text))
 
 
 def _decoded(text: str) -> str:
@@ -64,7 +67,7 @@ class Reference:
     index: Index = field(default_factory=Index)
     """Empty for one that was kept without a look at its files."""
 
-    @property
+    @functools.cached_property
     def _mirror(self) -> str:
         return str(self.snapshot.with_name(MIRROR))
 
@@ -146,10 +149,10 @@ class Reference:
         read, as_kept = set(used.read), mirrors.times_beside(Path(self._mirror))
 
         def is_old(path: str) -> bool:
-            stamp, copy = used.stamps[path], self._mirror + path
-            is_untouched = stamp.changed_ns < recorded * 1e9
+            stamp = used.stamps[path]
             if path in as_kept:
                 return as_kept[path] == str(stamp.changed_ns)
+            is_untouched, copy = stamp.changed_ns < recorded * 1e9, self._mirror + path
             if os.path.isfile(copy):
                 return kept_files.fingerprint(copy) == kept_files.fingerprint(path)
             # One that was traced has all that it read, but for what could not be kept.
@@ -167,12 +170,23 @@ def folder_of(name: str) -> Path:
     return Path(os.path.realpath(files.cache_folder() / "references")) / name
 
 
+@functools.lru_cache(maxsize=8)
+def _index_in(file: Path, _version: tuple[int, Stamp]) -> Index:
+    return documents.load(Index, file)
+
+
+def _index_of(name: str) -> Index:
+    """It can list tens of thousands of files, and every part of an application asks for it."""
+    if not (file := folder_of(name) / INDEX).exists():
+        return Index()
+    return _index_in(file, ((found := file.stat()).st_ino, Stamp.of(found)))
+
+
 def find(name: str, workload: str) -> Reference | None:
-    index = folder_of(name) / INDEX
     for suffix in ("", SNAPSHOT_SUFFIX):
         snapshot = folder_of(name) / f"perf_{workload}{suffix}"
         if name and snapshot.exists():
-            return Reference(snapshot, documents.load(Index, index) if index.exists() else Index())
+            return Reference(snapshot, _index_of(name))
     return None
 
 

@@ -51,6 +51,8 @@ def _whole(value: Any, _: type) -> int:
 
 
 def _text(value: Any, _: type) -> str:
+    if type(value) is str and value.isascii():
+        return value
     _expect(isinstance(value, str), value, "a string")
     _expect(not re.search("[\ud800-\udc7f\udd00-\udfff]", value), value, "valid Unicode")
     return str(value)
