@@ -4,16 +4,20 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from clperf.measure import probing
+from clperf.measure.shared_runs import SharedRuns
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace
 from clperf.programs.applications import warm_up
+from clperf.recording import recorder
 from clperf.store import references
 from clperf.store.references import Code
 from clperf.system import packages
@@ -103,6 +107,60 @@ def test_an_edit_during_the_recording_is_refused():
     Path("data/a").write_text("secret c")
     with pytest.raises(UsageError, match="data/a was changed during the recording"):
         recorded.keep()
+
+
+def test_a_relative_path_follows_every_change_of_folder():
+    for name in ("by-name", "by-descriptor", "by-thread", "renamed"):
+        Path(name).mkdir()
+        Path(name, "x").write_text(name)
+    Path("walk.py").write_text(
+        "import os, threading\n"
+        "top = os.getcwd()\n"
+        "os.chdir('by-name'); open('x')\n"
+        "os.fchdir(os.open('../by-descriptor', os.O_RDONLY)); open('x')\n"
+        "(other := threading.Thread(target=os.chdir, args=['../by-thread'])).start()\n"
+        "other.join(); open('x')\n"
+        "os.mkdir('own'); os.chdir('own'); open('y', 'w').close(); open('y')\n"
+        "os.rename('../own', top + '/renamed/own'); open('y'); open('../x')\n"
+    )
+    read = code(job_of("/usr/bin/python3 -IS walk.py")).used.read
+    folders = {Path(path).parent.name for path in read if path.endswith("/x")}
+    assert folders == {"by-name", "by-descriptor", "by-thread", "renamed"}
+
+
+def test_a_folder_that_takes_many_calls_to_list_is_known_whole():
+    for number in range(1000):
+        Path("data", f"{number:0100}").touch()
+    assert sum("/data/" in path for path in code(job_of("echo data/*")).used.stamps) == 1002
+
+
+def test_the_parts_of_an_application_share_what_is_known_of_its_files():
+    job, runs = job_of("cat data/a"), SharedRuns()
+    whole = probing.probe(job, Pace(1), runs)
+    part = probing.probe(replace(job, case=parts.case_for(job.case, "kernel=k")), Pace(1), runs)
+    assert part.files is whole.files and os.path.abspath("data/a") in part.files.read
+
+
+def test_what_another_case_looks_for_joins_a_reference_that_was_read_already(monkeypatch):
+    job = job_of("cat data/a ${MORE}")
+    name = code(job).keep()
+    assert os.path.abspath("later") not in references.find(name, "app").index.absent
+    monkeypatch.setenv("MORE", "later")
+    assert code(job).keep() == name
+    assert os.path.abspath("later") in references.find(name, "app").index.absent
+
+
+@pytest.mark.parametrize(
+    ("allowed_ns", "asked", "stored", "started"),
+    [(1e15, None, 10, 10), (1, None, 3, 2), (1, 4, 4, 4)],
+)
+def test_a_long_application_is_recorded_in_few_runs(
+    monkeypatch, allowed_ns, asked, stored, started
+):
+    monkeypatch.setattr(recorder, "APPLICATION_NS", allowed_ns)
+    monkeypatch.setattr(recorder, "in_lockstep", timed := Mock(wraps=recorder.in_lockstep))
+    (take,) = recorder.take([job_of("cat data/a")], asked, lambda job: None)
+    assert (len(take.runs), timed.call_count) == (stored, started)
 
 
 def test_contents_that_were_not_read_are_not_kept():

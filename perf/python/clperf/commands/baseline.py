@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--processes",
         type=values.whole_number(2),
-        default=recorder.DEFAULT_PROCESSES,
         metavar="N",
-        help="separate runs of each case; default: %(default)s",
+        help=f"separate runs of each case; default: {recorder.DEFAULT_PROCESSES}, "
+        f"or as few as {recorder.FEWEST_PROCESSES} for an application that runs for long",
     )
     parser.add_argument("--missing", action="store_true", help="record only cases that have none")
     parser.add_argument(

@@ -1,6 +1,7 @@
 """Measures the cases of a baseline, each in several separate processes."""
 
 import filecmp
+import functools
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,9 @@ from clperf.store.references import Code
 from clperf.system.machine import Conditions
 
 DEFAULT_PROCESSES = 10
+# Changed code is judged against the kept old code, so an application's stored times serve mostly to
+# find drift, and are not worth minutes. Three are the fewest whose median drops an outlier.
+APPLICATION_NS, FEWEST_PROCESSES = 5e9, 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class CaseRuns:
     outputs: list[RecordedOutput] = field(default_factory=list)
     control_ns: dict[str, float] = field(default_factory=dict)
     variations: dict[str, str] | None = None
+    whole: "CaseRuns | None" = None
+    """For a part of an application."""
 
     def fail(self, run: Result) -> None:
         unsteady = oracle.is_mismatch(run)
@@ -60,6 +66,20 @@ class CaseRuns:
     def job(self) -> Job:
         return self.probe.job
 
+    @functools.cached_property
+    def _reference(self) -> str:
+        """Keeps the code and its outputs."""
+        job = self.job
+        for file in self.probe.output_files:
+            kept_files.keep_output(file)
+        return Code(job.case.workload, job.executable, job.kernel_dir, self.probe.files).keep()
+
+    def usual_processes(self) -> int:
+        if not parts.is_application(self.job.case):
+            return DEFAULT_PROCESSES
+        fitting = int(APPLICATION_NS / self.probe.result.minimum(Clock.HOST))
+        return min(max(fitting, FEWEST_PROCESSES), DEFAULT_PROCESSES)
+
     def _facts(self) -> Facts | None:
         try:
             return evidence.of_one(self.probe).facts
@@ -69,8 +89,6 @@ class CaseRuns:
     def baseline(self, origin: Origin, *, with_facts: bool = False) -> Baseline:
         """Also keeps the code, as a reference, and its outputs."""
         job, first = self.job, self.runs[0]
-        for file in self.probe.output_files:
-            kept_files.keep_output(file)
         recording = Recording(
             origin.date,
             origin.commit.commit,
@@ -78,7 +96,7 @@ class CaseRuns:
             first.compiler,
             job.device.site,
             origin.conditions,
-            Code(job.case.workload, job.executable, job.kernel_dir, self.probe.files).keep(),
+            (self.whole or self)._reference,
             job.kernel_dir is not None,
             origin.program,
             origin.sources,
@@ -114,7 +132,7 @@ def _parts_of(take: CaseRuns) -> Iterator[CaseRuns]:
         runs = [replace(parts.seen_as(case, run), outputs=[]) for run in take.runs]
         if all(run.ok for run in runs):
             probe = replace(take.probe, job=replace(take.job, case=case), result=runs[0])
-            yield CaseRuns(probe, runs, control_ns=take.control_ns)
+            yield CaseRuns(probe, runs, control_ns=take.control_ns, whole=take)
 
 
 def with_parts(takes: list[CaseRuns]) -> list[CaseRuns]:
@@ -152,8 +170,11 @@ def _time_control(takes: list[CaseRuns]) -> None:
             each.control_ns = {p: min(ns, each.control_ns.get(p, ns)) for p, ns in now.items()}
 
 
-def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -> list[CaseRuns]:
-    """Goes round the jobs, so that each one's spread covers the whole time of the recording."""
+def take(
+    jobs: Sequence[Job], processes: int | None, starting: Callable[[Job], None]
+) -> list[CaseRuns]:
+    """Goes round the jobs, so that each one's spread covers the whole time of the recording.
+    Without a number of `processes`, an application that runs for long gets fewer than the rest."""
     takes = []
     for job in jobs:
         starting(job)
@@ -165,10 +186,17 @@ def take(jobs: Sequence[Job], processes: int, starting: Callable[[Job], None]) -
         else:
             fresh.outputs, fresh.variations = found, other_inputs.to_record(probe)
     _time_control(takes)
-    for _ in range(processes):
-        for each in (each for each in takes if each.failure is None):
+    counts = [(each, processes or each.usual_processes()) for each in takes if not each.failure]
+    for made in range(max((count for _, count in counts), default=0)):
+        for each, count in counts:
+            if each.failure or made >= count:
+                continue
             starting(each.job)
-            each.runs += in_lockstep([each.job], each.probe.pace)
+            # An application's probe is a whole run like any other, and counts where runs are dear.
+            is_spared = not processes and made + 1 == count < DEFAULT_PROCESSES
+            each.runs += (
+                [each.probe.result] if is_spared else in_lockstep([each.job], each.probe.pace)
+            )
             if not each.runs[-1].ok:
                 each.fail(each.runs[-1])
     _time_control(takes)

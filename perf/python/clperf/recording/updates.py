@@ -82,7 +82,7 @@ def _save(plan: BaselinePlan, workload: str, takes: list[CaseRuns], origin: Orig
 def _store(
     plan: BaselinePlan,
     jobs: list[Job],
-    processes: int,
+    processes: int | None,
     *,
     passed: list[Case] | None = None,
     only_missing: bool = False,
@@ -93,7 +93,9 @@ def _store(
     for path in {plan.store_for(job.case).path(job.case.workload) for job in jobs}:
         files.require_writable(path)
     if jobs:
-        tell(f"recording {counted(len(jobs), 'case')}, each in {processes} processes")
+        may_be_fewer = not processes and any(parts.is_application(job.case) for job in jobs)
+        most = f"{'up to ' if may_be_fewer else ''}{processes or recorder.DEFAULT_PROCESSES}"
+        tell(f"recording {counted(len(jobs), 'case')}, each in {most} processes")
     with Progress(len(jobs)) as progress:
         for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
             takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
@@ -143,7 +145,7 @@ def _without_regressions(plan: BaselinePlan, cases: list[Case]) -> list[Case]:
     return [case for case in cases if case not in refused]
 
 
-def record(plan: BaselinePlan, processes: int, *, only_missing: bool) -> list[Exit]:
+def record(plan: BaselinePlan, processes: int | None, *, only_missing: bool) -> list[Exit]:
     runnable = (case for case in plan.cases if not plan.why_lost(case))
     cases = [case for case in runnable if not (only_missing and case in plan.baselines)]
     if not cases:
@@ -172,7 +174,7 @@ def _worst_of_family(family: list[Verdict]) -> Verdict:
     return replace(whole, verdict=finding, ratio=worst.ratio, message=message, reason=worst.reason)
 
 
-def accept(plan: BaselinePlan, processes: int, *, outputs: bool = False) -> list[Exit]:
+def accept(plan: BaselinePlan, processes: int | None, *, outputs: bool = False) -> list[Exit]:
     """A case that passes keeps its old baseline, so that small steps still add up against it."""
     codes, jobs, passed = [], [], []
     with plan.measuring():

@@ -24,6 +24,8 @@ from clperf.programs.turns import Headway, Progression, Side
 SETTLED_RUNS = 3
 # With fewer pauses than this, the two sides do not meet the same spells of noise.
 FEWEST_PAUSES = 3
+# A run of this length evens out what the quickest of several short ones is there to drop.
+LONG_RUN_NS = 5e9
 
 
 _profiled: dict[object, list[Run]] = {}
@@ -43,7 +45,8 @@ def profile_of(application: Application, job: Job) -> Profile:
     """The same runs serve the cases of all its parts."""
     warm_up, part = warmed_up(application, job), parts.part_of(job.case)
     if (key := (key_of(application, job), job.left_out)) not in _profiled:
-        _profiled[key] = [_profile_once(warm_up, job) for _ in range(profiling.PROCESSES)]
+        runs = 1 if warm_up.profile.total_ns > LONG_RUN_NS else profiling.PROCESSES
+        _profiled[key] = [_profile_once(warm_up, job) for _ in range(runs)]
     profiles = (run.profile(parts.test_in(part)).of_part(part) for run in _profiled[key])
     return min(profiles, key=lambda each: each.total_ns).with_sources_of(warm_up.profile)
 
