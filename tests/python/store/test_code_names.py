@@ -163,6 +163,17 @@ def test_a_long_application_is_recorded_in_few_runs(
     assert (len(take.runs), timed.call_count) == (stored, started)
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+@pytest.mark.parametrize(("steps", "is_steady"), [("cat data/a", True), ("nproc", False)])
+def test_a_probe_on_all_cores_counts_only_if_its_output_is_the_same(monkeypatch, steps, is_steady):
+    monkeypatch.setattr(recorder, "in_lockstep", timed := Mock(wraps=recorder.in_lockstep))
+    job = job_of(steps)
+    job.executable.write_text(job.executable.read_text() + "\noutputs = ['stdout']")
+    (take,) = recorder.take([job], 2, lambda job: None)
+    assert (take.failure is None) == is_steady
+    assert [call.args[0][0].threads for call in timed.call_args_list].count(0) == 1
+
+
 def test_contents_that_were_not_read_are_not_kept():
     code(job_of("cat data/a; test -f data/b; chmod 600 data/b; echo >>data/b")).keep()
     kept = {path.read_bytes() for path in Path("../cache").rglob("*") if path.is_file()}

@@ -44,6 +44,8 @@ class Probe:
     folder: OutputFolder = field(default_factory=OutputFolder)
     in_turns: Sequence[Result] = ()
     """Its runs in the first pairs of a comparison, if it was made as one of them."""
+    on_all_cores: "Probe | None" = None
+    """Only a recording makes one, of a pinned job."""
 
     @property
     def lone_run(self) -> Result | None:
@@ -137,11 +139,13 @@ def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Prob
     if found.files.wrote and found.result.ok:
         found = probe(job, pace, sample)
     is_pinned = 0 < placement.threads_of(job) < machine.usable_cores()
-    wide = FileUse()
+    wide, again = FileUse(), None
     if is_pinned and found.files.followed and found.result.ok:
-        wide = probe(replace(job, threads=0, proof=Proof.NONE), Pace(trials=1), sample).files
+        again = probe(replace(job, threads=0, proof=Proof.NONE), Pace(trials=1), sample)
+        wide = again.files
     gaps = tuple(dict.fromkeys(found.files.gaps + wide.gaps))
-    return replace(found, files=replace(found.files, on_all_cores=wide, gaps=gaps))
+    files = replace(found.files, on_all_cores=wide, gaps=gaps)
+    return replace(found, files=files, on_all_cores=again)
 
 
 def in_like_conditions(old: Probe, new: Probe) -> tuple[Job, Job]:

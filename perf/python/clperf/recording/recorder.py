@@ -140,13 +140,24 @@ def with_parts(takes: list[CaseRuns]) -> list[CaseRuns]:
     return [each for take in takes for each in [take, *_parts_of(take)]]
 
 
+def _has_repeated_itself(probe: Probe) -> bool:
+    """Whether an application has already given the same bytes in a whole run on all cores."""
+    again = probe.on_all_cores
+    if not (again and again.result.ok and parts.is_application(probe.job.case)):
+        return False
+    pairs = zip(probe.output_files, again.output_files, strict=False)
+    is_alike = again.result.outputs == probe.result.outputs
+    return is_alike and all(filecmp.cmp(*pair, shallow=False) for pair in pairs)
+
+
 def _steady_outputs(probe: Probe) -> list[RecordedOutput] | Result:
     """What a baseline is to hold, or the run that failed. `probe` expects its own outputs.
 
     A race can stay hidden on the one thread that is timed, so these runs have every core.
     """
     repeats = [True] * len(probe.result.outputs)
-    for _ in range(oracle.RUNS_ON_ALL_CORES if repeats else 0):
+    made = int(_has_repeated_itself(probe))
+    for _ in range(made, oracle.RUNS_ON_ALL_CORES if repeats else 0):
         folder = OutputFolder()
         (run,) = in_lockstep([replace(probe.job, threads=0, leaves_outputs_in=folder.path)], BRIEF)
         if run.outcome is not Outcome.OK:
