@@ -246,14 +246,15 @@ class TestRebuilding:
     @pytest.mark.parametrize(("words", "built"), [([], ["all", "one", "two"]), (["one"], ["one"])])
     def test_the_workloads_that_are_judged_are_built_together(self, words, built):
         Path("CMakeLists.txt").write_text(TWO_WORKLOADS.replace("LOG", str(Path("log").absolute())))
+        Path(".gitignore").write_text("/*\n!/source\n!/CMakeLists.txt\n")
         fake_project.git("init")
-        for scale in (1, 1.1):
+        for cost in (1, 1.1):
             for name in ("one", "two"):
-                fake_build("source", name, scale=scale)
+                fake_build("source", name, scale=cost)
             fake_project.git("add", "CMakeLists.txt", "source")
             fake_project.git("commit", "-m", "Change both")
             fake_project.build()
-            if scale == 1:
+            if cost == 1:
                 perf("baseline", "record", "--processes", 4)
         shutil.rmtree("cache")
         Path("log").unlink()

@@ -14,10 +14,10 @@ from clperf.measure import file_sorting
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Redirection, Tracing
 from clperf.model.job import Job, Proof
+from clperf.model.outputs import Checked
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
 from clperf.programs import placement, working_places
-from clperf.programs.tracing import read_log
 from clperf.store.references import Code
 from clperf.system import machine
 from clperf.system.files import MemoryFile
@@ -45,6 +45,8 @@ class Probe:
     folder: OutputFolder = field(default_factory=OutputFolder)
     in_turns: Sequence[Result] = ()
     """Its runs in the first pairs of a comparison, if it was made as one of them."""
+    on_all_cores: "Probe | None" = None
+    """Only a recording makes one, of a pinned job."""
 
     @property
     def lone_run(self) -> Result | None:
@@ -85,7 +87,7 @@ class _Watch:
         self.watched = replace(job, tracing=tracing, leaves_outputs_in=self._folder.path)
 
     def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
-        job, files = self._job, file_sorting.sorted_out(self._job, read_log(self._log.path))
+        job, files = self._job, file_sorting.sorted_out(self._job, self._log.path)
         # A reference has rules only where they matter, if only for a run on all cores.
         rules = job.tracing.redirects if job.tracing else ()
         is_needed = files.redirected or any(r.kind is not Redirection.OVERLAY for r in rules)
@@ -114,6 +116,13 @@ def probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:
     return watch.probe(sample([watch.watched], pace)[0], pace, sample)
 
 
+def _as_timed(run: Result) -> Result:
+    """A probe has nothing to match its outputs with, but they are compared before it counts."""
+    if not (run.ok and any(not output.blank for output in run.outputs)):
+        return run
+    return replace(run, message="", verified=True, checked=Checked.REFERENCE)
+
+
 def probe_both(
     old: Job, new: Job, pace: Pace, sample: Sampler, pairs: int = 0
 ) -> tuple[Probe, Probe]:
@@ -122,10 +131,8 @@ def probe_both(
     tracing = new.tracing or (old.tracing and Tracing())
     others = [replace(old, proof=Proof.NONE), replace(new, proof=Proof.NONE, tracing=tracing)]
     runs = sample([watch.watched for watch in watches] + others * (pairs - 1), pace)
-    # That a probe had no outputs to compare its own with is no news about the comparison.
-    timed = [replace(run, message="") if run.ok and run.outputs else run for run in runs]
     before, after = (
-        each.probe(runs[i], pace, sample, timed[i::2] if pairs else ())
+        each.probe(runs[i], pace, sample, list(map(_as_timed, runs[i::2])) if pairs else ())
         for i, each in enumerate(watches)
     )
     return before, after
@@ -138,11 +145,13 @@ def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Prob
     if found.files.wrote and found.result.ok:
         found = probe(job, pace, sample)
     is_pinned = 0 < placement.threads_of(job) < machine.usable_cores()
-    wide = FileUse()
+    wide, again = FileUse(), None
     if is_pinned and found.files.followed and found.result.ok:
-        wide = probe(replace(job, threads=0, proof=Proof.NONE), Pace(trials=1), sample).files
+        again = probe(replace(job, threads=0, proof=Proof.NONE), Pace(trials=1), sample)
+        wide = again.files
     gaps = tuple(dict.fromkeys(found.files.gaps + wide.gaps))
-    return replace(found, files=replace(found.files, on_all_cores=wide, gaps=gaps))
+    files = replace(found.files, on_all_cores=wide, gaps=gaps)
+    return replace(found, files=files, on_all_cores=again)
 
 
 def in_like_conditions(old: Probe, new: Probe) -> tuple[Job, Job]:

@@ -78,7 +78,13 @@ class SharedRuns(Sampler):
         made = self._samples[key]
         if self._used[key, part] < len(made):
             return False
-        spent_ns = sum(result.min_ns or 0 for sample in made for result in sample.results)
+        paired = (
+            s
+            for (ran, _), samples in self._samples.items()
+            if len(ran) == len(jobs)
+            for s in samples
+        )
+        spent_ns = sum(result.min_ns or 0 for sample in paired for result in sample.results)
         given_up = not in_doubt and spent_ns >= self.patience_ns
         fewest = FEWEST_FOR_SUSPECT if given_up or (part and in_doubt) else FEWEST_PAIRS
         return late or (len(made) >= fewest and (given_up or self.has_failed()))

@@ -1,26 +1,33 @@
 """Puts a manifest of today into the checkout of a commit that is older than it.
 
-The data and the scripts that it names come along where the commit lacks them. A kernel never
-does, since that is what is being measured.
+The data and the scripts that it names come along where the commit lacks them. So does the source
+of a program that only drives the project's code. Kernels and other sources never do, since they are
+what is being measured.
 """
 
 import contextlib
 import filecmp
+import functools
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from clperf.manifests import sources
 from clperf.model.errors import ClperfError
 from clperf.programs import kinds
+from clperf.programs.applications import checkouts
 from clperf.project import git, shared_files
 from clperf.project.revisions import Checkout
 from clperf.system import file_kinds, files, git_files, toml_files
+from clperf.system.file_kinds import COMPILED_SUFFIXES
 
 _KERNEL_SUFFIXES = (".cl", ".clh", ".ocl", ".opencl", ".h", ".inc")
+_KERNEL = re.compile(rb"(\b|__)kernel\s+(__attribute__[^;{]*)?void\s+\w+\s*\(")
+_MAIN = re.compile(rb"\bmain\s*\(|\bBENCHMARK_MAIN\b")
+_LONGEST_SOURCE = 4 << 20
 
 
 def predates(project: Path, commit: str, path: Path) -> bool:
@@ -56,9 +63,35 @@ def _named_by(manifest: Path) -> set[Path]:
     return {Path(path) for path in named if os.path.isfile(path)} - {manifest}
 
 
-def _is_kernel(path: Path) -> bool:
+def _holds(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    with path.open("rb") as file:
+        return bool(pattern.search(file.read(_LONGEST_SOURCE)))
+
+
+def _has_kernel(path: Path) -> bool:
     """A file of macros and includes only wraps one."""
-    return path.suffix in _KERNEL_SUFFIXES and "{" in sources.without_comments(sources.read(path))
+    if path.suffix in _KERNEL_SUFFIXES:
+        return "{" in sources.without_comments(sources.read(path))
+    return _holds(path, _KERNEL)
+
+
+def _is_code(path: Path) -> bool:
+    return path.suffix in COMPILED_SUFFIXES or file_kinds.is_code(path) or _has_kernel(path)
+
+
+def runs_own_code(checkout: Path, lent: Collection[Path], used: Collection[str]) -> bool:
+    """Whether a run that used these files ran anything of the commit's. A file that its `build`
+    command made counts for the files that the build read."""
+    tree, todays = checkout.resolve(), {path.resolve() for path in lent}
+    paths = {path for path in map(Path, used) if path.is_file()} - todays
+    held = {tree / name for name in git_files.tracked(tree)}
+    own = (paths & held) | {path for path in paths if path.is_relative_to(tree.with_name("build"))}
+    if any(path.is_relative_to(tree) for path in paths - held):
+        own |= set(filter(Path.is_file, held & {*map(Path, checkouts.read_by_builds(tree))}))
+    # Anything else that was lent may be the whole program, and only read the commit's data.
+    if all(kinds.is_named_like_program(path) or file_kinds.is_data(path) for path in todays):
+        return bool(own)
+    return any(map(_is_code, own))
 
 
 @dataclass
@@ -103,21 +136,52 @@ class Loan:
             if not os.path.lexists(link) and self._make_room(link):
                 link.symlink_to(target)
 
+    def _mark_of(self, copy: Path) -> Path:
+        return self.checkout.home / checkouts.LENT / copy.relative_to(self.checkout.home)
+
+    @functools.cached_property
+    def _gone(self) -> list[Path]:
+        """The commit's files that today lacks."""
+        names = (n for n in git_files.tracked(self.checkout.tree) if not (self.origin / n).exists())
+        return list(filter(Path.is_file, (self.checkout.tree / name for name in names)))
+
+    def _is_measured(self, path: Path) -> bool:
+        """Of a compiler's sources, only one with `main` can be a mere driver, and not if it may
+        have taken the place of another."""
+        if _has_kernel(path):
+            return True
+        if path.suffix in _KERNEL_SUFFIXES or path.suffix not in COMPILED_SUFFIXES:
+            return False
+        folder = self._place_of(path).parent
+        former = (p for p in self._gone if p.parent == folder and p.suffix in COMPILED_SUFFIXES)
+        return not _holds(path, _MAIN) or any(_holds(each, _MAIN) for each in former)
+
+    def _former(self, path: Path) -> Path | None:
+        """The commit's own version. Code that was moved may have changed too much for git to see
+        that, so the one file of its name that is gone counts too."""
+        if own := self.checkout.file(self.checkout.revision.top / path.relative_to(self.origin)):
+            return own
+        namesakes = [each for each in self._gone if each.name == path.name]
+        return namesakes[0] if len(namesakes) == 1 and _is_code(path) else None
+
     def _lend_file(self, path: Path) -> None:
         copy, is_inside = self._place_of(path), path.is_relative_to(self.origin)
-        mark = self.checkout.home / "lent" / copy.relative_to(self.checkout.home)
+        mark = self._mark_of(copy)
         if is_inside and not mark.exists():
             if os.path.lexists(copy):
                 return
-            own = self.checkout.file(self.checkout.revision.top / path.relative_to(self.origin))
-            if own and self._make_room(copy):
+            if (own := self._former(path)) and self._make_room(copy):
                 copy.symlink_to(own)
                 return
-        if (is_inside and _is_kernel(path)) or not self._make_room(copy):
+        if not self._make_room(copy):
+            return
+        if is_inside and self._is_measured(path):
+            copy.unlink(missing_ok=True)
             return
         files.write_atomically(mark, "")
         if not (copy.exists() and filecmp.cmp(path, copy)):
             shutil.copy2(path, copy)
+            checkouts.forget_builds(self.checkout.tree)
         self.copies.append(copy)
 
     def of(self, manifest: Path) -> Path:
@@ -136,6 +200,7 @@ class Loan:
         if not self._make_room(copy):
             raise ClperfError(f"{manifest} lies behind a link in {self.checkout.revision.commit}")
         text = self._moved(files.read_text(manifest))
+        files.write_atomically(self._mark_of(copy), "")
         files.write_atomically(copy, text, manifest.stat().st_mode & 0o777)
         self.copies.append(copy)
         for path in sorted(path for path in named if self._goes_with(manifest, path)):
