@@ -4,7 +4,6 @@
 
 #include "sort_range.cl"
 
-#define KEYS_A_SLOT 220
 // An odd number of cache lines, so that the slots' ends fall into different sets.
 #define SLOT (19 * LANES)
 // A slot that overflows spoils the next, and is noticed within this many keys.
@@ -43,9 +42,9 @@ INLINE bool deal_into_slots(global const T* restrict from, uint size, grid into,
 // a block, or else the whole.
 INLINE uint sort_by_slots(range whole, T least, T most, local slots* room, global T* keys,
                           global const T* spare, range* waiting) {
-  const uint count = whole.size / KEYS_A_SLOT + 1;
+  const uint count = whole.size / KEYS_A_BIN + 1;
   uint ends[SLOTS];
-  if (whole.size >= SLOTS * KEYS_A_SLOT ||
+  if (whole.size >= SLOTS * KEYS_A_BIN ||
       !deal_into_slots(spare + whole.first, whole.size, grid_of(least, most, count), count,
                        room->each, ends)) {
     waiting[0] = whole;
@@ -66,7 +65,6 @@ INLINE uint sort_by_slots(range whole, T least, T most, local slots* room, globa
       UNROLL for (uint r = 0; r < LANES; ++r) {
         // The network leaves the memory idle.
         PREFETCH(spare + first + whole.size + r * LANES);
-        PREFETCH(keys + first + 2 * BLOCK + r * LANES);
         const row held = ((local const row*)slot)[r];
         block.rows[r] = LANE_NUMBERS + (T)(r * LANES) < (T)size ? held : (row)LARGEST;
       }
