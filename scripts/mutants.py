@@ -3,7 +3,8 @@
 
 Give it manifests of one kernel each, as `init` drafts them. Each is copied with its folder and
 recorded at its smallest size. Then it is checked after each edit, with next to no time for timing.
-A line of JSON for each edit goes to stdout, and the counts to stderr.
+A line of JSON for each edit goes to stdout, and the counts to stderr. `--again` takes such lines,
+to try the same edits on another version, or only those that survived.
 """
 
 import argparse
@@ -119,8 +120,14 @@ def harmless(source: str, manifest: dict[str, Any]) -> Iterator[Edit]:
             yield Edit(kind, start, start + len(body), text)
 
 
-def judged(path: Path, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    """`path` is a copy, whose source this edits."""
+def edits_in(lines: Path, manifest: Path) -> list[Edit]:
+    rows = map(json.loads, lines.read_text().splitlines())
+    own = (row for row in rows if row["manifest"] == str(manifest) and row["kind"])
+    return [Edit(row["kind"], row["start"], row["end"], row["text"]) for row in own]
+
+
+def judged(path: Path, given: list[Edit], args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """`path` is a copy, whose source this edits. Unless edits are `given`, it makes them up."""
     manifest = tomllib.loads(path.read_text())
     file = path.parent / manifest["source"]
     source, report = file.read_text(errors="replace"), path.with_name("verdicts.json")
@@ -136,12 +143,13 @@ def judged(path: Path, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     if clperf("baseline", "record", "--processes", "2"):
         yield {"kind": "", "verdict": "not recorded"}
         return
-    left = args.count
-    for edit in (harmless if args.harmless else faults)(source, manifest):
+    left = len(given) or args.count
+    for edit in given or (harmless if args.harmless else faults)(source, manifest):
         file.write_text(source[: edit.start] + edit.text + source[edit.end :])
         hurry = ["--threshold", "900%", "--no-all-cores", "--case-budget", "0.001"]
         clperf("check", "--json", report, *hurry)
-        (verdict,) = json.loads(report.read_text())["verdicts"]
+        # The others are about building and memory.
+        verdict, *_ = json.loads(report.read_text())["verdicts"]
         report.unlink()
         if "does not build" not in verdict["message"]:
             found = {"verdict": verdict["verdict"], "message": verdict["message"]}
@@ -156,13 +164,17 @@ def main() -> None:
     add("manifests", type=Path, nargs="+", metavar="MANIFEST")
     add("--count", type=int, default=8, help="edits to each kernel; default: %(default)s")
     add("--harmless", action="store_true", help="make edits that change no answer")
+    add("--again", type=Path, metavar="FILE", help="make the edits of an earlier output")
     add("--clperf", type=Path, default=Path(__file__).parents[1] / "perf.py", help="its perf.py")
     args = parser.parse_args()
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         for number, path in enumerate(args.manifests):
+            given = edits_in(args.again, path) if args.again else []
+            if args.again and not given:
+                continue
             copy = shutil.copytree(path.parent, Path(folder, str(number)))
-            for row in judged(copy / path.name, args):
+            for row in judged(copy / path.name, given, args):
                 counts[row["verdict"]] += 1
                 print(json.dumps({"manifest": str(path)} | row), flush=True)
     print(", ".join(f"{count} {name}" for name, count in counts.most_common()), file=sys.stderr)
