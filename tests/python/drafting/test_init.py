@@ -134,3 +134,13 @@ def test_follows_an_include_of_a_macro_and_gives_other_values_for_a_guess():
     source = "kernel void k(global const float* x, global float* y, int offset) {\n#include BODY\n}"
     manifest, _ = drafted(source, "-I", "parts", "-D", 'BODY="body.h"')
     assert manifest["offset"]["value"] == 0 and 2 in manifest["offset"]["also"]
+
+
+def test_a_scalar_also_gets_the_values_that_the_kernel_tests_it_for():
+    manifest, _ = drafted("""#define WRAP 7
+    kernel void k(global const float* x, global float* y, int negated, int border, int gain) {
+      const int i = get_global_id(0);
+      y[i] = (negated ? -x[i] : x[i]) * gain + (border == WRAP);
+    }""")
+    also = {name: manifest[name]["also"] for name in ("negated", "border", "gain")}
+    assert 0 in also["negated"] and 7 in also["border"] and not {0, 7} & {*also["gain"]}

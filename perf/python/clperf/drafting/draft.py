@@ -132,7 +132,7 @@ class Draft:
         if not parameter.is_whole_number:
             return []
         value = self.guess.value_of(parameter.name, ClType.parse(parameter.type), 0)
-        return other_values(parameter.name, value)
+        return other_values(parameter.name, value, self.hints.tested[parameter.name])
 
     def _init(self, parameter: Parameter) -> str:
         if parameter.role == "image":

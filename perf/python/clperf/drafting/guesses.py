@@ -59,13 +59,13 @@ def use_of(name: str) -> Use:
     return next(use for use in Use if _has_word(name, use.value))
 
 
-def other_values(name: str, value: str) -> list[str]:
+def other_values(name: str, value: str, tested: list[str]) -> list[str]:
     """For a whole number, so that a guess such as 0 or 1 hides no term and no branch. A length
-    that follows n varies with it."""
+    that follows n varies with it. The kernel has branches for the values that are `tested`."""
     if "n" in value and (_has_word(name, _LENGTH) or use_of(name) is Use.PITCH):
-        return []
+        return [] if name == "n" else tested
     others = ["0", "1", "2"] if _has_word(name, _FLAG) else ["2", "5", "1"]
-    return [other for other in others if other != value]
+    return [other for other in dict.fromkeys(tested + others) if other != value]
 
 
 @dataclass(frozen=True)

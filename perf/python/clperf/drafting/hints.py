@@ -24,6 +24,8 @@ class Hints:
     """Likeliest first."""
     channels: dict[str, str]
     """For each image."""
+    tested: dict[str, list[str]]
+    """For each parameter, the values that the kernel tells from all others."""
 
 
 def _definitions(source: Source) -> tuple[dict[str, str], dict[str, str]]:
@@ -63,6 +65,17 @@ def _value(word: str, macros: dict[str, str]) -> int:
     return int(word.rstrip("uU")) if re.fullmatch(r"[0-9]{1,6}[uU]?", word) else 0
 
 
+def _tested_values(name: str, text: str, macros: dict[str, str]) -> list[str]:
+    """A name that is a condition by itself is tested for 0."""
+    before, after = r"(?:if \(|&&|\|\|)", r"(?:&&|\|\||\?)"
+    as_a_truth = rf"! {name} |{before} {name} (?:\)|{after})|[(=,] {name} {after}|\( {name} \) \?"
+    found = ["0"] if re.search(as_a_truth, text) else []
+    for word in re.findall(rf" {name} [=!]= (\w+)", text):
+        if (value := _value(word, macros)) or word == "0":
+            found.append(str(value))
+    return list(dict.fromkeys(found))
+
+
 def hints_for(source: Source, kernel: Kernel) -> Hints:
     functions, macros = _definitions(source)
     text = _reachable(kernel.name, functions | macros)
@@ -79,4 +92,5 @@ def hints_for(source: Source, kernel: Kernel) -> Hints:
         bool(_GROUPS.search(text)),
         [side for side in sides if side > 2],
         {p.name: calls.get(p.name, usual) for p in kernel.parameters if p.role == "image"},
+        {p.name: _tested_values(p.name, text, macros) for p in kernel.parameters},
     )
