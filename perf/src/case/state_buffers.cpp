@@ -32,6 +32,20 @@ any_buffer watched(case_run& run, const std::shared_ptr<memory>& storage, elemen
   return {storage, type, count};
 }
 
+// A comparison or `fmax` passes over a NaN, but not over both a high and a low value.
+guard_contents guards_for(const variation& varied) {
+  using kind = value_choice::kind;
+  const kind values = varied.choice.values;
+  if (varied.other_guards) {
+    return guard_contents::arbitrary;
+  }
+  if (values == kind::usual) {
+    return guard_contents::usual;
+  }
+  return values == kind::zeros || values == kind::large ? guard_contents::high
+                                                        : guard_contents::low;
+}
+
 }  // namespace
 
 any_buffer state::allocate(element_type type, std::size_t count) {
@@ -76,7 +90,7 @@ any_buffer state::guarded(const std::string& name, element_type type, std::size_
   }
   reserve(*run_, type, count);
   const guarded_buffer made = allocate_guarded(
-      run_->opencl(), name, type, count, run_->chosen.varied.value_or(variation{}).other_guards);
+      run_->opencl(), name, type, count, guards_for(run_->chosen.varied.value_or(variation{})));
   run_->guard_checks.push_back(made.check);
   return watched(*run_, made.inside, type, count, name);
 }

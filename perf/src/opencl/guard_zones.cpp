@@ -33,14 +33,28 @@ guard_zone guard_pattern(const std::string& name, element_type type) {
   return bytes;
 }
 
+guard_zone pattern_of(guard_contents contents, const std::string& name, element_type type) {
+  if (contents == guard_contents::usual) {
+    return guard_pattern(name, type);
+  }
+  guard_zone bytes = guard_pattern(name + " again", type_of<std::uint8_t>);
+  if (contents != guard_contents::arbitrary) {
+    // As the top byte of a floating-point number of any width, these leave it finite and huge.
+    const unsigned top = contents == guard_contents::high ? 0x78U : 0xF8U;
+    for (std::uint8_t& byte : bytes) {
+      byte = static_cast<std::uint8_t>(top | (byte & 3U));
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 guarded_buffer allocate_guarded(opencl& device, const std::string& name, element_type type,
-                                std::size_t count, bool other_pattern) {
+                                std::size_t count, guard_contents contents) {
   const std::size_t bytes = count * type.bytes;
   const auto whole = device.allocate(bytes + 2 * guard_bytes);
-  const guard_zone pattern = other_pattern ? guard_pattern(name + " again", type_of<std::uint8_t>)
-                                           : guard_pattern(name, type);
+  const guard_zone pattern = pattern_of(contents, name, type);
   for (const std::size_t offset : {std::size_t{0}, guard_bytes + bytes}) {
     whole->write(offset, pattern.data(), guard_bytes);
   }

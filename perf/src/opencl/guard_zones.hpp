@@ -12,8 +12,10 @@ struct guarded_buffer {
   work check;
 };
 
-/// A read of a guard zone that leaves no NaN still shows by a change to the `other_pattern`.
+/// A read of a guard zone that leaves no NaN still shows by a change to other contents.
+enum class guard_contents { usual, arbitrary, high, low };
+
 guarded_buffer allocate_guarded(opencl& device, const std::string& name, element_type type,
-                                std::size_t count, bool other_pattern);
+                                std::size_t count, guard_contents contents);
 
 }  // namespace clperf
