@@ -36,6 +36,7 @@ struct output_record {
   element_type scalar;
   bool compared = false;
   bool constant = false;  ///< Whether all that was written to it is one value.
+  bool may_be_rounding = false;  ///< Whether it differs from the reference, but only by little.
 };
 
 /// The scalars of a run's outputs, those that it changed, and which of those are NaN or infinite.

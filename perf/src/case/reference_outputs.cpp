@@ -266,13 +266,32 @@ struct magnitudes {
   }
 };
 
+struct field_allowance {
+  allowance always;
+  // The most that is added to it where the old answer is itself in doubt; none for no limit.
+  std::optional<allowance> in_doubt;
+};
+
+// On the timed inputs, doubt never widens a tolerance that was chosen. Nor does it excuse the loss
+// of half the digits there or at ties, since then a jump or a chaotic kernel could not fail.
+std::optional<allowance> most_doubt(const reference_output& output, element_type type,
+                                    const magnitudes& sizes,
+                                    const std::optional<variation>& varied) {
+  if (varied && !varied->has_ties) {
+    return std::nullopt;
+  }
+  const bool is_chosen = !varied && (output.allowed.relative || output.allowed.absolute);
+  const double share = is_chosen ? 0 : std::sqrt(default_rtol(type));
+  return allowance{share, share * sizes.upper()};
+}
+
 // Where a field takes both signs, its values near 0 come from terms that cancel, and are as inexact
 // as the others. So by default those get the error of the field's geometric mean.
 //
 // A tolerance was not chosen with a variation's inputs in view, and the faults that those bring out
 // are gross. So there it is wider, and errors count against the field's larger values.
-std::vector<allowance> allowances(const reference_output& output, std::ifstream& file,
-                                  const std::optional<variation>& varied) {
+std::vector<field_allowance> allowances(const reference_output& output, std::ifstream& file,
+                                        const std::optional<variation>& varied) {
   const packed_pieces pieces(output);
   std::vector<magnitudes> sizes(output.fields.size());
   pieces.for_each([&](std::size_t first, std::size_t count) {
@@ -282,10 +301,10 @@ std::vector<allowance> allowances(const reference_output& output, std::ifstream&
     });
     return varied || !output.allowed.absolute;
   });
-  std::vector<allowance> found;
+  std::vector<field_allowance> found;
   for (const output_field& field : output.fields) {
     const magnitudes& own = sizes[found.size()];
-    allowance& allowed = found.emplace_back(allowance_for(output, field.type, output.allowed));
+    allowance allowed = allowance_for(output, field.type, output.allowed);
     if (varied && field.type.kind == element_type::family::floating_point) {
       const bool is_large = varied->choice.values == value_choice::kind::large;
       allowed.relative *= output.allowed.relative || field.type.bytes == 2 ? 2 : 8;
@@ -294,6 +313,7 @@ std::vector<allowance> allowances(const reference_output& output, std::ifstream&
     } else if (!output.allowed.absolute && own.negative && own.positive) {
       allowed.absolute += allowed.relative * own.geometric_mean();
     }
+    found.push_back({allowed, most_doubt(output, field.type, own, varied)});
   }
   return found;
 }
@@ -385,18 +405,19 @@ void save_output(const reference_output& output, const std::string& path) {
   }
 }
 
-std::string difference_from(const reference_output& output, const std::string& path,
-                            const std::optional<variation>& varied) {
+difference difference_from(const reference_output& output, const std::string& path,
+                           const std::optional<variation>& varied) {
   std::ifstream file(path, std::ios::binary);
   const packed_pieces pieces(output);
   if (varied && std::filesystem::file_size(path) != pieces.elements() * pieces.packed_bytes()) {
     throw unsupported(output.name + " has another length than the reference's");
   }
   std::vector<std::ifstream> neighbours = neighbours_of(path);
-  std::vector<allowance> allowed;
+  std::vector<field_allowance> allowed;
   std::string first_bad;
   std::size_t differing = 0;
   any_number largest = 0;
+  bool are_all_near = !varied;
   pieces.for_each([&](std::size_t first, std::size_t count) {
     const byte_vector now = pieces.of(output.buffer, first, count);
     const byte_vector old = pieces.of(file, first, count);
@@ -417,11 +438,15 @@ std::string difference_from(const reference_output& output, const std::string& p
       if (same(got, expected)) {
         return;
       }
-      const any_number most = allowed[scalar.field].at(expected) + doubt_of(expected, scalar, near);
+      const auto& [always, in_doubt] = allowed[scalar.field];
+      const any_number limit = in_doubt ? in_doubt->at(expected) : INFINITY;
+      const any_number most =
+          always.at(expected) + std::min(doubt_of(expected, scalar, near), limit);
       const any_number error = std::abs(got - expected);
       if (error <= most || std::isinf(most)) {
         return;
       }
+      are_all_near = are_all_near && error <= always.at(expected) + limit;
       largest = std::isnan(error) ? INFINITY : std::max(largest, error);
       if (differing++ == 0) {
         first_bad = fmt::format(
@@ -433,10 +458,12 @@ std::string difference_from(const reference_output& output, const std::string& p
     });
     return true;
   });
-  return differing == 0
-             ? ""
-             : fmt::format("{}; {} of {} values differ, and the largest error is {:.3g}", first_bad,
-                           differing, scalars_in(output), static_cast<double>(largest));
+  if (differing == 0) {
+    return {};
+  }
+  return {fmt::format("{}; {} of {} values differ, and the largest error is {:.3g}", first_bad,
+                      differing, scalars_in(output), static_cast<double>(largest)),
+          are_all_near};
 }
 
 }  // namespace clperf

@@ -14,8 +14,13 @@ namespace clperf {
 output_record describe_output(const reference_output& output);
 output_census with_census_of(const reference_output& output, output_census so_far);
 void save_output(const reference_output& output, const std::string& path);
-/// In words; empty if the output matches the file.
-std::string difference_from(const reference_output& output, const std::string& path,
-                            const std::optional<variation>& varied);
+
+struct difference {
+  std::string words;  ///< Empty if the output matches the file.
+  bool may_be_rounding = false;
+};
+
+difference difference_from(const reference_output& output, const std::string& path,
+                           const std::optional<variation>& varied);
 
 }  // namespace clperf

@@ -269,7 +269,9 @@ void state::verify_against_reference(reference_output output) {
   const std::string expected = run.chosen.expected_outputs + "/" + number;
   found.compared = !run.chosen.expected_outputs.empty() && std::filesystem::exists(expected);
   if (found.compared && run.mismatch.empty()) {
-    run.mismatch = difference_from(output, expected, run.chosen.varied);
+    const difference seen = difference_from(output, expected, run.chosen.varied);
+    run.mismatch = seen.words;
+    found.may_be_rounding = seen.may_be_rounding;
   }
 }
 

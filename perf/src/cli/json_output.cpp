@@ -47,6 +47,7 @@ json to_json(const device_info& device) {
 json to_json(const output_record& output) {
   return {{"name", output.name},
           {"constant", output.constant ? json(true) : json()},
+          {"may_be_rounding", output.may_be_rounding ? json(true) : json()},
           {"form", output.form},
           {"exact", output.exact},
           {"blank", output.blank},

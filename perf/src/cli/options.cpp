@@ -118,6 +118,7 @@ std::vector<variation> variations_in(const std::string& path) {
     found.push_back({each.at("size"),
                      {known == kinds.end() ? kind::usual : known->second, each.at("nudge")},
                      each.at("other_guards"),
+                     each.at("kind") == "ties",
                      each.at("leave_outputs"),
                      each.at("expected_outputs")});
   }

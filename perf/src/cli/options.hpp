@@ -20,6 +20,8 @@ struct variation {
   value_choice choice;
   /// Fills the guard zones with other values, which shows work that reads them.
   bool other_guards = false;
+  /// Its inputs lie on the jumps of the answer by design.
+  bool has_ties = false;
   /// As in `options`.
   std::string leave_outputs;
   std::string expected_outputs;

@@ -80,6 +80,18 @@ def test_rounding_and_nan_in_the_same_places_match():
     assert "y[1]" in compare(old, f"{old}; y[i] *= 1.0001f", code=3)["message"]
 
 
+def test_rounding_may_move_an_answer_as_far_as_its_inputs_last_digits_do():
+    old, new = (f"y[i] = 2 + sin(600 * x[i] {third})" for third in ("/ 3", "* (1.0f / 3)"))
+    assert compare(old, new)["checked"] == "reference"
+    compare(old, new + " + 0.002f * (x[i] < 0.01f)", code=3)
+    compare(old, new, code=3, more="rtol = 2e-6")
+
+
+def test_a_chaotic_kernel_can_still_fail():
+    old = "y[i] = 2 + sin(1e7f * x[i])"
+    assert "y[7]" in compare(old, f"{old}; if (i == 7) y[i] += 0.1f", code=3)["message"]
+
+
 def test_a_struct_is_compared_field_by_field():
     body = "y[i].tag = i; y[i].v = x[i]"
     kernel(body, "S", types="typedef struct { char tag; float3 v; } S;", name="a")

@@ -33,6 +33,9 @@ X = 'name = "x", buffer = "float", count = "n", init = "random"'
 Y = 'name = "y", buffer = "float", count = "n", output = true'
 COUNT = 'name = "count", scalar = "int", value = "n"'
 NUMBERS = itertools.count()
+BY_HALVING = """float t[64]; for (int k = 0; k < count; ++k) t[k] = x[k];
+for (int s = count / 2; s; s /= 2) for (int k = 0; k < s; ++k) t[k] += t[k + s]; y[0] = t[0]"""
+ONE_BY_ONE = "float s = 0; for (int k = 0; k < count; ++k) s += x[k]; y[0] = s"
 RECTIFIER, COPY = "y[i] = x[i] > 0 ? x[i] : x[i] / 4", "y[i] = x[i]"
 
 
@@ -139,6 +142,38 @@ def test_a_scalar_is_varied_only_if_the_manifest_gives_other_values():
     assert mismatch(*sides, X, Y, offset + ", also = [2]").startswith("with offset = 2")
 
 
+def test_a_comparison_that_has_changed_is_held_to_ties():
+    level = 'name = "level", scalar = "float", value = 0.3'
+    old = "y[i] = x[i] > level ? x[i] : 0"
+    assert "equal each other or a scalar" in mismatch(old, old.replace(">", ">="), X, Y, level)
+
+
+def test_a_tie_that_other_rounding_tips_is_no_fault():
+    """In floats, 41 * (1 / 41) is under 1."""
+    step = 'name = "step", scalar = "float", value = 41'
+    old = "y[i] = x[i] + (x[i] / step >= 1)"
+    assert not mismatch(old, old.replace("/ step", "* (1 / step)"), X, Y, step)
+
+
+def test_a_read_past_the_end_shows_although_fmax_ignores_a_nan():
+    old = "y[i] = fmax(x[i], x[min(i + 1, count - 1)])"
+    assert mismatch(old, old.replace("count - 1", "count"), X, Y, COUNT)
+
+
+TREE = """local float t[128]; const int l = get_local_id(0); t[l] = x[i]; t[l + 64] = 0;
+for (int s = 32; s; s /= 2) { barrier(CLK_LOCAL_MEM_FENCE); if (l < s) t[l] += t[l + s]; }
+barrier(CLK_LOCAL_MEM_FENCE); y[i] = t[0]"""
+IN_GROUPS = 'global = "n"\nlocal = 64'
+
+
+@needs_oclgrind
+def test_a_new_race_is_wrong_although_the_device_gets_the_answer():
+    racy = TREE.replace("l < s", "l <= s")
+    assert "a data race that the old code has not" in mismatch(TREE, racy, top=IN_GROUPS)
+    assert not mismatch(racy, racy + " + 0", top=IN_GROUPS)
+    assert not mismatch(TREE, racy, top=IN_GROUPS + '\nvary = ["signs"]')
+
+
 def test_a_path_for_large_inputs_gets_both_signs_too():
     new = f"if (get_global_size(0) > 5000) {COPY}; else {RECTIFIER}"
     assert "both signs at n = 8192" in mismatch(RECTIFIER, new, size=8192)
@@ -168,6 +203,23 @@ def test_indices_are_left_alone_while_the_data_varies():
 )
 def test_other_rounding_is_no_other_answer(old, new):
     assert not mismatch(old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("y[i] = x[(i + 1) & (count - 1)]", "y[i] = x[(i + 1) % count]"),
+        ("y[i] = x[i ^ (count - 1)]", "y[i] = x[count - 1 - i]"),
+        (f"if (!i) {{ {BY_HALVING}; }}", f"if (!i) {{ {ONE_BY_ONE}; }}"),
+    ],
+)
+def test_old_code_may_silently_need_a_power_of_two(old, new):
+    assert not mismatch(old, new, X, Y, COUNT, size=64)
+
+
+def test_new_code_may_not_need_a_power_of_two():
+    sides = "y[i] = x[(i + 1) % count]", "y[i] = x[(i + 1) & (count - 1)]"
+    assert mismatch(*sides, X, Y, COUNT).startswith("at n = 1021")
 
 
 def test_the_formula_outranks_old_code_that_misses_it():

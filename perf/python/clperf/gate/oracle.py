@@ -4,6 +4,7 @@ The programs compare, in every timed process. This module gives them the files t
 """
 
 import filecmp
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,12 @@ from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
 from clperf.measure.probing import BRIEF, Probe
 from clperf.measure.sampler import Sampler
+from clperf.measure.variations import Varier, can_vary
 from clperf.model import parts
 from clperf.model.outputs import Checked, Output, RecordedOutput, counterparts
 from clperf.model.pace import Pace
 from clperf.model.results import Outcome, Result
+from clperf.model.variations import Kind, Variation
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.store import kept_files
 
@@ -64,13 +67,28 @@ def _pictures(new: Probe, files: Sequence[Path | None]) -> list[str]:
     return said
 
 
+def _add_neighbours(folder: Path, old: Probe, new: Probe) -> bool:
+    """Puts beside each expected output what the old code makes of inputs that are moved by a few
+    roundings. False if it cannot."""
+    varier = Varier(old.job)
+    near = varier.near(Variation(Kind.USUAL, old.job.case.size)) if can_vary(old) else []
+    for place, number in enumerate(counterparts(new.result.outputs, old.result.outputs)):
+        if number is not None:
+            for i, answer in enumerate(near):
+                shutil.move(answer.files[number], folder / f"{place}.{i}")
+    return bool(near)
+
+
 def _compared(
-    new: Probe, files: Sequence[Path | None], method: Method, pace: Pace, sample: Sampler
+    new: Probe, files: Sequence[Path | None], old: Probe | None, pace: Pace, sample: Sampler
 ) -> Probe | Verdict:
-    if not any(files):
+    """Without the `old` code, there are only its stored outputs."""
+    expecting, method = new.expecting(files), Method.LOCKSTEP if old else Method.STORED
+    if not (any(files) and (folder := expecting.job.expected_outputs)):
         return new
-    expecting = new.expecting(files)
     (result,) = sample([expecting.job], pace)
+    if old and any(o.may_be_rounding for o in result.outputs) and _add_neighbours(folder, old, new):
+        (result,) = sample([expecting.job], pace)
     if result.ok:
         return replace(expecting, result=replace(result, written=new.result.written))
     if is_mismatch(result):
@@ -100,7 +118,7 @@ def against_old(old: Probe, new: Probe, sample: Sampler) -> Probe | Verdict:
     pairs = zip(new.output_files, files, strict=True)
     if all(filecmp.cmp(own, file, shallow=False) for own, file in pairs if file):
         return new.expecting(files)
-    found = _compared(new, files, Method.LOCKSTEP, BRIEF, sample)
+    found = _compared(new, files, old, BRIEF, sample)
     if isinstance(found, Verdict) and found.reason is Reason.OTHER_ANSWER:
         (again,) = sample([against_itself(old).job], BRIEF)
         if is_mismatch(again):
@@ -139,4 +157,4 @@ def against_recorded(
                 return _wrong(new, Method.STORED, f"{lost} to show where they differ")
             doubt = Doubt(Reason.NOT_COMPARED, f"{lost} to show whether it is within the tolerance")
             return proofs.unproven(new.job.case.name, Missing.ANSWER, doubt)
-    return _compared(new, files, Method.STORED, pace, sample)
+    return _compared(new, files, None, pace, sample)

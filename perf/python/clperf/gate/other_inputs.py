@@ -1,5 +1,6 @@
 """Holds changed code to the old code's answers on inputs that are not timed."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,10 +13,10 @@ from clperf.model.outputs import Checked
 from clperf.model.results import Outcome
 from clperf.model.variations import Kind, Variation
 from clperf.model.verdicts import Finding, Method, Reason, Verdict
+from clperf.programs.kinds import program_at
 from clperf.programs.untimed import Answer
 
-# Three pairs in opposite directions leave hardly an element whose nudges cancel in all.
-NUDGES = (1, -1, 2, -2, 3, -3)
+_OR_EQUAL, _BARRIER = r"(?<![<>])[<>]=", r"barrier ?\("
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def _left_out(answers: Answers) -> Compared:
 @dataclass
 class _Pair:
     old_probe: Probe
+    new_probe: Probe
     old: Varier
     new: Varier
     olds: Answers = field(default_factory=dict)
@@ -116,18 +118,43 @@ class _Pair:
         is_unguarded = variation.axis is not None or before.written == before.scalars
         return is_unguarded and not variation.is_named_for_its_axis and now.written < before.written
 
+    def _takes_in_more(self, variation: Variation) -> bool:
+        """Old code that silently needs a power of two mostly overlooks inputs at other sizes. Code
+        that overlooks only some of those, and no others, is no worse."""
+        old, new = self.olds[variation], self.news[variation]
+        before, now = old.result.census, new.result.census
+        if not (variation.kind is Kind.RAGGED and new.result.ok and before == now):
+            return False
+        alterations = self.old.alterations(variation)
+        overlooked = self.old.ignored(alterations, old)
+        return bool(overlooked) and self.new.ignored(alterations, new) < overlooked
+
+    def _counts_of(self, pattern: str) -> tuple[int, int]:
+        """In the old source and in the new."""
+        before, now = (
+            sum(
+                len(re.findall(pattern, text))
+                for text in program_at(j.executable).compiled_texts(j)
+            )
+            for j in (self.old_probe.job, self.new_probe.job)
+        )
+        return before, now
+
+    def _is_relevant(self, variation: Variation) -> bool:
+        """Other rounding can tip a tie too, so ties count only if a comparison has changed."""
+        return variation.kind is not Kind.TIES or len({*self._counts_of(_OR_EQUAL)}) > 1
+
     def _confirmed(self, variation: Variation) -> Mismatch | None:
         """Where the old answer moves with the last digits of its inputs, the new one may too."""
         if self.news[variation].result.ok and self._has_gained_a_guard(variation):
             return None
-        near = list(self.old.answers([replace(variation, nudge=n) for n in NUDGES]).values())
-        if not all(answer.result.ok for answer in near):
+        if not (near := self.old.near(variation)):
             return None
         first = self.news[variation].result
         again = self._failures({variation: self._folder(variation, near)} if first.ok else {})
         if first.ok and variation not in again:
             return None
-        if (
+        if self._takes_in_more(variation) or (
             variation.kind is Kind.OBLONG
             and variation.axis is not None
             and self._is_right_if_turned(variation, near)
@@ -136,6 +163,7 @@ class _Pair:
         return Mismatch(variation, again.get(variation, first.message))
 
     def compare(self, digests: Mapping[Variation, str]) -> Mismatch | Compared:
+        digests = {each: digest for each, digest in digests.items() if self._is_relevant(each)}
         self.news = _until_a_crash(self.new, list(digests))
         doubtful = _in_doubt(self.news, digests)
         if any(variation not in self.olds for variation in doubtful):
@@ -157,6 +185,14 @@ class _Pair:
         self.olds = self.old.well_behaved(self.old_probe.result, size)
         return self.compare({variation: digest_of(each) for variation, each in self.olds.items()})
 
+    def new_race(self) -> Mismatch | None:
+        """Only code whose work-items wait for each other is worth the simulator's time."""
+        small = next((each for each in self.news if each.kind is Kind.RACES), None)
+        if not (small and self.news[small].result.ok and any(self._counts_of(_BARRIER))):
+            return None
+        is_racy = second_opinion.has_new_race(self.old_probe, self.new_probe, small)
+        return Mismatch(small, "it has a data race that the old code has not") if is_racy else None
+
     @property
     def is_too_small(self) -> bool:
         """Whether the new code refuses the size that most variations have."""
@@ -170,11 +206,11 @@ def _parsed(recorded: Mapping[str, str]) -> dict[Variation, str]:
 
 def against_old(old: Probe, new: Probe, recorded: Mapping[str, str] | None) -> Mismatch | Compared:
     """Without `recorded` variations, it finds them first."""
-    pair = _Pair(old, Varier(old.job), Varier(replace(new.job, checked_as=old.job.executable)))
+    pair = _Pair(old, new, Varier(old.job), Varier(replace(new.job, checked_as=old.job.executable)))
     found = pair.compare_afresh() if recorded is None else pair.compare(_parsed(recorded))
     if isinstance(found, Compared) and pair.is_too_small:
-        return pair.compare_afresh(new.job.case.size)
-    return found
+        found = pair.compare_afresh(new.job.case.size)
+    return found if isinstance(found, Mismatch) else pair.new_race() or found
 
 
 def against_recorded(recorded: Mapping[str, str] | None, new: Probe) -> Mismatch | Compared:
@@ -182,7 +218,9 @@ def against_recorded(recorded: Mapping[str, str] | None, new: Probe) -> Mismatch
     if not recorded:
         return Compared()
     digests, varier = _parsed(recorded), Varier(new.job)
-    answers, doubt = _until_a_crash(varier, list(digests)), None
+    # Only the old source could show whether ties count.
+    answers = _until_a_crash(varier, [each for each in digests if each.kind is not Kind.TIES])
+    doubt = None
     for variation in _in_doubt(answers, digests):
         answer = answers[variation]
         if not answer.result.ok:

@@ -19,6 +19,8 @@ from clperf.programs.untimed import Answer
 
 # An opinion is a help and no proof, so a slow simulation is given up.
 SECONDS = 10
+# Code that is right pays for this too.
+SECONDS_FOR_RACES = 3
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,23 @@ def is_unfit(old: Probe, variation: Variation) -> bool:
     with contextlib.suppress(ClperfError):
         found = faults(variation)
         return bool(found and found - faults(_small(old.job)))
+    return False
+
+
+def has_new_race(old: Probe, new: Probe, variation: Variation) -> bool:
+    """A device that runs work-items in turns, or a warp at once, can give the right answer in spite
+    of a race. The old code runs only if the new has one."""
+
+    def races(faults: list[Fault]) -> bool:
+        return any(fault.kind == oclgrind.RACE for fault in faults)
+
+    if not _can_simulate(new):
+        return False
+    with contextlib.suppress(ClperfError):
+        brief = replace(_simulated(new), checked_as=old.job.executable, timeout=SECONDS_FOR_RACES)
+        if races(_run(Varier(brief), variation)[1]):
+            was, known = _run(Varier(_simulated(old)), variation)
+            return was.result.ok and not races(known)
     return False
 
 

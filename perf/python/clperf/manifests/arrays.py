@@ -111,6 +111,8 @@ class Drawing:
     variation: Variation = Variation(Kind.USUAL, 0)  # noqa: RUF009 - frozen
     former_names: dict[str, str] = field(default_factory=dict)
     """An argument that was renamed keeps its values."""
+    ties: tuple[float, ...] = ()
+    """The old side's floating-point scalars and defines."""
 
     def stream(self, arg: Argument, *seeds: int) -> np.random.Generator:
         name, dot, rest = arg.name.partition(".")
@@ -150,6 +152,8 @@ class Arrays:
             return usual
         if _is_whole_range(arg):
             return varied_values.whole_numbers(kind, usual, draw)
+        if kind is Kind.TIES:
+            return varied_values.tied(usual, self.drawing.ties, draw)
         return varied_values.fractions(kind, usual, arg.cl_type, draw)
 
     def _uniform(self, arg: Argument, shape: tuple[int, ...], draw: np.random.Generator) -> Array:
@@ -255,13 +259,23 @@ class Arrays:
         array = np.asarray(np.memmap(file.path, dtype, "r", shape=stored))
         self._known.setdefault(arg.name, (array[..., :3] if lanes == 3 else array, arg))
 
+    def _altered(self, arg: Argument, file: MemoryFile) -> MemoryFile:
+        """The element gets the value of the first, which is sure to be one that it may have. A
+        buffer may have room beyond n, and that is not counted."""
+        variation, shape = self.drawing.variation, self.shapes[arg.name]
+        if variation.altered is not None and variation.subject == arg.name:
+            elements = np.memmap(file.path, np.uint8, "r+").reshape(math.prod(shape), -1)
+            last = min(len(elements), self.size ** len(shape)) - 1
+            elements[max(last - variation.altered, 0)] = elements[0]
+        return file
+
     def initial(self, arg: Argument) -> MemoryFile:
         """In the buffer's type."""
         with at(f'argument "{arg.name}": init'):
             if arg.struct:
-                return _filed([self._structs(arg, arg.struct)], 1)
+                return self._altered(arg, _filed([self._structs(arg, arg.struct)], 1))
             blocks = (_converted(block, arg) for block in self._first_contents(arg))
-            file = _filed(blocks, arg.cl_type.lanes)
+            file = self._altered(arg, _filed(blocks, arg.cl_type.lanes))
         self._remember(arg, file, arg.cl_type.dtype)
         return file
 

@@ -28,6 +28,8 @@ from clperf.model.variations import (
 
 # Enough for several work-groups and for rare branches, and still a matter of milliseconds.
 MOST_WORK_ITEMS, MOST_ELEMENTS = 4096, 1 << 17
+# One work-group of a common size, or else as many as a simulator can still afford.
+SIMULATED_WORK_ITEMS = (256, 1024)
 MOST_SUBJECTS = 6
 SPARE_WORK_ITEMS = 3
 # Other values of scalars, such as offsets, may reach further into the buffers.
@@ -113,7 +115,9 @@ class Varied:
         if added and variation.kind in (Kind.OBLONG, Kind.SCALARS):
             raise UnfitError(f"it has a new scalar, {min(added)}")
         here = variation.with_names(renamed)
-        own = replace(own, drawing=Drawing(here, {new: was for was, new in renamed.items()}))
+        former_names = {new: was for was, new in renamed.items()}
+        ties = sorted(value for value in old.variables.values() if isinstance(value, float))
+        own = replace(own, drawing=Drawing(here, former_names, tuple(ties)))
         # Only a kernel that has shown that it guards its tail is held to that.
         rounds_up = is_same_launch and (variation.axis is not None or not _fits_its_groups(old))
         dimensions = len(own.manifest.steps[0].global_size)
@@ -168,13 +172,16 @@ def _work(job: Job, variation: Variation) -> object:
         return None
 
 
-def _small_size(job: Job) -> int:
+def _work_items(one: Instance) -> int:
+    return max(math.prod(one.ranges(step)[0]) for step in one.manifest.steps)
+
+
+def _small_size(job: Job, most_items: int) -> int:
     """Halving keeps what a kernel may assume of the listed sizes, such as a power of two."""
     one = Instance.of(job)
     while True:
-        items = max(math.prod(one.ranges(step)[0]) for step in one.manifest.steps)
         elements = max(map(math.prod, one.shapes.values()))
-        if items <= MOST_WORK_ITEMS and elements <= MOST_ELEMENTS:
+        if _work_items(one) <= most_items and elements <= MOST_ELEMENTS:
             return one.job.case.size
         half = job.at_size(one.job.case.size // 2)
         try:
@@ -273,12 +280,19 @@ def _of_scalars(one: Instance) -> Iterator[Candidate]:
         yield from _in_turn([Variation(Kind.SCALARS, size, subject) for subject in subjects])
 
 
+def _for_races(job: Job) -> tuple[Candidate, ...]:
+    sizes = dict.fromkeys(_small_size(job, items) for items in SIMULATED_WORK_ITEMS)
+    few = (n for n in sizes if _work_items(Instance.of(job.at_size(n))) <= SIMULATED_WORK_ITEMS[-1])
+    return _in_turn([Variation(Kind.RACES, n) for n in few])
+
+
 def _around(job: Job, manifest: Manifest, size: int) -> Iterator[Candidate]:
     yield from _of_values(manifest, size)
     yield from _of_sizes(job, size)
     yield _with_spares(manifest, size)
     yield from _oblong(manifest, size)
     yield from _of_scalars(Instance.of(job.at_size(size)))
+    yield from _for_races(job.at_size(size))
     if size != job.case.size and Instance.of(job).touched_bytes() <= MOST_BYTES_AT_OWN_SIZE:
         yield from (
             c for c in _of_values(manifest, job.case.size) if c.variation.kind is Kind.SIGNS
@@ -291,7 +305,7 @@ def candidates(job: Job) -> Iterator[list[Candidate]]:
     manifest = Instance.of(job).manifest
     kinds = list(Kind) if manifest.vary is None else manifest.vary
     if manifest.verify and kinds:
-        small = _small_size(job) if Kind.SMALLEST in kinds else job.case.size
+        small = _small_size(job, MOST_WORK_ITEMS) if Kind.SMALLEST in kinds else job.case.size
         for size in dict.fromkeys([small, job.case.size]):
             others = (c for c in _around(job, manifest, size) if c.variation.kind in kinds)
             yield [Candidate(Variation(Kind.USUAL, size)), *others]

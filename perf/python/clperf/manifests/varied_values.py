@@ -1,5 +1,6 @@
 """What `random` stands for in a variation. perf/src/case/values.cpp does the same for C++."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def affects(kind: Kind, scalar: ClType, *, is_whole_range: bool) -> bool:
         return kind in (Kind.ZEROS, Kind.TINY)
     if kind is Kind.SIGNS:
         return scalar.dtype.kind != "u"
-    return kind is not Kind.TINY or scalar.is_float
+    return kind not in (Kind.TINY, Kind.TIES) or scalar.is_float
 
 
 def whole_numbers(kind: Kind, usual: Array, draw: np.random.Generator) -> Array:
@@ -46,6 +47,12 @@ def fractions(kind: Kind, usual: Array, scalar: ClType, draw: np.random.Generato
     # A tiny value vanishes beside 1, so code that adds such a constant shows as ill-suited.
     tiny = -np.finfo(scalar.dtype).nmant - 4 - octaves if is_wide else -8 - octaves
     return np.asarray((1 + usual) * 2.0 ** (octaves if kind is Kind.LARGE else tiny))
+
+
+def tied(usual: Array, scalars: Sequence[float], draw: np.random.Generator) -> Array:
+    """With twice each scalar, a difference of two values can equal it too."""
+    marks = [0.5, 1, 2, *scalars, *(2 * each for each in scalars)]
+    return np.where(draw.random(usual.shape) < 0.25, usual, draw.choice(marks, usual.shape))
 
 
 def nudged(values: Array, scalar: ClType, nudge: int, draw: np.random.Generator) -> Array:

@@ -17,9 +17,9 @@ MOST_REPORTS = 2000
 # Oclgrind's own 32 KiB would turn down kernels that fit a GPU's 48 or 64, or a CPU's cache.
 LOCAL_BYTES = 4 << 20
 
-UNINITIALISED = "uninitialised value"
+RACE, UNINITIALISED = "data race", "uninitialised value"
 _KINDS = {
-    "data race": "data race",
+    "data race": RACE,
     "invalid read": "read out of bounds",
     "invalid write": "write out of bounds",
     "exceeds static array size": "index out of bounds",

@@ -18,6 +18,9 @@ from clperf.store import kept_files
 
 Answers = dict[Variation, Answer]
 
+# Three pairs in opposite directions leave hardly an element whose nudges cancel in all.
+NUDGES = (1, -1, 2, -2, 3, -3)
+
 
 def can_vary(probe: Probe) -> bool:
     return probe.result.drew is not None and (probe.result.verified or bool(probe.result.outputs))
@@ -34,7 +37,7 @@ def _is_sound(variation: Variation, answer: Answer, usual: Answer) -> bool:
         return not any(output.constant for output in answer.result.outputs)
     # A kernel that leaves out the tail was not written for that size.
     has_gaps = now.written < now.scalars and then.written == then.scalars
-    return not (has_gaps and variation.kind in (Kind.RAGGED, Kind.SMALLEST))
+    return not (has_gaps and variation.kind in (Kind.RAGGED, Kind.SMALLEST, Kind.RACES))
 
 
 def digest_of(answer: Answer) -> str:
@@ -76,6 +79,22 @@ class Varier:
 
     def answers(self, variations: Sequence[Variation]) -> Answers:
         return dict(self.untimed().answers(variations))
+
+    def near(self, variation: Variation) -> list[Answer]:
+        """With inputs that are moved by a few roundings. None if it fails on any of those."""
+        found = list(self.answers([replace(variation, nudge=n) for n in NUDGES]).values())
+        return found if all(answer.result.ok for answer in found) else []
+
+    def alterations(self, variation: Variation) -> list[Variation]:
+        """Of single elements of its inputs. Where a mask of n - 1 skips any, it skips one of these."""
+        steps = [0, *(1 << bit for bit in range(variation.size.bit_length() - 1))]
+        names = self._program.inputs(self.job)
+        return [replace(variation, subject=name, altered=step) for name in names for step in steps]
+
+    def ignored(self, alterations: Sequence[Variation], usual: Answer) -> set[Variation]:
+        """Those that leave the answer as it usually is."""
+        digest, answers = digest_of(usual), self.answers(alterations)
+        return {v for v, each in answers.items() if each.result.ok and digest_of(each) == digest}
 
     def as_expected(self, own: Answer, other: Answer, near: Sequence[Answer] = ()) -> Path:
         """A folder of its outputs, under the numbers that the other side has for them. Beside each

@@ -51,6 +51,8 @@ class Output:
     """For an image: NumPy's code for the type of a channel."""
     constant: bool | None = None
     """True if all that was written to it is one value, as by a kernel that fills."""
+    may_be_rounding: bool | None = None
+    """True if it differs from the reference's, by no more than rounding could ever excuse."""
 
 
 def counterparts(new: Sequence[Output], old: Sequence[Output]) -> list[int | None]:

@@ -17,11 +17,14 @@ class Kind(StrEnum):
     ZEROS = "zeros"
     LARGE = "large"
     TINY = "tiny"
+    TIES = "ties"
     RAGGED = "ragged"
     SPARE = "spare"
     SMALLEST = "smallest"
     OBLONG = "oblong"
     SCALARS = "scalars"
+    RACES = "races"
+    """The usual inputs, at a size that Oclgrind gets through quickly."""
 
 
 OF_VALUES = {
@@ -29,6 +32,7 @@ OF_VALUES = {
     Kind.ZEROS: "zeros and repeated values",
     Kind.LARGE: "large values",
     Kind.TINY: "tiny values",
+    Kind.TIES: "values that equal each other or a scalar",
 }
 
 # What the name of a scalar suggests: that it counts along dimension 0, or 1.
@@ -57,6 +61,8 @@ class Variation:
     """Whether the launch has its axes in reverse, for a kernel that has exchanged them."""
     nudge: int = 0
     """Unless 0, floating-point inputs move by a few roundings; with its negative, the other way."""
+    altered: int | None = None
+    """One element of the `subject`, this many before its last, gets another value."""
 
     @property
     def name(self) -> str:
