@@ -35,7 +35,7 @@ struct output_record {
   std::vector<std::size_t> picture;  ///< For an image: its height, width and channels.
   element_type scalar;
   bool compared = false;
-  bool constant = false;  ///< Whether all that was written to it is one value.
+  bool constant = false;         ///< Whether all that was written to it is one value.
   bool may_be_rounding = false;  ///< Whether it differs from the reference, but only by little.
 };
 

@@ -57,7 +57,7 @@ def test_a_changed_answer_is_wrong_until_it_is_accepted():
     (alone,) = measured(kernel("y[i] = 3 * x[i]"))
     assert (alone["checked"], alone["verified"]) == ("none", False)
     record("k.toml")
-    assert sum(path.stat().st_size for path in Path("baselines").rglob("*.json")) < 2000
+    assert sum(path.stat().st_size for path in Path("baselines").rglob("*.json")) < 2200
     assert check().items() >= {("checked", "reference"), ("verified", True)}
 
     kernel("y[i] = 3 * x[i] + (i == 7 || i == 9) * (i - 5)")

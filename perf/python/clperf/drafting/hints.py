@@ -70,9 +70,8 @@ def _tested_values(name: str, text: str, macros: dict[str, str]) -> list[str]:
     before, after = r"(?:if \(|&&|\|\|)", r"(?:&&|\|\||\?)"
     as_a_truth = rf"! {name} |{before} {name} (?:\)|{after})|[(=,] {name} {after}|\( {name} \) \?"
     found = ["0"] if re.search(as_a_truth, text) else []
-    for word in re.findall(rf" {name} [=!]= (\w+)", text):
-        if (value := _value(word, macros)) or word == "0":
-            found.append(str(value))
+    words = re.findall(rf" {name} [=!]= (\w+)", text)
+    found += [str(_value(word, macros)) for word in words if word == "0" or _value(word, macros)]
     return list(dict.fromkeys(found))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -79,6 +80,13 @@ def _left_out(answers: Answers) -> Compared:
     return Compared()
 
 
+def _count_in(probe: Probe, pattern: str) -> int:
+    """In the sources that it builds."""
+    with ExitStack() as resources:
+        demands = program_at(probe.job.executable).demands(probe.job, probe.result, resources)()
+    return sum(len(re.findall(pattern, text)) for text in demands.texts)
+
+
 @dataclass
 class _Pair:
     old_probe: Probe
@@ -129,20 +137,11 @@ class _Pair:
         overlooked = self.old.ignored(alterations, old)
         return bool(overlooked) and self.new.ignored(alterations, new) < overlooked
 
-    def _counts_of(self, pattern: str) -> tuple[int, int]:
-        """In the old source and in the new."""
-        before, now = (
-            sum(
-                len(re.findall(pattern, text))
-                for text in program_at(j.executable).compiled_texts(j)
-            )
-            for j in (self.old_probe.job, self.new_probe.job)
-        )
-        return before, now
-
     def _is_relevant(self, variation: Variation) -> bool:
         """Other rounding can tip a tie too, so ties count only if a comparison has changed."""
-        return variation.kind is not Kind.TIES or len({*self._counts_of(_OR_EQUAL)}) > 1
+        if variation.kind is not Kind.TIES:
+            return True
+        return _count_in(self.old_probe, _OR_EQUAL) != _count_in(self.new_probe, _OR_EQUAL)
 
     def _confirmed(self, variation: Variation) -> Mismatch | None:
         """Where the old answer moves with the last digits of its inputs, the new one may too."""
@@ -188,7 +187,9 @@ class _Pair:
     def new_race(self) -> Mismatch | None:
         """Only code whose work-items wait for each other is worth the simulator's time."""
         small = next((each for each in self.news if each.kind is Kind.RACES), None)
-        if not (small and self.news[small].result.ok and any(self._counts_of(_BARRIER))):
+        if not (small and self.news[small].result.ok):
+            return None
+        if not any(_count_in(side, _BARRIER) for side in (self.old_probe, self.new_probe)):
             return None
         is_racy = second_opinion.has_new_race(self.old_probe, self.new_probe, small)
         return Mismatch(small, "it has a data race that the old code has not") if is_racy else None

@@ -81,12 +81,12 @@ class Varier:
         return dict(self.untimed().answers(variations))
 
     def near(self, variation: Variation) -> list[Answer]:
-        """With inputs that are moved by a few roundings. None if it fails on any of those."""
+        """With inputs that are moved by a few roundings. Empty if it fails on any of those."""
         found = list(self.answers([replace(variation, nudge=n) for n in NUDGES]).values())
         return found if all(answer.result.ok for answer in found) else []
 
     def alterations(self, variation: Variation) -> list[Variation]:
-        """Of single elements of its inputs. Where a mask of n - 1 skips any, it skips one of these."""
+        """Of single elements of its inputs. If a mask of n - 1 skips any, it skips one of these."""
         steps = [0, *(1 << bit for bit in range(variation.size.bit_length() - 1))]
         names = self._program.inputs(self.job)
         return [replace(variation, subject=name, altered=step) for name in names for step in steps]
