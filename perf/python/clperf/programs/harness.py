@@ -92,7 +92,7 @@ class HarnessExecutable(Program, Varying):
         bytes_each = max(usual.buffer_bytes / small, 16)
         while small * bytes_each > MOST_VARIED_BYTES and small > LEAST_VARIED_SIZE:
             small //= 2
-        of_floats = [kind for kind in OF_VALUES if kind is not Kind.TIES]
+        of_floats: list[Kind] = [kind for kind in OF_VALUES if kind is not Kind.TIES]
         kinds = {Drew.FLOATS: of_floats, Drew.INTEGERS: [Kind.ZEROS]}
         own_kinds = kinds.get(usual.drew or Drew.NOTHING, [])
         is_modest = usual.buffer_bytes <= MOST_BYTES_AT_OWN_SIZE
