@@ -144,3 +144,14 @@ def test_a_scalar_also_gets_the_values_that_the_kernel_tests_it_for():
     }""")
     also = {name: manifest[name]["also"] for name in ("negated", "border", "gain")}
     assert 0 in also["negated"] and 7 in also["border"] and not {0, 7} & {*also["gain"]}
+
+
+def test_a_draft_reaches_odd_values_null_pointers_and_a_second_stride():
+    manifest, _ = drafted("""
+    kernel void k(global const float* x, global const float* mask, global float* y, int count) {
+      const int step = get_global_size(0);
+      for (int i = get_global_id(0); i < count; i += step)
+        y[i] = (mask ? mask[i] : x[i]) + (count & 1);
+    }""")
+    assert (manifest["count"]["also"], manifest["mask"]["also"]) == ([3, "2 * n"], ["null"])
+    assert "also" not in manifest["x"]

@@ -135,6 +135,21 @@ def test_a_new_guard_is_no_fault(names):
     assert not mismatch(body, guarded, *args, top='global = ["n", "n"]', size=32)
 
 
+def test_an_optional_input_is_also_null():
+    mask = X.replace('"x"', '"mask"') + ', also = ["null"]'
+    body = "y[i] = mask ? mask[i] : {}"
+    found = mismatch(body.format("x[i]"), body.format("0"), X, mask, Y)
+    assert found.startswith("with mask = null")
+    refused = perf("run", kernel(COPY, X, Y + ', also = ["null"]'), code=2)
+    assert 'an input takes ["null"]' in refused.stderr
+
+
+def test_a_launch_of_one_row_has_no_sides_to_confuse():
+    old, new = (f"y[i] = x[i] / {size}" for size in ("get_global_size(0)", "count"))
+    count = COUNT + ", vary = false"
+    assert not mismatch(old, new, X, Y, count, top='global = ["n", 1]')
+
+
 def test_a_scalar_is_varied_only_if_the_manifest_gives_other_values():
     offset = 'name = "offset", scalar = "int", value = 0'
     sides = "y[i] = x[i + offset]", "y[i] = x[i - offset]"

@@ -14,6 +14,7 @@ from clperf.drafting.hints import Hints
 from clperf.drafting.signatures import Kernel, Parameter, Source
 from clperf.manifests import images
 from clperf.manifests.cl_types import ClType
+from clperf.manifests.model import NULL
 
 # Half of what OpenCL promises, which leaves room for the kernel's own arrays.
 LOCAL_BYTES = 16 << 10
@@ -132,7 +133,7 @@ class Draft:
         if not parameter.is_whole_number:
             return []
         value = self.guess.value_of(parameter.name, ClType.parse(parameter.type), 0)
-        return other_values(parameter.name, value, self.hints.tested[parameter.name])
+        return other_values(parameter.name, value, self.hints)
 
     def _init(self, parameter: Parameter) -> str:
         if parameter.role == "image":
@@ -153,6 +154,9 @@ class Draft:
             lines = [f"count = {_toml(extent.text)}{GUESS}"]
         if part is not Part.OUTPUT:
             lines.append(f"init = {self._init(parameter)}{GUESS}")
+        is_optional = parameter.role == "buffer" and "0" in self.hints.tested[parameter.name]
+        if part is Part.INPUT and is_optional:
+            lines.append(f"also = {_toml([NULL])}{GUESS}: checked too, but not timed")
         if part is Part.UNCHECKED:
             lines.append("in_place = true  # it differs from run to run, so it is not checked")
         if part in (Part.OUTPUT, Part.UPDATED):

@@ -59,11 +59,13 @@ def use_of(name: str) -> Use:
     return next(use for use in Use if _has_word(name, use.value))
 
 
-def other_values(name: str, value: str, tested: list[str]) -> list[str]:
+def other_values(name: str, value: str, hints: Hints) -> list[str]:
     """For a whole number, so that a guess such as 0 or 1 hides no term and no branch. A length
-    that follows n varies with it. The kernel has branches for the values that are `tested`."""
+    that follows n varies with it, and outgrows the launch of a kernel that strides."""
+    tested = hints.tested[name]
     if "n" in value and (_has_word(name, _LENGTH) or use_of(name) is Use.PITCH):
-        return [] if name == "n" else tested
+        longer = ["2 * n"] if hints.strides and hints.dimensions == 1 and value == "n" else []
+        return [] if name == "n" else tested + longer
     others = ["0", "1", "2"] if _has_word(name, _FLAG) else ["2", "5", "1"]
     return [other for other in dict.fromkeys(tested + others) if other != value]
 

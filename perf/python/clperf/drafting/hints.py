@@ -26,6 +26,8 @@ class Hints:
     """For each image."""
     tested: dict[str, list[str]]
     """For each parameter, the values that the kernel tells from all others."""
+    strides: bool
+    """Whether work-items go on by the launch's size, to reach more data than there are of them."""
 
 
 def _definitions(source: Source) -> tuple[dict[str, str], dict[str, str]]:
@@ -66,13 +68,19 @@ def _value(word: str, macros: dict[str, str]) -> int:
 
 
 def _tested_values(name: str, text: str, macros: dict[str, str]) -> list[str]:
-    """A name that is a condition by itself is tested for 0."""
+    """A name that is a condition by itself is tested for 0, and an odd value is another case."""
     before, after = r"(?:if \(|&&|\|\|)", r"(?:&&|\|\||\?)"
     as_a_truth = rf"! {name} |{before} {name} (?:\)|{after})|[(=,] {name} {after}|\( {name} \) \?"
     found = ["0"] if re.search(as_a_truth, text) else []
     words = re.findall(rf" {name} [=!]= (\w+)", text)
     found += [str(_value(word, macros)) for word in words if word == "0" or _value(word, macros)]
+    found += ["3"] if re.search(rf" {name} (& 1|% 2)[uU]? ", text) else []
     return list(dict.fromkeys(found))
+
+
+def _strides(text: str) -> bool:
+    steps = ["get_global_size", *re.findall(r"(\w+) = get_global_size \( \d \) [,;]", text)]
+    return any(f"+= {step} " in text for step in steps)
 
 
 def hints_for(source: Source, kernel: Kernel) -> Hints:
@@ -92,4 +100,5 @@ def hints_for(source: Source, kernel: Kernel) -> Hints:
         [side for side in sides if side > 2],
         {p.name: calls.get(p.name, usual) for p in kernel.parameters if p.role == "image"},
         {p.name: _tested_values(p.name, text, macros) for p in kernel.parameters},
+        _strides(text),
     )

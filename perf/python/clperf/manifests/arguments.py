@@ -6,7 +6,7 @@ from typing import Any
 from clperf.manifests import images, keys
 from clperf.manifests.cl_types import ClType, is_built_in
 from clperf.manifests.keys import at
-from clperf.manifests.model import Argument, Role
+from clperf.manifests.model import NULL, Argument, Role
 from clperf.model.errors import UsageError
 from clperf.system import toml_files
 
@@ -15,7 +15,7 @@ PATTERNS = ["random", "zeros", "iota", "i", "row", "column"]
 
 _CONTENTS = ["init", "expect", "reference", "output", "rtol", "atol", "in_place", "vary"]
 _KEYS = {
-    Role.BUFFER: ["count", "shape", *_CONTENTS, "within", "start"],
+    Role.BUFFER: ["count", "shape", *_CONTENTS, "within", "start", "also"],
     Role.SCALAR: ["value", "bytes", "vary", "also"],
     Role.LOCAL: ["count"],
     Role.IMAGE: ["count", "shape", "order", "channel", *_CONTENTS],
@@ -119,8 +119,9 @@ def read(top: dict[str, Any]) -> list[Argument]:
 
 def check_against_type(arg: Argument) -> None:
     """For what can be known only once its type is resolved."""
-    if arg.also and not arg.is_number:
-        raise UsageError("also is for a scalar whose value is a number")
+    may_be_null = arg.also == [NULL] and arg.is_input and not arg.is_output
+    if arg.also and not (arg.is_number or may_be_null):
+        raise UsageError(f'also is for a scalar whose value is a number; an input takes ["{NULL}"]')
     if arg.struct is None:
         if arg.fields:
             raise UsageError(f"only a struct takes a table, and {arg.type} is none")

@@ -16,6 +16,8 @@ from clperf.model.errors import UsageError
 from clperf.model.variations import Kind
 from clperf.model.workloads import SizePlan, Variant, Workload
 
+NULL = "null"
+
 
 class Role(StrEnum):
     BUFFER = "buffer"
@@ -61,7 +63,7 @@ class Argument:
     vary: bool | None = None
     """False keeps its values out of the variations."""
     also: list[str] | None = None
-    """Other values of a scalar, for the variations."""
+    """For the variations: other values of a scalar, or NULL for a buffer that is optional."""
 
     @property
     def cl_type(self) -> ClType:

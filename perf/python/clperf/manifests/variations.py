@@ -13,7 +13,7 @@ import numpy as np
 
 from clperf.manifests import expressions, terms
 from clperf.manifests.arrays import Drawing, is_affected
-from clperf.manifests.model import Argument, Manifest, Role, Step, is_file
+from clperf.manifests.model import NULL, Argument, Manifest, Role, Step, is_file
 from clperf.manifests.plans import Data, Instance
 from clperf.model.errors import ClperfError, UnfitError
 from clperf.model.job import Job
@@ -66,6 +66,8 @@ def _argument(arg: Argument, variation: Variation, dimensions: int) -> Argument:
     """The old code is the oracle for every output."""
     if variation.kind is Kind.OBLONG and arg.name == variation.subject:
         return replace(arg, value=list(map(_halved, arg.value)))
+    if variation.scalars.get(arg.name) == NULL:
+        return replace(arg, shape=["0"], init="", fields={}, in_place=False)
     if arg.name in variation.scalars:
         return replace(arg, value=[variation.scalars[arg.name]])
     if variation.scalars and arg.role is Role.BUFFER and arg.has_memory and not is_file(arg.init):
@@ -248,7 +250,9 @@ def _oblong(manifest: Manifest, size: int) -> Iterator[Candidate]:
         if arg.is_number and arg.name != "n" and not arg.cl_type.is_float and arg.vary is None
         if any("n" in expressions.names_in(text) for text in arg.value)
     ]
-    axes = _axes(manifest)
+    # A dimension that does not follow n is no side of anything.
+    launches = [step.global_size for step in manifest.steps]
+    axes = [a for a in _axes(manifest) if any(_at(sizes, a) != sizes for sizes in launches)]
     half, whole = (0.4, 0.6), (0.99, 1.01)
     if len(axes) > 1 and (not scalars or _ASKS_FOR_SIDES.search(manifest.source)):
         yield from (Candidate(Variation(Kind.OBLONG, size, axis=a), writes=half) for a in axes)
@@ -266,10 +270,12 @@ def _oblong(manifest: Manifest, size: int) -> Iterator[Candidate]:
 def _of_scalars(one: Instance) -> Iterator[Candidate]:
     """A branch may need several at once, so they are mixed. Each value leads a mixture, which
     falls back on that value alone."""
+
+    def setting(arg: Argument, text: str) -> str:
+        return f"{arg.name}={expressions.evaluate(text, one.variables) if arg.is_number else text}"
+
     choices = {
-        arg.name: [f"{arg.name}={expressions.evaluate(text, one.variables)}" for text in arg.also]
-        for arg in one.manifest.args
-        if arg.also
+        arg.name: [setting(arg, text) for text in arg.also] for arg in one.manifest.args if arg.also
     }
     turns = (each for row in itertools.zip_longest(*choices.values()) for each in row if each)
     draw, size = random.Random(0), one.job.case.size

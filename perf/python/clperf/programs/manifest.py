@@ -111,7 +111,7 @@ class ManifestProgram(Program, Varying):
     def candidates(self, job: Job, usual: Result) -> Iterator[list[Candidate]]:
         return variations.candidates(job)
 
-    def inputs(self, job: Job) -> list[str]:
+    def input_buffers(self, job: Job) -> list[str]:
         return [arg.name for arg in Instance.of(job).manifest.buffers if arg.is_input]
 
     def batch(self, job: Job, wanted: Sequence[Variation]) -> Batch:

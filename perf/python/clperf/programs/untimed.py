@@ -55,7 +55,7 @@ class Varying(Protocol):
         """Each list begins with the usual inputs. The first list whose first suits is taken."""
         ...
 
-    def inputs(self, job: Job) -> list[str]:
+    def input_buffers(self, job: Job) -> list[str]:
         """The names of the buffers that a variation can alter one by one."""
         return []
 
