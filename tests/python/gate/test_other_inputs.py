@@ -135,6 +135,14 @@ def test_a_new_guard_is_no_fault(names):
     assert not mismatch(body, guarded, *args, top='global = ["n", "n"]', size=32)
 
 
+@pytest.mark.parametrize(("a", "b"), [(1, 5), (3, 4)])
+def test_a_few_other_values_are_mixed_in_every_way(a, b):
+    scalar = 'name = "{}", scalar = "int", value = 0, also = {}'.format
+    args = X, Y, scalar("a", [1, 2, 3]), scalar("b", [4, 5])
+    found = mismatch(COPY, f"y[i] = a == {a} && b == {b} ? 0 : x[i]", *args)
+    assert found.startswith(f"with a = {a}, b = {b}")
+
+
 def test_an_optional_input_is_also_null():
     mask = X.replace('"x"', '"mask"') + ', also = ["null"]'
     body = "y[i] = mask ? mask[i] : {}"

@@ -268,8 +268,8 @@ def _oblong(manifest: Manifest, size: int) -> Iterator[Candidate]:
 
 
 def _of_scalars(one: Instance) -> Iterator[Candidate]:
-    """A branch may need several at once, so they are mixed. Each value leads a mixture, which
-    falls back on that value alone."""
+    """A branch may need several at once, so they are mixed. If there are too many ways, each value
+    leads one mixture, which falls back on that value alone."""
 
     def setting(arg: Argument, text: str) -> str:
         return f"{arg.name}={expressions.evaluate(text, one.variables) if arg.is_number else text}"
@@ -277,8 +277,13 @@ def _of_scalars(one: Instance) -> Iterator[Candidate]:
     choices = {
         arg.name: [setting(arg, text) for text in arg.also] for arg in one.manifest.args if arg.also
     }
+    size, options = one.job.case.size, [["", *own] for own in choices.values()]
+    if math.prod(map(len, options)) <= MOST_MIXTURES + 1:
+        every = (",".join(filter(None, each)) for each in itertools.product(*options))
+        yield from (Candidate(Variation(Kind.SCALARS, size, s)) for s in filter(None, every))
+        return
     turns = (each for row in itertools.zip_longest(*choices.values()) for each in row if each)
-    draw, size = random.Random(0), one.job.case.size
+    draw = random.Random(0)
     for first in itertools.islice(turns, MOST_MIXTURES):
         drawn = [first if first in own else draw.choice([*own, ""]) for own in choices.values()]
         fewer = [each for each in drawn if each == first or draw.random() < 0.5]
