@@ -32,7 +32,6 @@ def require_seen(result: Result, ledger: Ledger) -> None:
 
 
 def _after_one_trial(side: Side) -> Result:
-    side.listen()
     side.request("trial")
     side.send("end")
     return side.finish()
@@ -40,16 +39,21 @@ def _after_one_trial(side: Side) -> Result:
 
 def one_trial(start: Start, job: Job) -> Result:
     with ExitStack() as resources:
-        return _after_one_trial(start(job, resources))
+        side = start(job, resources)
+        side.listen()
+        return _after_one_trial(side)
 
 
 def of_start(start: Start, job: Job, resources: ExitStack) -> Callable[[], Profile]:
-    """Starts a side for a single trial. The function waits for its profile."""
+    """Starts a side. The function waits for the profile of its first runs."""
     ledger, began = Ledger(detailed=True), time.monotonic_ns()
     side = start(_under_layer(job, ledger), resources)
 
     def profile() -> Profile:
-        require_seen(_after_one_trial(side), ledger)
+        side.listen()
+        # One that has warmed up is left there. Its end would add a test of the clock, at times.
+        if side.result or not ledger.was_opened:
+            require_seen(_after_one_trial(side), ledger)
         return ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began)
 
     return profile
