@@ -67,12 +67,18 @@ def ptxas() -> str | None:
     return shutil.which("ptxas") or next(map(str, packaged), None)
 
 
-def _with_registers(launches: Launches, ptx: str, card: Card, folder: Path) -> Launches:
+@functools.lru_cache(maxsize=32)
+def _assembled(tool: str, ptx: str, architecture: str) -> str:
+    """The log, which is the same for a kernel's launches of every size."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "kernel.ptx")).write_text(ptx)
+        return process.run([tool, "-v", f"-arch={architecture}", f"-o={folder}/cubin", file]).stderr
+
+
+def _with_registers(launches: Launches, ptx: str, card: Card) -> Launches:
     if not (ptx and (tool := ptxas())):
         return launches
-    (folder / "kernel.ptx").write_text(ptx)
-    flags = ["-v", f"-arch={card.shape.ptxas}", f"-o={folder}/cubin"]
-    log = process.run([tool, *flags, folder / "kernel.ptx"]).stderr
+    log = _assembled(tool, ptx, card.shape.ptxas)
     used = re.search(r"Used (\d+) registers", log)
     spilt = sum(map(int, re.findall(r"(\d+) bytes spill", log))) / 4
     return replace(launches, registers=used and int(used[1]), spilt_share=spilt / ptx.count(";"))
@@ -166,4 +172,4 @@ def count(saved: SavedLaunch, survey: Survey, job: Job, card: Card) -> Launches:
             replace(counts, lines=lines),
             assembly=_assembly_in(text),
         )
-        return _with_registers(launches, ptx, card, Path(scratch))
+        return _with_registers(launches, ptx, card)
