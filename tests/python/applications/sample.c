@@ -93,7 +93,7 @@ static void launch(cl_command_queue queue, cl_kernel kernel, size_t items, cl_ev
 }
 
 void ponder(void) {
-  for (volatile long turn = 0; turn < 200000000; ++turn) {
+  for (volatile long turn = 0; turn < 600000000; ++turn) {
   }
 }
 

@@ -7,7 +7,8 @@ import pytest
 
 from support import perf, run, scale, verdicts
 
-QUICK = ["--sizes", 4096, "--no-all-cores"]
+# These tests are about folders, so no time may decide them.
+QUICK = ["--sizes", 4096, "--no-all-cores", "--threshold", "400%"]
 BOTH = ["scale.toml", "kernels/other.toml"]
 RIGHT, WRONG = "2 * x", "3 * x"
 
