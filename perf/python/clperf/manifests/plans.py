@@ -166,6 +166,10 @@ class Instance:
                 )
         return whole, group
 
+    def work_items(self) -> int:
+        """Of its largest launch."""
+        return max(math.prod(self.ranges(step)[0]) for step in self.manifest.steps)
+
     def _argument(self, arg: Argument, launch: Launch, variables: Variables) -> dict[str, Any]:
         fields: dict[str, Any] = {"name": arg.name, "kind": arg.role, "type": arg.type}
         if arg.role is Role.SCALAR:

@@ -174,16 +174,12 @@ def _work(job: Job, variation: Variation) -> object:
         return None
 
 
-def _work_items(one: Instance) -> int:
-    return max(math.prod(one.ranges(step)[0]) for step in one.manifest.steps)
-
-
 def _small_size(job: Job, most_items: int) -> int:
     """Halving keeps what a kernel may assume of the listed sizes, such as a power of two."""
     one = Instance.of(job)
     while True:
         elements = max(map(math.prod, one.shapes.values()))
-        if _work_items(one) <= most_items and elements <= MOST_ELEMENTS:
+        if one.work_items() <= most_items and elements <= MOST_ELEMENTS:
             return one.job.case.size
         half = job.at_size(one.job.case.size // 2)
         try:
@@ -293,7 +289,7 @@ def _of_scalars(one: Instance) -> Iterator[Candidate]:
 
 def _for_races(job: Job) -> tuple[Candidate, ...]:
     sizes = dict.fromkeys(_small_size(job, items) for items in SIMULATED_WORK_ITEMS)
-    few = (n for n in sizes if _work_items(Instance.of(job.at_size(n))) <= SIMULATED_WORK_ITEMS[-1])
+    few = (n for n in sizes if Instance.of(job.at_size(n)).work_items() <= SIMULATED_WORK_ITEMS[-1])
     return _in_turn([Variation(Kind.RACES, n) for n in few])
 
 

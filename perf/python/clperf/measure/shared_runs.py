@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from clperf.measure.runner import in_lockstep
 from clperf.measure.sampler import Run, Sampler
@@ -24,11 +23,6 @@ class _Sample:
     results: list[Result]
     log: bytes
     """Of the files that a probe used."""
-
-
-def _log_of(jobs: Sequence[Job]) -> Path | None:
-    tracing = jobs[0].tracing
-    return Path(tracing.log) if tracing and tracing.log != Tracing().log else None
 
 
 def _essence(job: Job) -> Job:
@@ -56,7 +50,7 @@ class SharedRuns(Sampler):
         """After pairs of this length, a case gets more only while it is in doubt."""
 
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
-        log, part = _log_of(jobs), parts.part_of(jobs[0].case)
+        log, part = jobs[0].file_log, parts.part_of(jobs[0].case)
         key = tuple(map(_essence, jobs)), log is not None
         made, number = self._samples[key], self._used[key, part]
         if not part or number == len(made):

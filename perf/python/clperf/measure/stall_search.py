@@ -46,15 +46,12 @@ class StallSearch:
         has_time_for_more = pace.trials - 1 <= max(counts) <= pace.trials < longer.trials
         enough = min(math.ceil(stalls.RUNS / pace.batch), max(counts) - 1)
         pairs = zip(done.baseline_runs, done.candidate_runs, counts, strict=True)
-        made = [(old, new) for old, new, count in pairs if count >= enough]
-        if has_time_for_more:
-            made = []
-        pace = longer
+        made = [] if has_time_for_more else [(old, new) for old, new, n in pairs if n >= enough]
         ratios = list(map(ratio_of_means, made))
         while (found := stalls.judge_means(ratios, self.threshold)).finding is Finding.INCONCLUSIVE:
             if ratios and self._should_stop(self.old, self.new, in_doubt=True):
                 break
-            if not (pair := self._pair(pace)):
+            if not (pair := self._pair(longer)):
                 break
             ratios.append(ratio_of_means(pair))
         return found

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field, replace
 
 from clperf.measure import runner
 from clperf.model.cases import Case
-from clperf.model.file_use import Tracing
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Result
@@ -37,12 +36,6 @@ class _Pair:
 def _process_of(job: Job) -> object:
     """What is fixed when a process starts."""
     return job.executable, job.kernel_dir, job.device, job.threads, job.environment, job.tracing
-
-
-def _is_watched(job: Job) -> bool:
-    """A log of files must hold those of one case. Its process ends with it, which also shows a
-    crash on the way out."""
-    return job.tracing is not None and job.tracing.log != Tracing().log
 
 
 class StandingPairs:
@@ -72,15 +65,16 @@ class StandingPairs:
         if len(jobs) % 2 or not most:
             return runner.in_lockstep(jobs, pace)
         with ExitStack() as resources:
-            taken = []
+            sides: list[Side] = []
             for both in zip(jobs[::2], jobs[1::2], strict=True):
                 key = tuple(map(_process_of, both))
-                stays = not any(map(_is_watched, both))
+                # A log must hold the files of one case. Its process ends with it, which also shows
+                # a crash on the way out.
+                stays = not any(job.file_log for job in both)
                 pair = self._pair_for(key, case) if stays else _Pair()
-                taken.append((key, pair))
                 resources.callback(self._put_back, key, pair, most)
                 pair.begin([replace(job, stays=stays) for job in both], order)
-            sides = [side for _, pair in taken for side in pair.sides]
+                sides += pair.sides
             return runner.take_turns(jobs, sides, pace, order)
 
     def _put_back(self, key: object, pair: _Pair, most: int) -> None:

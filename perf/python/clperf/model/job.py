@@ -70,6 +70,12 @@ class Job:
     left_out: frozenset[str] = frozenset()
     """Tests of a suite that are not to run."""
 
+    @property
+    def file_log(self) -> Path | None:
+        """Where the tracer is to list the files that it uses, as for a probe."""
+        tracing = self.tracing
+        return Path(tracing.log) if tracing and tracing.log != Tracing().log else None
+
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))
 

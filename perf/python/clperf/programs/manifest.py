@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -30,11 +29,6 @@ from clperf.system.files import MemoryFile
 MOST_SIMULATED_WORK_ITEMS = 1024
 # The inputs of the variations that share a process are all in memory, each in an open file.
 MOST_HELD_BYTES, MOST_HELD_FILES = 256 << 20, 256
-
-
-def _work_items(job: Job) -> int:
-    instance = Instance.of(job)
-    return max(math.prod(instance.ranges(step)[0]) for step in instance.manifest.steps)
 
 
 def _command(job: Job, plans: MemoryFile) -> list[str]:
@@ -151,8 +145,11 @@ class ManifestProgram(Program, Varying):
         job = job.at_size(min(workload.cpu_sizes.gate))
         if not Instance.of(job).manifest.reads_files:
             with contextlib.suppress(ClperfError):
-                while _work_items(job) > MOST_SIMULATED_WORK_ITEMS and job.case.size % 2 == 0:
+                while (
+                    Instance.of(job).work_items() > MOST_SIMULATED_WORK_ITEMS
+                    and job.case.size % 2 == 0
+                ):
                     smaller = job.at_size(job.case.size // 2)
-                    _work_items(smaller)
+                    Instance.of(smaller).work_items()
                     job = smaller
         return job
