@@ -110,8 +110,8 @@ endif()
 
 add_executable(clperf_trace trace/confinement.cpp trace/file_log.cpp trace/file_watch.cpp
   trace/listings.cpp trace/main.cpp trace/private_files.cpp trace/reading_calls.cpp trace/rules.cpp
-  trace/scripts.cpp trace/socket_calls.cpp trace/stopped_call.cpp trace/system_calls.cpp
-  trace/view.cpp trace/writing_calls.cpp)
+  trace/scripts.cpp trace/shared_core.cpp trace/socket_calls.cpp trace/stopped_call.cpp
+  trace/system_calls.cpp trace/view.cpp trace/writing_calls.cpp)
 target_sources(clperf_trace PRIVATE layer/ledger.cpp)
 target_compile_definitions(clperf_trace PRIVATE CL_TARGET_OPENCL_VERSION=300)
 target_include_directories(clperf_trace PRIVATE

@@ -36,7 +36,9 @@ file_watch::operand file_watch::find(const stopped_call& call, int path, int fol
     return name;
   }
   const std::string base = typed->starts_with('/') ? "" : call.folder(start);
-  return {view_.resolve(call.thread(), base, *typed, links), path, *typed, false};
+  operand name{view_.resolve(call.thread(), base, *typed, links), path, *typed, false};
+  asked_the_kernel_ = name.last->kernel;
+  return name;
 }
 
 void file_watch::lead(stopped_call& call, const operand& name, const std::string& real) {
@@ -58,6 +60,7 @@ bool file_watch::refuse(stopped_call& call, const operand& name, int error) {
 }
 
 void file_watch::inspect(stopped_call& call) {
+  asked_the_kernel_ = false;
   const file_call* known = find_call(call.number());
   if (known == nullptr) {
     return;

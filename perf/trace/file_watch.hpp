@@ -18,6 +18,8 @@ class file_watch {
   file_watch(const rules& given, file_log& log);
 
   void inspect(stopped_call& call);
+  /// Whether the last call was about /proc or /sys.
+  [[nodiscard]] bool asked_the_kernel() const { return asked_the_kernel_; }
   /// After a program has started, which it may have by a descriptor.
   void note_program(pid_t thread);
   /// Once the program has ended; see `rules::outputs`.
@@ -55,6 +57,7 @@ class file_watch {
   view view_;
   private_files private_;
   listings listings_;
+  bool asked_the_kernel_ = false;
   /// Each folder's time of change when its entries were last logged.
   std::unordered_map<std::string, long> logged_listings_;
 };

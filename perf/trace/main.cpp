@@ -18,6 +18,7 @@
 #include "../layer/ledger.hpp"
 #include "confinement.hpp"
 #include "file_watch.hpp"
+#include "shared_core.hpp"
 
 namespace {
 
@@ -99,7 +100,7 @@ class tracer {
   /// Returns the status that `child` ended with.
   int follow(pid_t child) {
     int status = 0;
-    for (pid_t thread = 0; (thread = waitpid(-1, &status, __WALL)) > 0;) {
+    for (pid_t thread = 0; (thread = core_.wait(status)) > 0;) {
       if (WIFSTOPPED(status)) {
         resume(thread, status >> 16, WSTOPSIG(status));
       } else if (thread == child) {
@@ -146,10 +147,16 @@ class tracer {
       }
     }
     thread_state& state = threads_[thread];
-    if (event == PTRACE_EVENT_SECCOMP) {
+    const std::uint64_t ran_ns = clperf::layer::now() - state.resumed_at;
+    if (event == PTRACE_EVENT_SECCOMP && message != shows_processors) {
       begin_call(thread, state, message);
     } else if (signal == end_of_call && state.changed && state.changed->finish()) {
       state.changed.reset();
+    }
+    if (event == PTRACE_EVENT_SECCOMP && message == 0 && !watch_.asked_the_kernel()) {
+      core_.note_call(thread, ran_ns);
+    } else if (signal != end_of_call) {
+      core_.let_go();
     }
     if (signal == end_of_call) {
       leave_out(second_stop_ns(state.resumed_at));
@@ -194,6 +201,7 @@ class tracer {
   bool is_private_, filtering_ = false;
   file_log& log_;
   file_watch watch_;
+  shared_core core_;
   std::map<pid_t, thread_state> threads_;
   /// Those whose last call may yet change a current folder. None is remembered meanwhile.
   std::set<pid_t> moving_;

@@ -25,7 +25,7 @@ constexpr unsigned own_architecture = AUDIT_ARCH_AARCH64;
 
 // Linux adds no more calls below this number, so what is known of those is whole.
 constexpr unsigned first_new_call = 424;
-constexpr long fchmodat2_call = 452;
+constexpr long clone3_call = 435, fchmodat2_call = 452;
 
 constexpr file_call table[] = {
 #ifdef __x86_64__
@@ -100,8 +100,15 @@ constexpr long around_paths[] = {
     SYS_mount,    SYS_umount2, SYS_pivot_root, SYS_chroot,       SYS_setns, SYS_open_by_handle_at,
     SYS_swapon,   SYS_acct,    SYS_quotactl,   SYS_fanotify_init};
 
+// These read, set or hand down the processors that a thread may use; see `shared_core`.
+constexpr long of_processors[] = {
+#ifdef __x86_64__
+    SYS_fork, SYS_vfork,
+#endif
+    SYS_clone, clone3_call, SYS_sched_getaffinity, SYS_sched_setaffinity};
+
 // Of the new calls, those for processes, futexes and memory. Their numbers are the same everywhere.
-constexpr long harmless[] = {424, 434, 435, 436, 440, 441, 444, 445, 446, 447,
+constexpr long harmless[] = {424, 434, 436, 440, 441, 444, 445, 446, 447,
                              448, 449, 450, 451, 453, 454, 455, 456, 462};
 
 constexpr unsigned refused(int error) { return SECCOMP_RET_ERRNO | error; }
@@ -207,6 +214,9 @@ bool filter_calls(bool is_private) {
   }
   for (const long number : around_paths) {
     steps.end_if(BPF_JEQ, number, is_private ? refused(EPERM) : SECCOMP_RET_TRACE | changes_paths);
+  }
+  for (const long number : of_processors) {
+    steps.end_if(BPF_JEQ, number, SECCOMP_RET_TRACE | shows_processors);
   }
   for (const long number : harmless) {
     steps.end_if(BPF_JEQ, number, SECCOMP_RET_ALLOW);

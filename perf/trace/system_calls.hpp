@@ -49,7 +49,7 @@ bool may_move_threads(long number);
 /// later Linux adds, and a program then does without, as on an older one.
 bool filter_calls(bool is_private);
 
-/// What the tracer is told of a call that it cannot follow.
-enum remark : unsigned { foreign_call = 1, changes_paths };
+/// What the tracer is told of a call that is not in the table.
+enum remark : unsigned { foreign_call = 1, changes_paths, shows_processors };
 
 }  // namespace clperf::trace

@@ -150,3 +150,37 @@ def test_a_full_temporary_folder_is_named(step):
     mounted = 'mount -t tmpfs -o size=1m none small && TMPDIR=$PWD/small exec "$@"'
     words = [*PERF_PY, "run", application("sh", "-c", step)]
     assert "TMPDIR" in run("unshare", "-rm", "sh", "-c", mounted, "-", *words, code=4).stdout
+
+
+PROCESSORS = """
+import os, sys, threading
+def status():
+    return [line for line in open("/proc/self/status") if line.startswith("Cpus_allowed:")]
+def burst():
+    for _ in range(200):
+        os.stat("mine/a")
+allowed, listed = os.sched_getaffinity(0), status()
+assert len(allowed) == int(sys.argv[1])
+for _ in range(20):
+    burst()
+    assert os.sched_getaffinity(0) == allowed
+    burst()
+    assert status() == listed
+    found = []
+    thread = threading.Thread(target=lambda: found.append(os.sched_getaffinity(0)))
+    burst()
+    thread.start(), thread.join()
+    assert found == [allowed]
+    burst()
+    os.sched_setaffinity(0, {min(allowed)})
+    burst()
+    assert os.sched_getaffinity(0) == {min(allowed)}
+    os.sched_setaffinity(0, allowed)
+"""
+
+
+def test_a_program_keeps_its_processors_through_a_burst_of_files(untouched):
+    """The tracer holds it on one meanwhile."""
+    Path("asks.py").write_text(PROCESSORS)
+    cores = len(os.sched_getaffinity(0))
+    measured(application(sys.executable, "-IS", "asks.py", cores), "--threads", "0")
