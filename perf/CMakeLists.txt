@@ -34,6 +34,7 @@ add_library(clperf_harness STATIC
   src/case/buffer.cpp
   src/case/buffer_sample.cpp
   src/case/case_run.cpp
+  src/case/known_outputs.cpp
   src/case/parameter.cpp
   src/case/perf_timer.cpp
   src/case/reference_outputs.cpp

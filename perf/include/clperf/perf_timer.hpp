@@ -83,9 +83,10 @@ class perf_timer {
   /// Warm-up, then trials until the plan says stop.
   void run(const trial_plan& plan);
 
-  /// The steps of `run`, for a caller that paces the trials itself.
-  void warm_up(const trial_plan& plan);
-  void run_untimed(const trial_plan& plan);
+  /// The steps of `run`, for a caller that paces the trials itself. These two keep no sample,
+  /// and return the host time of their fastest run.
+  nanoseconds warm_up(const trial_plan& plan);
+  nanoseconds run_untimed(const trial_plan& plan);
   void run_trial(const trial_plan& plan);
   /// Whether the later half of the trials has left the minimum where it was.
   [[nodiscard]] bool settled() const;

@@ -151,7 +151,7 @@ class state {
     if constexpr (std::is_floating_point_v<T>) {
       allowed = is_varied() ? eased(allowed, output.size(), expected) : allowed;
     }
-    check_elements(output, expected, allowed);
+    check_unless_known(output, [&] { check_elements(output, expected, allowed); });
   }
 
   /// For a check of the workload's own, which throws `wrong_result`.
@@ -178,13 +178,13 @@ class state {
   template <typename T, typename Next>
   void verify_recurrence(const buffer<T>& output, precise<T> first, const Next& next) {
     begin_verifying(&output);
-    check_recurrence(output, first, next);
+    check_unless_known(output, [&] { check_recurrence(output, first, next); });
   }
 
   template <typename T, typename Input>
   void verify_sorted(const buffer<T>& keys, const Input& input) {
     begin_verifying(&keys);
-    check_sorted(keys, keys_of(input));
+    check_unless_known(keys, [&] { check_sorted(keys, keys_of(input)); });
   }
 
   /// For pairs whose values went in as 0, 1, 2, ...
@@ -192,7 +192,7 @@ class state {
   void verify_sorted(const buffer<T>& keys, const buffer<std::uint32_t>& values,
                      const Input& input) {
     verify_sorted(keys, input);
-    check_stable_order(values, keys_of(input));
+    check_unless_known(values, [&] { check_stable_order(values, keys_of(input)); });
   }
 
  private:
@@ -207,6 +207,8 @@ class state {
   any_buffer restored_copy(const any_buffer& original);
   /// `output` is null if the check may read any buffer.
   void begin_verifying(const any_buffer* output);
+  /// Unless another process of this verdict has passed `check` with the same bytes.
+  void check_unless_known(const any_buffer& output, const std::function<void()>& check);
   void dump(const any_buffer& buffer, const char* role);
 
   case_run* run_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "case/known_outputs.hpp"
 #include "case/record.hpp"
 #include "case/work_proof.hpp"
 #include "cli/options.hpp"
@@ -37,6 +38,7 @@ struct case_run {
   std::uint64_t seeds_drawn = 0;
   tuning_record stored_tuning{};
   work_proof proof{};
+  known_outputs known{};
   std::vector<work> resets{};
   std::vector<work> guard_checks{};
   std::map<std::string, int> dumped{};

@@ -159,23 +159,26 @@ std::string perf_timer::clock_warning() const {
   return {};
 }
 
-void perf_timer::run_untimed(const trial_plan& plan) {
+nanoseconds perf_timer::run_untimed(const trial_plan& plan) {
   trial_plan once = plan;
   once.batch = 1;
   once.before_trial = once.after_trial = nullptr;
-  perf_timer(device_, now_).run_trial(once);
+  perf_timer apart(device_, now_);
+  apart.run_trial(once);
+  return apart.last_time();
 }
 
-void perf_timer::warm_up(const trial_plan& plan) {
+nanoseconds perf_timer::warm_up(const trial_plan& plan) {
   const nanoseconds began = now_();
-  run_untimed(plan);
+  nanoseconds fastest = run_untimed(plan);
   const nanoseconds warmed = now_();
   if (warmed - began >= plan.budget) {
-    return;
+    return fastest;
   }
   for (std::size_t runs = 0; runs < most_warm_up_runs && now_() - warmed < warm_up_time; ++runs) {
-    run_untimed(plan);
+    fastest = std::min(fastest, run_untimed(plan));
   }
+  return fastest;
 }
 
 void perf_timer::run_trial(const trial_plan& plan) {

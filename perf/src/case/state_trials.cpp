@@ -124,12 +124,16 @@ void pin_for_trials(case_run& run, std::optional<pinning>& pinned) {
 void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinned) {
   const int own = sched_getcpu();
   pin(run, pinned, own);
-  timer.warm_up(run.plan);
+  const nanoseconds run_ns = timer.warm_up(run.plan);
   if (is_on_cpu(run)) {
     // Only now has the driver loaded the kernels.
     move_code_to_private_pages();
   }
   pin_for_trials(run, pinned);
+  send_line(run.replies, run.chosen.tells_outlook
+                             ? fmt::format("ready {} {} {}", run_ns, run.result.threads,
+                                           run.result.buffer_bytes)
+                             : "ready");
   serve(timer, run.plan, std::cin, run.replies);
   if (timer.trials() > 0 && proof_due(run) == proof_request::none) {
     pin(run, pinned, own);
@@ -230,6 +234,12 @@ void state::measure(work timed) {
   // An overrun can spoil what the proof looks at, and is the better explanation.
   check_guards(run);
   prove_work(run);
+  if (run.chosen.fresh_seed == 0 && run.chosen.proof != proof_request::blank_inputs &&
+      !run.plan.after_trial) {
+    run.known = {run.chosen.known_outputs,
+                 fmt::format("{} with seed {}", result.case_name(), result.seed),
+                 run.chosen.proof == proof_request::full};
+  }
 }
 
 void state::rerun() {
@@ -247,6 +257,10 @@ void state::begin_verifying(const any_buffer* output) {
   require_measured(*run_, "verify");
   run_->proof.require_fresh(output);
   run_->verified = run_->verified_on_host = true;
+}
+
+void state::check_unless_known(const any_buffer& output, const std::function<void()>& check) {
+  run_->known.verify(output, check);
 }
 
 void state::verify_against_reference(reference_output output) {

@@ -129,6 +129,8 @@ options from_environment() {
   options chosen;
   chosen.leave_outputs = variable("CLPERF_LEAVE_OUTPUTS");
   chosen.expected_outputs = variable("CLPERF_EXPECTED_OUTPUTS");
+  chosen.known_outputs = variable("CLPERF_KNOWN_OUTPUTS");
+  chosen.tells_outlook = !variable("CLPERF_OUTLOOK").empty();
   if (const std::string file = variable("CLPERF_VARIATIONS"); !file.empty()) {
     chosen.variations = variations_in(file);
   }

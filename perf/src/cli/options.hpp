@@ -49,6 +49,7 @@ struct options {
   /// Folders of outputs that are to match a reference's, each in a file named by its number.
   std::string leave_outputs;
   std::string expected_outputs;
+  std::string known_outputs;  ///< The file of that class.
   /// They take the place of the trials, and each has a result of its own.
   std::vector<variation> variations;
   std::optional<variation> varied;  ///< The one that is running.
@@ -57,6 +58,7 @@ struct options {
   bool cold = false;
   bool hold = false;
   bool serve = false;
+  bool tells_outlook = false;  ///< Whether `ready` is followed by what the trials will be like.
   bool list = false;
   bool list_devices = false;
 };

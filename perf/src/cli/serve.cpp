@@ -21,7 +21,6 @@ void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FIL
   const std::string share = "share ";
   std::optional<shared_pages> shared;
 
-  send_line(replies, "ready");
   for (std::string line; std::getline(requests, line);) {
     const std::string request = lower_case(trimmed(line));
     if (request == "end") {

@@ -11,8 +11,7 @@ namespace clperf {
 
 void send_line(std::FILE* replies, const std::string& line);
 
-/// Says `ready`, then runs trials on request until `end` or the end of input. Throws
-/// `usage_error` for a bad request.
+/// Runs trials on request until `end` or the end of input. Throws `usage_error` for a bad request.
 void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FILE* replies);
 
 }  // namespace clperf

@@ -45,6 +45,18 @@ std::vector<char*> as_arguments(std::vector<std::string>& words) {
 
 }  // namespace
 
+session::session(int argc, const char* const* argv) : command_(argv, argv + argc) {
+  const auto given = all_variables();
+  variables_.assign(given.begin(), given.end());
+}
+
+void session::set_variable(const std::string& setting) {
+  const std::string name = setting.substr(0, setting.find('='));
+  setenv(name.c_str(), setting.substr(name.size() + 1).c_str(), 1);
+  std::erase_if(variables_, [&](const std::string& each) { return each.starts_with(name + '='); });
+  variables_.push_back(setting);
+}
+
 int session::run(const std::function<int(int, const char* const*)>& one_case) {
   int code = 0;
   do {
@@ -81,10 +93,10 @@ void session::prepare_driver(const workload& description, const options& chosen)
   }
   const auto wanted = all_variables();
   if (!is_first_ && wanted != inherited) {
-    unsetenv("CLPERF_STAY");
+    set_variable("CLPERF_STAY=");
     dup2(fileno(replies_), STDOUT_FILENO);
     std::fclose(replies_);
-    execv(command_[0].c_str(), as_arguments(command_).data());
+    execve(command_[0].c_str(), as_arguments(command_).data(), as_arguments(variables_).data());
     throw std::system_error(errno, std::generic_category(), "starting " + command_[0] + " afresh");
   }
   // Behind a wrapper, this is not the command line that clperf would send next.
@@ -99,8 +111,7 @@ void session::prepare_driver(const workload& description, const options& chosen)
 bool session::await_case() {
   send_line(replies_, "idle");
   for (const std::string& setting : read_words()) {
-    const std::size_t equals = setting.find('=');
-    setenv(setting.substr(0, equals).c_str(), setting.substr(equals + 1).c_str(), 1);
+    set_variable(setting);
   }
   command_ = read_words();
   std::cin.ignore();

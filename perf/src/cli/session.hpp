@@ -13,7 +13,7 @@ namespace clperf {
 
 class session {
  public:
-  session(int argc, const char* const* argv) : command_(argv, argv + argc) {}
+  session(int argc, const char* const* argv);
 
   /// Calls `one_case` for the command line, and for each later one. Returns the last exit code.
   int run(const std::function<int(int argc, const char* const* argv)>& one_case);
@@ -28,8 +28,11 @@ class session {
 
  private:
   bool await_case();
+  void set_variable(const std::string& setting);
 
   std::vector<std::string> command_;
+  /// As clperf gave them. Khronos's loader cuts OCL_ICD_FILENAMES short where it stands.
+  std::vector<std::string> variables_;
   std::FILE* replies_ = nullptr;
   bool is_first_ = true;
   bool stays_ = false;

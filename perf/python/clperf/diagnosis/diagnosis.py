@@ -138,7 +138,7 @@ def _of_wholes(old: Job, new: Job, read: tuple[str, ...]) -> list[Estimate]:
 
 def _estimates(old: Probe, new: Probe) -> list[Estimate]:
     wholes = (
-        replace(job, case=parts.whole_of(job.case), expected_outputs=None, deadline=math.inf)
+        replace(job.unchecked(), case=parts.whole_of(job.case), deadline=math.inf)
         for job in (old.job, new.job)
     )
     both = _of_wholes(*wholes, (*old.files.read, *new.files.read))

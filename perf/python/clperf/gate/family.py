@@ -44,6 +44,7 @@ class Family:
 
     def __post_init__(self) -> None:
         judge = self.judge_for(self.whole, self._policy(self.whole), self.runs)
+        judge.warm_up()
         self._suite = suites.Suite.of(judge, self.recorded)
         self._judge = self._suite.narrowed(judge)
 
@@ -169,7 +170,7 @@ class Family:
 
     def verdicts(self) -> list[Verdict]:
         """The whole program's comes first. One that did not run well has no timed parts."""
-        self.runs.has_failed = self._has_slower_part
+        self.runs.has_failed = self.runs.has_culprit = self._has_slower_part
         untimed = self._suite.untimed(self.whole, is_trusted=self._judge.trusts_rules)
         return list({v.case: v for v in [*self._timed(), *untimed]}.values())
 

@@ -24,14 +24,14 @@ from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.measure.variations import can_vary
-from clperf.model import parts
 from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job, Proof
-from clperf.model.pace import Pace
+from clperf.model.pace import Pace, UnknownPace
 from clperf.model.results import Outcome, Result
 from clperf.model.variations import Variation
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
+from clperf.programs.kinds import program_at
 from clperf.stats import stalls
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry
@@ -69,6 +69,12 @@ class CaseJudge:
     new_probe: Probe | None = None
     _wrong_in: Variation | None = None
 
+    def warm_up(self) -> None:
+        """Both sides at once, where it is plain that both will run."""
+        if self.old and self.old.is_plainly_other(self.job):
+            with contextlib.suppress(NoOldCodeError):
+                program_at(self.job.executable).warm_up_beside(self.job, self.old.job(self.job))
+
     def verdict(self) -> Verdict:
         verdict = replace(self._verdict(), case=self.job.case.name)
         if verdict.verdict is not Finding.WRONG or self.new_probe is None:
@@ -100,8 +106,7 @@ class CaseJudge:
             pace = entry.pace
             # An argument that only one side gets would move its heap.
             job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
-        is_served = not (parts.is_application(job.case) or (entry and not entry.verified))
-        if is_served and not self.model and side.is_plainly_other(job):
+        if not self.model and side.is_plainly_other(job):
             # Alone, each side's probe shows whose fault that is.
             with contextlib.suppress(UsageError):
                 self.old_probe, self.new_probe = self._probe_both(side.job(job), job, entry)
@@ -110,21 +115,22 @@ class CaseJudge:
         return self.new_probe
 
     def _probe_both(self, old: Job, new: Job, entry: Entry | None) -> tuple[Probe | None, Probe]:
-        """With a baseline the pace is known, so these runs are the comparison's first."""
-        if entry is None:
-            return probing.probe_both(old, new, probing.BRIEF, self.sample)
-        if entry.outputs:
-            # Other pairs wait for the outputs that they are to match.
-            pace = entry.pace.with_runs(stalls.RUNS)
-            return probing.probe_both(old, new, pace, self.sample, pairs=1)
-        pace = comparison.first_pace((old, new), entry.pace)
-        pairs = comparison.pairs_to_start(old, new, pace, 0)
-        # The old code proved its work when it was recorded.
-        before, after = probing.probe_both(
-            replace(old, proof=Proof.NONE), new, pace, self.sample, pairs
-        )
-        # But only its proof can show what code that is now unverified no longer writes.
-        return before if after.result.verified else None, after
+        """These runs are the comparison's first."""
+        if entry and entry.verified and not entry.outputs:
+            # The old code proved its work when it was recorded.
+            old, pace = (
+                replace(old, proof=Proof.NONE),
+                comparison.first_pace((old, new), entry.pace),
+            )
+            pairs = comparison.pairs_to_start(old, new, pace, 0)
+            before, after = probing.probe_both(old, new, pace, self.sample, pairs)
+            # But only its proof can show what code that is now unverified no longer writes.
+            needs_proof = not (after.result.verified or after.result.process_per_trial)
+            return None if needs_proof else before, after
+        # Other pairs wait for the outputs that they are to match.
+        one_kind = old.device.type == new.device.type
+        unknown = UnknownPace(probing.BRIEF.trials, least_runs=stalls.RUNS, may_exchange=one_kind)
+        return probing.probe_both(old, new, unknown, self.sample)
 
     def _probe_old(self, side: OldSide, new: Probe) -> Probe:
         job = side.job(replace(new.job, proof=self.job.proof, tracing=self.job.tracing))

@@ -157,6 +157,9 @@ class Untimed(OldSide):
     def doubt(self, old: Probe, new: Probe) -> Doubt | None:
         return self.side.doubt(old, new)
 
+    def is_plainly_other(self, new: Job) -> bool:
+        return self.side.is_plainly_other(new)
+
 
 def newer_libraries(baseline: Baseline, probe: Probe) -> tuple[list[str], list[str]]:
     """Those in the system's folders that are newer than the baseline: the ones that a package or
@@ -207,4 +210,4 @@ class Recorded(OldSide):
 
     def is_plainly_other(self, new: Job) -> bool:
         kept = self._kept()
-        return kept is not None and not kept.has_program_of(new)
+        return kept is not None and kept.differs_from(new)

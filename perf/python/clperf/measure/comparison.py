@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
-from clperf.model.pace import FEWEST_TRIALS, Pace
+from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, PROCESS_NS, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, stalls
@@ -20,6 +20,7 @@ from clperf.stats.judge import Judgement, Policy
 HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
 # On a quiet device, this many pairs decide nearly every case.
 USUAL_PAIRS = 4
+FEWEST_TO_SHOW_NOISE = 4
 
 Pair = tuple[Result, Result]
 
@@ -143,7 +144,10 @@ def pairs_to_start(baseline: Job, candidate: Job, pace: Pace, made: int) -> int:
 
 def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
     """A first pair that runs by itself is long enough to show stalls, which saves another."""
-    return pace if pairs_to_start(*jobs, pace, 0) > 1 else pace.with_runs(stalls.RUNS)
+    if pairs_to_start(*jobs, pace, 0) == 1:
+        return pace.with_runs(stalls.RUNS)
+    brisk = pace.with_trials(FIRST_GPU_TRIALS).with_runs(stalls.RUNS)
+    return brisk if brisk.trials < pace.trials else pace
 
 
 def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: int) -> list[Pair]:
@@ -160,14 +164,17 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
     if not done.tests:
         return pace
     old, new = first = done.baseline_runs[0], done.candidate_runs[0]
-    is_short = min(len(run.samples(Clock.HOST)) for run in first) <= FEWEST_TRIALS
-    if is_short or ratio_of_means(first) > done.ratios[Clock.HOST] * (1 + stalls.LEAST_MARGIN / 2):
+    turns = min(len(run.samples(Clock.HOST)) for run in first)
+    may_stall = ratio_of_means(first) > done.ratios[Clock.HOST] * (1 + stalls.LEAST_MARGIN / 2)
+    if turns < FEWEST_TO_SHOW_NOISE or may_stall:
         return pace
     needed = max(
         judge.turns_needed(old.samples(clock), new.samples(clock), test)
         for clock, test in done.tests.items()
     )
-    return pace.with_trials(max(needed, FEWEST_TRIALS)) if needed < pace.trials else pace
+    # A run that outlasts a usual process averages out what would make a short one wild.
+    fewest = 2 if new.minimum(Clock.HOST) > PROCESS_NS else FEWEST_TRIALS
+    return pace.with_trials(max(needed, fewest)) if needed < pace.trials else pace
 
 
 def _pairs(

@@ -15,8 +15,8 @@ from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Redirection, Tracing
 from clperf.model.job import Job, Proof
 from clperf.model.outputs import Checked
-from clperf.model.pace import Pace
-from clperf.model.results import Outcome, Result
+from clperf.model.pace import PROCESS_NS, Pace
+from clperf.model.results import Clock, Outcome, Result
 from clperf.programs import placement, working_places
 from clperf.store.references import Code
 from clperf.system import machine
@@ -80,11 +80,12 @@ class Probe:
 class _Watch:
     """Follows one run of a job."""
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._log, self._folder = job, MemoryFile(), OutputFolder()
+    def __init__(self, job: Job, known_outputs: Path | None = None) -> None:
+        self._log, self._folder = MemoryFile(), OutputFolder()
+        self._job = replace(job, known_outputs=known_outputs or self._folder.path / "known")
         self._began_ns = time.time_ns()
         tracing = replace(job.tracing or Tracing(), log=self._log.path)
-        self.watched = replace(job, tracing=tracing, leaves_outputs_in=self._folder.path)
+        self.watched = replace(self._job, tracing=tracing, leaves_outputs_in=self._folder.path)
 
     def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
         job, files = self._job, file_sorting.sorted_out(self._job, self._log.path)
@@ -123,19 +124,32 @@ def _as_timed(run: Result) -> Result:
     return replace(run, message="", verified=True, checked=Checked.REFERENCE)
 
 
-def probe_both(
-    old: Job, new: Job, pace: Pace, sample: Sampler, pairs: int = 0
-) -> tuple[Probe, Probe]:
-    """Side by side. They can be the first of so many `pairs` of a comparison, which all start."""
-    watches = _Watch(old), _Watch(new)
-    tracing = new.tracing or (old.tracing and Tracing())
-    others = [replace(old, proof=Proof.NONE), replace(new, proof=Proof.NONE, tracing=tracing)]
-    runs = sample([watch.watched for watch in watches] + others * (pairs - 1), pace)
-    before, after = (
-        each.probe(runs[i], pace, sample, list(map(_as_timed, runs[i::2])) if pairs else ())
-        for i, each in enumerate(watches)
+def _is_a_trial(run: Result) -> bool:
+    """A few short turns would only add noise to a comparison."""
+    times = run.samples(Clock.HOST)
+    return (
+        not run.ok or run.process_per_trial or len(times) > BRIEF.trials or sum(times) > PROCESS_NS
     )
-    return before, after
+
+
+def probe_both(
+    old: Job, new: Job, pace: Pace, sample: Sampler, pairs: int = 1
+) -> tuple[Probe, Probe]:
+    """Side by side, as the first of so many `pairs` of a comparison, which all start."""
+    after = _Watch(new)
+    known = after.watched.known_outputs
+    before = _Watch(old, known if old.proof is Proof.NONE else None)
+    tracing = new.tracing or (old.tracing and Tracing())
+    others = [
+        replace(job, proof=Proof.NONE, known_outputs=known)
+        for job in (old, replace(new, tracing=tracing))
+    ]
+    runs = sample([before.watched, after.watched, *others * (pairs - 1)], pace)
+    timed = list(map(_as_timed, runs)) if _is_a_trial(runs[1]) else []
+    return (
+        before.probe(runs[0], pace, sample, timed[::2]),
+        after.probe(runs[1], pace, sample, timed[1::2]),
+    )
 
 
 def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:

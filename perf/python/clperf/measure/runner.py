@@ -14,6 +14,7 @@ from clperf.model.results import Result
 from clperf.programs import held_driver
 from clperf.programs.kinds import program_at
 from clperf.programs.turns import Progression, Side
+from clperf.system.background import pinned
 from clperf.system.files import open_in_memory
 
 # How far one application's time may run ahead of the other's while they are kept together by their
@@ -87,7 +88,8 @@ def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
 
 def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
     """The side that has passed the fewest waits goes next, so that like work meets like noise. If
-    the two do not wait equally often, the times that they have run for are kept together.
+    the two do not wait equally often, or have yet to wait at all, the times that they have run for
+    are kept together.
 
     When they are level, the one that has just run goes on. Each then follows the other as often as
     itself. That matters, since a processor that one side left idle is slow for the next kernel.
@@ -96,10 +98,26 @@ def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
     while going := [(side, way) for side in queue if (way := side.headway()) and not way.ended]:
         behind, its_way = min(going, key=lambda each: each[1].waits)
         youngest, least = min(going, key=lambda each: each[1].elapsed_ns)
-        if its_way.elapsed_ns > LEAD_FACTOR * least.elapsed_ns + LEAD_NS:
+        is_starting = not any(way.waits for _, way in going)
+        if is_starting or its_way.elapsed_ns > LEAD_FACTOR * least.elapsed_ns + LEAD_NS:
             behind = youngest
         behind.request("turn" if len(sides) > 1 else "trial")
         queue.insert(0, queue.pop(queue.index(behind)))
+
+
+def _alternate(sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random) -> None:
+    exchanging = pace.exchanges_memory and len(sides) > 1 and _room() >= 2 * MOST_EXCHANGED_BYTES
+    exchanges = _exchanges(sides, resources, order)
+    stint, turns = pace.stint(len(sides)), _turns(sides, order)
+    for side in sides:
+        side.request(f"batch {pace.batch}")
+    for turn in range(stint * len(sides) if exchanging else pace.trials):
+        if any(side.result or side.state is Progression.SPENT for side in sides):
+            break
+        if exchanging and turn % stint == 0:
+            _move(next(exchanges))
+        for side in next(turns):
+            side.request("trial")
 
 
 def take_turns(
@@ -113,18 +131,12 @@ def take_turns(
             return _finish(sides)
         if any(side.headway() for side in sides):
             raise UsageError("an application can only be compared with an application")
-        exchanging = pace.exchanges_memory and len(jobs) > 1 and _room() >= 2 * MOST_EXCHANGED_BYTES
-        exchanges = _exchanges(sides, resources, order)
-        stint, turns = pace.stint(len(jobs)), _turns(sides, order)
-        for side in sides:
-            side.request(f"batch {pace.batch}")
-        for turn in range(stint * len(jobs) if exchanging else pace.trials):
-            if any(side.result or side.state is Progression.SPENT for side in sides):
-                break
-            if exchanging and turn % stint == 0:
-                _move(next(exchanges))
-            for side in next(turns):
-                side.request("trial")
+        if outlook := next((side.outlook for side in reversed(sides) if side.outlook), None):
+            pace = pace.given(outlook, cold=jobs[-1].cold)
+        # On the sides' processor we keep it from falling asleep between turns, which would make
+        # them both longer and noisier.
+        with pinned(outlook.threads if outlook and len(sides) > 1 else 0):
+            _alternate(sides, pace, resources, order)
         # A proof times runs of its own, so it has the device to itself.
         proving = (
             side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE

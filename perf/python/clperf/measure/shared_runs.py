@@ -1,8 +1,9 @@
 """Lets the cases of one application, the whole and each kernel, share the program's runs."""
 
 import math
+import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from clperf.measure.runner import in_lockstep
@@ -13,29 +14,36 @@ from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
 from clperf.model.results import Result
 
-# Every case gets this many pairs to be decided in, even if another is slower already. A part that
-# looks slower too gets more, since it may be the cause.
-FEWEST_PAIRS, FEWEST_FOR_SUSPECT = 4, 6
+# Even if another case is slower already, each gets the first of these numbers of pairs, and the
+# second if it is in doubt. Then a kernel gets the third, since it may be the cause, and so does any
+# part while none is known to be.
+FEWEST_PAIRS, FEWEST_IN_DOUBT, FEWEST_FOR_SUSPECT = 3, 4, 6
+FEWEST_BEFORE_PATIENCE_ENDS = 6
 
 
 @dataclass(frozen=True)
 class _Sample:
     results: list[Result]
-    log: bytes
-    """Of the files that a probe used."""
+    logs: list[bytes]
+    """Of the files that probes used."""
+    took_ns: int
 
 
 def _essence(job: Job) -> Job:
     """Without what makes no difference to a run's times."""
     return replace(
-        job,
+        job.unchecked(),
         case=parts.whole_of(job.case),
         proof=Proof.NONE,
         deadline=math.inf,
         tracing=Tracing(job.tracing.redirects if job.tracing else ()),
-        leaves_outputs_in=None,
-        expected_outputs=None,
     )
+
+
+def _spent_ns(samples: list[_Sample]) -> float:
+    """The first may have included a warm-up. The times in the results leave out the tracer's."""
+    usual = min((sample.took_ns for sample in samples), default=0)
+    return sum(max(usual, sum(each.min_ns or 0 for each in s.results)) for s in samples)
 
 
 class SharedRuns(Sampler):
@@ -46,19 +54,23 @@ class SharedRuns(Sampler):
         super().__init__(run)
         self._samples: defaultdict[tuple[tuple[Job, ...], bool], list[_Sample]] = defaultdict(list)
         self._used: Counter[object] = Counter()
+        self.has_culprit: Callable[[], bool] = lambda: False
+        """Whether the runs so far show a part to be slower."""
         self.patience_ns = math.inf
         """After pairs of this length, a case gets more only while it is in doubt."""
 
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
-        log, part = jobs[0].file_log, parts.part_of(jobs[0].case)
-        key = tuple(map(_essence, jobs)), log is not None
+        logs = [job.file_log for job in jobs if job.file_log]
+        part, key = parts.part_of(jobs[0].case), (tuple(map(_essence, jobs)), bool(logs))
         made, number = self._samples[key], self._used[key, part]
         if not part or number == len(made):
+            began = time.monotonic_ns()
             results = self._run([replace(job, case=parts.whole_of(job.case)) for job in jobs], pace)
-            made.append(_Sample(results, log.read_bytes() if log else b""))
-            number = len(made) - 1
-        elif log:
-            log.write_bytes(made[number].log)
+            took_ns, number = time.monotonic_ns() - began, len(made)
+            made.append(_Sample(results, [log.read_bytes() for log in logs], took_ns))
+        else:
+            for log, contents in zip(logs, made[number].logs, strict=True):
+                log.write_bytes(contents)
         self._used[key, part] = number + 1
         if not part:
             return made[number].results
@@ -66,24 +78,35 @@ class SharedRuns(Sampler):
         pairs = zip(jobs, made[number].results, strict=True)
         return [replace(parts.seen_as(job.case, result), outputs=[]) for job, result in pairs]
 
+    def _like(self, jobs: Sequence[Job]) -> list[_Sample]:
+        """With the probes, where those ran side by side."""
+        threads = [job.threads for job in jobs]
+        return [
+            sample
+            for (ran, is_probe), made in self._samples.items()
+            if [job.threads for job in ran] == threads and not (is_probe and len(ran) == 1)
+            for sample in made
+        ]
+
     def should_stop(self, jobs: Sequence[Job], *, late: bool, in_doubt: bool) -> bool:
         """Runs that are at hand cost nothing, however late it is."""
         key, part = (tuple(map(_essence, jobs)), False), parts.part_of(jobs[0].case)
-        made = self._samples[key]
-        if self._used[key, part] < len(made):
+        if self._used[key, part] < len(self._samples[key]):
             return False
-        paired = (
-            s
-            for (ran, _), samples in self._samples.items()
-            if len(ran) == len(jobs)
-            for s in samples
+        made = self._like(jobs)
+        spent_ns = sum(
+            _spent_ns(samples)
+            for (ran, is_probe), samples in self._samples.items()
+            if len(ran) == len(jobs) and not is_probe
         )
-        spent_ns = sum(result.min_ns or 0 for sample in paired for result in sample.results)
-        given_up = not in_doubt and spent_ns >= self.patience_ns
-        fewest = FEWEST_FOR_SUSPECT if given_up or (part and in_doubt) else FEWEST_PAIRS
-        return late or (len(made) >= fewest and (given_up or self.has_failed()))
+        if not in_doubt and spent_ns >= self.patience_ns and not self.has_failed():
+            return late or len(made) >= FEWEST_BEFORE_PATIENCE_ENDS
+        fewest = FEWEST_IN_DOUBT if in_doubt else FEWEST_PAIRS
+        if in_doubt and part and (parts.kernel_in(part) or not self.has_culprit()):
+            fewest = FEWEST_FOR_SUSPECT
+        return late or (len(made) >= fewest and self.has_failed())
 
     def pairs(self) -> list[list[Result]]:
         """Those of the first comparison in lockstep."""
-        paired = (made for (jobs, _), made in self._samples.items() if len(jobs) == 2)
-        return [s.results for s in next(paired, []) if all(result.ok for result in s.results)]
+        first = next((jobs for jobs, _ in self._samples if len(jobs) == 2), ())
+        return [s.results for s in self._like(first) if all(result.ok for result in s.results)]

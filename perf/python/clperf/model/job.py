@@ -63,6 +63,8 @@ class Job:
     """A folder for the outputs that are to match a reference's, each named by its number."""
     expected_outputs: Path | None = None
     """Such a folder, whose files the outputs must match."""
+    known_outputs: Path | None = None
+    """A file where the run with the proof notes what it verified, for the others to match."""
     checked_as: Path | None = None
     """An older form of the manifest, whose checks of the outputs take the place of its own."""
     hold: bool = False
@@ -75,6 +77,10 @@ class Job:
         """Where the tracer is to list the files that it uses, as for a probe."""
         tracing = self.tracing
         return Path(tracing.log) if tracing and tracing.log != Tracing().log else None
+
+    def unchecked(self) -> Self:
+        """Without the files that tie it to one probe."""
+        return replace(self, leaves_outputs_in=None, expected_outputs=None, known_outputs=None)
 
     def at_size(self, size: int) -> Self:
         return replace(self, case=replace(self.case, size=size))

@@ -13,6 +13,8 @@ MOST_EXCHANGED_BYTES = 64 << 20
 # ones. This is about what it costs to start one.
 PROCESS_NS = 50_000_000
 FEWEST_TRIALS, LARGEST_BATCH = 6, 12
+# A GPU is so quiet that its first pairs mostly need no more.
+FIRST_GPU_TRIALS = 12
 
 # A batch gets past the clocks' resolution, and past a GPU's switch of context. Pinned on a CPU,
 # many short turns cancel more noise than fewer long ones.
@@ -24,6 +26,15 @@ WHOLE_PROCESSES = 3
 
 # Each of these has inputs of its own, which a manifest holds in memory all at once.
 FRESH_TRIALS = 4
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a case's trials will be like."""
+
+    run_ns: float
+    threads: int
+    buffer_bytes: int
 
 
 @dataclass(frozen=True)
@@ -48,15 +59,36 @@ class Pace:
     def with_runs(self, least: int) -> "Pace":
         return self if self.trials * self.batch >= least else self.with_trials(least / self.batch)
 
-    @classmethod
-    def suiting(cls, probe: Result) -> "Pace":
-        if probe.process_per_trial:
-            return cls(WHOLE_PROCESSES)
-        run_ns, pinned = probe.minimum(Clock.HOST), probe.threads > 0
+    def given(self, outlook: Outlook, *, cold: bool) -> "Pace":
+        """For a process that has warmed up."""
+        return self
+
+    @staticmethod
+    def _for(outlook: Outlook, *, cold: bool) -> "Pace":
+        run_ns, pinned = outlook.run_ns, outlook.threads > 0
         batch_ns, most = (
             (PINNED_BATCH_NS, MOST_PINNED_TRIALS) if pinned else (BATCH_NS, MOST_TRIALS)
         )
-        batch = 1 if probe.cold else min(max(round(batch_ns / run_ns), 1), LARGEST_BATCH)
+        batch = 1 if cold else min(max(round(batch_ns / run_ns), 1), LARGEST_BATCH)
         trials = min(max(2 * round(PROCESS_NS / (2 * batch * run_ns)), FEWEST_TRIALS), most)
-        exchanges = pinned and not probe.cold and probe.buffer_bytes <= MOST_EXCHANGED_BYTES
-        return cls(trials, batch, exchanges)
+        exchanges = pinned and not cold and outlook.buffer_bytes <= MOST_EXCHANGED_BYTES
+        return Pace(trials, batch, exchanges)
+
+    @classmethod
+    def suiting(cls, probe: Result) -> "Pace":
+        if probe.process_per_trial:
+            return Pace(WHOLE_PROCESSES)
+        outlook = Outlook(probe.minimum(Clock.HOST), probe.threads, probe.buffer_bytes)
+        return cls._for(outlook, cold=probe.cold)
+
+
+@dataclass(frozen=True)
+class UnknownPace(Pace):
+    """Gives way to one that suits the warm-up, if the program tells of that."""
+
+    least_runs: int = 0
+    may_exchange: bool = True
+
+    def given(self, outlook: Outlook, *, cold: bool) -> Pace:
+        found = self._for(outlook, cold=cold).with_runs(self.least_runs)
+        return replace(found, exchanges_memory=found.exchanges_memory and self.may_exchange)

@@ -105,6 +105,9 @@ class Program(Protocol):
         if not (result := profiling.one_trial(self.start, afresh)).ok:
             raise ClperfError(result.message)
 
+    def warm_up_beside(self, job: Job, other: Job) -> None:
+        """Saves time, where the first runs of two programs can be made at once."""
+
     def tests(self, job: Job) -> Tests:
         """All of them, if it is a suite. Raises ClperfError."""
         return {}

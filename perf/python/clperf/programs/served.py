@@ -1,10 +1,12 @@
 """Our end of the --serve protocol."""
 
+import re
 import time
 from contextlib import ExitStack, closing
 
 from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
 from clperf.model.job import Job
+from clperf.model.pace import Outlook
 from clperf.model.results import Outcome, Result, ResultFile
 from clperf.programs.placement import shuffled_environment
 from clperf.programs.program import Program
@@ -58,6 +60,8 @@ class Served(Side):
             f"CLPERF_FRESH_SEED={job.fresh_seed}",
             f"CLPERF_LEAVE_OUTPUTS={job.leaves_outputs_in or ''}",
             f"CLPERF_EXPECTED_OUTPUTS={job.expected_outputs or ''}",
+            f"CLPERF_KNOWN_OUTPUTS={job.known_outputs or ''}",
+            "CLPERF_OUTLOOK=1",
             f"CLPERF_STAY={self._command[0] if job.stays else ''}",
         ]
 
@@ -75,6 +79,8 @@ class Served(Side):
             return
         try:
             line = self._talk.receive(grace)
+            if told := re.fullmatch(r"ready (\d+) (\d+) (\d+)", line or ""):
+                self.outlook, line = Outlook(*map(int, told.groups())), Progression.READY
             if line in tuple(Progression):
                 self.state = Progression(line)
                 return

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from clperf.model.job import Job
+from clperf.model.pace import Outlook
 from clperf.model.results import Result
 
 
@@ -36,6 +37,8 @@ class Side(Protocol):
 
     result: Result | None
     state: Progression | None
+    outlook: Outlook | None = None
+    """Some tell it when they are ready."""
     is_idle: bool = False
     """Whether it has given its result, and waits to `take` another case."""
 

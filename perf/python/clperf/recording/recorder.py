@@ -3,6 +3,8 @@
 import filecmp
 import functools
 import hashlib
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -55,6 +57,7 @@ class CaseRuns:
     variations: dict[str, str] | None = None
     whole: "CaseRuns | None" = None
     """For a part of an application."""
+    _spent_ns: int = 0
 
     def fail(self, run: Result) -> None:
         unsteady = oracle.is_mismatch(run)
@@ -74,11 +77,27 @@ class CaseRuns:
             kept_files.keep_output(file)
         return Code(job.case.workload, job.executable, job.kernel_dir, self.probe.files).keep()
 
-    def usual_processes(self) -> int:
-        if not parts.is_application(self.job.case):
+    def _processes_that_fit(self) -> int:
+        if not (self.runs and parts.is_application(self.job.case)):
             return DEFAULT_PROCESSES
-        fitting = int(APPLICATION_NS / self.probe.result.minimum(Clock.HOST))
+        fitting = int(APPLICATION_NS * len(self.runs) / self._spent_ns)
         return min(max(fitting, FEWEST_PROCESSES), DEFAULT_PROCESSES)
+
+    def add_run(self, processes: int | None) -> bool:
+        """False once it has failed, or has as many as it is to have."""
+        wanted = processes or self._processes_that_fit()
+        if self.failure or len(self.runs) >= wanted:
+            return False
+        # An application's probe is a whole run like any other, and counts where runs are dear.
+        if not processes and len(self.runs) + 1 == wanted < DEFAULT_PROCESSES:
+            self.runs.append(self.probe.result)
+            return False
+        began = time.monotonic_ns()
+        self.runs += in_lockstep([self.job], self.probe.pace)
+        self._spent_ns += time.monotonic_ns() - began
+        if not self.runs[-1].ok:
+            self.fail(self.runs[-1])
+        return True
 
     def _facts(self) -> Facts | None:
         try:
@@ -197,18 +216,10 @@ def take(
         else:
             fresh.outputs, fresh.variations = found, other_inputs.to_record(probe)
     _time_control(takes)
-    counts = [(each, processes or each.usual_processes()) for each in takes if not each.failure]
-    for made in range(max((count for _, count in counts), default=0)):
-        for each, count in counts:
-            if each.failure or made >= count:
-                continue
-            starting(each.job)
-            # An application's probe is a whole run like any other, and counts where runs are dear.
-            is_spared = not processes and made + 1 == count < DEFAULT_PROCESSES
-            each.runs += (
-                [each.probe.result] if is_spared else in_lockstep([each.job], each.probe.pace)
-            )
-            if not each.runs[-1].ok:
-                each.fail(each.runs[-1])
+    going = deque(takes)
+    while going:
+        starting((each := going.popleft()).job)
+        if each.add_run(processes):
+            going.append(each)
     _time_control(takes)
     return takes

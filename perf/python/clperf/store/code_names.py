@@ -9,7 +9,7 @@ import functools
 import hashlib
 import os
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -90,8 +90,10 @@ def _as_it_is_now(used: FileUse, note: Note) -> FileUse:
     )
 
 
-def _hashed(start: bytes, facts: Iterable[str]) -> str:
-    return hashlib.sha256(start + os.fsencode("".join(facts))).hexdigest()[:24]
+def _hashed(start: "hashlib._Hash", facts: Iterable[str]) -> str:
+    whole = start.copy()
+    whole.update(os.fsencode("".join(facts)))
+    return whole.hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,12 @@ def _facts_beyond(held: frozenset[str], used: FileUse) -> tuple[str, ...]:
     return tuple(_facts(others, {*held, *used.outputs})) if depends_on_more(used, held) else ()
 
 
-def name(snapshot: bytes, held: Collection[str], used: FileUse) -> Named:
-    """`snapshot` stands for the contents of the `held` files."""
+def name(contents: Mapping[str, bytes], held: Collection[str], used: FileUse) -> Named:
+    """`contents` stand for those of the `held` files."""
+    snapshot = hashlib.sha256()
+    for path, data in contents.items():
+        snapshot.update(os.fsencode(f"{path}\0{len(data)}\0"))
+        snapshot.update(data)
     facts = list(_facts_beyond(frozenset(held), used))
     note_name = _hashed(snapshot, [*facts, used.case])
     if used.on_all_cores:

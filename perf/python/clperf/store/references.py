@@ -61,6 +61,18 @@ def _in_real_folder(path: str | Path) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
+@functools.lru_cache(maxsize=1)
+def _has_edited_file(mirror: str, kept: tuple[str, ...]) -> bool:
+    """Every part of an application asks."""
+    as_kept = mirrors.times_beside(Path(mirror))
+    return any(
+        as_kept.get(path) != str(stamp.changed_ns)
+        and kept_files.fingerprint(path) != kept_files.fingerprint(mirror + path)
+        and not own_files.is_own(path, is_folder=False)
+        for path, stamp in mirrors.stamps_now(map(_decoded, kept)).items()
+    )
+
+
 @dataclass(frozen=True)
 class Reference:
     snapshot: Path
@@ -134,11 +146,14 @@ class Reference:
             tracing=Tracing(rules) if rules else None,
         )
 
-    def has_program_of(self, job: Job) -> bool:
-        """The other files that the program reads may still differ."""
+    def differs_from(self, job: Job) -> bool:
+        """Whether its program, or a file that it read, is another now. If not, only a run can show
+        that the code is the same."""
         contents = program_at(job.executable).snapshot(job.kernel_dir, f"perf_{job.case.workload}")
         copies = {self.snapshot.parent / path: data for path, data in contents.items()}
-        return all(copy.is_file() and copy.read_bytes() == data for copy, data in copies.items())
+        if not all(copy.is_file() and copy.read_bytes() == data for copy, data in copies.items()):
+            return True
+        return _has_edited_file(self._mirror, tuple(self.index.kept))
 
     def files_not_kept(self, used: FileUse, recorded: float) -> list[str]:
         """Those of the files that it has just used which may not be the ones of its day."""
@@ -225,8 +240,7 @@ class Code:
 
     @functools.cached_property
     def _named(self) -> code_names.Named:
-        parts = (os.fsencode(f"{p}\0{len(data)}\0") + data for p, data in self._snapshot.items())
-        return code_names.name(b"".join(parts), self._held, self.used)
+        return code_names.name(self._snapshot, self._held, self.used)
 
     @property
     def name(self) -> str:

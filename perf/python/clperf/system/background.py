@@ -4,21 +4,26 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from clperf.system import process
 
 
 @contextmanager
-def pinned(threads: int) -> Iterator[None]:
-    """A child starts on the processors that its parent is allowed. 0 stands for all."""
+def on_processors(processors: Sequence[int]) -> Iterator[None]:
+    """A child starts on the processors that its parent is allowed."""
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[-threads:])
+    os.sched_setaffinity(0, processors)
     try:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def pinned(threads: int) -> AbstractContextManager[None]:
+    """To the last ones. 0 stands for all."""
+    return on_processors(sorted(os.sched_getaffinity(0))[-threads:])
 
 
 class Background:

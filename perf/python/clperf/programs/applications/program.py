@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from clperf.manifests import SNAPSHOT_SUFFIX
 from clperf.model import parts
 from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.digests import DigestedLaunch
-from clperf.model.errors import UsageError
+from clperf.model.errors import ClperfError, UsageError
 from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.job import Job
 from clperf.model.profiles import HostSamples, Profile, Scope
@@ -23,7 +23,7 @@ from clperf.programs import surveys
 from clperf.programs.applications import description, digests, sampling, side
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
-from clperf.programs.applications.warm_up import WarmUp, warmed_up
+from clperf.programs.applications.warm_up import WarmUp, warm_up_both, warmed_up
 from clperf.programs.program import Demands, Program, placeless
 from clperf.programs.surveys import Survey
 from clperf.programs.turns import Side
@@ -136,6 +136,11 @@ class ApplicationProgram(Program):
 
     def _warm_up(self, job: Job) -> WarmUp:
         return warmed_up(self._at_size(job), job)
+
+    def warm_up_beside(self, job: Job, other: Job) -> None:
+        with suppress(ClperfError):
+            theirs = ApplicationProgram(other.executable)._at_size(other)
+            warm_up_both([(self._at_size(job), job), (theirs, other)])
 
     def tests(self, job: Job) -> Tests:
         return self._warm_up(job).tests
