@@ -107,6 +107,7 @@ class Program(Protocol):
 
     def warm_up_beside(self, job: Job, other: Job) -> None:
         """Saves time, where the first runs of two programs can be made at once."""
+        return
 
     def tests(self, job: Job) -> Tests:
         """All of them, if it is a suite. Raises ClperfError."""
