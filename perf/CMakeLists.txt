@@ -8,6 +8,8 @@ find_package(Threads REQUIRED)
 # Parsing library headers is most of the build, so files that share them compile as one.
 option(CLPERF_UNITY_BUILD "Compile each of clperf's libraries as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# Under Make, a library would wait for those that it links.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
 # From version 12 on, fmt/core.h declares fmt::format only on request.
 add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
@@ -30,7 +32,8 @@ target_link_libraries(clperf_formats PRIVATE
 _clperf_embed(harness_files harness_files.cpp
   "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl"
   "${kernels}/reduce_groups.cl" "${kernels}/warp.cl")
-add_library(clperf_harness STATIC
+# Apart from the archive, so that Make need not wait for the formats before it compiles these.
+add_library(clperf_core OBJECT
   src/case/buffer.cpp
   src/case/buffer_sample.cpp
   src/case/case_run.cpp
@@ -71,15 +74,17 @@ add_library(clperf_harness STATIC
   src/support/npy.cpp
   src/support/numbers.cpp
   src/support/text.cpp
-  "${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"
-  $<TARGET_OBJECTS:clperf_formats>)
+  "${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp")
+add_library(clperf_harness STATIC $<TARGET_OBJECTS:clperf_core> $<TARGET_OBJECTS:clperf_formats>)
 add_library(clperf::harness ALIAS clperf_harness)
-target_compile_features(clperf_harness PUBLIC cxx_std_20)
-target_include_directories(clperf_harness PUBLIC include include/clperf/compat PRIVATE src)
-target_compile_definitions(clperf_harness PUBLIC CL_TARGET_OPENCL_VERSION=120)
-target_link_libraries(clperf_harness
-  PUBLIC clperf::opencl
-  PRIVATE Boost::headers ${fmt} Threads::Threads)
+foreach(target clperf_core clperf_harness)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC include include/clperf/compat PRIVATE src)
+  target_compile_definitions(${target} PUBLIC CL_TARGET_OPENCL_VERSION=120)
+  target_link_libraries(${target}
+    PUBLIC clperf::opencl
+    PRIVATE Boost::headers ${fmt} Threads::Threads)
+endforeach()
 set_target_properties(clperf_harness PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>" DEBUG_POSTFIX "")
 
@@ -90,7 +95,7 @@ target_link_libraries(clperf_manifest PRIVATE clperf::harness ${fmt})
 set_target_properties(clperf_manifest PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>")
 clperf_embed_kernels(clperf_manifest)
-set_target_properties(clperf_formats clperf_harness clperf_manifest
+set_target_properties(clperf_core clperf_formats clperf_manifest
   PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
 # An edit to a kernel must not cost the whole harness's compilation.
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"

@@ -158,7 +158,7 @@ def test_a_long_application_is_recorded_in_few_runs(
     monkeypatch, allowed_ns, asked, stored, started
 ):
     monkeypatch.setattr(recorder, "APPLICATION_NS", allowed_ns)
-    monkeypatch.setattr(recorder, "in_lockstep", timed := Mock(wraps=recorder.in_lockstep))
+    monkeypatch.setattr(recorder, "one_by_one", timed := Mock(wraps=recorder.one_by_one))
     (take,) = recorder.take([job_of("cat data/a")], asked, lambda job: None)
     assert (len(take.runs), timed.call_count) == (stored, started)
 

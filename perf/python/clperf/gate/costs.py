@@ -1,12 +1,12 @@
 """Judges what a case costs besides its time: building its kernels, and device memory."""
 
 import functools
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from clperf.gate import proofs
-from clperf.gate.judge_case import CaseJudge
+from clperf.gate.judge_case import CaseJudge, is_alike
 from clperf.measure import cold_starts
 from clperf.measure.probing import Probe
 from clperf.model import parts
@@ -34,21 +34,26 @@ def _peak_bytes(probe: Probe, demands: Demands, runs: Sequence[Result]) -> list[
     return [demands.peak_bytes]
 
 
+def _start_finding(old: Probe, new: Probe, resources: ExitStack) -> Callable[[], Sequence[Demands]]:
+    """Both sides' are found at once. This and the function raise ClperfError."""
+    started = [
+        program_at(probe.job.executable).demands(probe.job, probe.result, resources)
+        for probe in (old, new)
+    ]
+    return lambda: [wait() for wait in started]
+
+
 @dataclass
 class _Costs:
     judge: CaseJudge
     old: Probe
     new: Probe
+    known: Sequence[Demands]
 
     @functools.cached_property
-    def _demands(self) -> list[Demands]:
-        """Both sides' are found at once."""
+    def _demands(self) -> Sequence[Demands]:
         with ExitStack() as resources:
-            started = [
-                program_at(probe.job.executable).demands(probe.job, probe.result, resources)
-                for probe in (self.old, self.new)
-            ]
-            return [wait() for wait in started]
+            return self.known or _start_finding(self.old, self.new, resources)()
 
     def memory(self, name: str, threshold: float) -> Verdict | None:
         """It needs no statistics. Where the peak varies, the closest of the two sides' count."""
@@ -107,7 +112,10 @@ class _Costs:
 
 
 def verdicts(
-    judge: CaseJudge, others: list[Verdict], policy_for: Callable[[Case], Policy]
+    judge: CaseJudge,
+    others: list[Verdict],
+    policy_for: Callable[[Case], Policy],
+    known: Sequence[Demands] = (),
 ) -> list[Verdict]:
     """For a case that was run beside its old code. `others` begin with that case's own verdict.
     Building is dear to time, so it is not where one of them fails already."""
@@ -115,7 +123,7 @@ def verdicts(
     is_paired = judge.comparisons and whole.method is Method.LOCKSTEP and whole.ratio
     if not (old and new and is_paired and whole.missing in (None, Missing.TIME)):
         return []
-    costs, found = _Costs(judge, old, new), []
+    costs, found = _Costs(judge, old, new, known), []
     tests = {parts.MEMORY: costs.memory}
     if not any(verdict.verdict is Finding.SLOWER and verdict.fails for verdict in others):
         tests[parts.BUILDS] = costs.builds
@@ -127,3 +135,26 @@ def verdicts(
             verdict = Verdict(case.name, Finding.SKIPPED, message=f"it was not measured: {error}")
         found += [verdict.checked_by(whole.checked)] if verdict else []
     return found
+
+
+def verdict_and_failures(judge: CaseJudge, policy_for: Callable[[Case], Policy]) -> list[Verdict]:
+    """For a case without parts. Its costs would treble the rows of a suite of kernels, so only
+    those that fail are kept."""
+    known: list[Demands] = []
+
+    @contextmanager
+    def finding(old: Probe, new: Probe) -> Iterator[None]:
+        with ExitStack() as resources:
+            wait = None
+            with suppress(ClperfError):
+                if new.files.loaded_opencl and not is_alike(old, new):
+                    wait = _start_finding(old, new, resources)
+            yield
+            with suppress(ClperfError):
+                known[:] = wait() if wait else []
+
+    judge.meanwhile = finding
+    found, old, new = [judge.verdict()], judge.old_probe, judge.new_probe
+    if old and new and is_alike(old, new):
+        return found
+    return found + [each for each in verdicts(judge, found, policy_for, known) if each.fails]

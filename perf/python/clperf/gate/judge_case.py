@@ -48,6 +48,10 @@ def is_alike(old: Probe, new: Probe) -> bool:
     return a == b and _is_same_code(old, new)
 
 
+def _nothing(old: Probe, new: Probe) -> contextlib.AbstractContextManager[object]:
+    return contextlib.nullcontext()
+
+
 @dataclass
 class CaseJudge:
     job: Job
@@ -63,6 +67,8 @@ class CaseJudge:
     diagnosis: Diagnosis | None = None
     model: Callable[[Probe, Probe, Proofs], Verdict] | None = None
     """Takes the place of the clock, once both sides are known to be right."""
+    meanwhile: Callable[[Probe, Probe], contextlib.AbstractContextManager[object]] = _nothing
+    """Untimed work on both sides, which runs beside that on other inputs."""
     comparisons: list[Comparison] = field(default_factory=list)
     """Those that the verdict rests on."""
     old_probe: Probe | None = None
@@ -140,10 +146,6 @@ class CaseJudge:
             # Its manifest does not fit its kernel.
             stale = Result.failed(job.case, Outcome.BROKEN, str(error))
             return Probe(job, stale, FileUse(followed=True))
-
-    @property
-    def is_against_itself(self) -> bool:
-        return bool(self.old_probe and self.new_probe and is_alike(self.old_probe, self.new_probe))
 
     def fails_on_both_sides(self) -> bool:
         if self.old is None or self.new_probe is None or self.new_probe.result.ok:
@@ -236,7 +238,9 @@ class CaseJudge:
             return expecting
         if isinstance(terms := self._terms(old, new), Verdict):
             return terms
-        if isinstance(others := self._on_other_inputs(old, expecting, terms), Verdict):
+        with self.meanwhile(old, new):
+            others = self._on_other_inputs(old, expecting, terms)
+        if isinstance(others, Verdict):
             return others
         if self.model:
             so_far = Proofs(

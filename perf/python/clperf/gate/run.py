@@ -58,11 +58,7 @@ def judge_family(
             return family.Family(case, plan.judge_for, policy_for, recorded, runs).verdicts()
         judge = plan.judge_for(case, policy_for(case), sample)
         judge = Suite.of(judge, recorded).narrowed(judge)
-        found = [judge.verdict()]
-        if not (part or judge.is_against_itself):
-            # These would treble the rows of a suite of kernels, so only those that fail are kept.
-            found += [v for v in costs.verdicts(judge, found, policy_for) if v.fails]
-        return found
+        return [judge.verdict()] if part else costs.verdict_and_failures(judge, policy_for)
     except ClperfError as error:
         # Such as a manifest that no longer fits its kernel. The other cases are still judged.
         return [Verdict(case.name, Finding.BROKEN, message=str(error))]

@@ -38,14 +38,25 @@ def idle_pairs(workload: Workload, case: Case, device: Device) -> int:
     return max(min(int(spare / (4 * PROCESS_BYTES)), MOST_IDLE_PAIRS), 0)
 
 
+def at_once(workload: Workload, case: Case, device: Device) -> int:
+    """An application starts in its own turn."""
+    if not workload.has(case) or workload.has_kernel_cases:
+        return 1
+    return min(fitting_together(workload, case, device), machine.usable_cores())
+
+
 def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
     """Starting a GPU's driver takes longer than the trials, so pairs start side by side."""
-    if device.type != "gpu" or not workload.has(case) or workload.runs_on_host(case):
-        return 1
-    # An application starts its driver in its own turn.
-    if workload.has_kernel_cases:
-        return 1
-    return max(min(fitting_together(workload, case, device), machine.usable_cores()) // 2, 1)
+    most = at_once(workload, case, device) // 2
+    return most if most and device.type == "gpu" and not workload.runs_on_host(case) else 1
+
+
+def starting_together(jobs: Sequence[Job]) -> Iterator[slice]:
+    first = 0
+    for last in range(1, len(jobs) + 1):
+        if last == len(jobs) or last - first >= min(job.at_once for job in jobs[first : last + 1]):
+            yield slice(first, last)
+            first = last
 
 
 def in_groups(jobs: Sequence[Job], build: Build, device: Device) -> Iterator[Sequence[Job]]:

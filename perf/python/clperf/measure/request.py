@@ -45,6 +45,7 @@ class Settings:
             environment=build.environment,
             tools=build.tools,
             tracing=Tracing(build.redirects) if build.redirects else None,
+            at_once=grouping.at_once(workload, case, device),
             pairs_at_once=grouping.pairs_at_once(workload, case, device),
             idle_pairs=grouping.idle_pairs(workload, case, device),
         )

@@ -5,7 +5,8 @@ import random
 import resource
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from clperf.model.errors import UsageError
 from clperf.model.job import Job, Proof
@@ -20,6 +21,7 @@ from clperf.system.files import open_in_memory
 # How far one application's time may run ahead of the other's while they are kept together by their
 # waits. Starting alone can differ by this much.
 LEAD_FACTOR, LEAD_NS = 1.3, 50_000_000
+COMPILING_SECONDS = 20
 
 
 def launch(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
@@ -120,30 +122,56 @@ def _alternate(sides: list[Side], pace: Pace, resources: ExitStack, order: rando
             side.request("trial")
 
 
+def _take_trials(
+    jobs: Sequence[Job], sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random
+) -> None:
+    if all(side.headway() for side in sides):
+        _run_to_their_ends(sides, order)
+        return
+    if any(side.headway() for side in sides):
+        raise UsageError("an application can only be compared with an application")
+    if outlook := next((side.outlook for side in reversed(sides) if side.outlook), None):
+        pace = pace.given(outlook, cold=jobs[-1].cold)
+    # On the sides' processor we keep it from falling asleep between turns, which would make them
+    # both longer and noisier.
+    with pinned(outlook.threads if outlook and len(sides) > 1 else 0):
+        _alternate(sides, pace, resources, order)
+
+
+def _results(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
+    """A proof times runs of its own, so it has the device to itself."""
+    proving = (side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE)
+    proved = {side: _finish([side])[0] for side in proving}
+    others = iter(_finish([side for side in sides if side not in proved]))
+    return [proved.get(side) or next(others) for side in sides]
+
+
 def take_turns(
     jobs: Sequence[Job], sides: list[Side], pace: Pace, order: random.Random
 ) -> list[Result]:
     """For sides that have been launched."""
     with ExitStack() as resources:
         _start(sides)
-        if all(side.headway() for side in sides):
-            _run_to_their_ends(sides, order)
-            return _finish(sides)
-        if any(side.headway() for side in sides):
-            raise UsageError("an application can only be compared with an application")
-        if outlook := next((side.outlook for side in reversed(sides) if side.outlook), None):
-            pace = pace.given(outlook, cold=jobs[-1].cold)
-        # On the sides' processor we keep it from falling asleep between turns, which would make
-        # them both longer and noisier.
-        with pinned(outlook.threads if outlook and len(sides) > 1 else 0):
-            _alternate(sides, pace, resources, order)
-        # A proof times runs of its own, so it has the device to itself.
-        proving = (
-            side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE
-        )
-        proved = {side: _finish([side])[0] for side in proving}
-        others = iter(_finish([side for side in sides if side not in proved]))
-        return [proved.get(side) or next(others) for side in sides]
+        _take_trials(jobs, sides, pace, resources, order)
+        return _results(jobs, sides)
+
+
+def one_by_one(jobs: Sequence[Job], paces: Sequence[Pace]) -> list[Result]:
+    """They start and end side by side, but each takes its trials alone."""
+    order = random.Random()
+    with ExitStack() as resources:
+        _start(sides := launch(jobs, resources, order))
+        for job, side, pace in zip(jobs, sides, paces, strict=True):
+            _take_trials([job], [side], pace, resources, order)
+        return _results(jobs, sides)
+
+
+def fill_caches(jobs: Sequence[Job]) -> None:
+    """A driver compiles on one core, so this has it compile for several programs at once. Whatever
+    goes wrong is left for their first runs to show."""
+    brief = [replace(job, timeout=min(job.timeout, COMPILING_SECONDS)) for job in jobs]
+    with suppress(UsageError), ExitStack() as resources:
+        _start(launch(brief, resources, random.Random()))
 
 
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:

@@ -49,6 +49,8 @@ class Job:
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""
     tools: Tools = Tools()
+    at_once: int = 1
+    """How many such processes may start together, by the memory and the cores that there are."""
     pairs_at_once: int = 1
     """How many pairs of such processes a comparison may start together."""
     idle_pairs: int = 0

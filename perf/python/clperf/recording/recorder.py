@@ -4,17 +4,16 @@ import filecmp
 import functools
 import hashlib
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from clperf.diagnosis import evidence
 from clperf.gate import old_terms, oracle, other_inputs
-from clperf.measure import control
+from clperf.measure import control, grouping
 from clperf.measure.comparison import common_clock
 from clperf.measure.probing import BRIEF, OutputFolder, Probe, settled_probe
-from clperf.measure.runner import in_lockstep
+from clperf.measure.runner import fill_caches, in_lockstep, one_by_one
 from clperf.model import parts
 from clperf.model.causes import Facts
 from clperf.model.errors import ClperfError
@@ -22,6 +21,7 @@ from clperf.model.job import Job
 from clperf.model.outputs import RecordedOutput
 from clperf.model.results import Clock, Commit, Outcome, Result
 from clperf.model.terms import Terms
+from clperf.programs import placement
 from clperf.stats import judge
 from clperf.store import kept_files
 from clperf.store.baselines import Baseline, Entry, Recording
@@ -83,21 +83,18 @@ class CaseRuns:
         fitting = int(APPLICATION_NS * len(self.runs) / self._spent_ns)
         return min(max(fitting, FEWEST_PROCESSES), DEFAULT_PROCESSES)
 
-    def add_run(self, processes: int | None) -> bool:
-        """False once it has failed, or has as many as it is to have."""
+    def wants_run(self, processes: int | None) -> bool:
         wanted = processes or self._processes_that_fit()
-        if self.failure or len(self.runs) >= wanted:
-            return False
         # An application's probe is a whole run like any other, and counts where runs are dear.
         if not processes and len(self.runs) + 1 == wanted < DEFAULT_PROCESSES:
             self.runs.append(self.probe.result)
-            return False
-        began = time.monotonic_ns()
-        self.runs += in_lockstep([self.job], self.probe.pace)
-        self._spent_ns += time.monotonic_ns() - began
-        if not self.runs[-1].ok:
-            self.fail(self.runs[-1])
-        return True
+        return not self.failure and len(self.runs) < wanted
+
+    def add(self, run: Result, took_ns: int) -> None:
+        self.runs.append(run)
+        self._spent_ns += took_ns
+        if not run.ok:
+            self.fail(run)
 
     def _facts(self) -> Facts | None:
         try:
@@ -200,12 +197,22 @@ def _time_control(takes: list[CaseRuns]) -> None:
             each.control_ns = {p: min(ns, each.control_ns.get(p, ns)) for p, ns in now.items()}
 
 
+def _compile_ahead(jobs: Sequence[Job], starting: Callable[[Job], None]) -> None:
+    """Other threads can mean other kernels, so those of the probes on all cores come too."""
+    for alike in (jobs, [replace(job, threads=0) for job in jobs if placement.threads_of(job)]):
+        for group in (alike[part] for part in grouping.starting_together(alike)):
+            if len(group) > 1:
+                starting(group[0])
+                fill_caches(group)
+
+
 def take(
     jobs: Sequence[Job], processes: int | None, starting: Callable[[Job], None]
 ) -> list[CaseRuns]:
     """Goes round the jobs, so that each one's spread covers the whole time of the recording.
     Without a number of `processes`, an application that runs for long gets fewer than the rest."""
     takes = []
+    _compile_ahead(jobs, starting)
     for job in jobs:
         starting(job)
         probe = settled_probe(job)
@@ -216,10 +223,13 @@ def take(
         else:
             fresh.outputs, fresh.variations = found, other_inputs.to_record(probe)
     _time_control(takes)
-    going = deque(takes)
-    while going:
-        starting((each := going.popleft()).job)
-        if each.add_run(processes):
-            going.append(each)
+    going = takes
+    while going := [each for each in going if each.wants_run(processes)]:
+        for part in grouping.starting_together([each.job for each in going]):
+            group, began = going[part], time.monotonic_ns()
+            starting(group[0].job)
+            runs = one_by_one([each.job for each in group], [each.probe.pace for each in group])
+            for each, run in zip(group, runs, strict=True):
+                each.add(run, time.monotonic_ns() - began)
     _time_control(takes)
     return takes
