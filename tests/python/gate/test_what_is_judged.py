@@ -13,15 +13,18 @@ import pytest
 import fake_project
 from clperf.gate.drift import Surroundings
 from clperf.gate.judge_case import CaseJudge
+from clperf.measure import profiles
 from clperf.measure.drift_search import DriftSearch, Patience, usual_swing
 from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
+from clperf.model.profiles import Geometry, KernelProfile, Profile, Scope
 from clperf.model.results import Outcome, Result
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Entry
+from clperf.system import machine
 from clperf.system.console import Progress
 from clperf.system.machine import Conditions
 from made_up_sides import Twin
@@ -85,10 +88,41 @@ def test_lost_parallelism_is_slower(monkeypatch, on_all_cores, finding):
 
 def test_it_says_when_busy_cores_could_hide_lost_parallelism(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(machine, "busy_cores", lambda: 0)
     messages = [
         judged(lambda job: timed(900, threads=job.threads), busy_cores=n).message for n in (0, 1)
     ]
     assert ["cores busy" in message for message in messages] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("load_before", "load_now", "launches", "fails"),
+    [
+        (1, 0, [([64], [64], 900)], True),
+        (0, 1, [([8, 8], [8, 8], 900)], True),
+        (1, 1, [([1], [], 900)], True),
+        (1, 1, [([4096], [64], 100), ([64], [64], 800)], True),
+        (1, 1, [([4096], [64], 800), ([64], [64], 100)], False),
+        (1, 1, [([128], [64], 900)], False),
+        (1, 1, [([64], [], 900)], False),
+        (0, 0, [([64], [64], 900)], False),
+    ],
+)
+def test_fewer_work_groups_do_not_pass_on_busy_cores(
+    monkeypatch, load_before, load_now, launches, fails
+):
+    def profile(shapes):
+        geometries = [Geometry(whole, group, 1, ns) for whole, group, ns in shapes]
+        return Profile(Scope.BODY, 900, 0, {"k": KernelProfile(1, 900, 0, geometries)})
+
+    both = profile([([4096], [64], 900)]), profile(launches)
+    monkeypatch.setattr(profiles, "comparable_profiles", lambda *_: both)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(machine, "busy_cores", lambda: load_now)
+    verdict = judged(lambda job: timed(900, threads=job.threads), busy_cores=load_before)
+    assert (verdict.verdict, verdict.missing) == (
+        ("inconclusive", "time") if fails else ("pass", None)
+    )
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ class CaseJudge:
             job = replace(entry.applied_to(job), kernel_path=job.kernel_path or entry.kernel_path)
         if not self.model and side.is_plainly_other(job):
             # Alone, each side's probe shows whose fault that is.
-            with contextlib.suppress(UsageError):
+            with contextlib.suppress(UsageError, NoOldCodeError):
                 self.old_probe, self.new_probe = self._probe_both(side.job(job), job, entry)
                 return self.new_probe
         self.new_probe = probing.probe(job, pace, self.sample)

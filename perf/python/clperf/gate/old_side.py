@@ -10,6 +10,7 @@ from typing import Protocol
 from clperf.gate.proofs import Doubt
 from clperf.measure.probing import Probe
 from clperf.measure.request import Settings
+from clperf.model import parts
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
@@ -209,5 +210,11 @@ class Recorded(OldSide):
         return True
 
     def is_plainly_other(self, new: Job) -> bool:
-        kept = self._kept()
-        return kept is not None and kept.differs_from(new)
+        if kept := self._kept():
+            return kept.differs_from(new)
+        # An executable that used no other file is all that the lost reference's name was made of.
+        made, program = self.baseline.recording, program_at(new.executable)
+        is_whole = program.needs_build and not (made.sources or parts.is_application(new.case))
+        return (
+            is_whole and Code(self.workload, new.executable, new.kernel_dir).name != made.reference
+        )

@@ -2,15 +2,18 @@
 of its runs, and on all cores."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
+from clperf.measure import profiles
 from clperf.measure.comparison import Comparison, compare_in_lockstep, first_pairs
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import Sampler
 from clperf.measure.stall_search import StallSearch
 from clperf.model import parts
+from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, Result
@@ -42,6 +45,20 @@ class Timing:
     @property
     def has_failed(self) -> bool:
         return self.figures.verdict is not Finding.INCONCLUSIVE
+
+
+def _doubt_from_groups(old: Job, new: Job) -> Doubt | None:
+    """Where no clock can show a loss of parallelism, the shapes of the launches still may."""
+    cores = len(os.sched_getaffinity(0))
+    with suppress(ClperfError):
+        before, now = (each.cores_used(cores) for each in profiles.comparable_profiles(old, new))
+        if before > (1 + ALL_CORES_THRESHOLD) * now:
+            return Doubt(
+                Reason.LOST_PARALLELISM,
+                f"its work-groups can now use {now:.1f} of {cores} cores, was {before:.1f}, and "
+                "other programs kept the cores too busy to show what that costs",
+            )
+    return None
 
 
 @dataclass
@@ -123,6 +140,8 @@ class Lockstep:
             return replace(free, figures=every.with_note("that is on all cores"))
         one = replace(one, all_cores_ratio=every.ratio)
         gained = (one.baseline_ns or 0) > (1 + ALL_CORES_THRESHOLD) * (every.baseline_ns or 0)
-        if not gained and self.busy_cores >= machine.BUSY_CORES:
-            one = one.with_note(CORES_WERE_BUSY)
-        return replace(pinned, figures=one)
+        if gained or max(self.busy_cores, machine.busy_cores()) < machine.BUSY_CORES:
+            return replace(pinned, figures=one)
+        if (one.time_ns or 0) > ALL_CORES_SLACK_NS and (doubt := _doubt_from_groups(*jobs)):
+            return replace(pinned, figures=one, doubt=doubt)
+        return replace(pinned, figures=one.with_note(CORES_WERE_BUSY))

@@ -5,8 +5,7 @@ import random
 import resource
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import ExitStack
 
 from clperf.model.errors import UsageError
 from clperf.model.job import Job, Proof
@@ -21,7 +20,6 @@ from clperf.system.files import open_in_memory
 # How far one application's time may run ahead of the other's while they are kept together by their
 # waits. Starting alone can differ by this much.
 LEAD_FACTOR, LEAD_NS = 1.3, 50_000_000
-COMPILING_SECONDS = 20
 
 
 def launch(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> list[Side]:
@@ -164,14 +162,6 @@ def one_by_one(jobs: Sequence[Job], paces: Sequence[Pace]) -> list[Result]:
         for job, side, pace in zip(jobs, sides, paces, strict=True):
             _take_trials([job], [side], pace, resources, order)
         return _results(jobs, sides)
-
-
-def fill_caches(jobs: Sequence[Job]) -> None:
-    """A driver compiles on one core, so this has it compile for several programs at once. Whatever
-    goes wrong is left for their first runs to show."""
-    brief = [replace(job, timeout=min(job.timeout, COMPILING_SECONDS)) for job in jobs]
-    with suppress(UsageError), ExitStack() as resources:
-        _start(launch(brief, resources, random.Random()))
 
 
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:

@@ -62,6 +62,11 @@ class Geometry:
     launches: int
     device_ns: float
 
+    @property
+    def groups(self) -> int:
+        """At most, where the driver chose their size."""
+        return -(-math.prod(self.global_size) // math.prod(self.local_size))
+
 
 @dataclass(frozen=True)
 class KernelCode:
@@ -124,6 +129,12 @@ class Profile:
     use: DeviceUse = field(default_factory=DeviceUse)
     unseen: list[str] = field(default_factory=list)
     """Functions of extensions whose calls could not be counted."""
+
+    def cores_used(self, cores: int) -> float:
+        """How many its work-groups could keep busy, on average over its kernels' time."""
+        shapes = [g for kernel in self.kernels.values() for g in kernel.geometries if g.global_size]
+        used = sum(each.device_ns * min(each.groups, cores) for each in shapes)
+        return used / sum(each.device_ns for each in shapes) if used else cores
 
     def with_sources_of(self, earlier: "Profile") -> "Profile":
         """For the kernels that it loaded as binaries which that run had built."""

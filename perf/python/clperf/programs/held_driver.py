@@ -5,10 +5,9 @@ two cost 0.16 s, and of two applications that run side by side, either may get t
 """
 
 import functools
-import os
 from pathlib import Path
 
-from clperf.model.job import Job, Tools
+from clperf.model.job import Job
 from clperf.system import process
 
 
@@ -18,17 +17,6 @@ def _holder(runner: Path, environment: tuple[str, ...]) -> process.Conversation:
     return process.Conversation([runner, "--hold-drivers"], 0, environment)
 
 
-def hold(tools: Tools, environment: tuple[str, ...]) -> None:
-    if tools.manifest_runner:
-        _holder(tools.manifest_runner, environment)
-
-
 def hold_for(job: Job) -> None:
-    if job.device.type == "gpu":
-        hold(job.tools, job.environment)
-
-
-def hold_before_listing(tools: Tools, environment: tuple[str, ...]) -> None:
-    """Listing the devices opens the driver too."""
-    if os.path.exists("/dev/nvidiactl"):
-        hold(tools, environment)
+    if job.device.type == "gpu" and job.tools.manifest_runner:
+        _holder(job.tools.manifest_runner, job.environment)

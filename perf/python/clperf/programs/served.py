@@ -74,6 +74,9 @@ class Served(Side):
         if self.result is None:
             self._talk.send(request)
 
+    def is_busy(self) -> bool:
+        return self.result is None and not self._talk.has_spoken()
+
     def listen(self, grace: float = 0) -> None:
         if self.result is not None:
             return

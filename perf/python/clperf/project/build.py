@@ -14,7 +14,7 @@ from clperf.model.job import Tools
 from clperf.model.results import Commit
 from clperf.model.verdicts import VerdictFile
 from clperf.model.workloads import Workload
-from clperf.programs import held_driver, kinds
+from clperf.programs import kinds
 from clperf.programs.program import Program
 from clperf.project import cmake_cache, git, staleness
 from clperf.system import documents, files, git_files, process, toml_files
@@ -207,7 +207,6 @@ class Build:
     def devices(self, selector: str | None) -> list[Device]:
         """`selector` is what an executable's --device takes, or "all"."""
         everything = (selector or "").strip().lower() == "all"
-        held_driver.hold_before_listing(self.tools, self.environment)
         listing = self.list_devices(None if everything else selector)
         if not listing.devices:
             raise NoDeviceError(

@@ -13,7 +13,7 @@ from clperf.gate import old_terms, oracle, other_inputs
 from clperf.measure import control, grouping
 from clperf.measure.comparison import common_clock
 from clperf.measure.probing import BRIEF, OutputFolder, Probe, settled_probe
-from clperf.measure.runner import fill_caches, in_lockstep, one_by_one
+from clperf.measure.runner import in_lockstep, one_by_one
 from clperf.model import parts
 from clperf.model.causes import Facts
 from clperf.model.errors import ClperfError
@@ -21,7 +21,6 @@ from clperf.model.job import Job
 from clperf.model.outputs import RecordedOutput
 from clperf.model.results import Clock, Commit, Outcome, Result
 from clperf.model.terms import Terms
-from clperf.programs import placement
 from clperf.stats import judge
 from clperf.store import kept_files
 from clperf.store.baselines import Baseline, Entry, Recording
@@ -197,22 +196,12 @@ def _time_control(takes: list[CaseRuns]) -> None:
             each.control_ns = {p: min(ns, each.control_ns.get(p, ns)) for p, ns in now.items()}
 
 
-def _compile_ahead(jobs: Sequence[Job], starting: Callable[[Job], None]) -> None:
-    """Other threads can mean other kernels, so those of the probes on all cores come too."""
-    for alike in (jobs, [replace(job, threads=0) for job in jobs if placement.threads_of(job)]):
-        for group in (alike[part] for part in grouping.starting_together(alike)):
-            if len(group) > 1:
-                starting(group[0])
-                fill_caches(group)
-
-
 def take(
     jobs: Sequence[Job], processes: int | None, starting: Callable[[Job], None]
 ) -> list[CaseRuns]:
     """Goes round the jobs, so that each one's spread covers the whole time of the recording.
     Without a number of `processes`, an application that runs for long gets fewer than the rest."""
     takes = []
-    _compile_ahead(jobs, starting)
     for job in jobs:
         starting(job)
         probe = settled_probe(job)

@@ -17,7 +17,7 @@ from clperf.model.results import Commit, Outcome
 from clperf.model.units import counted
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.project import sources
-from clperf.recording import recorder, trust
+from clperf.recording import compiling, recorder, trust
 from clperf.recording.recorder import CaseRuns, Origin
 from clperf.store import cache, environments, references
 from clperf.system import files
@@ -97,8 +97,13 @@ def _store(
         most = f"{'up to ' if may_be_fewer else ''}{processes or recorder.DEFAULT_PROCESSES}"
         tell(f"recording {counted(len(jobs), 'case')}, each in {most} processes")
     with Progress(len(jobs)) as progress:
+
+        def starting(job: Job) -> None:
+            progress.working_on(job.case.name)
+
+        compiling.ahead(jobs, starting)
         for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
-            takes = recorder.take(list(own), processes, lambda j: progress.working_on(j.case.name))
+            takes = recorder.take(list(own), processes, starting)
             if good := [take for take in takes if take.failure is None]:
                 origin = _origin(plan, workload, good)
                 lines += _save(plan, workload, good, origin)

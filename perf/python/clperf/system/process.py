@@ -179,6 +179,10 @@ class Conversation:
         with contextlib.suppress(BrokenPipeError):
             self._to_child.write(os.fsencode(line) + b"\n")
 
+    def has_spoken(self) -> bool:
+        """Or has ended."""
+        return bool(self._pending or self._poll.poll(0))
+
     def receive(self, grace: float = 0) -> str | None:
         """None when the child has closed its output. Raises TimeoutError, `grace` seconds late."""
         deadline = time.monotonic() + self._timeout + grace
