@@ -103,7 +103,7 @@ constexpr long around_paths[] = {
 // These read, set or hand down the processors that a thread may use; see `shared_core`.
 constexpr long of_processors[] = {
 #ifdef __x86_64__
-    SYS_fork, SYS_vfork,
+    SYS_fork,  SYS_vfork,
 #endif
     SYS_clone, clone3_call, SYS_sched_getaffinity, SYS_sched_setaffinity};
 

@@ -7,6 +7,7 @@ add_executable(clperf_tests
   algorithms/test_sort.cpp
   algorithms/test_streaming.cpp
   case/test_case_run.cpp
+  case/test_known_outputs.cpp
   case/test_perf_timer.cpp
   case/test_reference_outputs.cpp
   case/test_shared_rules.cpp

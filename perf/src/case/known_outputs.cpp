@@ -14,9 +14,7 @@ namespace {
 std::uint64_t digest_of(const any_buffer& output) {
   using word = std::uint64_t;
   const std::size_t words = output.bytes() / sizeof(word);
-  const auto term = [](word value, std::size_t place) {
-    return scramble(value ^ scramble(place));
-  };
+  const auto term = [](word value, std::size_t place) { return scramble(value ^ scramble(place)); };
   word tail = 0;
   if (const std::size_t rest = output.bytes() % sizeof(word); rest > 0) {
     output.storage().read(words * sizeof(word), &tail, rest);

@@ -130,10 +130,10 @@ void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinn
     move_code_to_private_pages();
   }
   pin_for_trials(run, pinned);
-  send_line(run.replies, run.chosen.tells_outlook
-                             ? fmt::format("ready {} {} {}", run_ns, run.result.threads,
-                                           run.result.buffer_bytes)
-                             : "ready");
+  send_line(run.replies,
+            run.chosen.tells_outlook
+                ? fmt::format("ready {} {} {}", run_ns, run.result.threads, run.result.buffer_bytes)
+                : "ready");
   serve(timer, run.plan, std::cin, run.replies);
   if (timer.trials() > 0 && proof_due(run) == proof_request::none) {
     pin(run, pinned, own);

@@ -22,12 +22,19 @@ WHOLE = Case("app", "app", "any", 1)
 OLD = {"blur": 600e6, "blend": 60e6, "tiny": 1e6}
 
 
-def judged(new, noise=0.002, seed=0, host_ns=300e6, wild="", stalling=()):
-    """The findings by kernel, and how many pairs were run."""
+class PlainlyOther(Twin):
+    def is_plainly_other(self, new):
+        return True
+
+
+def judged(new, noise=0.002, seed=0, host_ns=300e6, wild="", stalling=(), side=Twin, alone=None):
+    """The findings by kernel, and how many pairs were run. Other runs go into `alone`."""
     draw, pairs = random.Random(seed), []
 
     def run(jobs, pace):
         pairs.extend([jobs] * (len(jobs) == 2))
+        if alone is not None and len(jobs) == 1:
+            alone.append(jobs)
         for job in jobs:
             usual, host = (OLD, 300e6) if job.executable.name == "old" else (new, host_ns)
             times = {name: [time * draw.gauss(1, noise)] for name, time in usual.items()}
@@ -45,7 +52,7 @@ def judged(new, noise=0.002, seed=0, host_ns=300e6, wild="", stalling=()):
 
     def judge(case, policy, sample):
         job = Job(script(Path("new"), "new"), case, Device("", "", "", "", ""), 1)
-        return CaseJudge(job, Twin(script(Path("old"), "old")), policy, sample)
+        return CaseJudge(job, side(script(Path("old"), "old")), policy, sample)
 
     runs = SharedRuns(lambda jobs, pace: list(run(jobs, pace)))
     runs.patience_ns = family.PATIENCE_NS
@@ -73,6 +80,13 @@ def test_who_is_blamed(new, due):
     assert {name: found[name] for name in due} == due and pairs <= 5
 
 
+def test_where_the_code_has_plainly_changed_the_probes_are_the_first_pair():
+    alone = []
+    found, pairs = judged(OLD | {"blur": 700e6}, side=PlainlyOther, alone=alone)
+    assert (found["blur"], found["blend"], pairs, alone) == ("slower", "pass", 4, [])
+    assert judged(OLD | {"blur": 1800e6}, side=PlainlyOther)[1] == 3
+
+
 def test_time_on_the_host_is_the_whole_programs():
     found, _ = judged(OLD, host_ns=400e6)
     assert (found[""], found["blur"], found["blend"]) == ("slower", "pass", "pass")
@@ -92,9 +106,10 @@ def test_a_noisy_kernel_gets_more_pairs_only_while_it_looks_slower():
     assert (found[""], pairs) == ("slower", 6)
 
 
-def test_error_rates_with_two_percent_of_noise():
-    unchanged = [judged(OLD, 0.02, seed)[0] for seed in range(150)]
-    slowed = [judged(OLD | {"blend": 66e6}, 0.02, seed)[0] for seed in range(50)]
+@pytest.mark.parametrize("side", [Twin, PlainlyOther])
+def test_error_rates_with_two_percent_of_noise(side):
+    unchanged = [judged(OLD, 0.02, seed, side=side)[0] for seed in range(150)]
+    slowed = [judged(OLD | {"blend": 66e6}, 0.02, seed, side=side)[0] for seed in range(50)]
     assert sum("slower" in found.values() for found in unchanged) <= 3
     assert sum(found["blend"] == "slower" != found["blur"] for found in slowed) >= 45
 

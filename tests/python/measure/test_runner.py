@@ -2,17 +2,20 @@ import itertools
 import random
 import subprocess
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from clperf.measure import runner
+from clperf.measure import grouping, runner
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.job import Job, Tools
-from clperf.model.pace import Pace
+from clperf.model.pace import Pace, UnknownPace
 from clperf.programs.turns import Headway
-from support import BUILD, fake_build, script, wait_for
+from clperf.project.build import Build
+from clperf.recording import compiling
+from support import BUILD, fake_build, fake_events, is_alive, script, wait_for
 
 
 class Application:
@@ -34,6 +37,51 @@ def test_each_application_follows_the_other_as_often_as_itself(seed):
     runner._run_to_their_ends(sides, random.Random(seed))
     followed = Counter(itertools.pairwise(turns))
     assert len(followed) == 4 and set(followed.values()) <= {9, 10}
+
+
+def test_applications_that_have_yet_to_wait_keep_level():
+    class Starting(Application):
+        def headway(self):
+            return replace(super().headway(), waits=0)
+
+    turns = []
+    runner._run_to_their_ends([Starting(name, turns) for name in "ab"], random.Random(0))
+    assert all(abs(turns[:n].count("a") - turns[:n].count("b")) <= 1 for n in range(40))
+
+
+def fake_job(size=8, **fields):
+    device = Device("card", "card", "", "", "cpu", "0:0")
+    return Job(fake_build().absolute(), Case("fake", "tuned", "float", size), device, 60, **fields)
+
+
+def test_one_by_one_they_start_together_and_take_their_trials_alone():
+    results = runner.one_by_one([fake_job(8), fake_job(9)], [Pace(2), Pace(3)])
+    assert [len(result.samples_ns) for result in results] == [2, 3]
+    assert [event for _, event in fake_events()[:2]] == ["start"] * 2
+    trials = [pid for pid, event in fake_events() if event == "trial"]
+    assert [len(list(own)) for _, own in itertools.groupby(trials)] == [2, 3]
+
+
+def test_no_more_start_together_than_each_of_them_allows():
+    jobs = [fake_job(at_once=most) for most in (3, 3, 3, 3, 1, 2, 3, 3, 3)]
+    assert [len(jobs[part]) for part in grouping.starting_together(jobs)] == [3, 1, 1, 2, 2]
+
+
+def test_compiling_ahead_starts_each_case_on_one_and_on_all_cores_and_times_nothing():
+    missing = replace(fake_job(at_once=2), executable=Path("nowhere"))
+    compiling.ahead([fake_job(n, at_once=2, threads=1) for n in (8, 9)] + [missing], lambda _: None)
+    assert [event for _, event in fake_events()] == ["start"] * 4
+    assert not any(is_alive(pid) for pid, _ in fake_events())
+
+
+@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.parametrize(("size", "is_batched"), [(16, True), (1 << 22, False)])
+def test_a_first_pair_finds_its_pace_from_the_warm_up(size, is_batched):
+    (device,) = Build(BUILD).devices("cpu")
+    job = Job(BUILD / "perf/perf_saxpy", Case("saxpy", "stl", "float", size), device, 60, threads=1)
+    for result in runner.in_lockstep([job, job], UnknownPace(3)):
+        assert len(result.samples_ns) >= 6 and (result.batch > 1) == is_batched
+    assert len(runner.in_lockstep([fake_job()] * 2, UnknownPace(3))[0].samples_ns) == 3
 
 
 @pytest.mark.parametrize(("kind", "holders"), [("gpu", 1), ("cpu", 0)])

@@ -17,6 +17,7 @@ from clperf.model.errors import UsageError
 from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace
 from clperf.programs.applications import warm_up
+from clperf.programs.kinds import program_at
 from clperf.recording import recorder
 from clperf.store import references
 from clperf.store.references import Code
@@ -148,6 +149,26 @@ def test_what_another_case_looks_for_joins_a_reference_that_was_read_already(mon
     monkeypatch.setenv("MORE", "later")
     assert code(job).keep() == name
     assert os.path.abspath("later") in references.find(name, "app").index.absent
+
+
+@pytest.mark.parametrize(("edit", "is_plain"), [("secret a", False), ("secret c", True)])
+def test_an_edited_file_shows_before_any_run_that_the_code_is_other(edit, is_plain):
+    kept = references.find(code(job := job_of("cat data/a")).keep(), "app")
+    Path("data/b").write_text("not read")
+    Path("data/a").write_text(edit)
+    assert kept.differs_from(job) == is_plain
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+@pytest.mark.parametrize(("threads", "warmed"), [(1, 2), (0, 0)])
+def test_two_warm_ups_run_at_once_only_on_processors_of_their_own(threads, warmed):
+    warm_up._done.clear()
+    job = replace(job_of("grep Cpus_allowed: /proc/self/status"), threads=threads)
+    program_at(job.executable).warm_up_beside(job, replace(job, environment=("OTHER=1",)))
+    assert (
+        len({(each.place.folder / "stdout").read_text() for each in warm_up._done.values()})
+        == warmed
+    )
 
 
 @pytest.mark.parametrize(

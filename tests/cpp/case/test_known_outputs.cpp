@@ -1,0 +1,77 @@
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "bench.hpp"
+
+namespace clperf {
+namespace {
+
+// Runs a case whose output is all ones, but for `last`.
+class known_outputs_file : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(file_); }
+
+  record run(proof_request proof, std::uint8_t last, std::size_t size = 19,
+             std::uint64_t seed = 1) {
+    elements_checked = 0;
+    const auto body = [&](state& state) {
+      const auto output = state.output<std::uint8_t>(size);
+      state.measure([&] {
+        std::fill_n(output.data<std::uint8_t>(), size, 1);
+        output.set(size - 1, last);
+      });
+      state.verify(output, [&](std::size_t) -> std::uint8_t {
+        ++elements_checked;
+        return 1;
+      });
+    };
+    const workload description{.name = "test",
+                               .types = {{type_of<float>, body}},
+                               .variants = {{.name = "only", .runs_on = host_backend}}};
+    const std::vector<const char*> words = {"perf_test", "16", "3"};
+    options chosen = parse_options(description, 3, words.data()).value();
+    chosen.known_outputs = file_;
+    chosen.proof = proof;
+    chosen.seed = seed;
+    return run_case(description, chosen, {});
+  }
+
+  int elements_checked = 0;
+
+ private:
+  std::string file_ = testing::TempDir() + "clperf-known-" + std::to_string(getpid());
+};
+
+TEST_F(known_outputs_file, the_same_bytes_are_checked_once) {
+  ASSERT_EQ(run(proof_request::full, 1).outcome, outcome::ok);
+  const record later = run(proof_request::none, 1);
+  EXPECT_EQ(later.outcome, outcome::ok);
+  EXPECT_TRUE(later.verified);
+  EXPECT_EQ(elements_checked, 0);
+}
+
+TEST_F(known_outputs_file, one_other_byte_is_wrong) {
+  for (const std::size_t size : {3, 16, 19}) {
+    ASSERT_EQ(run(proof_request::full, 1, size).outcome, outcome::ok);
+    EXPECT_EQ(run(proof_request::none, 2, size).outcome, outcome::wrong);
+  }
+}
+
+TEST_F(known_outputs_file, a_wrong_output_is_not_noted) {
+  ASSERT_EQ(run(proof_request::full, 2).outcome, outcome::wrong);
+  EXPECT_EQ(run(proof_request::none, 2).outcome, outcome::wrong);
+}
+
+TEST_F(known_outputs_file, a_proof_and_other_inputs_are_always_checked) {
+  ASSERT_EQ(run(proof_request::full, 1).outcome, outcome::ok);
+  run(proof_request::full, 1);
+  EXPECT_EQ(elements_checked, 19);
+  for (int i = 0; i < 2; ++i) {
+    run(proof_request::none, 1, 19, 2);
+    EXPECT_EQ(elements_checked, 19);
+  }
+}
+
+}  // namespace
+}  // namespace clperf
