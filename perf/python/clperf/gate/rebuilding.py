@@ -1,6 +1,5 @@
 """Makes old sides of commits: of the trusted one, and of those whose references are lost."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from clperf.model.errors import ClperfError, UsageError
 from clperf.model.units import listed
 from clperf.model.verdicts import Reason
 from clperf.project import git, merge_base, sources
-from clperf.project.build import Build, names_file
+from clperf.project.build import Build
 from clperf.project.compare_operands import Source
 from clperf.store import references
 from clperf.store.baselines import Recording
@@ -43,11 +42,7 @@ class Commits:
         project, word = build.project_of(workload), build.word_for(workload)
         commit = merge_base.obtain(project, commit)
         tell(f"{workload}: taking the old code from commit {commit[:10]}")
-        source = Source(build.folder, commit=commit)
-        if not (self._sides or names_file(word)) and (others := {*self.also_lost(commit)} - {word}):
-            # One build keeps all cores busy. Each workload's own then names any that failed.
-            with contextlib.suppress(ClperfError):
-                source.open(project, build, [word, *sorted(others)], [])
+        source = Source(build.folder, commit=commit, along=tuple(self.also_lost(commit)))
         old = source.open(project, build, [word], [])
         version = replace(self.new, build=old, settings=replace(self.new.settings, kernel_dir=None))
         return Built(version, Path(git.top_folder(project)), self.notes)

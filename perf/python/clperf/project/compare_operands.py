@@ -66,6 +66,8 @@ class Source:
     commit: str | None = None
     place: Path | None = None
     """A manifest or program, or the folder in which to look for those given as workloads."""
+    along: tuple[str, ...] = ()
+    """Workloads that are likely to be wanted of the commit too."""
 
     def open(
         self,
@@ -82,7 +84,7 @@ class Source:
                 build = revision_workloads.of_files(revision, self.build, words, past.todays)
             else:
                 lender = _lender(revision, like, workloads) if past.borrows else None
-                build = revision_workloads.of_cmake(revision, like, workloads, lender)
+                build = revision_workloads.of_cmake(revision, like, workloads, lender, self.along)
             build.environment = tuple(environment)
             return build
         paths, redirects = {}, self._overlay_of_copy()

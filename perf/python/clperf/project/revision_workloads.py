@@ -1,6 +1,7 @@
 """The workloads of a git revision: its own, and those of today that it is too old to have."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,16 +105,28 @@ def _lend(checkout: Checkout, lender: Build, name: str) -> Loan:
     return loan
 
 
-def _make_own(checkout: Checkout, names: list[str], known: set[str]) -> None:
-    """Only if the commit has no target for a name does it build all, to show what it has."""
+def _targets_of(names: Sequence[str], known: set[str]) -> list[str | None]:
     targets = {target.lower(): target for target in known}
-    found = [targets.get(f"clperf_{name}") or targets.get(f"perf_{name}") for name in names]
-    wanted = list(filter(None, found))
+    return [targets.get(f"clperf_{name}") or targets.get(f"perf_{name}") for name in names]
+
+
+def _make_together(checkout: Checkout, found: list[str | None], known: set[str]) -> None:
+    """Make would build several targets one after another."""
+    wanted = list(dict.fromkeys(filter(None, found)))
     workloads = {target for target in known if target.startswith("perf_")}
     if len(workloads) > 1 and workloads <= {*wanted} and _ALL_WORKLOADS in known:
         wanted = [_ALL_WORKLOADS, *(target for target in wanted if target not in workloads)]
     if wanted:
         cmake_builds.make(checkout, wanted)
+
+
+def _make_own(checkout: Checkout, names: list[str], along: Sequence[str], known: set[str]) -> None:
+    """Only if the commit has no target for a name does it build all, to show what it has."""
+    if {*along} - {*names} and not Build.executables_in(checkout.build).keys() >= {*names}:
+        # One build keeps all cores busy. The next names what has failed, if that matters.
+        with suppress(ClperfError):
+            _make_together(checkout, _targets_of([*names, *map(str.lower, along)], known), known)
+    _make_together(checkout, found := _targets_of(names, known), known)
     linked = Build.executables_in(checkout.build)
     lacks_source = any(_fails_to_load(linked[name]) for name in linked if name.lower() in names)
     if lacks_source or not (names and all(found)):
@@ -121,9 +134,14 @@ def _make_own(checkout: Checkout, names: list[str], known: set[str]) -> None:
 
 
 def of_cmake(
-    revision: Revision, like: Build | None, workloads: list[str], lender: Build | None = None
+    revision: Revision,
+    like: Build | None,
+    workloads: list[str],
+    lender: Build | None = None,
+    along: Sequence[str] = (),
 ) -> Build:
-    """Builds `workloads`, or all, as `like` was built. `lender` is a build of today."""
+    """Builds `workloads`, or all, as `like` was built. `lender` is a build of today. Those
+    `along` are built too, unless `workloads` are there already."""
     project, commit = revision.project, revision.commit
     revisions.require(revision)
     settings = cmake_options.for_commit(like, project, commit)
@@ -152,7 +170,7 @@ def of_cmake(
                 loans[name] = _lend(checkout, lender, name)
         own = [name for name in names if name not in map(str.lower, loans)]
         if builds and has_own and (own or not names):
-            _make_own(checkout, own, known)
+            _make_own(checkout, own, along, known)
         build = Build(checkout.build, redirects=checkout.overlays(users), may_be_empty=bool(lender))
     build.lent = {name: loan.copies for name, loan in loans.items()}
     return build
