@@ -30,6 +30,9 @@ from clperf.system.threads import Session
 # Long enough to make up for the cache that the other side has had, and short beside the spells in
 # which a machine is slow.
 TURN_NS = 4_000_000
+# Each pause costs about a millisecond. A long start has no kernel whose time is judged, and its
+# noise evens out in fewer turns, so those grow to this share of it.
+STARTING_TURN_SHARE = 1 / 64
 SHOWN_ERROR_BYTES = 2000
 # What the layer writes into the pipe of pauses after the last launch that is wanted.
 ENOUGH = b"!"
@@ -211,7 +214,9 @@ class Run:
 
     def take_turn(self) -> None:
         """Until it ends, or waits for the device or between two tests, with all at rest."""
-        turn_ns = TURN_NS
+        turn_ns = (
+            TURN_NS if self.waits else max(TURN_NS, int(STARTING_TURN_SHARE * self.elapsed_ns))
+        )
         while self._go_on(turn_ns):
             if not self.ledger.head[Word.UNFINISHED] and self._session.comes_to_rest():
                 self.pauses += self.waits > 0
