@@ -24,7 +24,6 @@ from clperf.model.profiles import Geometry, KernelProfile, Profile, Scope
 from clperf.model.results import Outcome, Result
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Entry
-from clperf.system import machine
 from clperf.system.console import Progress
 from clperf.system.machine import Conditions
 from made_up_sides import Twin
@@ -88,7 +87,6 @@ def test_lost_parallelism_is_slower(monkeypatch, on_all_cores, finding):
 
 def test_it_says_when_busy_cores_could_hide_lost_parallelism(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
-    monkeypatch.setattr(machine, "busy_cores", lambda: 0)
     messages = [
         judged(lambda job: timed(900, threads=job.threads), busy_cores=n).message for n in (0, 1)
     ]
@@ -96,20 +94,21 @@ def test_it_says_when_busy_cores_could_hide_lost_parallelism(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("load_before", "load_now", "launches", "fails"),
+    ("alone", "shared", "launches", "fails"),
     [
-        (1, 0, [([64], [64], 900)], True),
-        (0, 1, [([8, 8], [8, 8], 900)], True),
-        (1, 1, [([1], [], 900)], True),
-        (1, 1, [([4096], [64], 100), ([64], [64], 800)], True),
-        (1, 1, [([4096], [64], 800), ([64], [64], 100)], False),
-        (1, 1, [([128], [64], 900)], False),
-        (1, 1, [([64], [], 900)], False),
-        (0, 0, [([64], [64], 900)], False),
+        (900, 900, [([64], [64], 900)], True),
+        (900, 800, [([8, 8], [8, 8], 900)], True),
+        (900, 900, [([1], [], 900)], True),
+        (900, 900, [([4096], [64], 100), ([64], [64], 800)], True),
+        (900, 900, [([4096], [64], 800), ([64], [64], 100)], False),
+        (900, 900, [([128], [64], 900)], False),
+        (900, 900, [([64], [], 900)], False),
+        (900, 500, [([64], [64], 900)], False),
+        (90, 90, [([64], [64], 90)], False),
     ],
 )
-def test_fewer_work_groups_do_not_pass_on_busy_cores(
-    monkeypatch, load_before, load_now, launches, fails
+def test_fewer_work_groups_pass_only_where_the_clock_could_show_a_loss(
+    monkeypatch, alone, shared, launches, fails
 ):
     def profile(shapes):
         geometries = [Geometry(whole, group, 1, ns) for whole, group, ns in shapes]
@@ -118,8 +117,7 @@ def test_fewer_work_groups_do_not_pass_on_busy_cores(
     both = profile([([4096], [64], 900)]), profile(launches)
     monkeypatch.setattr(profiles, "comparable_profiles", lambda *_: both)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
-    monkeypatch.setattr(machine, "busy_cores", lambda: load_now)
-    verdict = judged(lambda job: timed(900, threads=job.threads), busy_cores=load_before)
+    verdict = judged(lambda job: timed(alone if job.threads else shared, threads=job.threads))
     assert (verdict.verdict, verdict.missing) == (
         ("inconclusive", "time") if fails else ("pass", None)
     )

@@ -2,6 +2,7 @@
 of its runs, and on all cores."""
 
 import os
+import statistics
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +26,8 @@ from clperf.system import machine
 ALL_CORES_THRESHOLD = 0.3
 # Waking a sleeping thread takes up to this long, whatever the code.
 ALL_CORES_SLACK_NS = 20_000
+# Work of this length gains from idle cores. Those of a virtual machine can be busy unseen.
+WORTH_SHARING_NS = 10 * ALL_CORES_SLACK_NS
 CORES_WERE_BUSY = "other programs kept the cores busy, so a loss of parallelism may not have shown"
 
 
@@ -47,6 +50,10 @@ class Timing:
         return self.figures.verdict is not Finding.INCONCLUSIVE
 
 
+def _usual_ns(runs: list[Result]) -> float:
+    return statistics.median(ns for run in runs for ns in run.samples(Clock.HOST))
+
+
 def _doubt_from_groups(old: Job, new: Job) -> Doubt | None:
     """Where no clock can show a loss of parallelism, the shapes of the launches still may."""
     cores = len(os.sched_getaffinity(0))
@@ -55,8 +62,8 @@ def _doubt_from_groups(old: Job, new: Job) -> Doubt | None:
         if before > (1 + ALL_CORES_THRESHOLD) * now:
             return Doubt(
                 Reason.LOST_PARALLELISM,
-                f"its work-groups can now use {now:.1f} of {cores} cores, was {before:.1f}, and "
-                "other programs kept the cores too busy to show what that costs",
+                f"its work-groups can now use {now:.1f} of {cores} cores, was {before:.1f}, but "
+                "the cores seem too busy to show what that costs; judge it again on idle ones",
             )
     return None
 
@@ -139,9 +146,10 @@ class Lockstep:
         if free.has_failed or free.doubt:
             return replace(free, figures=every.with_note("that is on all cores"))
         one = replace(one, all_cores_ratio=every.ratio)
-        gained = (one.baseline_ns or 0) > (1 + ALL_CORES_THRESHOLD) * (every.baseline_ns or 0)
-        if gained or max(self.busy_cores, machine.busy_cores()) < machine.BUSY_CORES:
+        alone, shared = (_usual_ns(each.baseline_runs) for each in (pinned.comparison, done))
+        if alone > (1 + ALL_CORES_THRESHOLD) * shared:
             return replace(pinned, figures=one)
-        if (one.time_ns or 0) > ALL_CORES_SLACK_NS and (doubt := _doubt_from_groups(*jobs)):
+        if alone > WORTH_SHARING_NS and (doubt := _doubt_from_groups(*jobs)):
             return replace(pinned, figures=one, doubt=doubt)
-        return replace(pinned, figures=one.with_note(CORES_WERE_BUSY))
+        is_busy = self.busy_cores >= machine.BUSY_CORES
+        return replace(pinned, figures=one.with_note(CORES_WERE_BUSY) if is_busy else one)
