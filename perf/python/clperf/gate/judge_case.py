@@ -123,11 +123,9 @@ class CaseJudge:
     def _probe_both(self, old: Job, new: Job, entry: Entry | None) -> tuple[Probe | None, Probe]:
         """These runs are the comparison's first."""
         if entry and entry.verified and not entry.outputs:
+            pace = comparison.first_pace((old, new), entry.pace)
             # The old code proved its work when it was recorded.
-            old, pace = (
-                replace(old, proof=Proof.NONE),
-                comparison.first_pace((old, new), entry.pace),
-            )
+            old = replace(old, proof=Proof.NONE)
             pairs = comparison.pairs_to_start(old, new, pace, 0)
             before, after = probing.probe_both(old, new, pace, self.sample, pairs)
             # But only its proof can show what code that is now unverified no longer writes.

@@ -5,15 +5,16 @@ run to show.
 """
 
 import itertools
+import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
+from clperf.measure import runner
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.programs import held_driver, placement
-from clperf.programs.kinds import program_at
+from clperf.programs import placement
 
 PATIENCE_SECONDS, GLANCE_SECONDS = 20, 0.005
 
@@ -28,9 +29,8 @@ def _spread_out(jobs: Sequence[Job]) -> list[Job]:
 
 class _Start:
     def __init__(self, job: Job, everything: ExitStack) -> None:
-        held_driver.hold_for(job)
         self._resources = everything.enter_context(ExitStack())
-        self._side = program_at(job.executable).start(job, self._resources)
+        (self._side,) = runner.launch([job], self._resources, random.Random())
         self._deadline = time.monotonic() + min(job.timeout, PATIENCE_SECONDS)
 
     def goes_on(self) -> bool:
