@@ -68,9 +68,9 @@ def test_ctest_with_a_slower_test_and_a_lost_one():
     sample('command = ["ctest", "--test-dir", "made", "-j", "2"]')
     configure(CMAKE)
     record()
-    kernels("WORK(100)", "WORK(10000)")
+    # A test's time includes the start of its process, which takes as long as 10,000 turns.
+    kernels("WORK(100)", "WORK(60000)")
     configure(CMAKE + 'set_tests_properties("few (c++)" PROPERTIES DISABLED ON)')
-    # A test's time includes the start of its process.
     found = checked("--threshold", "100%", code=4)
     assert [found[f"test={name}"]["verdict"] for name in ("many", "few (c++)")] == [
         "slower",
