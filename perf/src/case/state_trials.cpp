@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <cmath>
@@ -104,15 +103,15 @@ bool is_on_cpu(const case_run& run) {
   return run.device.type == "cpu" || run.chosen.variant->runs_on == host_backend;
 }
 
-void pin(case_run& run, std::optional<pinning>& pinned, int processor = -1) {
+void pin(case_run& run, std::optional<pinning>& pinned, std::size_t place) {
   if (run.chosen.threads > 0 && is_on_cpu(run)) {
     pinned.reset();
-    pinned.emplace(run.chosen.threads, processor);
+    pinned.emplace(run.chosen.threads, place);
   }
 }
 
 void pin_for_trials(case_run& run, std::optional<pinning>& pinned) {
-  pin(run, pinned);
+  pin(run, pinned, run.chosen.trial_place);
   if (pinned) {
     run.result.threads = run.chosen.threads;
     run.result.cpus = pinned->cpus();
@@ -120,10 +119,9 @@ void pin_for_trials(case_run& run, std::optional<pinning>& pinned) {
 }
 
 // Leaves the output of a poisoned run to verify, and at least one sample. All sides are timed on
-// the same processors, so each makes its untimed runs on those that it started on.
+// the same processors, so each makes its untimed runs in a place of its own.
 void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinned) {
-  const int own = sched_getcpu();
-  pin(run, pinned, own);
+  pin(run, pinned, run.chosen.place);
   const nanoseconds run_ns = timer.warm_up(run.plan);
   if (is_on_cpu(run)) {
     // Only now has the driver loaded the kernels.
@@ -135,8 +133,8 @@ void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinn
                 ? fmt::format("ready {} {} {}", run_ns, run.result.threads, run.result.buffer_bytes)
                 : "ready");
   serve(timer, run.plan, std::cin, run.replies);
-  if (timer.trials() > 0 && proof_due(run) == proof_request::none) {
-    pin(run, pinned, own);
+  if (timer.trials() > 0) {
+    pin(run, pinned, run.chosen.place);
   }
   run.plan.before_last();
   if (timer.trials() == 0) {
@@ -205,7 +203,7 @@ void state::measure(work timed) {
   perf_timer timer(run.backend.get());
   std::optional<pinning> pinned;
   if (is_varied()) {
-    pin(run, pinned, sched_getcpu());
+    pin(run, pinned, run.chosen.place);
     run.plan.before_last();
     timer.run_trial(run.plan);
   } else if (run.replies != nullptr) {

@@ -107,6 +107,11 @@ std::string variable(const char* name) {
   return given != nullptr ? given : "";
 }
 
+std::uint64_t whole_variable(const char* name) {
+  const std::string given = variable(name);
+  return given.empty() ? 0 : parse_whole(given, name);
+}
+
 // Python's `untimed` module writes the file.
 std::vector<variation> variations_in(const std::string& path) {
   using kind = value_choice::kind;
@@ -134,9 +139,9 @@ options from_environment() {
   if (const std::string file = variable("CLPERF_VARIATIONS"); !file.empty()) {
     chosen.variations = variations_in(file);
   }
-  if (const std::string seed = variable("CLPERF_FRESH_SEED"); !seed.empty()) {
-    chosen.fresh_seed = parse_whole(seed, "CLPERF_FRESH_SEED");
-  }
+  chosen.place = whole_variable("CLPERF_PLACE");
+  chosen.trial_place = whole_variable("CLPERF_TRIAL_PLACE");
+  chosen.fresh_seed = whole_variable("CLPERF_FRESH_SEED");
   return chosen;
 }
 

@@ -59,6 +59,8 @@ struct options {
   bool hold = false;
   bool serve = false;
   bool tells_outlook = false;  ///< Whether `ready` is followed by what the trials will be like.
+  std::size_t place = 0;       ///< Of the processors for untimed runs; see `pinning`.
+  std::size_t trial_place = 0;
   bool list = false;
   bool list_devices = false;
 };

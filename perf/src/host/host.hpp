@@ -50,9 +50,9 @@ void limit_threads(std::size_t threads);
 /// Confines every thread of the process to some processors, until it is destroyed.
 class pinning {
  public:
-  /// Takes `count` allowed processors, with `wanted` among them if it is allowed. Otherwise they
-  /// are the last ones, since the first serves most interrupts.
-  explicit pinning(std::size_t count, int wanted = -1);
+  /// Takes `count` allowed processors. Place 0 has the last ones, since the first serves most
+  /// interrupts. Place 1 has those before them, and so on, round and round.
+  explicit pinning(std::size_t count, std::size_t place = 0);
   ~pinning();
   pinning(const pinning&) = delete;
   pinning& operator=(const pinning&) = delete;

@@ -45,10 +45,11 @@ void limit_threads(std::size_t threads) {
   }
 }
 
-pinning::pinning(std::size_t count, int wanted) : allowed_(allowed_cpus()) {
-  const auto taken = static_cast<std::ptrdiff_t>(std::min(count, allowed_.size()));
-  const auto first = std::min(std::ranges::find(allowed_, wanted), allowed_.end() - taken);
-  cpus_.assign(first, first + taken);
+pinning::pinning(std::size_t count, std::size_t place) : allowed_(allowed_cpus()) {
+  const std::ptrdiff_t taken = std::min(static_cast<std::ptrdiff_t>(count), std::ssize(allowed_));
+  const std::ptrdiff_t places = taken > 0 ? std::ssize(allowed_) / taken : 1;
+  const auto end = allowed_.end() - static_cast<std::ptrdiff_t>(place) % places * taken;
+  cpus_.assign(end - taken, end);
   if (!confine_all_threads(cpus_)) {
     cpus_.clear();
   }

@@ -1,4 +1,5 @@
 import itertools
+import os
 import random
 import subprocess
 from collections import Counter
@@ -14,8 +15,8 @@ from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace, UnknownPace
 from clperf.programs.turns import Headway
 from clperf.project.build import Build
-from clperf.recording import compiling
-from support import BUILD, fake_build, fake_events, is_alive, script, wait_for
+from clperf.system import workers
+from support import BUILD, fake_build, fake_events, script, wait_for
 
 
 class Application:
@@ -67,11 +68,15 @@ def test_no_more_start_together_than_each_of_them_allows():
     assert [len(jobs[part]) for part in grouping.starting_together(jobs)] == [3, 1, 1, 2, 2]
 
 
-def test_compiling_ahead_starts_each_case_on_one_and_on_all_cores_and_times_nothing():
-    missing = replace(fake_job(at_once=2), executable=Path("nowhere"))
-    compiling.ahead([fake_job(n, at_once=2, threads=1) for n in (8, 9)] + [missing], lambda _: None)
-    assert [event for _, event in fake_events()] == ["start"] * 4
-    assert not any(is_alive(pid) for pid, _ in fake_events())
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+@pytest.mark.usefixtures("on_cpu")
+def test_sides_take_turns_on_one_core_and_workers_keep_to_their_own():
+    (device,) = Build(BUILD).devices("cpu")
+    job = Job(BUILD / "perf/perf_saxpy", Case("saxpy", "stl", "float", 16), device, 60, threads=1)
+    *_, other, last = sorted(os.sched_getaffinity(0))
+    assert [result.cpus for result in runner.in_lockstep([job, job], Pace(2))] == [[last]] * 2
+    apart = workers.answers(lambda each: runner.in_lockstep([each], Pace(2))[0].cpus, [job] * 2, 2)
+    assert apart == [[last], [other]]
 
 
 @pytest.mark.usefixtures("on_cpu")

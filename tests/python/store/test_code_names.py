@@ -180,7 +180,7 @@ def test_a_long_application_is_recorded_in_few_runs(
 ):
     monkeypatch.setattr(recorder, "APPLICATION_NS", allowed_ns)
     monkeypatch.setattr(recorder, "one_by_one", timed := Mock(wraps=recorder.one_by_one))
-    (take,) = recorder.take([job_of("cat data/a")], asked, lambda job: None)
+    recorder.measure([take := recorder.prepared(job_of("cat data/a"))], asked, lambda job: None)
     assert (len(take.runs), timed.call_count) == (stored, started)
 
 
@@ -190,7 +190,7 @@ def test_a_probe_on_all_cores_counts_only_if_its_output_is_the_same(monkeypatch,
     monkeypatch.setattr(recorder, "in_lockstep", timed := Mock(wraps=recorder.in_lockstep))
     job = job_of(steps)
     job.executable.write_text(job.executable.read_text() + "\noutputs = ['stdout']")
-    (take,) = recorder.take([job], 2, lambda job: None)
+    take = recorder.prepared(job)
     assert (take.failure is None) == is_steady
     assert [call.args[0][0].threads for call in timed.call_args_list].count(0) == 1
 

@@ -61,8 +61,9 @@ class Audit:
         self.notes += conditions.warnings()
         with Progress(len(cases)) as progress:
             jobs = [self.request.settings.job(build, device, parts.whole_of(c)) for c in cases]
-            takes = recorder.take(
-                jobs, recorder.DEFAULT_PROCESSES, lambda job: progress.working_on(job.case.name)
+            takes = list(map(recorder.prepared, jobs))
+            recorder.measure(
+                takes, recorder.DEFAULT_PROCESSES, lambda job: progress.working_on(job.case.name)
             )
             for failure in filter(None, (take.failure for take in takes)):
                 raise ClperfError(

@@ -89,8 +89,7 @@ class _Costs:
         if (before, old.device) == (after, new.device):
             return _earned(replace(figures, ratio=1.0, unchanged=True))
         try:
-            is_served = not self.new.result.process_per_trial
-            found = cold_starts.timed(old, new, texts, threshold, is_served=is_served)
+            found = cold_starts.timed(old, new, texts, threshold)
         except ClperfError as error:
             seen = f"a start from a cold cache could not be timed: {error}"
             return proofs.unproven(name, Missing.TIME, proofs.Doubt(Reason.COLD_START, seen))

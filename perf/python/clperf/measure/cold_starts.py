@@ -90,11 +90,12 @@ def _side_by_side(old: Job, new: Job) -> BuildTimes | None:
 _found: dict[object, BuildTimes] = {}
 
 
-def timed(old: Job, new: Job, texts: object, threshold: float, *, is_served: bool) -> BuildTimes:
-    """Once for all cases whose compilers get the same `texts`. A program that `is_served` has
-    built its kernels when it is ready. Raises ClperfError."""
+def timed(old: Job, new: Job, texts: object, threshold: float) -> BuildTimes:
+    """Once for all cases whose compilers get the same `texts`. Raises ClperfError."""
     key = texts, old.device, new.device, threshold
     if key not in _found:
+        # Such a program has built its kernels when it is ready.
+        is_served = program_at(new.executable).is_served
         cleared = _side_by_side(old, new) if is_served else None
         _found[key] = cleared or judged(lambda: (_start(old), _start(new)), threshold)
     return _found[key]

@@ -14,6 +14,7 @@ from clperf.model.results import Result
 from clperf.programs import held_driver
 from clperf.programs.kinds import program_at
 from clperf.programs.turns import Progression, Side
+from clperf.system import machine
 from clperf.system.background import pinned
 from clperf.system.files import open_in_memory
 
@@ -137,7 +138,10 @@ def _take_trials(
 
 
 def _results(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
-    """A proof times runs of its own, so it has the device to itself."""
+    """A proof times runs of its own, so it has its cores, or else the whole device, to itself."""
+    threads = [side.outlook.threads if side.outlook else 0 for side in sides]
+    if min(threads) > 0 and sum(threads) <= machine.usable_cores():
+        return _finish(sides)
     proving = (side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE)
     proved = {side: _finish([side])[0] for side in proving}
     others = iter(_finish([side for side in sides if side not in proved]))

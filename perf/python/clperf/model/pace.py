@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from clperf.model.results import Clock, Result
 
 # A CPU's speed depends on which physical pages a process got, and exchanging them halfway cancels
-# that. Buffers beyond this size average it out themselves.
-MOST_EXCHANGED_BYTES = 64 << 20
+# that. Buffers beyond this size average it out themselves, and one page fits any cache.
+MOST_EXCHANGED_BYTES, PAGE_BYTES = 64 << 20, 4096
 
 # Speed differs more between processes than within one, so many short processes beat a few long
 # ones. This is about what it costs to start one.
@@ -71,8 +71,8 @@ class Pace:
         )
         batch = 1 if cold else min(max(round(batch_ns / run_ns), 1), LARGEST_BATCH)
         trials = min(max(2 * round(PROCESS_NS / (2 * batch * run_ns)), FEWEST_TRIALS), most)
-        exchanges = pinned and not cold and outlook.buffer_bytes <= MOST_EXCHANGED_BYTES
-        return Pace(trials, batch, exchanges)
+        has_luck = PAGE_BYTES < outlook.buffer_bytes <= MOST_EXCHANGED_BYTES
+        return Pace(trials, batch, exchanges_memory=pinned and has_luck and not cold)
 
     @classmethod
     def suiting(cls, probe: Result) -> "Pace":

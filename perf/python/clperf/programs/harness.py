@@ -55,6 +55,7 @@ def is_on_harness(path: Path) -> bool:
 @dataclass
 class HarnessExecutable(Program, Varying):
     path: Path
+    is_served: bool = True
 
     def _ask(
         self,

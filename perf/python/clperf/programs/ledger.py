@@ -24,7 +24,7 @@ from clperf.model.profiles import (
     Scope,
     Span,
 )
-from clperf.system.files import MemoryFile
+from clperf.system.files import MemoryFile, writing
 
 Entry = dict[str, Any]
 
@@ -148,7 +148,7 @@ class Ledger:
 
     def __init__(self, *, detailed: bool = False, most_spans: int = 0) -> None:
         self._file, self._journal = MemoryFile(), MemoryFile()
-        with open(self._file.path, "r+b") as file:
+        with writing(Path(self._file.path)), open(self._file.path, "r+b") as file:
             file.truncate(_FIRST_SPAN + most_spans * _SPAN.size)
             self._memory = mmap.mmap(file.fileno(), 0)
         self.head = memoryview(self._memory)[:_FIRST_ROW].cast("Q")

@@ -50,6 +50,7 @@ def _has_images(plan: dict[str, Any]) -> bool:
 class ManifestProgram(Program, Varying):
     path: Path
     needs_build: bool = False
+    is_served: bool = True
 
     def name(self) -> str:
         return loading.load(self.path).name

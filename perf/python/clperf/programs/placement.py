@@ -7,19 +7,31 @@ would take it for a change of the code; when it varies, it is noise, and more pa
 import functools
 import os
 import random
+from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 from clperf.model.job import Job
-from clperf.system import process
-
-# The environment lies above the stack, so its length moves the stack. Caches repeat with the page.
-PAGE_BYTES = 4096
+from clperf.model.pace import PAGE_BYTES
+from clperf.system import process, workers
 
 
 @functools.cache
 def preloadable(library: Path) -> str:
     """LD_PRELOAD has no way to hold a path with a space or a colon."""
     return f"/proc/{os.getpid()}/fd/{os.open(library, os.O_RDONLY)}"
+
+
+_holders = Counter(dict.fromkeys(range(len(os.sched_getaffinity(0))), 0))
+
+
+def own_place(resources: ExitStack) -> list[str]:
+    """Settings that keep a process's untimed runs off the cores of those started before it. Left
+    to the scheduler, two that start together often pin themselves to one core."""
+    place = min(_holders, key=_holders.__getitem__)
+    _holders[place] += 1
+    resources.callback(_holders.subtract, [place])
+    return [f"CLPERF_PLACE={place}", f"CLPERF_TRIAL_PLACE={place if workers.is_worker() else 0}"]
 
 
 def threads_of(job: Job) -> int:
@@ -41,6 +53,7 @@ def on_device(job: Job) -> list[str]:
 
 def shuffled_environment(job: Job) -> list[str]:
     """The job's settings, and those that place this one process."""
+    # The environment lies above the stack, so its length moves that. Caches repeat with the page.
     settings = [*job.environment, f"CLPERF_PADDING={'.' * random.randrange(PAGE_BYTES)}"]
     library = job.tools.scatter_library
     if library is None:

@@ -66,6 +66,8 @@ class Program(Protocol):
     path: Path
     needs_build: bool = True
     """False if the file is its own source, so that a checkout is enough to run a revision."""
+    is_served: bool = False
+    """Whether one process makes all the trials. Several of those may be alive at once."""
 
     def built_binary(self) -> Path | None:
         """What it runs, if a command of its own builds that."""

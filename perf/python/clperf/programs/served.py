@@ -8,7 +8,7 @@ from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
 from clperf.model.job import Job
 from clperf.model.pace import Outlook
 from clperf.model.results import Outcome, Result, ResultFile
-from clperf.programs.placement import shuffled_environment
+from clperf.programs.placement import own_place, shuffled_environment
 from clperf.programs.program import Program
 from clperf.programs.tracing import traced
 from clperf.programs.turns import Progression, Side
@@ -26,6 +26,7 @@ class Served(Side):
         if self._prepares(job):
             command = traced(job, self._command)
             environment = [*self._launch.settings, *shuffled_environment(job), *self._settings]
+            environment += own_place(resources)
             try:
                 talk = process.Conversation(command, job.timeout, environment)
             except ClperfError as error:
@@ -73,9 +74,6 @@ class Served(Side):
     def send(self, request: str) -> None:
         if self.result is None:
             self._talk.send(request)
-
-    def is_busy(self) -> bool:
-        return self.result is None and not self._talk.has_spoken()
 
     def listen(self, grace: float = 0) -> None:
         if self.result is not None:

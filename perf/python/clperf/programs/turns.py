@@ -49,10 +49,6 @@ class Side(Protocol):
     def send(self, request: str) -> None:
         """Does not wait, so that several sides can work at once."""
 
-    def is_busy(self) -> bool:
-        """Whether `listen` would have to wait."""
-        return False
-
     def listen(self) -> None:
         """Waits for the answer to what was sent, or for the start."""
 

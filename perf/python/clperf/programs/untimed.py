@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -12,7 +12,7 @@ from clperf.model.job import Job, Proof
 from clperf.model.results import Outcome, Result, ResultFile
 from clperf.model.variations import OF_VALUES, Candidate, Variation
 from clperf.programs import held_driver
-from clperf.programs.placement import shuffled_environment
+from clperf.programs.placement import own_place, shuffled_environment
 from clperf.programs.tracing import traced
 from clperf.system import documents, process
 from clperf.system.files import MemoryFile
@@ -93,7 +93,9 @@ class Untimed:
     def _failed(self, outcome: Outcome, message: str) -> Answer:
         return Answer(Result.failed(self.job.case, outcome, message), self.folder)
 
-    def _start(self, batch: Batch, places: dict[Variation, Path]) -> process.Conversation:
+    def _start(
+        self, batch: Batch, places: dict[Variation, Path], resources: ExitStack
+    ) -> process.Conversation:
         runs = [
             vars(variation)
             | {
@@ -107,6 +109,7 @@ class Untimed:
         # A reference from before there were variations serves the first as an ordinary case.
         environment = [
             *shuffled_environment(self.job),
+            *own_place(resources),
             *batch.environment,
             f"CLPERF_VARIATIONS={batch.files[-1].path}",
             f"CLPERF_PROOF={Proof.NONE}",
@@ -115,7 +118,7 @@ class Untimed:
         ]
         held_driver.hold_for(self.job)
         command = traced(self.job, [*self.wrapped(batch), "--serve"])
-        talk = process.Conversation(command, 0, environment)
+        talk = resources.enter_context(closing(process.Conversation(command, 0, environment)))
         talk.send("end")
         return talk
 
@@ -139,7 +142,8 @@ class Untimed:
         yield from ((v, self._failed(Outcome.SKIPPED, why)) for v, why in batch.refused.items())
         if not (places := {variation: places[variation] for variation in batch.taken}):
             return
-        with closing(self._start(batch, places)) as talk:
+        with ExitStack() as resources:
+            talk = self._start(batch, places, resources)
             for variation, place in places.items():
                 result = self._next_result(talk)
                 if result.ok and result.drew is None and variation.kind in OF_VALUES:

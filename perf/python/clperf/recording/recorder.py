@@ -1,10 +1,11 @@
 """Measures the cases of a baseline, each in several separate processes."""
 
+import contextlib
 import filecmp
 import functools
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -54,6 +55,7 @@ class CaseRuns:
     outputs: list[RecordedOutput] = field(default_factory=list)
     control_ns: dict[str, float] = field(default_factory=dict)
     variations: dict[str, str] | None = None
+    facts: Facts | None = None
     whole: "CaseRuns | None" = None
     """For a part of an application."""
     _spent_ns: int = 0
@@ -82,12 +84,18 @@ class CaseRuns:
         fitting = int(APPLICATION_NS * len(self.runs) / self._spent_ns)
         return min(max(fitting, FEWEST_PROCESSES), DEFAULT_PROCESSES)
 
+    def _counts_its_probe(self, processes: int | None) -> bool:
+        """An application's probe is a whole run like any other, and counts where runs are dear."""
+        wanted = self._processes_that_fit()
+        return not processes and len(self.runs) + 1 == wanted < DEFAULT_PROCESSES
+
     def wants_run(self, processes: int | None) -> bool:
-        wanted = processes or self._processes_that_fit()
-        # An application's probe is a whole run like any other, and counts where runs are dear.
-        if not processes and len(self.runs) + 1 == wanted < DEFAULT_PROCESSES:
+        made = len(self.runs) + self._counts_its_probe(processes)
+        return not self.failure and made < (processes or self._processes_that_fit())
+
+    def conclude(self, processes: int | None) -> None:
+        if self._counts_its_probe(processes):
             self.runs.append(self.probe.result)
-        return not self.failure and len(self.runs) < wanted
 
     def add(self, run: Result, took_ns: int) -> None:
         self.runs.append(run)
@@ -95,13 +103,11 @@ class CaseRuns:
         if not run.ok:
             self.fail(run)
 
-    def _facts(self) -> Facts | None:
-        try:
-            return evidence.of_one(self.probe).facts
-        except ClperfError:
-            return None
+    def gather_facts(self) -> None:
+        with contextlib.suppress(ClperfError):
+            self.facts = self.facts or evidence.of_one(self.probe).facts
 
-    def baseline(self, origin: Origin, *, with_facts: bool = False) -> Baseline:
+    def baseline(self, origin: Origin) -> Baseline:
         """Also keeps the code, as a reference, and its outputs."""
         job, first = self.job, self.runs[0]
         recording = Recording(
@@ -134,7 +140,7 @@ class CaseRuns:
             verified=first.verified,
             written=None if first.verified else self.probe.result.written,
             outputs=self.outputs or None,
-            facts=self._facts() if with_facts else None,
+            facts=self.facts,
             terms=None if terms == Terms() or parts.part_of(job.case) else terms,
             variations=self.variations,
         )
@@ -196,21 +202,21 @@ def _time_control(takes: list[CaseRuns]) -> None:
             each.control_ns = {p: min(ns, each.control_ns.get(p, ns)) for p, ns in now.items()}
 
 
-def take(
-    jobs: Sequence[Job], processes: int | None, starting: Callable[[Job], None]
-) -> list[CaseRuns]:
-    """Goes round the jobs, so that each one's spread covers the whole time of the recording.
+def prepared(job: Job) -> CaseRuns:
+    """Everything that comes before the timed runs."""
+    probe = settled_probe(job)
+    take = CaseRuns(oracle.against_itself(probe))
+    found = _steady_outputs(take.probe) if probe.result.ok else probe.result
+    if isinstance(found, Result):
+        take.fail(found)
+    else:
+        take.outputs, take.variations = found, other_inputs.to_record(probe)
+    return take
+
+
+def measure(takes: list[CaseRuns], processes: int | None, starting: Callable[[Job], None]) -> None:
+    """Goes round the cases, so that each one's spread covers the whole time of the recording.
     Without a number of `processes`, an application that runs for long gets fewer than the rest."""
-    takes = []
-    for job in jobs:
-        starting(job)
-        probe = settled_probe(job)
-        takes.append(fresh := CaseRuns(oracle.against_itself(probe)))
-        found = _steady_outputs(fresh.probe) if probe.result.ok else probe.result
-        if isinstance(found, Result):
-            fresh.fail(found)
-        else:
-            fresh.outputs, fresh.variations = found, other_inputs.to_record(probe)
     _time_control(takes)
     going = takes
     while going := [each for each in going if each.wants_run(processes)]:
@@ -220,5 +226,6 @@ def take(
             runs = one_by_one([each.job for each in group], [each.probe.pace for each in group])
             for each, run in zip(group, runs, strict=True):
                 each.add(run, time.monotonic_ns() - began)
+    for each in takes:
+        each.conclude(processes)
     _time_control(takes)
-    return takes

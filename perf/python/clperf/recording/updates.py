@@ -1,7 +1,6 @@
 """Records, accepts and rebuilds baselines. Each function says what it does as it goes."""
 
 import copy
-import itertools
 from dataclasses import replace
 
 from clperf.gate import oracle, run
@@ -17,7 +16,7 @@ from clperf.model.results import Commit, Outcome
 from clperf.model.units import counted
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.project import sources
-from clperf.recording import compiling, recorder, trust
+from clperf.recording import preparing, recorder, trust
 from clperf.recording.recorder import CaseRuns, Origin
 from clperf.store import cache, environments, references
 from clperf.system import files
@@ -64,7 +63,10 @@ def _origin(plan: BaselinePlan, workload: str, takes: list[CaseRuns]) -> Origin:
 
 
 def _save(plan: BaselinePlan, workload: str, takes: list[CaseRuns], origin: Origin) -> list[str]:
-    made = {t.job.case: t.baseline(origin, with_facts=True) for t in recorder.with_parts(takes)}
+    made = {}
+    for take in recorder.with_parts(takes):
+        take.gather_facts()
+        made[take.job.case] = take.baseline(origin)
     outdated = [kernel for case in made for kernel in plan.parts_of(case)]
     lines = [note for take in takes for note in _notes_on_outputs(plan, take)]
     plan.baselines |= made
@@ -101,9 +103,9 @@ def _store(
         def starting(job: Job) -> None:
             progress.working_on(job.case.name)
 
-        compiling.ahead(jobs, starting)
-        for workload, own in itertools.groupby(jobs, lambda job: job.case.workload):
-            takes = recorder.take(list(own), processes, starting)
+        for takes in preparing.by_workload(jobs, starting):
+            recorder.measure(takes, processes, starting)
+            workload = takes[0].job.case.workload
             if good := [take for take in takes if take.failure is None]:
                 origin = _origin(plan, workload, good)
                 lines += _save(plan, workload, good, origin)

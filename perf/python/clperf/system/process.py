@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from clperf.model.errors import ClperfError
-from clperf.system import files, guardian
+from clperf.system import files, guardian, workers
 
 Command = Sequence[str | Path]
 
@@ -169,8 +168,6 @@ class Conversation:
         )
         assert self._child.stdin and self._child.stdout
         self._to_child, self._from_child = self._child.stdin, self._child.stdout
-        self._poll = select.poll()
-        self._poll.register(self._from_child, select.POLLIN)
         self._pending = bytearray()
         self._timeout = timeout
 
@@ -179,15 +176,11 @@ class Conversation:
         with contextlib.suppress(BrokenPipeError):
             self._to_child.write(os.fsencode(line) + b"\n")
 
-    def has_spoken(self) -> bool:
-        """Or has ended."""
-        return bool(self._pending or self._poll.poll(0))
-
     def receive(self, grace: float = 0) -> str | None:
         """None when the child has closed its output. Raises TimeoutError, `grace` seconds late."""
         deadline = time.monotonic() + self._timeout + grace
         while b"\n" not in self._pending:
-            if not self._poll.poll(min(max(deadline - time.monotonic(), 0), 1e6) * 1000):
+            if not workers.is_readable(self._from_child.fileno(), deadline - time.monotonic()):
                 raise TimeoutError
             data = self._from_child.read(1 << 16)
             if not data or len(self._pending) > self.LONGEST_LINE:
