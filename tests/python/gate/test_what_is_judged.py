@@ -293,6 +293,34 @@ class TestRebuilding:
         assert {v["method"] for v in verdicts("check", *words, code=1)} == {"lockstep"}
         assert sorted({*Path("log").read_text().split()}) == built
 
+    @pytest.mark.parametrize(
+        ("between", "builds"), [("notes.md", 1), ("source/header.h", 2), ("read.md", 2)]
+    )
+    def test_commits_that_give_the_same_sources_are_built_once(self, between, builds):
+        reads = "configure_file(read.md copy.md COPYONLY)\n"
+        Path("CMakeLists.txt").write_text(TWO_WORKLOADS.replace("LOG", "log") + reads)
+        Path(".gitignore").write_text("/cache\n/build\n/*.log\n/*.json\n/locks\n")
+        Path("read.md").touch()
+        fake_project.git("init")
+
+        def commit_and_build(cost):
+            for name in ("one", "two"):
+                fake_build("source", name, scale=cost)
+            fake_project.git("add", "--all")
+            fake_project.git("commit", "-m", "Go on")
+            fake_project.build()
+
+        for name in ("one", "two"):
+            commit_and_build(1)
+            perf("baseline", "record", name, "--processes", 4)
+            Path(between).write_text(name)
+        commit_and_build(1.1)
+        shutil.rmtree("cache")
+        # One by one, as CTest's tests come.
+        for name in ("two", "one"):
+            assert {v["method"] for v in verdicts("check", name, code=1)} == {"lockstep"}
+        assert len(list(Path("cache/worktrees").glob("*/build"))) == builds
+
     def test_a_commit_that_does_not_build_is_tried_once(self, monkeypatch):
         self.lose_the_reference_and_slow_down()
         monkeypatch.setenv("CMAKE_GENERATOR", "None such")

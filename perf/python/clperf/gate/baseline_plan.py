@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -40,7 +41,10 @@ class BaselinePlan(Plan):
         folder_of = functools.partial(paths.rules_folder, new.build)
         super().__init__(request, criteria, new, RuleBook(new.device, criteria, folder_of))
         self.notes += paths.notes()
-        self.commits = Commits(new, self.notes, criteria.rebuilds, self._lost_at)
+        # CTest's other tests may never run, so theirs are built only if there is a core for each.
+        most_along = machine.usable_cores() if as_test else math.inf
+        lost = functools.cache(self._lost)
+        self.commits = Commits(new, self.notes, criteria.rebuilds, lost, most_along)
         self._as_test = as_test
         self._folder_of: dict[str, BaselineFolder] = {}
         for workload in request.workloads(self.build, self.damaged):
@@ -112,19 +116,16 @@ class BaselinePlan(Plan):
         trusted = self.folder(workload.name).trusted.cases_for(workload.name, self.device)
         return list(self._stored(workload)) or list(map(workload.respelt, trusted))
 
-    def _lost_at(self, commit: str) -> list[str]:
-        """The built workloads whose references of that commit are missing. CTest's other tests may
-        never run, so theirs count only if there is a core for each."""
-        lost = []
+    def _lost(self) -> dict[str, set[str]]:
+        """The built workloads whose references are missing, by the commits that were recorded."""
+        lost: dict[str, set[str]] = {}
         for name in self.build.executables if self._as_test else self.workloads:
             with contextlib.suppress(ClperfError):
-                made = (each.recording for each in self.folder(name).store.load(name).values())
-                if not self.build.is_given(name) and any(
-                    each.commit == commit and not references.find(each.reference, name)
-                    for each in made
-                ):
-                    lost.append(name)
-        return [] if self._as_test and len(lost) > machine.usable_cores() else lost
+                stored = {} if self.build.is_given(name) else self.folder(name).store.load(name)
+                for made in (baseline.recording for baseline in stored.values()):
+                    if made.commit and not references.find(made.reference, name):
+                        lost.setdefault(made.commit, set()).add(name)
+        return lost
 
     def parts_of(self, whole: Case) -> list[Case]:
         """The recorded cases of an application's parts."""

@@ -1,6 +1,8 @@
 """Makes old sides of commits: of the trusted one, and of those whose references are lost."""
 
-from collections.abc import Callable, Iterator
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from clperf.model.cases import Case
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.units import listed
 from clperf.model.verdicts import Reason
-from clperf.project import git, merge_base, sources
+from clperf.project import git, merge_base, revisions, sources, twins
 from clperf.project.build import Build
 from clperf.project.compare_operands import Source
 from clperf.store import references
@@ -21,6 +23,7 @@ from clperf.system import files
 from clperf.system.console import tell
 
 NO_COMMIT = "no commit is known to hold the code that was recorded"
+MOST_TWINS_TRIED = 8
 
 
 def _failure_mark(made: Recording) -> Path:
@@ -33,16 +36,24 @@ class Commits:
     new: Version
     notes: list[str]
     rebuilds: bool = True
-    also_lost: Callable[[str], list[str]] = lambda commit: []
-    """The workloads that are likely to need a build of that commit too."""
+    lost: Callable[[], Mapping[str, set[str]]] = dict
+    """The workloads that are likely to need a build too, by their commits."""
+    most_along: float = math.inf
     _sides: dict[tuple[str, str], Built | ClperfError] = field(default_factory=dict)
+
+    def _along(self, project: Path, commit: str) -> tuple[str, ...]:
+        names: set[str] = set()
+        for other, workloads in self.lost().items():
+            if other == commit or twins.are_twins(project, commit, other, self.new.build):
+                names |= workloads
+        return tuple(sorted(names)) if len(names) <= self.most_along else ()
 
     def _open(self, workload: str, commit: str) -> Built:
         build = self.new.build
         project, word = build.project_of(workload), build.word_for(workload)
         commit = merge_base.obtain(project, commit)
         tell(f"{workload}: taking the old code from commit {commit[:10]}")
-        source = Source(build.folder, commit=commit, along=tuple(self.also_lost(commit)))
+        source = Source(build.folder, commit=commit, along=self._along(project, commit))
         old = source.open(project, build, [word], [])
         version = replace(self.new, build=old, settings=replace(self.new.settings, kernel_dir=None))
         return Built(version, Path(git.top_folder(project)), self.notes)
@@ -76,6 +87,20 @@ class Commits:
         )
         return side
 
+    def _built_twins(self, workload: str, project: Path, commit: str) -> Iterator[str]:
+        """None if the commit has a build of its own."""
+        built = revisions.built_commits()
+        if not (self.rebuilds and built) or commit.startswith(tuple(built)):
+            return
+        commit = merge_base.obtain(project, commit)
+        for other in built[:MOST_TWINS_TRIED]:
+            with contextlib.suppress(ClperfError):
+                # Today's build tells first, since it costs nothing. The twin's own has to agree.
+                if twins.are_twins(project, commit, other, self.new.build):
+                    its_build = self.side(workload, other).version.build
+                    if twins.are_twins(project, commit, other, its_build):
+                        yield other
+
     def _candidates(self, workload: str, made: Recording) -> Iterator[str]:
         build = self.new.build
         program = build.program(workload)
@@ -83,11 +108,13 @@ class Commits:
             return
         # What a compiler read is not known file by file, so only a clean commit vouches for that.
         is_compiled = program.needs_build or program.has_build_command()
+        project = build.project_of(workload)
+        if program.needs_build and not (made.dirty or made.sources is None):
+            yield from self._built_twins(workload, project, made.commit)
         if not made.dirty or (made.sources and not is_compiled):
             yield made.commit
         # Edits are often committed together with the baseline that was recorded from them.
         if not is_compiled:
-            project = build.project_of(workload)
             yield from filter(None, [git.first_to_mention(project, made.reference, made.commit)])
 
     def _differences(self, workload: str, made: Recording, old: Build) -> list[str]:

@@ -3,18 +3,16 @@ hashes even if nothing has changed. This shows that nothing has, from what went 
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from clperf.gate.old_side import Recorded, newer_libraries
 from clperf.measure.probing import Probe
 from clperf.model.job import Job
-from clperf.project import git, revisions, sources, staleness
+from clperf.project import git, revisions, sources, staleness, twins
 from clperf.project.build import Build
 from clperf.system import git_files
 
 # `nightly` sets this to the time since which the options of its build have been the user's.
 CONFIGURED_AT = "CLPERF_CONFIGURED_AT"
-_DOCUMENTS = (".md", ".rst")
 
 
 @dataclass
@@ -42,8 +40,7 @@ class RecordedElsewhere(Recorded):
             return False
         inputs = {*used.sources, *staleness.inputs_of(build.folder)}
         for name in set(git_files.listed(top, "diff", "--name-only", "--no-renames", made.commit)):
-            is_idle = "baselines" in Path(name).parts or name.lower().endswith(_DOCUMENTS)
-            if not is_idle or str(top / name) in inputs:
+            if not twins.is_seldom_source(name) or str(top / name) in inputs:
                 return False
         own = (f"{top}/", f"{build.folder.resolve()}/")
         others = [path for path in inputs if not path.startswith(own) and os.path.exists(path)]

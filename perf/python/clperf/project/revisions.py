@@ -110,6 +110,13 @@ def _home(revision: Revision, settings: Sequence[str]) -> Path:
     return homes / f"{revision.commit[:16]}-{digest.hexdigest()[:8]}"
 
 
+def built_commits() -> list[str]:
+    """The beginnings of the ids of those that CMake has configured in the cache, latest first."""
+    marks = (files.cache_folder() / "worktrees").glob("*/configured")
+    homes = (mark.parent.name for mark in sorted(marks, key=os.path.getmtime, reverse=True))
+    return list(dict.fromkeys(home.partition("-")[0] for home in homes))
+
+
 def _patch(checkout: Checkout) -> str:
     """Returns a line about each patch."""
     lines = []
