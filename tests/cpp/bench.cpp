@@ -12,6 +12,17 @@ const device_info& test_device() {
   return select_device(devices, selector != nullptr ? selector : "");
 }
 
+record run_body(const std::function<void(state&)>& body,
+                const std::function<void(options&)>& adjust, backend_factory backend,
+                const device_info& device, element_type type) {
+  const workload description{
+      .name = "test", .types = {{type, body}}, .variants = {{.name = "only", .runs_on = backend}}};
+  const std::vector<const char*> words = {"perf_test", "16", "3"};
+  options chosen = parse_options(description, 3, words.data()).value();
+  adjust(chosen);
+  return run_case(description, chosen, device);
+}
+
 void on_each_path::SetUp() {
   const device_info& device = test_device();
   if (GetParam() != kernel_path::gpu && GetParam() != best_path(device)) {

@@ -1,9 +1,10 @@
-// Runs the tuned algorithms on the default device, outside any workload.
+// Runs cases, and the tuned algorithms, outside any workload.
 #pragma once
 
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,13 @@ namespace clperf {
 
 /// CLPERF_DEVICE, else the default device.
 const device_info& test_device();
+
+/// Runs `body` as a case of 16 elements and 3 trials, once `adjust` has changed its options.
+record run_body(
+    const std::function<void(state&)>& body,
+    const std::function<void(options&)>& adjust = [](options&) {},
+    backend_factory backend = host_backend, const device_info& device = {},
+    element_type type = type_of<float>);
 
 /// A test for each kernel path. A CPU runs the portable GPU path too.
 class on_each_path : public testing::TestWithParam<kernel_path> {

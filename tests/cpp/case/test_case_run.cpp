@@ -3,28 +3,22 @@
 namespace clperf {
 namespace {
 
-record run_on(backend_factory backend, const device_info& device,
-              const std::function<void(state&)>& body, element_type type = type_of<float>) {
-  const workload description{
-      .name = "test", .types = {{type, body}}, .variants = {{.name = "only", .runs_on = backend}}};
-  const std::vector<const char*> words = {"perf_test", "16", "3"};
-  return run_case(description, parse_options(description, 3, words.data()).value(), device);
-}
-
-record run_on_host(const std::function<void(state&)>& body) {
-  return run_on(host_backend, {}, body);
+record run_on(const device_info& device, const std::function<void(state&)>& body,
+              element_type type = type_of<float>) {
+  return run_body(
+      body, [](options&) {}, opencl_backend, device, type);
 }
 
 double one(std::size_t /*index*/) { return 1; }
 
 TEST(run_case, a_workload_that_does_not_verify_is_broken) {
-  const record result = run_on_host([](state& state) { state.measure([] {}); });
+  const record result = run_body([](state& state) { state.measure([] {}); });
   EXPECT_EQ(result.outcome, outcome::broken);
   EXPECT_EQ(result.message, "the workload never called verify");
 }
 
 TEST(run_case, a_file_is_built_once_unless_the_build_is_timed) {
-  const record result = run_on(opencl_backend, test_device(), [](state& state) {
+  const record result = run_on(test_device(), [](state& state) {
     const auto first = state.program("launch");
     EXPECT_EQ(state.program("launch"), first);
     EXPECT_NE(state.program("launch", {{"OTHER", "1"}}), first);
@@ -37,13 +31,12 @@ TEST(run_case, a_file_is_built_once_unless_the_build_is_timed) {
 }
 
 TEST(run_case, verifying_before_measuring_is_broken) {
-  const record result =
-      run_on_host([](state& state) { state.verify(state.output<float>(1), one); });
+  const record result = run_body([](state& state) { state.verify(state.output<float>(1), one); });
   EXPECT_EQ(result.outcome, outcome::broken);
 }
 
 TEST(run_case, work_that_stops_writing_after_its_first_run_is_wrong) {
-  const record result = run_on_host([](state& state) {
+  const record result = run_body([](state& state) {
     const auto y = state.output<float>(1);
     int runs = 0;
     state.measure([&] { *y.data<float>() = runs++ == 0 ? 1 : *y.data<float>(); });
@@ -53,7 +46,7 @@ TEST(run_case, work_that_stops_writing_after_its_first_run_is_wrong) {
 }
 
 TEST(run_case, an_in_place_buffer_is_restored_before_each_trial) {
-  const record result = run_on_host([](state& state) {
+  const record result = run_body([](state& state) {
     const auto y = state.in_place(std::vector<float>{0});
     state.measure([&] { *y.data<float>() += 1; });
     state.verify(y, one);
@@ -70,13 +63,12 @@ TEST(run_case, a_device_without_fp64_skips_double_only) {
     state.measure([] {});
     state.verify(y, one);
   };
-  EXPECT_EQ(run_on(opencl_backend, device, body, type_of<double>).outcome, outcome::skipped);
-  EXPECT_EQ(run_on(opencl_backend, device, body).outcome, outcome::ok);
+  EXPECT_EQ(run_on(device, body, type_of<double>).outcome, outcome::skipped);
+  EXPECT_EQ(run_on(device, body).outcome, outcome::ok);
 }
 
 TEST(run_case, a_byte_count_that_overflows_is_skipped) {
-  const record result =
-      run_on_host([](state& state) { state.output<float>(std::size_t{1} << 62U); });
+  const record result = run_body([](state& state) { state.output<float>(std::size_t{1} << 62U); });
   EXPECT_EQ(result.outcome, outcome::skipped);
 }
 

@@ -26,15 +26,11 @@ class known_outputs_file : public testing::Test {
         return 1;
       });
     };
-    const workload description{.name = "test",
-                               .types = {{type_of<float>, body}},
-                               .variants = {{.name = "only", .runs_on = host_backend}}};
-    const std::vector<const char*> words = {"perf_test", "16", "3"};
-    options chosen = parse_options(description, 3, words.data()).value();
-    chosen.known_outputs = file_;
-    chosen.proof = proof;
-    chosen.seed = seed;
-    return run_case(description, chosen, {});
+    return run_body(body, [&](options& chosen) {
+      chosen.known_outputs = file_;
+      chosen.proof = proof;
+      chosen.seed = seed;
+    });
   }
 
   int elements_checked = 0;

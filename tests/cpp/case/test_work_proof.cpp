@@ -9,13 +9,7 @@ namespace {
 constexpr std::size_t elements = 50'000;
 
 record proven(const std::function<void(state&)>& body, proof_request proof = proof_request::full) {
-  const workload description{.name = "test",
-                             .types = {{type_of<float>, body}},
-                             .variants = {{.name = "only", .runs_on = host_backend}}};
-  const std::vector<const char*> words = {"perf_test", "16", "3"};
-  options chosen = parse_options(description, 3, words.data()).value();
-  chosen.proof = proof;
-  return run_case(description, chosen, {});
+  return run_body(body, [&](options& chosen) { chosen.proof = proof; });
 }
 
 void fill_with(const buffer<float>& y, float value) {
