@@ -1,8 +1,6 @@
 """Judges what a case costs besides its time: building its kernels, and device memory."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from clperf.gate import proofs
@@ -16,8 +14,6 @@ from clperf.model.errors import ClperfError
 from clperf.model.results import Clock, Result
 from clperf.model.units import duration
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
-from clperf.programs.kinds import program_at
-from clperf.programs.program import Demands
 from clperf.stats.judge import Policy
 
 LEAST_MEMORY_CHANGE = 1 << 20
@@ -28,19 +24,10 @@ def _earned(figures: Verdict) -> Verdict:
     return proofs.earned(figures, Finding.PASS, proofs.Proofs(None, None, None, None, None))
 
 
-def _peak_bytes(probe: Probe, demands: Demands, runs: Sequence[Result]) -> list[int]:
+def _peak_bytes(probe: Probe, runs: Sequence[Result]) -> list[int]:
     if isinstance(probe.result, parts.WholeResult):
         return [parts.whole_in(run).use.peak_bytes for run in [probe.result, *runs] if run.ok]
-    return [demands.peak_bytes]
-
-
-def _start_finding(old: Probe, new: Probe, resources: ExitStack) -> Callable[[], Sequence[Demands]]:
-    """Both sides' are found at once. This and the function raise ClperfError."""
-    started = [
-        program_at(probe.job.executable).demands(probe.job, probe.result, resources)
-        for probe in (old, new)
-    ]
-    return lambda: [wait() for wait in started]
+    return [probe.demands().peak_bytes]
 
 
 @dataclass
@@ -48,18 +35,12 @@ class _Costs:
     judge: CaseJudge
     old: Probe
     new: Probe
-    known: Sequence[Demands]
-
-    @functools.cached_property
-    def _demands(self) -> Sequence[Demands]:
-        with ExitStack() as resources:
-            return self.known or _start_finding(self.old, self.new, resources)()
 
     def memory(self, name: str, threshold: float) -> Verdict | None:
         """It needs no statistics. Where the peak varies, the closest of the two sides' count."""
         done = self.judge.comparisons[0]
-        before = max(_peak_bytes(self.old, self._demands[0], done.baseline_runs))
-        now = min(_peak_bytes(self.new, self._demands[1], done.candidate_runs))
+        before = max(_peak_bytes(self.old, done.baseline_runs))
+        now = min(_peak_bytes(self.new, done.candidate_runs))
         has_grown = now - before > max(threshold * before, LEAST_MEMORY_CHANGE)
         was, use = (parts.whole_in(probe.result).use for probe in (self.old, self.new))
         figures = Verdict(
@@ -79,7 +60,7 @@ class _Costs:
     def builds(self, name: str, threshold: float) -> Verdict | None:
         """Timed only if the compiler gets other text, or is another."""
         old, new = self.old.job, self.new.job
-        texts = before, after = tuple(each.texts for each in self._demands)
+        texts = before, after = self.old.demands().texts, self.new.demands().texts
         if not (before and after):
             said = "some of its kernels come as binaries, so building them cannot be timed"
             has_kernels = parts.whole_in(self.new.result).use.launches
@@ -111,10 +92,7 @@ class _Costs:
 
 
 def verdicts(
-    judge: CaseJudge,
-    others: list[Verdict],
-    policy_for: Callable[[Case], Policy],
-    known: Sequence[Demands] = (),
+    judge: CaseJudge, others: list[Verdict], policy_for: Callable[[Case], Policy]
 ) -> list[Verdict]:
     """For a case that was run beside its old code. `others` begin with that case's own verdict.
     Building is dear to time, so it is not where one of them fails already."""
@@ -122,7 +100,7 @@ def verdicts(
     is_paired = judge.comparisons and whole.method is Method.LOCKSTEP and whole.ratio
     if not (old and new and is_paired and whole.missing in (None, Missing.TIME)):
         return []
-    costs, found = _Costs(judge, old, new, known), []
+    costs, found = _Costs(judge, old, new), []
     tests = {parts.MEMORY: costs.memory}
     if not any(verdict.verdict is Finding.SLOWER and verdict.fails for verdict in others):
         tests[parts.BUILDS] = costs.builds
@@ -139,21 +117,7 @@ def verdicts(
 def verdict_and_failures(judge: CaseJudge, policy_for: Callable[[Case], Policy]) -> list[Verdict]:
     """For a case without parts. Its costs would treble the rows of a suite of kernels, so only
     those that fail are kept."""
-    known: list[Demands] = []
-
-    @contextmanager
-    def finding(old: Probe, new: Probe) -> Iterator[None]:
-        with ExitStack() as resources:
-            wait = None
-            with suppress(ClperfError):
-                if new.files.loaded_opencl and not is_alike(old, new):
-                    wait = _start_finding(old, new, resources)
-            yield
-            with suppress(ClperfError):
-                known[:] = wait() if wait else []
-
-    judge.meanwhile = finding
     found, old, new = [judge.verdict()], judge.old_probe, judge.new_probe
     if old and new and is_alike(old, new):
         return found
-    return found + [each for each in verdicts(judge, found, policy_for, known) if each.fails]
+    return found + [each for each in verdicts(judge, found, policy_for) if each.fails]

@@ -35,6 +35,7 @@ from clperf.programs.kinds import program_at
 from clperf.stats import stalls
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry
+from clperf.system import workers
 
 
 def _is_same_code(old: Probe, new: Probe) -> bool:
@@ -46,10 +47,6 @@ def is_alike(old: Probe, new: Probe) -> bool:
     """Whether one code is set against itself, which cannot have lost its parallelism."""
     a, b = ((p.job.device, p.job.environment) for p in (old, new))
     return a == b and _is_same_code(old, new)
-
-
-def _nothing(old: Probe, new: Probe) -> contextlib.AbstractContextManager[object]:
-    return contextlib.nullcontext()
 
 
 @dataclass
@@ -67,8 +64,6 @@ class CaseJudge:
     diagnosis: Diagnosis | None = None
     model: Callable[[Probe, Probe, Proofs], Verdict] | None = None
     """Takes the place of the clock, once both sides are known to be right."""
-    meanwhile: Callable[[Probe, Probe], contextlib.AbstractContextManager[object]] = _nothing
-    """Untimed work on both sides, which runs beside that on other inputs."""
     comparisons: list[Comparison] = field(default_factory=list)
     """Those that the verdict rests on."""
     old_probe: Probe | None = None
@@ -221,6 +216,15 @@ class CaseJudge:
             return found.verdict(new, Method.LOCKSTEP if old else Method.STORED)
         return found
 
+    def _with_demands(
+        self, old: Probe, new: Probe, work: Callable[[], Compared | Verdict]
+    ) -> Compared | Verdict:
+        """During untimed `work`, both sides start once more for what `costs` will ask of them."""
+        is_served = program_at(new.job.executable).is_served
+        if self.model or not (is_served and new.files.loaded_opencl) or is_alike(old, new):
+            return work()
+        return workers.beside(work, [old.demands, new.demands])
+
     def _pace(self, side: OldSide, old: Probe, new: Probe) -> Pace:
         if side.baseline:
             return side.baseline.entry.pace
@@ -236,8 +240,7 @@ class CaseJudge:
             return expecting
         if isinstance(terms := self._terms(old, new), Verdict):
             return terms
-        with self.meanwhile(old, new):
-            others = self._on_other_inputs(old, expecting, terms)
+        others = self._with_demands(old, new, lambda: self._on_other_inputs(old, expecting, terms))
         if isinstance(others, Verdict):
             return others
         if self.model:

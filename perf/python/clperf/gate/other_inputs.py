@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from clperf.model.outputs import Checked
 from clperf.model.results import Outcome
 from clperf.model.variations import Kind, Variation
 from clperf.model.verdicts import Finding, Method, Reason, Verdict
-from clperf.programs.kinds import program_at
 from clperf.programs.untimed import Answer
 
 _OR_EQUAL, _BARRIER = r"(?<![<>])[<>]=", r"barrier ?\("
@@ -82,9 +80,7 @@ def _left_out(answers: Answers) -> Compared:
 
 def _count_in(probe: Probe, pattern: str) -> int:
     """In the sources that it builds."""
-    with ExitStack() as resources:
-        demands = program_at(probe.job.executable).demands(probe.job, probe.result, resources)()
-    return sum(len(re.findall(pattern, text)) for text in demands.texts)
+    return sum(len(re.findall(pattern, text)) for text in probe.demands().texts)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
 from clperf.measure import profiles
-from clperf.measure.comparison import Comparison, compare_in_lockstep, first_pairs
+from clperf.measure.comparison import Comparison, compare_in_lockstep, first_pairs, host_times
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import Sampler
 from clperf.measure.stall_search import StallSearch
@@ -48,10 +48,6 @@ class Timing:
     @property
     def has_failed(self) -> bool:
         return self.figures.verdict is not Finding.INCONCLUSIVE
-
-
-def _usual_ns(runs: list[Result]) -> float:
-    return statistics.median(ns for run in runs for ns in run.samples(Clock.HOST))
 
 
 def _doubt_from_groups(old: Job, new: Job) -> Doubt | None:
@@ -146,7 +142,9 @@ class Lockstep:
         if free.has_failed or free.doubt:
             return replace(free, figures=every.with_note("that is on all cores"))
         one = replace(one, all_cores_ratio=every.ratio)
-        alone, shared = (_usual_ns(each.baseline_runs) for each in (pinned.comparison, done))
+        alone, shared = (
+            statistics.median(host_times(each.baseline_runs)) for each in (pinned.comparison, done)
+        )
         if alone > (1 + ALL_CORES_THRESHOLD) * shared:
             return replace(pinned, figures=one)
         if alone > WORTH_SHARING_NS and (doubt := _doubt_from_groups(*jobs)):

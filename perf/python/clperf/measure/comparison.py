@@ -32,6 +32,10 @@ def common_clock(results: Sequence[Result]) -> Clock:
     return Clock.DEVICE if everywhere and 2 * blind <= len(results) else Clock.HOST
 
 
+def host_times(runs: Sequence[Result]) -> list[float]:
+    return [ns for run in runs for ns in run.samples(Clock.HOST)]
+
+
 def ratio_of_means(pair: Pair) -> float:
     """Of every run, by the host's clock. A stored reference may not tell its batches' means."""
     old, new = (

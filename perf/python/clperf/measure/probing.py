@@ -18,6 +18,8 @@ from clperf.model.outputs import Checked
 from clperf.model.pace import PROCESS_NS, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.programs import placement, working_places
+from clperf.programs.kinds import program_at
+from clperf.programs.program import Demands
 from clperf.store.references import Code
 from clperf.system import machine
 from clperf.system.files import MemoryFile
@@ -47,6 +49,14 @@ class Probe:
     """Its runs in the first pairs of a comparison, if it was made as one of them."""
     on_all_cores: "Probe | None" = None
     """Only a recording makes one, of a pinned job."""
+    _demands: list[Demands] = field(default_factory=list)
+    """A list, so that its copies share what one of them has found."""
+
+    def demands(self) -> Demands:
+        """Raises ClperfError."""
+        if not self._demands:
+            self._demands.append(program_at(self.job.executable).demands(self.job, self.result))
+        return self._demands[0]
 
     @property
     def lone_run(self) -> Result | None:

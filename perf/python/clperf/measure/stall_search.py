@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
-from clperf.measure.comparison import Comparison, Pair, ratio_of_means
+from clperf.measure.comparison import Comparison, Pair, host_times, ratio_of_means
 from clperf.measure.sampler import Sampler
 from clperf.model.job import Job
 from clperf.model.pace import Pace
@@ -14,10 +14,6 @@ from clperf.stats import stalls
 from clperf.stats.stalls import Stalls
 
 LONE_RUNS = stalls.RUNS
-
-
-def _times(runs: list[Result]) -> list[float]:
-    return [ns for run in runs for ns in run.samples(Clock.HOST)]
 
 
 @dataclass
@@ -58,7 +54,7 @@ class StallSearch:
 
     def _sees_a_stall(self, probe: Result, pace: Pace) -> bool:
         """The new code runs alone for this, at half the cost of pairs."""
-        times = _times([probe, *self.done.candidate_runs])
+        times = host_times([probe, *self.done.candidate_runs])
         while not stalls.has_stall(times, self.threshold):
             if len(times) >= LONE_RUNS or self._should_stop(self.new, in_doubt=False):
                 return False
@@ -72,7 +68,7 @@ class StallSearch:
         """For a program that is started anew for each trial."""
         if not self._sees_a_stall(probe, pace):
             return Stalls(Finding.PASS, 1)
-        olds, news = _times(self.done.baseline_runs), _times(self.done.candidate_runs)
+        olds, news = host_times(self.done.baseline_runs), host_times(self.done.candidate_runs)
         while True:
             found = stalls.judge_processes(olds, news, self.threshold)
             is_open = found.finding is Finding.INCONCLUSIVE

@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -74,10 +74,10 @@ class ManifestProgram(Program, Varying):
             one.manifest, folder, job.case.size, one.variables, one.shapes, one.helpers()
         )
 
-    def demands(self, job: Job, result: Result, resources: ExitStack) -> Callable[[], Demands]:
+    def demands(self, job: Job, result: Result) -> Demands:
         one = Instance.of(job)
         text = f"{one.manifest.options}\n{sources.without_layout(one.manifest.text(one.macros))}"
-        return lambda: Demands(result.buffer_bytes + result.scratch_bytes, frozenset([text]))
+        return Demands(result.buffer_bytes + result.scratch_bytes, frozenset([text]))
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         frozen, paths = snapshots.freeze(self.path, kernel_dir)

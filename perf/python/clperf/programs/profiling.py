@@ -44,19 +44,16 @@ def one_trial(start: Start, job: Job) -> Result:
         return _after_one_trial(side)
 
 
-def of_start(start: Start, job: Job, resources: ExitStack) -> Callable[[], Profile]:
-    """Starts a side. The function waits for the profile of its first runs."""
+def of_start(start: Start, job: Job) -> Profile:
+    """Of a side's first runs."""
     ledger, began = Ledger(detailed=True), time.monotonic_ns()
-    side = start(_under_layer(job, ledger), resources)
-
-    def profile() -> Profile:
+    with ExitStack() as resources:
+        side = start(_under_layer(job, ledger), resources)
         side.listen()
         # One that has warmed up is left there. Its end would add a test of the clock, at times.
         if side.result or not ledger.was_opened:
             require_seen(_after_one_trial(side), ledger)
         return ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began)
-
-    return profile
 
 
 def of_trial(start: Start, job: Job, scope: Scope) -> Profile:

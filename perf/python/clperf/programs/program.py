@@ -95,11 +95,9 @@ class Program(Protocol):
         """
         return profiling.of_trial(self.start, job, scope)
 
-    def demands(self, job: Job, result: Result, resources: ExitStack) -> Callable[[], Demands]:
-        """Starts to find those of a job that gave this result. The function waits for them, and
-        raises ClperfError."""
-        profile = profiling.of_start(self.start, job, resources)
-        return lambda: Demands.seen_in(profile())
+    def demands(self, job: Job, result: Result) -> Demands:
+        """Of a job that gave this result. Raises ClperfError."""
+        return Demands.seen_in(profiling.of_start(self.start, job))
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         """Runs it once, with no cache of its own. Raises ClperfError."""

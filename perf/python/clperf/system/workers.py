@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from clperf.system import guardian
 
@@ -95,3 +95,12 @@ def answers(
         raise
     os.close(team.alarm)
     return [found[number] for number in range(len(items))]
+
+
+def beside(work: Callable[[], Answer], others: Sequence[Callable[[], object]]) -> Answer:
+    """Returns or raises what `work` does. What the `others` raise is dropped."""
+    tasks = [work, *others]
+    found = answers(lambda task: task(), tasks, len(tasks))[0]
+    if isinstance(found, BaseException):
+        raise found
+    return cast(Answer, found)

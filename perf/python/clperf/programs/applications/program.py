@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -145,8 +145,8 @@ class ApplicationProgram(Program):
     def tests(self, job: Job) -> Tests:
         return self._warm_up(job).tests
 
-    def demands(self, job: Job, result: Result, resources: ExitStack) -> Callable[[], Demands]:
-        return lambda: Demands.seen_in(self._warm_up(job).profile)
+    def demands(self, job: Job, result: Result) -> Demands:
+        return Demands.seen_in(self._warm_up(job).profile)
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         cold = replace(job, environment=(*job.environment, *settings))
