@@ -44,5 +44,5 @@ def test_a_start_side_by_side_clears_only_small_growth(monkeypatch, cold, warm, 
     monkeypatch.setattr(cold_starts, "_until_ready", lambda jobs: next(times))
     monkeypatch.setattr(cold_starts, "_start", lambda job: Start(job.seed * 1e9, 1e8))
     old, new = (Job(Path(), None, None, 60, seed=seconds) for seconds in (1, 2))
-    found = cold_starts.timed(old, new, "texts", 0.05, is_served=True)
+    found = cold_starts.timed(old, new, "texts", 0.05)
     assert (found.has_grown, found.pairs) == (pairs > 1, pairs)
