@@ -90,17 +90,19 @@ def test_two_of_one_name_are_both_judged():
     assert "both called" in perf("baseline", "record", *words, code=2).stderr
 
 
-@pytest.mark.parametrize("command", [["run"], ["check"], ["compare", ".", "."]])
+@pytest.mark.parametrize(
+    "command", [["run", "--sizes=4096"], ["check", *QUICK], ["compare", ".", ".", *QUICK]]
+)
 def test_each_has_the_known_failures_beside_it(command):
     record(*BOTH)
     kernel = Path("kernels/scale.cl")
     assert RIGHT in kernel.read_text()
     kernel.write_text(kernel.read_text().replace(RIGHT, WRONG))
-    perf(*command, *BOTH, "--sizes", 4096, code=3)
+    perf(*command, *BOTH, code=3)
     Path("kernels/baselines/known-failures.toml").write_text(
         '[[failure]]\ncase = "other/*"\nreason = "planted"\n'
     )
-    perf(*command, *BOTH, "--sizes", 4096)
+    perf(*command, *BOTH)
 
 
 @pytest.mark.parametrize("command", [["check"], ["compare", ".", "."]])

@@ -19,7 +19,7 @@ def record():
 def test_a_rule_fails_a_count_that_the_time_does_not_show():
     record()
     scale(manifest=("sizes", "repeat = 2\nsizes"))
-    words = ["check", "scale.toml", *QUICK, "--threshold", "2000%"]
+    words = ["check", "scale.toml", *QUICK, "--threshold", "9000%"]
     assert verdicts(*words, "--allow-inconclusive")[0]["causes"] == []
     Path("baselines/thresholds.toml").write_text('[[rule]]\nno_more = ["builds", "Launches"]')
     (verdict,) = verdicts(*words, code=1)

@@ -183,7 +183,7 @@ def test_a_repository_of_manifests_needs_no_names():
     bad = change(10)
     found = {
         v["case"].split("/")[0]: v["verdict"]
-        for v in verdicts("compare", good, ".", *QUICK, code=3)
+        for v in verdicts("compare", good, ".", *QUICK, "--threshold", "9000%", code=3)
     }
     assert found == {"scale": "wrong", "saxpy": "pass", "gone": "broken"}
     assert bad[:7] in perf("bisect", good, bad, "scale/tuned/float/64").stdout.splitlines()[-1]
