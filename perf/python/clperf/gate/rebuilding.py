@@ -40,6 +40,7 @@ class Commits:
     """The workloads that are likely to need a build too, by their commits."""
     most_along: float = math.inf
     _sides: dict[tuple[str, str], Built | ClperfError] = field(default_factory=dict)
+    _stands_in: dict[tuple[str, str, str], bool] = field(default_factory=dict)
 
     def _along(self, project: Path, commit: str) -> tuple[str, ...]:
         names: set[str] = set()
@@ -87,19 +88,25 @@ class Commits:
         )
         return side
 
-    def _built_twins(self, workload: str, project: Path, commit: str) -> Iterator[str]:
-        """None if the commit has a build of its own."""
-        built = revisions.built_commits()
-        if not (self.rebuilds and built) or commit.startswith(tuple(built)):
-            return
+    def _can_stand_in(self, workload: str, project: Path, commit: str, other: str) -> bool:
+        """Today's build tells first, since that needs no other. The twin's own has to agree."""
         commit = merge_base.obtain(project, commit)
+        with contextlib.suppress(ClperfError):
+            if twins.are_twins(project, commit, other, self.new.build):
+                its_build = self.side(workload, other).version.build
+                return twins.are_twins(project, commit, other, its_build)
+        return False
+
+    def _built_twins(self, workload: str, project: Path, commit: str) -> Iterator[str]:
+        """None if the commit has a build of its own. Every case asks, and more than once."""
+        built = revisions.built_commits()
+        if not self.rebuilds or commit.startswith(tuple(built)):
+            return
         for other in built[:MOST_TWINS_TRIED]:
-            with contextlib.suppress(ClperfError):
-                # Today's build tells first, since it costs nothing. The twin's own has to agree.
-                if twins.are_twins(project, commit, other, self.new.build):
-                    its_build = self.side(workload, other).version.build
-                    if twins.are_twins(project, commit, other, its_build):
-                        yield other
+            if (key := (workload, commit, other)) not in self._stands_in:
+                self._stands_in[key] = self._can_stand_in(workload, project, commit, other)
+            if self._stands_in[key]:
+                yield other
 
     def _candidates(self, workload: str, made: Recording) -> Iterator[str]:
         build = self.new.build
