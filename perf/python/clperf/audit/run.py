@@ -61,7 +61,10 @@ class Audit:
         self.notes += conditions.warnings()
         with Progress(len(cases)) as progress:
             jobs = [self.request.settings.job(build, device, parts.whole_of(c)) for c in cases]
-            takes = list(map(recorder.prepared, jobs))
+            takes = []
+            for job in jobs:
+                progress.working_on(job.case.name)
+                takes.append(recorder.prepared(job))
             recorder.measure(
                 takes, recorder.DEFAULT_PROCESSES, lambda job: progress.working_on(job.case.name)
             )
