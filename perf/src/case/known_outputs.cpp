@@ -1,6 +1,7 @@
 #include "case/known_outputs.hpp"
 
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include <atomic>
 #include <fstream>
@@ -33,7 +34,23 @@ std::uint64_t digest_of(const any_buffer& output) {
   return sum;
 }
 
+// Without the lock, a process at worst checks what another is checking too.
+std::shared_ptr<std::FILE> locked(const std::string& path, int kind) {
+  std::FILE* file = std::fopen(path.c_str(), "ae");
+  if (file == nullptr) {
+    return nullptr;
+  }
+  flock(fileno(file), kind);
+  return {file, std::fclose};
+}
+
 }  // namespace
+
+known_outputs::known_outputs(std::string file, std::string inputs, bool is_first)
+    : file_(std::move(file)),
+      inputs_(std::move(inputs)),
+      is_first_(is_first),
+      lock_(is_first ? locked(file_, LOCK_SH) : nullptr) {}
 
 void known_outputs::verify(const any_buffer& output, const std::function<void()>& check) {
   if (file_.empty()) {
@@ -42,6 +59,9 @@ void known_outputs::verify(const any_buffer& output, const std::function<void()>
   }
   const std::string line = fmt::format("{}, check {}: {} bytes, {:016x}", inputs_, ++checks_,
                                        output.bytes(), digest_of(output));
+  if (!is_first_) {
+    locked(file_, LOCK_EX);
+  }
   std::ifstream known(file_);
   for (std::string each; !is_first_ && std::getline(known, each);) {
     if (each == line) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdio>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "clperf/buffer.hpp"
@@ -14,9 +16,9 @@ class known_outputs {
  public:
   /// Every check runs.
   known_outputs() = default;
-  /// The processes share `file`. `inputs` names all that the right answer depends on.
-  known_outputs(std::string file, std::string inputs, bool is_first)
-      : file_(std::move(file)), inputs_(std::move(inputs)), is_first_(is_first) {}
+  /// The processes share `file`. `inputs` names all that the right answer depends on. As long as
+  /// the first one lives, the others wait with their digests.
+  known_outputs(std::string file, std::string inputs, bool is_first);
 
   /// `check` throws if the output is wrong.
   void verify(const any_buffer& output, const std::function<void()>& check);
@@ -25,6 +27,7 @@ class known_outputs {
   std::string file_, inputs_;
   bool is_first_ = false;
   int checks_ = 0;
+  std::shared_ptr<std::FILE> lock_;
 };
 
 }  // namespace clperf

@@ -238,6 +238,9 @@ void state::measure(work timed) {
                  fmt::format("{} with seed {}", result.case_name(), result.seed),
                  run.chosen.proof == proof_request::full};
   }
+  if (run.replies != nullptr && run.chosen.tells_outlook) {
+    wait_to_verify(std::cin, run.replies);
+  }
 }
 
 void state::rerun() {

@@ -58,7 +58,7 @@ struct options {
   bool cold = false;
   bool hold = false;
   bool serve = false;
-  bool tells_outlook = false;  ///< Whether `ready` is followed by what the trials will be like.
+  bool tells_outlook = false;  ///< Whether it says more than `ready`, and then `measured` too.
   std::size_t place = 0;       ///< Of the processors for untimed runs; see `pinning`.
   std::size_t trial_place = 0;
   bool list = false;

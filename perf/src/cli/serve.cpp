@@ -45,4 +45,10 @@ void serve(perf_timer& timer, trial_plan& plan, std::istream& requests, std::FIL
   }
 }
 
+void wait_to_verify(std::istream& requests, std::FILE* replies) {
+  send_line(replies, "measured");
+  std::string line;
+  std::getline(requests, line);
+}
+
 }  // namespace clperf

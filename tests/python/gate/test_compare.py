@@ -108,7 +108,8 @@ class TestPairsThatStartTogether:
     def compared(self, folder):
         case = Case.parse("fake/tuned/float/1024")
         jobs = [
-            Job(Path(f, "perf/perf_fake"), case, DEVICE, 60, pairs_at_once=5) for f in ("a", folder)
+            Job(Path(f, "perf/perf_fake"), case, DEVICE, 60, on_card=True, pairs_at_once=5)
+            for f in ("a", folder)
         ]
         return compare_in_lockstep(*jobs, Pace(6), Policy(0.05))
 
@@ -120,14 +121,16 @@ class TestPairsThatStartTogether:
 
     def test_later_batches_reach_the_judges_next_look(self):
         job = Job(Path(), Case.parse("fake/tuned/float/1"), DEVICE, 60, pairs_at_once=5)
-        sizes = [pairs_to_start(job, job, Pace(6), made) for made in (0, 4, 5, 6, 8, 11, 15, 20)]
-        assert sizes == [4, 1, 1, 2, 3, 4, 5, 1]
+        assert [pairs_to_start(job, job, made) for made in (0, 1, 3, 6, 15)] == [1, 2, 1, 2, 5]
+        job = replace(job, on_card=True)
+        sizes = [pairs_to_start(job, job, made) for made in (0, 1, 4, 5, 6, 8, 11, 15, 20)]
+        assert sizes == [4, 3, 1, 1, 2, 3, 4, 5, 1]
 
     def test_a_wrong_result_in_the_last_pair_is_not_dropped(self):
         case = Case.parse("fake/tuned/float/1")
         wrong = Result.failed(case, Outcome.WRONG, "index 0")
         fine = replace(wrong, outcome=Outcome.OK, samples_ns=[1.0] * 6)
-        job = Job(Path(), case, DEVICE, 60, pairs_at_once=5)
+        job = Job(Path(), case, DEVICE, 60, on_card=True, pairs_at_once=5)
         sample = Sampler(lambda jobs, _: [fine] * (len(jobs) - 1) + [wrong])
         done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), sample)
         assert done.finding == "wrong"

@@ -16,6 +16,7 @@ def check(monkeypatch):
     """Returns the verdict, and how many processes were started for it."""
     fake_build()
     perf("baseline", "record", "--processes", 4)
+    monkeypatch.setattr(grouping, "is_on_card", lambda *_: True)
     monkeypatch.setattr(grouping, "pairs_at_once", lambda *_: 5)
     monkeypatch.setattr(Diagnosis, "of_pair", lambda _, verdict, *rest: verdict)
     monkeypatch.setattr(Diagnosis, "of_stored", lambda _, verdict, *rest: verdict)

@@ -27,7 +27,8 @@ def _earned(figures: Verdict) -> Verdict:
 def _peak_bytes(probe: Probe, runs: Sequence[Result]) -> list[int]:
     if isinstance(probe.result, parts.WholeResult):
         return [parts.whole_in(run).use.peak_bytes for run in [probe.result, *runs] if run.ok]
-    return [probe.demands().peak_bytes]
+    peak = probe.demands().peak_bytes
+    return [probe.result.buffer_bytes + probe.result.scratch_bytes if peak is None else peak]
 
 
 @dataclass

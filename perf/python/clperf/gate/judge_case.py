@@ -23,7 +23,7 @@ from clperf.measure import comparison, one_thread, probing
 from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
-from clperf.measure.variations import can_vary
+from clperf.measure.variations import Varier, can_vary
 from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job, Proof
@@ -35,7 +35,7 @@ from clperf.programs.kinds import program_at
 from clperf.stats import stalls
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry
-from clperf.system import workers
+from clperf.store.references import Code
 
 
 def _is_same_code(old: Probe, new: Probe) -> bool:
@@ -69,6 +69,7 @@ class CaseJudge:
     old_probe: Probe | None = None
     new_probe: Probe | None = None
     _wrong_in: Variation | None = None
+    _varier: Varier | None = None
 
     def warm_up(self) -> None:
         """Both sides at once, where it is plain that both will run."""
@@ -115,21 +116,33 @@ class CaseJudge:
         self.new_probe = probing.probe(job, pace, self.sample)
         return self.new_probe
 
+    def _chores(self, old: Job, new: Job, entry: Entry | None) -> list[Callable[[], object]] | None:
+        """The untimed runs that changed code will need. None if the code may be the same."""
+        codes = (Code(job.case.workload, job.executable, job.kernel_dir) for job in (old, new))
+        is_served = program_at(new.executable).is_served
+        if not (is_served and (entry or len({code.name for code in codes}) > 1)):
+            return None
+        if not (entry and entry.variations):
+            return []
+        self._varier, run_variations = other_inputs.ahead(old, new, entry.variations)
+        return [run_variations]
+
     def _probe_both(self, old: Job, new: Job, entry: Entry | None) -> tuple[Probe | None, Probe]:
         """These runs are the comparison's first."""
+        chores = self._chores(old, new, entry)
         if entry and entry.verified and not entry.outputs:
             pace = comparison.first_pace((old, new), entry.pace)
             # The old code proved its work when it was recorded.
             old = replace(old, proof=Proof.NONE)
-            pairs = comparison.pairs_to_start(old, new, pace, 0)
-            before, after = probing.probe_both(old, new, pace, self.sample, pairs)
+            pairs = comparison.pairs_to_start(old, new, 0)
+            before, after = probing.probe_both(old, new, pace, self.sample, pairs, chores)
             # But only its proof can show what code that is now unverified no longer writes.
             needs_proof = not (after.result.verified or after.result.process_per_trial)
             return None if needs_proof else before, after
         # Other pairs wait for the outputs that they are to match.
         one_kind = old.device.type == new.device.type
         unknown = UnknownPace(probing.BRIEF.trials, least_runs=stalls.RUNS, may_exchange=one_kind)
-        return probing.probe_both(old, new, unknown, self.sample)
+        return probing.probe_both(old, new, unknown, self.sample, chores=chores)
 
     def _probe_old(self, side: OldSide, new: Probe) -> Probe:
         job = side.job(replace(new.job, proof=self.job.proof, tracing=self.job.tracing))
@@ -210,20 +223,11 @@ class CaseJudge:
         ):
             return Compared()
         else:
-            found = other_inputs.against_old(old, new, recorded)
+            found = other_inputs.against_old(old, new, recorded, self._varier)
         if isinstance(found, Mismatch):
             self._wrong_in = found.variation
             return found.verdict(new, Method.LOCKSTEP if old else Method.STORED)
         return found
-
-    def _with_demands(
-        self, old: Probe, new: Probe, work: Callable[[], Compared | Verdict]
-    ) -> Compared | Verdict:
-        """During untimed `work`, both sides start once more for what `costs` will ask of them."""
-        is_served = program_at(new.job.executable).is_served
-        if self.model or not (is_served and new.files.loaded_opencl) or is_alike(old, new):
-            return work()
-        return workers.beside(work, [old.demands, new.demands])
 
     def _pace(self, side: OldSide, old: Probe, new: Probe) -> Pace:
         if side.baseline:
@@ -240,8 +244,7 @@ class CaseJudge:
             return expecting
         if isinstance(terms := self._terms(old, new), Verdict):
             return terms
-        others = self._with_demands(old, new, lambda: self._on_other_inputs(old, expecting, terms))
-        if isinstance(others, Verdict):
+        if isinstance(others := self._on_other_inputs(old, expecting, terms), Verdict):
             return others
         if self.model:
             so_far = Proofs(

@@ -1,7 +1,7 @@
 """Holds changed code to the old code's answers on inputs that are not timed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from clperf.gate import old_terms, second_opinion
 from clperf.gate.proofs import Doubt
 from clperf.measure.probing import Probe
 from clperf.measure.variations import Answers, Varier, can_vary, digest_of
+from clperf.model.job import Job, Proof
 from clperf.model.outputs import Checked
 from clperf.model.results import Outcome
 from clperf.model.variations import Kind, Variation
@@ -60,15 +61,6 @@ def _in_doubt(answers: Answers, digests: Mapping[Variation, str]) -> list[Variat
         return answer.meets_formulas or digest_of(answer) == digests[variation]
 
     return [variation for variation, answer in answers.items() if not is_settled(variation, answer)]
-
-
-def _until_a_crash(varier: Varier, variations: list[Variation]) -> Answers:
-    found = {}
-    for variation, answer in varier.untimed().answers(variations):
-        found[variation] = answer
-        if answer.result.outcome is Outcome.BROKEN:
-            break
-    return found
 
 
 def _left_out(answers: Answers) -> Compared:
@@ -159,7 +151,7 @@ class _Pair:
 
     def compare(self, digests: Mapping[Variation, str]) -> Mismatch | Compared:
         digests = {each: digest for each, digest in digests.items() if self._is_relevant(each)}
-        self.news = _until_a_crash(self.new, list(digests))
+        self.news = self.new.until_a_crash(list(digests))
         doubtful = _in_doubt(self.news, digests)
         if any(variation not in self.olds for variation in doubtful):
             self.olds = self.old.answers(list(self.news))
@@ -201,9 +193,26 @@ def _parsed(recorded: Mapping[str, str]) -> dict[Variation, str]:
     return {Variation.parse(name): digest for name, digest in recorded.items()}
 
 
-def against_old(old: Probe, new: Probe, recorded: Mapping[str, str] | None) -> Mismatch | Compared:
+def _without_ties(recorded: Mapping[str, str]) -> list[Variation]:
+    return [each for each in _parsed(recorded) if each.kind is not Kind.TIES]
+
+
+def _new_side(old: Job, new: Job) -> Varier:
+    return Varier(replace(new.unchecked(), proof=Proof.NONE, checked_as=old.executable))
+
+
+def ahead(old: Job, new: Job, recorded: Mapping[str, str]) -> tuple[Varier, Callable[[], object]]:
+    """What `against_old` takes as `begun`, and the runs that it will nearly always begin with."""
+    varier = _new_side(old, new)
+    return varier, lambda: varier.until_a_crash(_without_ties(recorded))
+
+
+def against_old(
+    old: Probe, new: Probe, recorded: Mapping[str, str] | None, begun: Varier | None = None
+) -> Mismatch | Compared:
     """Without `recorded` variations, it finds them first."""
-    pair = _Pair(old, new, Varier(old.job), Varier(replace(new.job, checked_as=old.job.executable)))
+    varier = _new_side(old.job, new.job)
+    pair = _Pair(old, new, Varier(old.job), begun if begun and begun.job == varier.job else varier)
     found = pair.compare_afresh() if recorded is None else pair.compare(_parsed(recorded))
     if isinstance(found, Compared) and pair.is_too_small:
         found = pair.compare_afresh(new.job.case.size)
@@ -216,7 +225,7 @@ def against_recorded(recorded: Mapping[str, str] | None, new: Probe) -> Mismatch
         return Compared()
     digests, varier = _parsed(recorded), Varier(new.job)
     # Only the old source could show whether ties count.
-    answers = _until_a_crash(varier, [each for each in digests if each.kind is not Kind.TIES])
+    answers = varier.until_a_crash(_without_ties(recorded))
     doubt = None
     for variation in _in_doubt(answers, digests):
         answer = answers[variation]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
-from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, PROCESS_NS, Pace
+from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, PROCESS_NS, ByPairs, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, stalls
@@ -139,28 +139,29 @@ class Comparison:
         return self.judgement is None and all(self.failure() is not r for r in self.candidate_runs)
 
 
-def pairs_to_start(baseline: Job, candidate: Job, pace: Pace, made: int) -> int:
-    """How many start together, after so many: those that the judge's next look needs."""
-    room = 1 if pace.exchanges_memory else min(baseline.pairs_at_once, candidate.pairs_at_once)
-    look = min((n for n in judge.LOOKS if n > made and n >= USUAL_PAIRS), default=made + 1)
-    return min(room, look - made)
+def pairs_to_start(baseline: Job, candidate: Job, made: int) -> int:
+    """How many start together, after so many: those that the judge's next look needs. On a CPU
+    the first runs alone, since it shows how few turns the others need."""
+    fewest = USUAL_PAIRS if baseline.on_card and candidate.on_card else 1
+    look = min((n for n in (1, *judge.LOOKS) if n > made and n >= fewest), default=made + 1)
+    return min(baseline.pairs_at_once, candidate.pairs_at_once, look - made)
 
 
 def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
-    """A first pair that runs by itself is long enough to show stalls, which saves another."""
-    if pairs_to_start(*jobs, pace, 0) == 1:
+    """The very first pair is long enough to show stalls, which saves another."""
+    if pairs_to_start(*jobs, 0) == 1:
         return pace.with_runs(stalls.RUNS)
     brisk = pace.with_trials(FIRST_GPU_TRIALS).with_runs(stalls.RUNS)
-    return brisk if brisk.trials < pace.trials else pace
+    return ByPairs.of(brisk if brisk.trials < pace.trials else pace, stalls.RUNS)
 
 
-def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: int) -> list[Pair]:
-    runs = sample([*jobs] * pairs_to_start(*jobs, pace, made), pace)
+def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, count: int) -> list[Pair]:
+    runs = sample([*jobs] * count, pace)
     return list(zip(runs[::2], runs[1::2], strict=True))
 
 
 def first_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler) -> list[Pair]:
-    return _made_together(jobs, first_pace(jobs, pace), sample, 0)
+    return _made_together(jobs, first_pace(jobs, pace), sample, pairs_to_start(*jobs, 0))
 
 
 def _later_pace(done: Comparison, pace: Pace) -> Pace:
@@ -189,7 +190,8 @@ def _pairs(
     together = made
     while True:
         yield from sorted(together, key=lambda pair: pair[0].ok and pair[1].ok)
-        together = _made_together(jobs, _later_pace(done, pace), sample, len(done.candidate_runs))
+        later, count = _later_pace(done, pace), pairs_to_start(*jobs, len(done.candidate_runs))
+        together = _made_together(jobs, ByPairs.of(later) if count > 1 else later, sample, count)
 
 
 def compare_in_lockstep(

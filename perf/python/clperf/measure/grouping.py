@@ -15,10 +15,14 @@ MOST_TOGETHER = 10
 MOST_IDLE_PAIRS = 8
 
 
+def is_on_card(workload: Workload, case: Case, device: Device) -> bool:
+    return device.type == "gpu" and workload.has(case) and not workload.runs_on_host(case)
+
+
 def _room_and_need(workload: Workload, case: Case, device: Device) -> tuple[int, float]:
     """The memory that there is for its processes, and what one takes."""
-    is_on_card = device.type == "gpu" and not workload.runs_on_host(case)
-    room = device.memory_bytes if is_on_card else machine.available_memory()
+    on_card = is_on_card(workload, case, device)
+    room = device.memory_bytes if on_card else machine.available_memory()
     # Parameters can double what the workload declares, as a sort's values do.
     return room, 2 * workload.bytes_for(case) + PROCESS_BYTES
 
@@ -46,9 +50,8 @@ def at_once(workload: Workload, case: Case, device: Device) -> int:
 
 
 def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
-    """Starting a GPU's driver takes longer than the trials, so pairs start side by side."""
-    most = at_once(workload, case, device) // 2
-    return most if most and device.type == "gpu" and not workload.runs_on_host(case) else 1
+    """Starting a driver takes longer than the trials, so pairs start side by side."""
+    return max(at_once(workload, case, device) // 2, 1)
 
 
 def starting_together(jobs: Sequence[Job]) -> Iterator[slice]:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -21,7 +21,7 @@ from clperf.programs import placement, working_places
 from clperf.programs.kinds import program_at
 from clperf.programs.program import Demands
 from clperf.store.references import Code
-from clperf.system import machine
+from clperf.system import machine, workers
 from clperf.system.files import MemoryFile
 
 BRIEF = Pace(trials=3)
@@ -36,6 +36,12 @@ class OutputFolder:
 
     def file(self, number: int) -> Path:
         return self.path / str(number)
+
+
+def _demands_of(job: Job, found: list[Demands]) -> Demands:
+    if not found:
+        found.append(program_at(job.executable).demands(job))
+    return found[0]
 
 
 @dataclass(frozen=True)
@@ -54,9 +60,7 @@ class Probe:
 
     def demands(self) -> Demands:
         """Raises ClperfError."""
-        if not self._demands:
-            self._demands.append(program_at(self.job.executable).demands(self.job, self.result))
-        return self._demands[0]
+        return _demands_of(self.job, self._demands)
 
     @property
     def lone_run(self) -> Result | None:
@@ -94,8 +98,12 @@ class _Watch:
         self._log, self._folder = MemoryFile(), OutputFolder()
         self._job = replace(job, known_outputs=known_outputs or self._folder.path / "known")
         self._began_ns = time.time_ns()
+        self._demands: list[Demands] = []
         tracing = replace(job.tracing or Tracing(), log=self._log.path)
         self.watched = replace(self._job, tracing=tracing, leaves_outputs_in=self._folder.path)
+
+    def demands(self) -> Demands:
+        return _demands_of(self._job, self._demands)
 
     def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
         job, files = self._job, file_sorting.sorted_out(self._job, self._log.path)
@@ -103,7 +111,7 @@ class _Watch:
         rules = job.tracing.redirects if job.tracing else ()
         is_needed = files.redirected or any(r.kind is not Redirection.OVERLAY for r in rules)
         later = replace(job, proof=Proof.NONE, tracing=job.tracing if is_needed else None)
-        return Probe(later, result, files, self._folder, in_turns)
+        return Probe(later, result, files, self._folder, in_turns, _demands=self._demands)
 
     def probe(
         self, result: Result, pace: Pace, sample: Sampler, in_turns: Sequence[Result] = ()
@@ -143,9 +151,18 @@ def _is_a_trial(run: Result) -> bool:
 
 
 def probe_both(
-    old: Job, new: Job, pace: Pace, sample: Sampler, pairs: int = 1
+    old: Job,
+    new: Job,
+    pace: Pace,
+    sample: Sampler,
+    pairs: int = 1,
+    chores: Sequence[Callable[[], object]] | None = None,
 ) -> tuple[Probe, Probe]:
-    """Side by side, as the first of so many `pairs` of a comparison, which all start."""
+    """Side by side, as the first of so many `pairs` of a comparison, which all start.
+
+    With `chores`, both sides' demands are found too. That is all untimed, and is done while the
+    pairs verify if there is room. What fails there is left to fail again when it is needed.
+    """
     after = _Watch(new)
     known = after.watched.known_outputs
     before = _Watch(old, known if old.proof is Proof.NONE else None)
@@ -154,12 +171,19 @@ def probe_both(
         replace(job, proof=Proof.NONE, known_outputs=known)
         for job in (old, replace(new, tracing=tracing))
     ]
-    runs = sample([before.watched, after.watched, *others * (pairs - 1)], pace)
+    untimed = [] if chores is None else [*chores, before.demands, after.demands]
+    do_once = functools.cache(lambda: workers.attempt(untimed))
+    has_room = new.at_once >= 2 * (pairs + 1)
+    busy = replace(after.watched, meanwhile=do_once if has_room else None)
+    runs = sample([before.watched, busy, *others * (pairs - 1)], pace)
     timed = list(map(_as_timed, runs)) if _is_a_trial(runs[1]) else []
-    return (
+    probes = (
         before.probe(runs[0], pace, sample, timed[::2]),
         after.probe(runs[1], pace, sample, timed[1::2]),
     )
+    if all(each.result.ok and each.files.loaded_opencl for each in probes):
+        do_once()
+    return probes
 
 
 def settled_probe(job: Job, pace: Pace = BRIEF, sample: Sampler = FRESH) -> Probe:

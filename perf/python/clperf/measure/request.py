@@ -32,6 +32,7 @@ class Settings:
 
     def job(self, build: Build, device: Device, case: Case) -> Job:
         workload = build.workload(case.workload)
+        is_served = build.program(case.workload).is_served
         return Job(
             build.executables[case.workload],
             case,
@@ -45,8 +46,9 @@ class Settings:
             environment=build.environment,
             tools=build.tools,
             tracing=Tracing(build.redirects) if build.redirects else None,
+            on_card=grouping.is_on_card(workload, case, device),
             at_once=grouping.at_once(workload, case, device),
-            pairs_at_once=grouping.pairs_at_once(workload, case, device),
+            pairs_at_once=grouping.pairs_at_once(workload, case, device) if is_served else 1,
             idle_pairs=grouping.idle_pairs(workload, case, device),
         )
 

@@ -4,7 +4,7 @@ import os
 import random
 import resource
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
 from clperf.model.errors import UsageError
@@ -35,12 +35,6 @@ def launch(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> l
 def _start(sides: list[Side]) -> None:
     for side in sides:
         side.listen()
-
-
-def _finish(sides: list[Side]) -> list[Result]:
-    for side in sides:
-        side.send("end")
-    return [side.finish() for side in sides]
 
 
 def _room() -> int:
@@ -137,15 +131,33 @@ def _take_trials(
         _alternate(sides, pace, resources, order)
 
 
-def _results(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
-    """A proof times runs of its own, so it has its cores, or else the whole device, to itself."""
+def _end_together(sides: Iterable[Side]) -> None:
+    for side in (sides := list(sides)):
+        side.send("end")
+    for side in sides:
+        side.await_quiet()
+
+
+def _have_own_cores(sides: list[Side]) -> bool:
     threads = [side.outlook.threads if side.outlook else 0 for side in sides]
-    if min(threads) > 0 and sum(threads) <= machine.usable_cores():
-        return _finish(sides)
-    proving = (side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE)
-    proved = {side: _finish([side])[0] for side in proving}
-    others = iter(_finish([side for side in sides if side not in proved]))
-    return [proved.get(side) or next(others) for side in sides]
+    return min(threads) > 0 and sum(threads) <= machine.usable_cores()
+
+
+def _finish(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
+    """A proof times runs of its own, so it has its cores, or else the whole device, to itself."""
+    proving = [side for side, job in zip(sides, jobs, strict=True) if job.proof is not Proof.NONE]
+    alone = [] if not proving or _have_own_cores(sides) else proving
+    for side in alone:
+        _end_together([side])
+    _end_together(side for side in sides if side not in alone)
+    for side in sides:
+        side.begin_verifying()
+    if all(side.result is None or side.result.ok for side in sides):
+        for work in filter(None, (job.meanwhile for job in jobs)):
+            work()
+    # The others wait for what those with a proof have verified.
+    proved = {side: side.finish() for side in proving}
+    return [proved.get(side) or side.finish() for side in sides]
 
 
 def take_turns(
@@ -154,8 +166,9 @@ def take_turns(
     """For sides that have been launched."""
     with ExitStack() as resources:
         _start(sides)
-        _take_trials(jobs, sides, pace, resources, order)
-        return _results(jobs, sides)
+        for some, own_pace in pace.groups(len(sides)):
+            _take_trials(jobs[some], sides[some], own_pace, resources, order)
+        return _finish(jobs, sides)
 
 
 def one_by_one(jobs: Sequence[Job], paces: Sequence[Pace]) -> list[Result]:
@@ -165,7 +178,7 @@ def one_by_one(jobs: Sequence[Job], paces: Sequence[Pace]) -> list[Result]:
         _start(sides := launch(jobs, resources, order))
         for job, side, pace in zip(jobs, sides, paces, strict=True):
             _take_trials([job], [side], pace, resources, order)
-        return _results(jobs, sides)
+        return _finish(jobs, sides)
 
 
 def in_lockstep(jobs: Sequence[Job], pace: Pace) -> list[Result]:
@@ -190,7 +203,7 @@ def until_settled(jobs: Sequence[Job], trials: int | None = None) -> list[Result
             ]
             done = turn == trials if trials else all(s.state is Progression.SETTLED for s in active)
             if done or not active:
-                return _finish(sides)
+                return _finish(jobs, sides)
             for side in order.sample(active, len(active)):
                 if len(active) > 1:
                     # The other processes have had the caches, and may have threads still spinning.

@@ -44,9 +44,13 @@ class StandingPairs:
         self._workload = ""
 
     def _trim(self, most: int) -> None:
-        for pairs in self._idle.values():
-            while len(pairs) > most:
-                pairs.pop().resources.close()
+        """A driver takes a while to let a process go, so all are told before any is waited for."""
+        with ExitStack() as closing:
+            for pairs in self._idle.values():
+                while len(pairs) > most:
+                    closing.push((pair := pairs.pop()).resources)
+                    for side in pair.sides:
+                        side.dismiss()
 
     def close(self) -> None:
         self._trim(0)

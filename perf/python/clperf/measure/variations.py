@@ -10,7 +10,7 @@ from typing import cast
 from clperf.measure.probing import OutputFolder, Probe
 from clperf.model.job import Job
 from clperf.model.outputs import counterparts
-from clperf.model.results import Census, Result
+from clperf.model.results import Census, Outcome, Result
 from clperf.model.variations import Candidate, Kind, Variation
 from clperf.programs.kinds import program_at
 from clperf.programs.untimed import Answer, Patience, Untimed, Varying
@@ -66,6 +66,7 @@ class Varier:
     folder: OutputFolder = field(default_factory=OutputFolder)
     _batches: Iterator[int] = field(default_factory=itertools.count)
     _patience: Patience = field(default_factory=Patience)
+    _known: dict[tuple[Variation, ...], Answers] = field(default_factory=dict)
 
     def new_folder(self) -> Path:
         return self.folder.file(next(self._batches))
@@ -79,6 +80,17 @@ class Varier:
 
     def answers(self, variations: Sequence[Variation]) -> Answers:
         return dict(self.untimed().answers(variations))
+
+    def until_a_crash(self, variations: Sequence[Variation]) -> Answers:
+        """The same list is run only once."""
+        if (key := tuple(variations)) not in self._known:
+            found = {}
+            for variation, answer in self.untimed().answers(variations):
+                found[variation] = answer
+                if answer.result.outcome is Outcome.BROKEN:
+                    break
+            self._known[key] = found
+        return self._known[key]
 
     def near(self, variation: Variation) -> list[Answer]:
         """With inputs that are moved by a few roundings. Empty if it fails on any of those."""

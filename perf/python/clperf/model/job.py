@@ -1,7 +1,8 @@
 """What to run."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Self
@@ -49,6 +50,8 @@ class Job:
     environment: tuple[str, ...] = ()
     """NAME=VALUE, to choose a driver."""
     tools: Tools = Tools()
+    on_card: bool = False
+    """Whether a GPU does its work."""
     at_once: int = 1
     """How many such processes may start together, by the memory and the cores that there are."""
     pairs_at_once: int = 1
@@ -73,6 +76,8 @@ class Job:
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
     left_out: frozenset[str] = frozenset()
     """Tests of a suite that are not to run."""
+    meanwhile: Callable[[], object] | None = field(default=None, compare=False)
+    """Untimed work, which may be done while its process verifies."""
 
     @property
     def file_log(self) -> Path | None:

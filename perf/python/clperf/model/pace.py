@@ -63,6 +63,10 @@ class Pace:
         """For a process that has warmed up."""
         return self
 
+    def groups(self, processes: int) -> list[tuple[slice, "Pace"]]:
+        """Those that take turns with each other. One group follows another."""
+        return [(slice(processes), self)]
+
     @staticmethod
     def _for(outlook: Outlook, *, cold: bool) -> "Pace":
         run_ns, pinned = outlook.run_ns, outlook.threads > 0
@@ -80,6 +84,22 @@ class Pace:
             return Pace(WHOLE_PROCESSES)
         outlook = Outlook(probe.minimum(Clock.HOST), probe.threads, probe.buffer_bytes)
         return cls._for(outlook, cold=probe.cold)
+
+
+@dataclass(frozen=True)
+class ByPairs(Pace):
+    """For pairs that only start and end together."""
+
+    first_runs: int = 0
+    """The fewest that the first pair makes."""
+
+    @classmethod
+    def of(cls, pace: Pace, first_runs: int = 0) -> "ByPairs":
+        return cls(pace.trials, pace.batch, pace.exchanges_memory, first_runs)
+
+    def groups(self, processes: int) -> list[tuple[slice, Pace]]:
+        first = self.with_runs(self.first_runs)
+        return [(slice(i, i + 2), self if i else first) for i in range(0, processes, 2)]
 
 
 @dataclass(frozen=True)

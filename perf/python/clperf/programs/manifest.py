@@ -74,10 +74,10 @@ class ManifestProgram(Program, Varying):
             one.manifest, folder, job.case.size, one.variables, one.shapes, one.helpers()
         )
 
-    def demands(self, job: Job, result: Result) -> Demands:
+    def demands(self, job: Job) -> Demands:
         one = Instance.of(job)
         text = f"{one.manifest.options}\n{sources.without_layout(one.manifest.text(one.macros))}"
-        return Demands(result.buffer_bytes + result.scratch_bytes, frozenset([text]))
+        return Demands(None, frozenset([text]))
 
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         frozen, paths = snapshots.freeze(self.path, kernel_dir)

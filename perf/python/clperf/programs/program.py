@@ -46,8 +46,8 @@ class Launch:
 class Demands:
     """What a whole process asks of the driver."""
 
-    peak_bytes: int
-    """The most device memory that it holds at once."""
+    peak_bytes: int | None
+    """The most device memory that it holds at once. None if its results list all its buffers."""
     texts: frozenset[str]
     """The sources that it builds, without comments, and their options. Empty if any kernel came
     ready-made, as from a cache that only one side would find."""
@@ -95,8 +95,8 @@ class Program(Protocol):
         """
         return profiling.of_trial(self.start, job, scope)
 
-    def demands(self, job: Job, result: Result) -> Demands:
-        """Of a job that gave this result. Raises ClperfError."""
+    def demands(self, job: Job) -> Demands:
+        """Raises ClperfError."""
         return Demands.seen_in(profiling.of_start(self.start, job))
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:

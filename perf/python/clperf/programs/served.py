@@ -37,6 +37,7 @@ class Served(Side):
     def _prepares(self, job: Job) -> bool:
         """If not, it has its result."""
         self.job, self.is_idle, self._longest_request = job, False, 0.0
+        self._is_quiet = self._is_verifying = False
         self.result: Result | None = None
         self.state: Progression | None = None
         try:
@@ -71,6 +72,9 @@ class Served(Side):
             self._talk.forget_errors()
             self.send("\0".join([*self._settings, "", *self._command, "", ""]))
 
+    def dismiss(self) -> None:
+        self._talk.send("\0\0")
+
     def send(self, request: str) -> None:
         if self.result is None:
             self._talk.send(request)
@@ -99,8 +103,21 @@ class Served(Side):
         self.listen()
         self._longest_request = max(self._longest_request, time.monotonic() - began)
 
+    def await_quiet(self) -> None:
+        if not self._is_quiet:
+            self._is_quiet = True
+            self.listen(grace=MOST_RUNS_AT_END * self._longest_request)
+
+    def begin_verifying(self) -> None:
+        if self.state is Progression.MEASURED and not self._is_verifying:
+            self._is_verifying = True
+            self.send("verify")
+
     def finish(self) -> Result:
-        self.listen(grace=MOST_RUNS_AT_END * self._longest_request)
+        self.await_quiet()
+        self.begin_verifying()
+        if self._is_verifying:
+            self.listen(grace=MOST_RUNS_AT_END * self._longest_request)
         return self.result or self._fail(f'it answered "{self.state}" where its result was due')
 
     def _fail(self, message: str) -> Result:

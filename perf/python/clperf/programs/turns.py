@@ -18,6 +18,8 @@ class Progression(StrEnum):
     """More trials are unlikely to lower the minimum."""
     SPENT = "spent"
     """Its time for trials is used up."""
+    MEASURED = "measured"
+    """It has made its last timed run, and waits to verify."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Side(Protocol):
         """The job differs from the last one in nothing that was fixed when the process started."""
         return
 
+    def dismiss(self) -> None:
+        """Tells one that is idle to end. Does not wait."""
+        return
+
     def send(self, request: str) -> None:
         """Does not wait, so that several sides can work at once."""
 
@@ -54,6 +60,14 @@ class Side(Protocol):
 
     def request(self, request: str) -> None:
         """Sends, and waits for the answer."""
+
+    def await_quiet(self) -> None:
+        """Follows the request `end`, and waits until nothing of it is timed any more."""
+        return
+
+    def begin_verifying(self) -> None:
+        """Does not wait."""
+        return
 
     def finish(self) -> Result:
         """Follows the request `end`."""

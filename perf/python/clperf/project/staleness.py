@@ -38,14 +38,14 @@ def inputs_of(folder: Path) -> set[str]:
 
 
 def outside(folder: Path, top: Path, names: Iterable[str]) -> list[str]:
-    whole = folder.resolve()
-    return sorted(name for name in names if not (top / name).is_relative_to(whole))
+    whole = os.path.join(folder.resolve(), "")
+    return sorted(name for name in names if not os.path.join(top, name, "").startswith(whole))
 
 
 def _newer_than(stamps: Iterable[Path], top: Path, names: Iterable[str]) -> list[str]:
     built_at = max(path.lstat().st_mtime_ns for path in stamps)
-    files = (name for name in names if (top / name).is_file())
-    return [name for name in files if (top / name).stat().st_mtime_ns > built_at]
+    paths = ((name, os.path.join(top, name)) for name in names)
+    return [name for name, p in paths if os.path.isfile(p) and os.stat(p).st_mtime_ns > built_at]
 
 
 def newer_than_folder(folder: Path, top: Path, names: Iterable[str], *programs: Path) -> list[str]:

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from clperf.system import guardian
 
@@ -97,10 +97,6 @@ def answers(
     return [found[number] for number in range(len(items))]
 
 
-def beside(work: Callable[[], Answer], others: Sequence[Callable[[], object]]) -> Answer:
-    """Returns or raises what `work` does. What the `others` raise is dropped."""
-    tasks = [work, *others]
-    found = answers(lambda task: task(), tasks, len(tasks))[0]
-    if isinstance(found, BaseException):
-        raise found
-    return cast(Answer, found)
+def attempt(tasks: Sequence[Callable[[], object]]) -> None:
+    """All at once. What they raise is dropped."""
+    answers(lambda task: task(), tasks, len(tasks))

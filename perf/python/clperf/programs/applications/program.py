@@ -15,7 +15,6 @@ from clperf.model.errors import ClperfError, UsageError
 from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.job import Job
 from clperf.model.profiles import HostSamples, Profile, Scope
-from clperf.model.results import Result
 from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
@@ -145,7 +144,7 @@ class ApplicationProgram(Program):
     def tests(self, job: Job) -> Tests:
         return self._warm_up(job).tests
 
-    def demands(self, job: Job, result: Result) -> Demands:
+    def demands(self, job: Job) -> Demands:
         return Demands.seen_in(self._warm_up(job).profile)
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
