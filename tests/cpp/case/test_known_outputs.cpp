@@ -1,8 +1,11 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <future>
 
 #include "bench.hpp"
+#include "case/known_outputs.hpp"
+#include "host/host.hpp"
 
 namespace clperf {
 namespace {
@@ -34,8 +37,6 @@ class known_outputs_file : public testing::Test {
   }
 
   int elements_checked = 0;
-
- private:
   std::string file_ = testing::TempDir() + "clperf-known-" + std::to_string(getpid());
 };
 
@@ -45,6 +46,19 @@ TEST_F(known_outputs_file, the_same_bytes_are_checked_once) {
   EXPECT_EQ(later.outcome, outcome::ok);
   EXPECT_TRUE(later.verified);
   EXPECT_EQ(elements_checked, 0);
+}
+
+TEST_F(known_outputs_file, the_others_wait_for_the_first_ones_digest) {
+  const any_buffer output(allocate_on_host(3), type_of<std::uint8_t>, 3);
+  const auto check = [&] { ++elements_checked; };
+  known_outputs first(file_, "inputs", true);
+  auto other = std::async(std::launch::async,
+                          [&] { known_outputs(file_, "inputs", false).verify(output, check); });
+  EXPECT_EQ(other.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  first.verify(output, check);
+  first = {};
+  other.get();
+  EXPECT_EQ(elements_checked, 1);
 }
 
 TEST_F(known_outputs_file, one_other_byte_is_wrong) {

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from clperf.commands import cli
 from clperf.gate import fresh_inputs, other_inputs
 from clperf.gate.other_inputs import Mismatch
 from clperf.gate.timing import Timing
-from clperf.measure import probing
+from clperf.measure import grouping, probing
 from clperf.measure.comparison import compare_in_lockstep
 from clperf.measure.request import Settings
 from clperf.measure.runner import in_lockstep
@@ -20,6 +21,7 @@ from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
 from clperf.model.results import Result
 from clperf.model.verdicts import Finding, Method
+from clperf.programs.untimed import Untimed
 from clperf.project.project_paths import ProjectPaths
 from clperf.stats.judge import Policy
 from clperf.system import files
@@ -279,6 +281,24 @@ def test_a_baseline_holds_them_with_or_without_its_list_and_its_code():
     assert "both signs at n = 1024, which is not what is timed: its" in check(code=3)["message"]
     perf("baseline", "accept", "k.toml", "--outputs", "--processes", 2)
     check()
+
+
+@pytest.mark.parametrize("at_once", [1, 10])
+def test_they_run_once_whether_or_not_there_is_room_beside_the_first_pair(monkeypatch, at_once):
+    def counted(self, *given):
+        runs.append(self.job.executable.name)
+        return start(self, *given)
+
+    record(kernel(RECTIFIER))
+    runs, start = [], Untimed._start
+    monkeypatch.setattr(Untimed, "_start", counted)
+    monkeypatch.setattr(grouping, "at_once", lambda *_: at_once)
+    monkeypatch.setattr("sys.argv", ["clperf", "check", "k.toml", *QUICK])
+    kernel(f"{RECTIFIER} + 0")
+    assert (cli.main(), runs) == (0, ["k.toml"])
+    monkeypatch.setattr("sys.argv", ["clperf", "check", "copy.toml", *QUICK])
+    kernel(COPY, name="copy")
+    assert cli.main() == 3
 
 
 def test_a_workload_in_cpp_gets_them_through_its_random_inputs():

@@ -11,11 +11,12 @@ import pytest
 from clperf.measure import grouping, runner
 from clperf.model.cases import Case
 from clperf.model.devices import Device
-from clperf.model.job import Job, Tools
-from clperf.model.pace import Pace, UnknownPace
+from clperf.model.job import Job, Proof, Tools
+from clperf.model.pace import ByPairs, Pace, UnknownPace
+from clperf.programs import held_driver
 from clperf.programs.turns import Headway
 from clperf.project.build import Build
-from clperf.system import workers
+from clperf.system import process, workers
 from support import BUILD, fake_build, fake_events, script, wait_for
 
 
@@ -63,6 +64,36 @@ def test_one_by_one_they_start_together_and_take_their_trials_alone():
     assert [len(list(own)) for _, own in itertools.groupby(trials)] == [2, 3]
 
 
+def test_pairs_that_start_together_take_their_turns_one_after_another():
+    results = runner.in_lockstep([fake_job()] * 4, ByPairs.of(Pace(2), first_runs=4))
+    assert [len(result.samples_ns) for result in results] == [4, 4, 2, 2]
+    assert [event for _, event in fake_events()[:4]] == ["start"] * 4
+    trials = [pid for pid, event in fake_events() if event == "trial"]
+    assert len({*trials[:8]}) == len({*trials[8:]}) == 2 and len({*trials}) == 4
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_nothing_is_verified_or_done_meanwhile_while_a_side_is_still_timed(monkeypatch):
+    class Logged(process.Conversation):
+        def send(self, line):
+            events.append(line)
+            super().send(line)
+
+        def receive(self, grace=0):
+            events.append(line := super().receive(grace))
+            return line
+
+    (device,) = Build(BUILD).devices("cpu")
+    case, events = Case("saxpy", "stl", "float", 16), []
+    plain = Job(BUILD / "perf/perf_saxpy", case, device, 60, proof=Proof.NONE)
+    proving = replace(plain, proof=Proof.FULL, meanwhile=lambda: events.append("meanwhile"))
+    monkeypatch.setattr(process, "Conversation", Logged)
+    assert all(result.verified for result in runner.in_lockstep([plain, proving, plain], Pace(2)))
+    alone, together = ["end", "measured"], ["end", "end", "measured", "measured"]
+    expected = [*alone, *together, *["verify"] * 3, "meanwhile"]
+    assert events[events.index("end") :][: len(expected)] == expected
+
+
 def test_no_more_start_together_than_each_of_them_allows():
     jobs = [fake_job(at_once=most) for most in (3, 3, 3, 3, 1, 2, 3, 3, 3)]
     assert [len(jobs[part]) for part in grouping.starting_together(jobs)] == [3, 1, 1, 2, 2]
@@ -99,6 +130,20 @@ def test_one_process_holds_a_gpus_driver_for_all_runs(kind, holders):
     for _ in range(3):
         assert [result.message for result in runner.in_lockstep([job, job], Pace(2))] == ["", ""]
     wait_for(lambda: Path("held").read_text().split() == ["--hold-drivers"] * holders)
+
+
+@pytest.mark.parametrize("has_card", [True, False])
+def test_a_holder_that_was_started_early_is_the_only_one(monkeypatch, has_card):
+    Path("perf").mkdir()
+    holder = Path(script("perf/clperf_manifest", "echo >> held", "exec cat")).absolute()
+    monkeypatch.setattr(held_driver, "OWN_BUILD", Path.cwd())
+    monkeypatch.setattr(held_driver, "NVIDIA", holder if has_card else Path("absent"))
+    started = held_driver._holder.cache_info().misses
+    held_driver.hold_early()
+    assert held_driver._holder.cache_info().misses == started + has_card
+    job = fake_job(tools=Tools(manifest_runner=holder))
+    held_driver.hold_for(replace(job, device=replace(job.device, type="gpu")))
+    assert held_driver._holder.cache_info().misses == started + 1
 
 
 def test_the_holder_has_the_driver_loaded_until_its_input_ends():

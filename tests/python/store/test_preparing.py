@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.errors import UsageError
 from clperf.model.job import Job
-from clperf.recording import preparing
+from clperf.recording import preparing, recorder
 from support import fake_build, fake_events, script
 
 DEVICE = Device("card", "card", "", "", "gpu", "0:0")
@@ -31,6 +32,19 @@ def test_every_case_comes_back_in_its_order_with_its_own_result(monkeypatch, bat
         [("a/tuned/float/8", False), ("a/tuned/float/9", True), ("a/tuned/float/10", False)],
         [("b/tuned/float/8", False), ("b/tuned/float/9", False)],
     ]
+
+
+@pytest.mark.parametrize(("seemed", "starts"), [(1, 3), (1.1, 3), (20, 4)])
+def test_a_probe_that_was_disturbed_does_not_set_the_pace(seemed, starts):
+    ((take,),) = by_workload(jobs_of(fake_build(), 8))
+    quiet, result = take.pace, take.probe.result
+    slow = [seemed * each for each in result.samples_ns]
+    take.probe = replace(take.probe, result=replace(result, samples_ns=slow, min_ns=min(slow)))
+    assert (take.pace == quiet) == (seemed < 20)
+    Path("fake.log").unlink()
+    recorder.measure([take], 3, lambda job: None)
+    assert (take.pace, [len(run.samples_ns) for run in take.runs]) == (quiet, [quiet.trials] * 3)
+    assert [event for _, event in fake_events()].count("start") == starts
 
 
 def test_two_cases_are_alive_at_once():

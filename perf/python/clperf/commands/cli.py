@@ -10,6 +10,7 @@ from types import FrameType
 from clperf import __version__
 from clperf.commands import output_files
 from clperf.model.errors import ClperfError, Exit
+from clperf.programs import held_driver
 from clperf.system import cache_parts, console, extras, home
 
 # By what the user is doing.
@@ -81,6 +82,9 @@ def _run(words: list[str]) -> int:
         "--cmake-dir", action=_CmakeDir, nargs=0, help="print the folder for CMAKE_PREFIX_PATH"
     )
     name = top.parse_args(words[:1]).command
+    home.lend_loader()
+    if name == "check":
+        held_driver.hold_early()
 
     command = importlib.import_module(f"clperf.commands.{name.replace('-', '_')}")
     parser = argparse.ArgumentParser(
@@ -92,7 +96,6 @@ def _run(words: list[str]) -> int:
     command.add_arguments(parser)
     args = parser.parse_intermixed_args(words[1:])
     output_files.refuse_overwriting(args)
-    home.lend_loader()
     cache_parts.make_private()
     try:
         return int(command.main(args))

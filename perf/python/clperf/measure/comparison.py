@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
-from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, PROCESS_NS, ByPairs, Pace
+from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, GPU_START, PROCESS_NS, ByPairs, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, stalls
@@ -164,8 +164,9 @@ def first_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler) -> list[Pair
     return _made_together(jobs, first_pace(jobs, pace), sample, pairs_to_start(*jobs, 0))
 
 
-def _later_pace(done: Comparison, pace: Pace) -> Pace:
-    """No more turns than the first pair shows to be needed. Stalls need them all."""
+def _later_pace(done: Comparison, pace: Pace, *, on_card: bool) -> Pace:
+    """As many turns as the first pair shows to be needed, up to what a start costs. Stalls need
+    the usual number."""
     if not done.tests:
         return pace
     old, new = first = done.baseline_runs[0], done.candidate_runs[0]
@@ -179,7 +180,10 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
     )
     # A run that outlasts a usual process averages out what would make a short one wild.
     fewest = 2 if new.minimum(Clock.HOST) > PROCESS_NS else FEWEST_TRIALS
-    return pace.with_trials(max(needed, fewest)) if needed < pace.trials else pace
+    if needed < pace.trials:
+        return pace.with_trials(max(needed, fewest))
+    is_worth_it = on_card and not new.process_per_trial
+    return pace.with_trials(min(needed, GPU_START * pace.trials)) if is_worth_it else pace
 
 
 def _pairs(
@@ -190,7 +194,8 @@ def _pairs(
     together = made
     while True:
         yield from sorted(together, key=lambda pair: pair[0].ok and pair[1].ok)
-        later, count = _later_pace(done, pace), pairs_to_start(*jobs, len(done.candidate_runs))
+        later = _later_pace(done, pace, on_card=all(job.on_card for job in jobs))
+        count = pairs_to_start(*jobs, len(done.candidate_runs))
         together = _made_together(jobs, ByPairs.of(later) if count > 1 else later, sample, count)
 
 

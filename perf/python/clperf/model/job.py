@@ -11,6 +11,8 @@ from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.file_use import Tracing
 
+MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
+
 
 @dataclass(frozen=True)
 class Tools:

@@ -15,6 +15,8 @@ PROCESS_NS = 50_000_000
 FEWEST_TRIALS, LARGEST_BATCH = 6, 12
 # A GPU is so quiet that its first pairs mostly need no more.
 FIRST_GPU_TRIALS = 12
+# But it takes so many times as long to start, which makes longer pairs the cheaper cure for noise.
+GPU_START = 4
 
 # A batch gets past the clocks' resolution, and past a GPU's switch of context. Pinned on a CPU,
 # many short turns cancel more noise than fewer long ones.
@@ -48,6 +50,10 @@ class Pace:
         if min(self.trials, self.batch) < 1:
             raise ValueError("trials and batch must be at least 1")
 
+    @property
+    def runs(self) -> int:
+        return self.trials * self.batch
+
     def stint(self, processes: int) -> int:
         """The turns between exchanges."""
         return max(self.trials // processes, 1) if self.exchanges_memory else self.trials
@@ -57,7 +63,7 @@ class Pace:
         return replace(self, trials=2 * math.ceil(trials / 2))
 
     def with_runs(self, least: int) -> "Pace":
-        return self if self.trials * self.batch >= least else self.with_trials(least / self.batch)
+        return self if self.runs >= least else self.with_trials(least / self.batch)
 
     def given(self, outlook: Outlook, *, cold: bool) -> "Pace":
         """For a process that has warmed up."""

@@ -7,14 +7,23 @@ two cost 0.16 s, and of two applications that run side by side, either may get t
 import functools
 from pathlib import Path
 
-from clperf.model.job import Job
+from clperf.model.job import MANIFEST_RUNNER, Job
 from clperf.system import process
+from clperf.system.home import OWN_BUILD
+
+NVIDIA = Path("/dev/nvidiactl")
 
 
 @functools.cache
 def _holder(runner: Path, environment: tuple[str, ...]) -> process.Conversation:
     """It ends when we do. It makes no context, so a card in exclusive mode stays free."""
     return process.Conversation([runner, "--hold-drivers"], 0, environment)
+
+
+def hold_early() -> None:
+    """The set-up can overlap our own start, which CTest pays for in every test."""
+    if NVIDIA.exists() and (runner := OWN_BUILD / "perf" / MANIFEST_RUNNER).is_file():
+        _holder(runner, ())
 
 
 def hold_for(job: Job) -> None:

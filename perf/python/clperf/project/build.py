@@ -10,7 +10,7 @@ from clperf.model.cases import Case
 from clperf.model.devices import Device, DeviceList
 from clperf.model.errors import ClperfError, NoDeviceError, UsageError
 from clperf.model.file_use import Redirect
-from clperf.model.job import Tools
+from clperf.model.job import MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER, Tools
 from clperf.model.results import Commit
 from clperf.model.verdicts import VerdictFile
 from clperf.model.workloads import Workload
@@ -20,7 +20,6 @@ from clperf.project import cmake_cache, git, staleness
 from clperf.system import documents, files, git_files, process, toml_files
 from clperf.system.home import OWN_BUILD
 
-MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
 LISTING_TIMEOUT = 120.0
 NO_SUITE = (
     "The other built-in workloads come with the wheel, or from source with "

@@ -20,6 +20,7 @@ from clperf.model.causes import Facts
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.outputs import RecordedOutput
+from clperf.model.pace import Pace
 from clperf.model.results import Clock, Commit, Outcome, Result
 from clperf.model.terms import Terms
 from clperf.stats import judge
@@ -32,6 +33,8 @@ DEFAULT_PROCESSES = 10
 # Changed code is judged against the kept old code, so an application's stored times serve mostly to
 # find drift, and are not worth minutes. Three are the fewest whose median drops an outlier.
 APPLICATION_NS, FEWEST_PROCESSES = 5e9, 3
+# A probe that was slower by this factor would leave the trials too short.
+DISTURBED = 1.4
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ class CaseRuns:
     whole: "CaseRuns | None" = None
     """For a part of an application."""
     _spent_ns: int = 0
+    _pace: Pace | None = None
+
+    @property
+    def pace(self) -> Pace:
+        return self._pace or self.probe.pace
 
     def fail(self, run: Result) -> None:
         unsteady = oracle.is_mismatch(run)
@@ -98,6 +106,13 @@ class CaseRuns:
             self.runs.append(self.probe.result)
 
     def add(self, run: Result, took_ns: int) -> None:
+        """The probe may have shared the device, and have seemed slow. Then the first run, which
+        had it alone, only sets the pace."""
+        if run.ok and not (self.runs or self._pace):
+            self._pace = self.pace
+            if (own := Pace.suiting(run)).runs > DISTURBED * self.pace.runs:
+                self._pace = own
+                return
         self.runs.append(run)
         self._spent_ns += took_ns
         if not run.ok:
@@ -130,7 +145,7 @@ class CaseRuns:
             minima_ns=[run.minimum(Clock.HOST) for run in self.runs],
             device_minima_ns=minima if clock is Clock.DEVICE else [],
             spread=round(judge.spread(minima), 4),
-            pace=self.probe.pace,
+            pace=self.pace,
             threads=job.threads,
             cold=job.cold,
             seed=job.seed,
@@ -223,7 +238,7 @@ def measure(takes: list[CaseRuns], processes: int | None, starting: Callable[[Jo
         for part in grouping.starting_together([each.job for each in going]):
             group, began = going[part], time.monotonic_ns()
             starting(group[0].job)
-            runs = one_by_one([each.job for each in group], [each.probe.pace for each in group])
+            runs = one_by_one([each.job for each in group], [each.pace for each in group])
             for each, run in zip(group, runs, strict=True):
                 each.add(run, time.monotonic_ns() - began)
     for each in takes:
