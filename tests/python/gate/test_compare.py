@@ -121,9 +121,9 @@ class TestPairsThatStartTogether:
 
     def test_later_batches_reach_the_judges_next_look(self):
         job = Job(Path(), Case.parse("fake/tuned/float/1"), DEVICE, 60, pairs_at_once=5)
-        assert [pairs_to_start(job, job, made) for made in (0, 1, 3, 6, 15)] == [1, 2, 1, 2, 5]
+        assert [pairs_to_start((job, job), made) for made in (0, 1, 3, 6, 15)] == [1, 2, 1, 2, 5]
         job = replace(job, on_card=True)
-        sizes = [pairs_to_start(job, job, made) for made in (0, 1, 4, 5, 6, 8, 11, 15, 20)]
+        sizes = [pairs_to_start((job, job), made) for made in (0, 1, 4, 5, 6, 8, 11, 15, 20)]
         assert sizes == [4, 3, 1, 1, 2, 3, 4, 5, 1]
 
     def test_a_wrong_result_in_the_last_pair_is_not_dropped(self):

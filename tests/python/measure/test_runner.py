@@ -65,8 +65,8 @@ def test_one_by_one_they_start_together_and_take_their_trials_alone():
 
 
 def test_pairs_that_start_together_take_their_turns_one_after_another():
-    results = runner.in_lockstep([fake_job()] * 4, ByPairs.of(Pace(2), first_runs=4))
-    assert [len(result.samples_ns) for result in results] == [4, 4, 2, 2]
+    results = runner.in_lockstep([fake_job()] * 4, ByPairs(4))
+    assert [len(result.samples_ns) for result in results] == [4] * 4
     assert [event for _, event in fake_events()[:4]] == ["start"] * 4
     trials = [pid for pid, event in fake_events() if event == "trial"]
     assert len({*trials[:8]}) == len({*trials[8:]}) == 2 and len({*trials}) == 4

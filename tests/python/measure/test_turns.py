@@ -19,7 +19,6 @@ from clperf.stats.judge import Policy
 
 CASE = Case.parse("fake/tuned/float/1")
 DEVICE = Device("fake-0", "Fake 0", "fake", "1.0", "cpu", "0:0")
-CARD = {"on_card": True, "pairs_at_once": 5}
 
 
 def timed(factor, *, trials=120, jitter=0.002, luck=0.0, seed=1, **of_job):
@@ -28,9 +27,9 @@ def timed(factor, *, trials=120, jitter=0.002, luck=0.0, seed=1, **of_job):
 
     def run(jobs, pace):
         results = []
-        for turns in (own.trials for _, own in pace.groups(len(jobs))):
-            lengths.append(turns)
-            for cost in (lambda _: 1, factor):
+        for group in pace.groups(len(jobs)):
+            lengths.append(turns := pace.trials)
+            for cost in (lambda _: 1, factor) * (len(jobs[group]) // 2):
                 own = draw.gauss(0, luck)
                 times = [cost(i) * 1e5 * math.exp(draw.gauss(own, jitter)) for i in range(turns)]
                 results.append(Result.timed(CASE, times))
@@ -51,15 +50,13 @@ def test_noisy_pairs_keep_all_their_turns():
     assert set(timed(lambda _: 1, jitter=0.1)[1]) == {120}
 
 
-def test_a_card_starts_briskly_and_meets_noise_with_longer_pairs():
-    assert timed(lambda _: 1, trials=40, **CARD) == ("pass", [20] * 4)
-    verdict, lengths = timed(lambda _: 1, trials=40, jitter=0.15, **CARD)
-    assert (verdict, lengths[:4], set(lengths[4:])) == ("pass", [20] * 4, {160})
+def test_a_card_starts_briskly_with_all_its_pairs_in_turns():
+    assert timed(lambda _: 1, trials=40, on_card=True, pairs_at_once=5) == ("pass", [20])
 
 
-def test_on_a_card_only_the_first_of_the_slow_pairs_looks_for_stalls():
-    assert timed(lambda _: 1, trials=6, **CARD) == ("pass", [20, 6, 6, 6])
-    assert timed(lambda turn: 40 if turn == 15 else 1, trials=6, **CARD)[0] == "slower"
+def test_pairs_that_start_together_on_a_cpu_take_the_same_turns_as_those_that_do_not():
+    for factor in (1, 1.05):
+        assert timed(lambda _, f=factor: f, pairs_at_once=5) == timed(lambda _, f=factor: f)
 
 
 def test_a_stall_that_short_pairs_would_miss_is_found():
@@ -76,10 +73,10 @@ def test_the_first_pair_is_long_enough_for_stalls():
     assert timed(lambda turn: 40 if turn == 15 else 1, trials=6)[0] == "slower"
 
 
-@pytest.mark.parametrize(("jitter", "of_job"), [(0.003, {}), (0.01, {}), (0.03, CARD)])
-def test_the_length_of_pairs_keeps_the_error_rates(jitter, of_job):
+@pytest.mark.parametrize("jitter", [0.003, 0.01])
+def test_short_pairs_keep_the_error_rates(jitter):
     def count(ratio, verdict):
-        noise = {"trials": 40, "jitter": jitter, "luck": 0.01, **of_job}
+        noise = {"trials": 40, "jitter": jitter, "luck": 0.01}
         return sum(timed(lambda _: ratio, **noise, seed=i)[0] == verdict for i in range(400))
 
     assert count(1, "slower") <= 0.005 * 400

@@ -134,7 +134,7 @@ class CaseJudge:
             pace = comparison.first_pace((old, new), entry.pace)
             # The old code proved its work when it was recorded.
             old = replace(old, proof=Proof.NONE)
-            pairs = comparison.pairs_to_start(old, new, 0)
+            pairs = comparison.pairs_to_start((old, new), 0)
             before, after = probing.probe_both(old, new, pace, self.sample, pairs, chores)
             # But only its proof can show what code that is now unverified no longer writes.
             needs_proof = not (after.result.verified or after.result.process_per_trial)

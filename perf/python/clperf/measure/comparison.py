@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
-from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, GPU_START, PROCESS_NS, ByPairs, Pace
+from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, PROCESS_NS, ByPairs, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, stalls
@@ -139,34 +139,41 @@ class Comparison:
         return self.judgement is None and all(self.failure() is not r for r in self.candidate_runs)
 
 
-def pairs_to_start(baseline: Job, candidate: Job, made: int) -> int:
+def _are_on_card(jobs: tuple[Job, Job]) -> bool:
+    return all(job.on_card for job in jobs)
+
+
+def pairs_to_start(jobs: tuple[Job, Job], made: int) -> int:
     """How many start together, after so many: those that the judge's next look needs. On a CPU
     the first runs alone, since it shows how few turns the others need."""
-    fewest = USUAL_PAIRS if baseline.on_card and candidate.on_card else 1
+    fewest = USUAL_PAIRS if _are_on_card(jobs) else 1
     look = min((n for n in (1, *judge.LOOKS) if n > made and n >= fewest), default=made + 1)
-    return min(baseline.pairs_at_once, candidate.pairs_at_once, look - made)
+    return min(*(job.pairs_at_once for job in jobs), look - made)
 
 
 def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
-    """The very first pair is long enough to show stalls, which saves another."""
-    if pairs_to_start(*jobs, 0) == 1:
+    """A first pair that runs by itself is long enough to show stalls, which saves another."""
+    if pairs_to_start(jobs, 0) == 1:
         return pace.with_runs(stalls.RUNS)
     brisk = pace.with_trials(FIRST_GPU_TRIALS).with_runs(stalls.RUNS)
-    return ByPairs.of(brisk if brisk.trials < pace.trials else pace, stalls.RUNS)
+    return brisk if brisk.trials < pace.trials else pace
 
 
-def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, count: int) -> list[Pair]:
+def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: int) -> list[Pair]:
+    """A CPU's noise cancels only between turns that are close, so its pairs follow each other."""
+    count = pairs_to_start(jobs, made)
+    if count > 1 and not _are_on_card(jobs):
+        pace = ByPairs(pace.trials, pace.batch, pace.exchanges_memory)
     runs = sample([*jobs] * count, pace)
     return list(zip(runs[::2], runs[1::2], strict=True))
 
 
 def first_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler) -> list[Pair]:
-    return _made_together(jobs, first_pace(jobs, pace), sample, pairs_to_start(*jobs, 0))
+    return _made_together(jobs, first_pace(jobs, pace), sample, 0)
 
 
-def _later_pace(done: Comparison, pace: Pace, *, on_card: bool) -> Pace:
-    """As many turns as the first pair shows to be needed, up to what a start costs. Stalls need
-    the usual number."""
+def _later_pace(done: Comparison, pace: Pace) -> Pace:
+    """No more turns than the first pair shows to be needed. Stalls need them all."""
     if not done.tests:
         return pace
     old, new = first = done.baseline_runs[0], done.candidate_runs[0]
@@ -180,10 +187,7 @@ def _later_pace(done: Comparison, pace: Pace, *, on_card: bool) -> Pace:
     )
     # A run that outlasts a usual process averages out what would make a short one wild.
     fewest = 2 if new.minimum(Clock.HOST) > PROCESS_NS else FEWEST_TRIALS
-    if needed < pace.trials:
-        return pace.with_trials(max(needed, fewest))
-    is_worth_it = on_card and not new.process_per_trial
-    return pace.with_trials(min(needed, GPU_START * pace.trials)) if is_worth_it else pace
+    return pace.with_trials(max(needed, fewest)) if needed < pace.trials else pace
 
 
 def _pairs(
@@ -194,9 +198,7 @@ def _pairs(
     together = made
     while True:
         yield from sorted(together, key=lambda pair: pair[0].ok and pair[1].ok)
-        later = _later_pace(done, pace, on_card=all(job.on_card for job in jobs))
-        count = pairs_to_start(*jobs, len(done.candidate_runs))
-        together = _made_together(jobs, ByPairs.of(later) if count > 1 else later, sample, count)
+        together = _made_together(jobs, _later_pace(done, pace), sample, len(done.candidate_runs))
 
 
 def compare_in_lockstep(

@@ -166,8 +166,8 @@ def take_turns(
     """For sides that have been launched."""
     with ExitStack() as resources:
         _start(sides)
-        for some, own_pace in pace.groups(len(sides)):
-            _take_trials(jobs[some], sides[some], own_pace, resources, order)
+        for some in pace.groups(len(sides)):
+            _take_trials(jobs[some], sides[some], pace, resources, order)
         return _finish(jobs, sides)
 
 

@@ -15,8 +15,6 @@ PROCESS_NS = 50_000_000
 FEWEST_TRIALS, LARGEST_BATCH = 6, 12
 # A GPU is so quiet that its first pairs mostly need no more.
 FIRST_GPU_TRIALS = 12
-# But it takes so many times as long to start, which makes longer pairs the cheaper cure for noise.
-GPU_START = 4
 
 # A batch gets past the clocks' resolution, and past a GPU's switch of context. Pinned on a CPU,
 # many short turns cancel more noise than fewer long ones.
@@ -69,9 +67,9 @@ class Pace:
         """For a process that has warmed up."""
         return self
 
-    def groups(self, processes: int) -> list[tuple[slice, "Pace"]]:
+    def groups(self, processes: int) -> list[slice]:
         """Those that take turns with each other. One group follows another."""
-        return [(slice(processes), self)]
+        return [slice(processes)]
 
     @staticmethod
     def _for(outlook: Outlook, *, cold: bool) -> "Pace":
@@ -96,16 +94,8 @@ class Pace:
 class ByPairs(Pace):
     """For pairs that only start and end together."""
 
-    first_runs: int = 0
-    """The fewest that the first pair makes."""
-
-    @classmethod
-    def of(cls, pace: Pace, first_runs: int = 0) -> "ByPairs":
-        return cls(pace.trials, pace.batch, pace.exchanges_memory, first_runs)
-
-    def groups(self, processes: int) -> list[tuple[slice, Pace]]:
-        first = self.with_runs(self.first_runs)
-        return [(slice(i, i + 2), self if i else first) for i in range(0, processes, 2)]
+    def groups(self, processes: int) -> list[slice]:
+        return [slice(first, first + 2) for first in range(0, processes, 2)]
 
 
 @dataclass(frozen=True)
