@@ -239,7 +239,9 @@ void state::measure(work timed) {
                  run.chosen.proof == proof_request::full};
   }
   if (run.replies != nullptr && run.chosen.tells_outlook) {
+    const nanoseconds began = perf_timer::steady_now();
     wait_to_verify(std::cin, run.replies);
+    run.measured_at += perf_timer::steady_now() - began;
   }
 }
 

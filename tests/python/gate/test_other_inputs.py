@@ -18,8 +18,10 @@ from clperf.measure.comparison import compare_in_lockstep
 from clperf.measure.request import Settings
 from clperf.measure.runner import in_lockstep
 from clperf.measure.sampler import Sampler
+from clperf.measure.variations import Varier
 from clperf.model.cases import Case
 from clperf.model.results import Result
+from clperf.model.variations import Kind, Variation
 from clperf.model.verdicts import Finding, Method
 from clperf.programs.untimed import Untimed
 from clperf.project.project_paths import ProjectPaths
@@ -299,6 +301,14 @@ def test_they_run_once_whether_or_not_there_is_room_beside_the_first_pair(monkey
     monkeypatch.setattr("sys.argv", ["clperf", "check", "copy.toml", *QUICK])
     kernel(COPY, name="copy")
     assert cli.main() == 3
+
+
+def test_a_failure_of_an_early_run_does_not_count():
+    job = probed(kernel(COPY, name=f"k{next(NUMBERS)}")).job
+    varier, usual = Varier(replace(job, timeout=1e-6)), Variation(Kind.USUAL, 64)
+    varier.run_early([usual])
+    varier.job = job
+    assert varier.until_a_crash([usual])[usual].result.ok
 
 
 def test_a_workload_in_cpp_gets_them_through_its_random_inputs():

@@ -72,6 +72,13 @@ def test_pairs_that_start_together_take_their_turns_one_after_another():
     assert len({*trials[:8]}) == len({*trials[8:]}) == 2 and len({*trials}) == 4
 
 
+def test_a_failure_ends_the_turns_of_the_later_pairs_too():
+    dying = replace(fake_job(), executable=fake_build("dying", fault="die").absolute())
+    results = runner.in_lockstep([fake_job(), dying] * 2, ByPairs(8))
+    assert [result.ok for result in results] == [True, False, True, True]
+    assert len({pid for pid, event in fake_events() if event == "trial"}) == 2
+
+
 @pytest.mark.usefixtures("on_cpu")
 def test_nothing_is_verified_or_done_meanwhile_while_a_side_is_still_timed(monkeypatch):
     class Logged(process.Conversation):
@@ -86,7 +93,7 @@ def test_nothing_is_verified_or_done_meanwhile_while_a_side_is_still_timed(monke
     (device,) = Build(BUILD).devices("cpu")
     case, events = Case("saxpy", "stl", "float", 16), []
     plain = Job(BUILD / "perf/perf_saxpy", case, device, 60, proof=Proof.NONE)
-    proving = replace(plain, proof=Proof.FULL, meanwhile=lambda: events.append("meanwhile"))
+    proving = replace(plain, proof=Proof.FULL, meanwhile=lambda _: events.append("meanwhile"))
     monkeypatch.setattr(process, "Conversation", Logged)
     assert all(result.verified for result in runner.in_lockstep([plain, proving, plain], Pace(2)))
     alone, together = ["end", "measured"], ["end", "end", "measured", "measured"]

@@ -2,11 +2,13 @@
 
 import math
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from clperf.gate.timing import Lockstep
+from clperf.measure.comparison import compare_in_lockstep
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import Sampler
 from clperf.model.cases import Case
@@ -16,6 +18,7 @@ from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Result
 from clperf.stats.judge import Policy
+from clperf.system import machine
 
 CASE = Case.parse("fake/tuned/float/1")
 DEVICE = Device("fake-0", "Fake 0", "fake", "1.0", "cpu", "0:0")
@@ -57,6 +60,24 @@ def test_a_card_starts_briskly_with_all_its_pairs_in_turns():
 def test_pairs_that_start_together_on_a_cpu_take_the_same_turns_as_those_that_do_not():
     for factor in (1, 1.05):
         assert timed(lambda _, f=factor: f, pairs_at_once=5) == timed(lambda _, f=factor: f)
+
+
+def test_pairs_that_have_run_are_judged_however_late_it_is():
+    assert timed(lambda _: 1, trials=40, on_card=True, pairs_at_once=5, deadline=0)[0] == "pass"
+
+
+@pytest.mark.parametrize(("held", "batches"), [(1 << 20, [1, 2]), (1 << 30, [1, 1, 1])])
+def test_no_more_pairs_start_together_than_fit_by_the_first_ones_buffers(
+    monkeypatch, held, batches
+):
+    def run(jobs, pace):
+        counts.append(len(jobs) // 2)
+        return [replace(Result.timed(CASE, [1e5] * pace.trials), buffer_bytes=held)] * len(jobs)
+
+    monkeypatch.setattr(machine, "available_memory", lambda: 8 << 30)
+    counts, job = [], Job(Path(), CASE, DEVICE, 60, pairs_at_once=5)
+    assert compare_in_lockstep(job, job, Pace(6), Policy(0.05), Sampler(run)).finding == "pass"
+    assert counts == batches
 
 
 def test_a_stall_that_short_pairs_would_miss_is_found():

@@ -204,7 +204,7 @@ def _new_side(old: Job, new: Job) -> Varier:
 def ahead(old: Job, new: Job, recorded: Mapping[str, str]) -> tuple[Varier, Callable[[], object]]:
     """What `against_old` takes as `begun`, and the runs that it will nearly always begin with."""
     varier = _new_side(old, new)
-    return varier, lambda: varier.until_a_crash(_without_ties(recorded))
+    return varier, lambda: varier.run_early(_without_ties(recorded))
 
 
 def against_old(

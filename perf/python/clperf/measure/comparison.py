@@ -3,9 +3,10 @@
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from clperf.measure import grouping
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
@@ -190,15 +191,19 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
     return pace.with_trials(max(needed, fewest)) if needed < pace.trials else pace
 
 
-def _pairs(
-    done: Comparison, jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: Sequence[Pair]
-) -> Iterator[Pair]:
-    """Without end, and first those already `made`. Among pairs that ran together, one with a
-    failure comes first."""
-    together = made
-    while True:
-        yield from sorted(together, key=lambda pair: pair[0].ok and pair[1].ok)
-        together = _made_together(jobs, _later_pace(done, pace), sample, len(done.candidate_runs))
+def _next_pairs(
+    done: Comparison, jobs: tuple[Job, Job], pace: Pace, sample: Sampler
+) -> Sequence[Pair]:
+    """A workload's own estimate of its memory can be far too low, so the first pair's counts."""
+    if done.candidate_runs and not _are_on_card(jobs):
+        held = max(done.baseline_runs[0].buffer_bytes, done.candidate_runs[0].buffer_bytes)
+        most = min(jobs[1].pairs_at_once, max(grouping.fitting_on_host(held) // 2, 1))
+        jobs = jobs[0], replace(jobs[1], pairs_at_once=most)
+    return _made_together(jobs, _later_pace(done, pace), sample, len(done.candidate_runs))
+
+
+def _failures_first(pairs: Sequence[Pair]) -> list[Pair]:
+    return sorted(pairs, key=lambda pair: pair[0].ok and pair[1].ok)
 
 
 def compare_in_lockstep(
@@ -210,10 +215,11 @@ def compare_in_lockstep(
     made: Sequence[Pair] = (),
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
-    pairs = _pairs(done, (baseline, candidate), pace, sample, made)
+    at_hand = _failures_first(made)
     shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
     while not done.stopped and (not done.is_final or done.needs_late_look):
-        old, new = next(pairs)
+        at_hand = at_hand or _failures_first(_next_pairs(done, (baseline, candidate), pace, sample))
+        old, new = at_hand.pop(0)
         if not done.takes(old, new):
             break
         stint = pace.with_trials(len(new.samples(Clock.HOST))).stint(2)
@@ -238,7 +244,7 @@ def compare_in_lockstep(
         late = time.monotonic() > candidate.deadline
         must_decide = bool(done.undecided) and not parts.may_stay_unclear(candidate.case)
         in_doubt = math.log(done.ratio) > policy.reported or must_decide
-        if not done.is_final or done.needs_late_look:
+        if not at_hand and (not done.is_final or done.needs_late_look):
             done.stopped = sample.should_stop([baseline, candidate], late=late, in_doubt=in_doubt)
             done.out_of_time = done.stopped and late
     for clock, found in done.judgements.items() if done.stopped else []:

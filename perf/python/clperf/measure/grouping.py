@@ -33,6 +33,11 @@ def fitting_together(workload: Workload, case: Case, device: Device) -> int:
     return max(min(int(room / each), machine.available_memory() // PROCESS_BYTES, MOST_TOGETHER), 1)
 
 
+def fitting_on_host(buffer_bytes: int) -> int:
+    """How many more processes with such buffers fit, each with a copy to verify."""
+    return machine.available_memory() // (2 * buffer_bytes + PROCESS_BYTES)
+
+
 def idle_pairs(workload: Workload, case: Case, device: Device) -> int:
     """So many of each kind fit beside this case's own: pinned, and on all cores."""
     if not workload.has(case) or workload.has_kernel_cases:

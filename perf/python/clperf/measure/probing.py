@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from clperf.measure import file_sorting
+from clperf.measure import file_sorting, grouping
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Redirection, Tracing
 from clperf.model.job import Job, Proof
 from clperf.model.outputs import Checked
-from clperf.model.pace import PROCESS_NS, Pace
+from clperf.model.pace import PROCESS_NS, Outlook, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.programs import placement, working_places
 from clperf.programs.kinds import program_at
@@ -173,8 +173,13 @@ def probe_both(
     ]
     untimed = [] if chores is None else [*chores, before.demands, after.demands]
     do_once = functools.cache(lambda: workers.attempt(untimed))
-    has_room = new.at_once >= 2 * (pairs + 1)
-    busy = replace(after.watched, meanwhile=do_once if has_room else None)
+
+    def if_there_is_room(outlook: Outlook) -> None:
+        fitting = grouping.fitting_on_host(outlook.buffer_bytes)
+        if new.at_once >= 2 * (pairs + 1) and fitting >= len(untimed):
+            do_once()
+
+    busy = replace(after.watched, meanwhile=if_there_is_room if untimed else None)
     runs = sample([before.watched, busy, *others * (pairs - 1)], pace)
     timed = list(map(_as_timed, runs)) if _is_a_trial(runs[1]) else []
     probes = (

@@ -138,6 +138,10 @@ def _end_together(sides: Iterable[Side]) -> None:
         side.await_quiet()
 
 
+def _has_failure(sides: list[Side]) -> bool:
+    return any(side.result and not side.result.ok for side in sides)
+
+
 def _have_own_cores(sides: list[Side]) -> bool:
     threads = [side.outlook.threads if side.outlook else 0 for side in sides]
     return min(threads) > 0 and sum(threads) <= machine.usable_cores()
@@ -152,9 +156,9 @@ def _finish(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
     _end_together(side for side in sides if side not in alone)
     for side in sides:
         side.begin_verifying()
-    if all(side.result is None or side.result.ok for side in sides):
-        for work in filter(None, (job.meanwhile for job in jobs)):
-            work()
+    for job, side in zip(jobs, sides, strict=True):
+        if job.meanwhile and side.outlook and not _has_failure(sides):
+            job.meanwhile(side.outlook)
     # The others wait for what those with a proof have verified.
     proved = {side: side.finish() for side in proving}
     return [proved.get(side) or side.finish() for side in sides]
@@ -168,6 +172,8 @@ def take_turns(
         _start(sides)
         for some in pace.groups(len(sides)):
             _take_trials(jobs[some], sides[some], pace, resources, order)
+            if _has_failure(sides):
+                break
         return _finish(jobs, sides)
 
 

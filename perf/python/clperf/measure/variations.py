@@ -66,7 +66,7 @@ class Varier:
     folder: OutputFolder = field(default_factory=OutputFolder)
     _batches: Iterator[int] = field(default_factory=itertools.count)
     _patience: Patience = field(default_factory=Patience)
-    _known: dict[tuple[Variation, ...], Answers] = field(default_factory=dict)
+    _early: dict[tuple[Variation, ...], Answers] = field(default_factory=dict)
 
     def new_folder(self) -> Path:
         return self.folder.file(next(self._batches))
@@ -81,16 +81,23 @@ class Varier:
     def answers(self, variations: Sequence[Variation]) -> Answers:
         return dict(self.untimed().answers(variations))
 
+    def _until_a_crash(self, variations: Sequence[Variation], patience: Patience | None) -> Answers:
+        found = {}
+        for variation, answer in replace(self.untimed(), patience=patience).answers(variations):
+            found[variation] = answer
+            if answer.result.outcome is Outcome.BROKEN:
+                break
+        return found
+
     def until_a_crash(self, variations: Sequence[Variation]) -> Answers:
-        """The same list is run only once."""
-        if (key := tuple(variations)) not in self._known:
-            found = {}
-            for variation, answer in self.untimed().answers(variations):
-                found[variation] = answer
-                if answer.result.outcome is Outcome.BROKEN:
-                    break
-            self._known[key] = found
-        return self._known[key]
+        return self._early.pop(tuple(variations), None) or self._until_a_crash(variations, None)
+
+    def run_early(self, variations: Sequence[Variation]) -> None:
+        """For `until_a_crash`. Other processes may have taken the time or the memory that these
+        need, so no failure here counts."""
+        found = self._until_a_crash(variations, Patience())
+        if all(answer.result.ok for answer in found.values()):
+            self._early[tuple(variations)] = found
 
     def near(self, variation: Variation) -> list[Answer]:
         """With inputs that are moved by a few roundings. Empty if it fails on any of those."""

@@ -10,6 +10,7 @@ from typing import Self
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.file_use import Tracing
+from clperf.model.pace import Outlook
 
 MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
 
@@ -78,7 +79,7 @@ class Job:
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
     left_out: frozenset[str] = frozenset()
     """Tests of a suite that are not to run."""
-    meanwhile: Callable[[], object] | None = field(default=None, compare=False)
+    meanwhile: Callable[[Outlook], object] | None = field(default=None, compare=False)
     """Untimed work, which may be done while its process verifies."""
 
     @property
