@@ -10,7 +10,6 @@ from types import FrameType
 from clperf import __version__
 from clperf.commands import output_files
 from clperf.model.errors import ClperfError, Exit
-from clperf.programs import held_driver
 from clperf.system import cache_parts, console, extras, home
 
 # By what the user is doing.
@@ -84,6 +83,8 @@ def _run(words: list[str]) -> int:
     name = top.parse_args(words[:1]).command
     home.lend_loader()
     if name == "check":
+        from clperf.programs import held_driver
+
         held_driver.hold_early()
 
     command = importlib.import_module(f"clperf.commands.{name.replace('-', '_')}")

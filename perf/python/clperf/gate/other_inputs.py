@@ -197,13 +197,13 @@ def _without_ties(recorded: Mapping[str, str]) -> list[Variation]:
     return [each for each in _parsed(recorded) if each.kind is not Kind.TIES]
 
 
-def _new_side(old: Job, new: Job) -> Varier:
-    return Varier(replace(new.unchecked(), proof=Proof.NONE, checked_as=old.executable))
+def _new_side(old: Job, new: Job) -> Job:
+    return replace(new.unchecked(), proof=Proof.NONE, checked_as=old.executable)
 
 
 def ahead(old: Job, new: Job, recorded: Mapping[str, str]) -> tuple[Varier, Callable[[], object]]:
     """What `against_old` takes as `begun`, and the runs that it will nearly always begin with."""
-    varier = _new_side(old, new)
+    varier = Varier(_new_side(old, new))
     return varier, lambda: varier.run_early(_without_ties(recorded))
 
 
@@ -211,8 +211,8 @@ def against_old(
     old: Probe, new: Probe, recorded: Mapping[str, str] | None, begun: Varier | None = None
 ) -> Mismatch | Compared:
     """Without `recorded` variations, it finds them first."""
-    varier = _new_side(old.job, new.job)
-    pair = _Pair(old, new, Varier(old.job), begun if begun and begun.job == varier.job else varier)
+    job = _new_side(old.job, new.job)
+    pair = _Pair(old, new, Varier(old.job), begun if begun and begun.job == job else Varier(job))
     found = pair.compare_afresh() if recorded is None else pair.compare(_parsed(recorded))
     if isinstance(found, Compared) and pair.is_too_small:
         found = pair.compare_afresh(new.job.case.size)

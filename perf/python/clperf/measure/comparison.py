@@ -160,9 +160,8 @@ def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
     return brisk if brisk.trials < pace.trials else pace
 
 
-def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: int) -> list[Pair]:
+def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, count: int) -> list[Pair]:
     """A CPU's noise cancels only between turns that are close, so its pairs follow each other."""
-    count = pairs_to_start(jobs, made)
     if count > 1 and not _are_on_card(jobs):
         pace = ByPairs(pace.trials, pace.batch, pace.exchanges_memory)
     runs = sample([*jobs] * count, pace)
@@ -170,7 +169,7 @@ def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, made: int
 
 
 def first_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler) -> list[Pair]:
-    return _made_together(jobs, first_pace(jobs, pace), sample, 0)
+    return _made_together(jobs, first_pace(jobs, pace), sample, pairs_to_start(jobs, 0))
 
 
 def _later_pace(done: Comparison, pace: Pace) -> Pace:
@@ -195,11 +194,11 @@ def _next_pairs(
     done: Comparison, jobs: tuple[Job, Job], pace: Pace, sample: Sampler
 ) -> Sequence[Pair]:
     """A workload's own estimate of its memory can be far too low, so the first pair's counts."""
-    if done.candidate_runs and not _are_on_card(jobs):
+    count = pairs_to_start(jobs, len(done.candidate_runs))
+    if count > 1 and not _are_on_card(jobs):
         held = max(done.baseline_runs[0].buffer_bytes, done.candidate_runs[0].buffer_bytes)
-        most = min(jobs[1].pairs_at_once, max(grouping.fitting_on_host(held) // 2, 1))
-        jobs = jobs[0], replace(jobs[1], pairs_at_once=most)
-    return _made_together(jobs, _later_pace(done, pace), sample, len(done.candidate_runs))
+        count = min(count, max(grouping.fitting_on_host(held) // 2, 1))
+    return _made_together(jobs, _later_pace(done, pace), sample, count)
 
 
 def _failures_first(pairs: Sequence[Pair]) -> list[Pair]:

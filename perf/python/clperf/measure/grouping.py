@@ -19,12 +19,17 @@ def is_on_card(workload: Workload, case: Case, device: Device) -> bool:
     return device.type == "gpu" and workload.has(case) and not workload.runs_on_host(case)
 
 
+def _need(buffer_bytes: float) -> float:
+    """Of one process. Verifying can double its buffers, and so can a parameter, as a sort's values
+    do."""
+    return 2 * buffer_bytes + PROCESS_BYTES
+
+
 def _room_and_need(workload: Workload, case: Case, device: Device) -> tuple[int, float]:
     """The memory that there is for its processes, and what one takes."""
     on_card = is_on_card(workload, case, device)
     room = device.memory_bytes if on_card else machine.available_memory()
-    # Parameters can double what the workload declares, as a sort's values do.
-    return room, 2 * workload.bytes_for(case) + PROCESS_BYTES
+    return room, _need(workload.bytes_for(case))
 
 
 def fitting_together(workload: Workload, case: Case, device: Device) -> int:
@@ -34,8 +39,8 @@ def fitting_together(workload: Workload, case: Case, device: Device) -> int:
 
 
 def fitting_on_host(buffer_bytes: int) -> int:
-    """How many more processes with such buffers fit, each with a copy to verify."""
-    return machine.available_memory() // (2 * buffer_bytes + PROCESS_BYTES)
+    """How many more processes with such buffers fit."""
+    return int(machine.available_memory() // _need(buffer_bytes))
 
 
 def idle_pairs(workload: Workload, case: Case, device: Device) -> int:

@@ -175,11 +175,11 @@ def probe_both(
     do_once = functools.cache(lambda: workers.attempt(untimed))
 
     def if_there_is_room(outlook: Outlook) -> None:
-        fitting = grouping.fitting_on_host(outlook.buffer_bytes)
-        if new.at_once >= 2 * (pairs + 1) and fitting >= len(untimed):
+        if grouping.fitting_on_host(outlook.buffer_bytes) >= len(untimed):
             do_once()
 
-    busy = replace(after.watched, meanwhile=if_there_is_room if untimed else None)
+    may_overlap = untimed and new.at_once >= 2 * (pairs + 1)
+    busy = replace(after.watched, meanwhile=if_there_is_room if may_overlap else None)
     runs = sample([before.watched, busy, *others * (pairs - 1)], pace)
     timed = list(map(_as_timed, runs)) if _is_a_trial(runs[1]) else []
     probes = (

@@ -4,7 +4,7 @@ import os
 import random
 import resource
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from clperf.model.errors import UsageError
@@ -131,8 +131,8 @@ def _take_trials(
         _alternate(sides, pace, resources, order)
 
 
-def _end_together(sides: Iterable[Side]) -> None:
-    for side in (sides := list(sides)):
+def _end_together(sides: list[Side]) -> None:
+    for side in sides:
         side.send("end")
     for side in sides:
         side.await_quiet()
@@ -153,7 +153,7 @@ def _finish(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
     alone = [] if not proving or _have_own_cores(sides) else proving
     for side in alone:
         _end_together([side])
-    _end_together(side for side in sides if side not in alone)
+    _end_together([side for side in sides if side not in alone])
     for side in sides:
         side.begin_verifying()
     for job, side in zip(jobs, sides, strict=True):

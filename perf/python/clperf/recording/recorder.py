@@ -108,11 +108,10 @@ class CaseRuns:
     def add(self, run: Result, took_ns: int) -> None:
         """The probe may have shared the device, and have seemed slow. Then the first run, which
         had it alone, only sets the pace."""
-        if run.ok and not (self.runs or self._pace):
-            self._pace = self.pace
-            if (own := Pace.suiting(run)).runs > DISTURBED * self.pace.runs:
-                self._pace = own
-                return
+        is_first = run.ok and not (self.runs or self._pace)
+        if is_first and (own := Pace.suiting(run)).runs > DISTURBED * self.pace.runs:
+            self._pace = own
+            return
         self.runs.append(run)
         self._spent_ns += took_ns
         if not run.ok:
