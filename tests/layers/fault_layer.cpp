@@ -77,6 +77,7 @@ std::string bytes_of(const T& value) {
 std::optional<std::string> disguise(cl_device_id device, cl_device_info what) {
   constexpr cl_device_info amd_board_name = 0x4038;
   constexpr cl_device_info pci_bus_info = 0x410F;
+  constexpr cl_device_info uuid = 0x106A;
   static cl_device_id first = device;
   const auto text = [](const std::string& words) { return words + '\0'; };
   const auto board = fault("amd-board");
@@ -94,6 +95,9 @@ std::optional<std::string> disguise(cl_device_id device, cl_device_info what) {
   }
   if (what == amd_board_name && board) {
     return text("AMD Radeon RX " + std::to_string(*board));
+  }
+  if (what == uuid && board) {
+    return bytes_of(std::array<cl_uint, 4>{0, 0, 0, static_cast<cl_uint>(*board)});
   }
   if (what == pci_bus_info && domain) {
     return bytes_of(std::array<cl_uint, 4>{static_cast<cl_uint>(*domain), 0x1B, 0, 0});

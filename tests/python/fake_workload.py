@@ -1,7 +1,7 @@
 """A stand-in for a perf_* executable, whose times and faults are set and not measured.
 
 `support.fake_build` copies it with SETTINGS filled in. FAKE_MACHINE scales every time, as a slower
-machine would, and FAKE_DRIVER names the driver.
+machine would, FAKE_DRIVER names the driver, and FAKE_CARD the card.
 """
 
 # clperf-harness-protocol
@@ -28,6 +28,7 @@ DEVICES = [
         "type": SETTINGS.get("device_type", "gpu"),
         "index": f"0:{index}",
         "site": os.environ.get("CLPERF_SITE", "here"),
+        "serial": os.environ.get("FAKE_CARD", ""),
         "memory_bytes": 2**29,
     }
     for index in range(2)

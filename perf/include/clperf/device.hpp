@@ -32,6 +32,8 @@ struct device_info {
   /// The -cl-std whose atomics can order memory across the whole device; empty if there is none.
   std::string atomics_standard{};
   bool sub_groups = false;  ///< Whether kernels of that standard can use sub-groups.
+  /// A short digest of a card's UUID; empty for a CPU, and if the driver does not tell.
+  std::string serial{};
 };
 
 /// The family of kernels that suits a device.

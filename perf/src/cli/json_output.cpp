@@ -41,6 +41,7 @@ json to_json(const device_info& device) {
           {"fp64", device.fp64},
           {"pci_bus", device.pci_bus.value_or(-1)},
           {"pci_domain", device.pci_domain},
+          {"serial", device.serial},
           {"former_key", slug(device.amd_architecture)}};
 }
 

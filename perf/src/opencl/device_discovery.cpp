@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "clperf/input.hpp"
 #include "opencl/devices.hpp"
 #include "support/text.hpp"
 
@@ -20,9 +21,10 @@ constexpr cl_device_info nvidia_capability_major = 0x4000;
 constexpr cl_device_info nvidia_capability_minor = 0x4001;
 constexpr cl_device_info nvidia_pci_bus = 0x4008;
 constexpr cl_device_info nvidia_pci_domain = 0x400A;
-// From cl_amd_device_attribute_query, cl_khr_pci_bus_info and OpenCL 3.0.
+// From cl_amd_device_attribute_query, cl_khr_pci_bus_info, cl_khr_device_uuid and OpenCL 3.0.
 constexpr cl_device_info amd_board_name = 0x4038;
 constexpr cl_device_info khr_pci_bus_info = 0x410F;
+constexpr cl_device_info khr_uuid = 0x106A;
 constexpr cl_device_info atomic_memory_capabilities = 0x1063;
 constexpr cl_bitfield atomic_order_acq_rel = 1U << 1U;
 constexpr cl_bitfield atomic_scope_device = 1U << 5U;
@@ -48,6 +50,12 @@ void name_amd_board(const compute::device& device, device_info& info) {
     // Settings follow a colon, as in "gfx90a:sramecc+:xnack-".
     info.name = fmt::format("{} ({})", board, info.name.substr(0, info.name.find(':')));
   }
+}
+
+// It goes into baselines that are published, so it must not give the UUID away.
+std::string serial_of(const compute::device& device) {
+  const auto uuid = optional_info<std::array<std::uint64_t, 2>>(device, khr_uuid);
+  return uuid ? fmt::format("{:08x}", scramble(scramble((*uuid)[0]) + (*uuid)[1]) >> 32U) : "";
 }
 
 std::string atomics_standard_of(const compute::device& device) {
@@ -125,6 +133,7 @@ device_info describe_device(void* id) {
       info.pci_bus = (*address)[1];
     }
   }
+  info.serial = info.type == "cpu" ? "" : serial_of(device);
   info.integrated = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY).value_or(0) != 0;
   info.atomics_standard = atomics_standard_of(device);
   info.sub_groups =

@@ -15,7 +15,7 @@ from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry, Recording
 from clperf.system import machine
 from clperf.system.machine import Conditions
-from support import perf, read_json, script, takes, verdicts
+from support import fake_build, perf, read_json, script, takes, verdicts
 
 STORED = {"arithmetic": 100.0, "memory": 100.0}
 BASELINE = Baseline(
@@ -46,6 +46,41 @@ def test_a_sign_explains_only_so_much(monkeypatch, controls, load, site, ratio, 
     for _ in controls:
         witness.look(job)
     assert bool(witness.explaining(ratio, job)) == is_explained
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "ratio", "is_explained"),
+    [
+        ("a", "b", 1.08, True),
+        ("a", "b", 1.3, False),
+        ("a", "a", 1.03, False),
+        (None, "b", 1.03, False),
+        ("a", "", 1.03, False),
+    ],
+)
+def test_a_card_that_is_known_to_be_another_explains_a_little(then, now, ratio, is_explained):
+    baseline = replace(BASELINE, recording=replace(BASELINE.recording, serial=then))
+    job = replace(JOB, device=replace(JOB.device, serial=now))
+    assert bool(Witness(baseline, [], Surroundings()).explaining(ratio, job)) == is_explained
+
+
+@pytest.mark.parametrize(
+    ("machine_ratio", "scale", "finding"),
+    [(1.03, 1, "pass"), (1.08, 1, "drift"), (0.97, 1.04, "slower")],
+)
+def test_baselines_hold_on_another_card_under_the_same_host_name(
+    impatient, monkeypatch, machine_ratio, scale, finding
+):
+    monkeypatch.setenv("FAKE_CARD", "a")
+    fake_build()
+    perf("baseline", "record")
+    monkeypatch.setenv("FAKE_CARD", "b")
+    monkeypatch.setenv("FAKE_MACHINE", str(machine_ratio))
+    if scale != 1:
+        fake_build(scale=scale)
+    (verdict,) = verdicts("check", code=int(finding == "slower"))
+    assert verdict["verdict"] == finding
+    assert ("another card" in verdict["message"]) == (finding == "drift")
 
 
 def test_a_new_driver_explains_any_slowdown():

@@ -96,6 +96,14 @@ class TestDevices:
         assert [device["compute_units"] for device in found["devices"]] == [96, 28]
         assert found["selected"] == listing("--device", "gpu")["selected"] == "0:1"
 
+    def test_only_a_card_has_a_serial_and_it_is_its_own(self, faults):
+        assert listing()["devices"][0]["serial"] == ""
+        serials = []
+        for board in (7800, 7900, 7800):
+            faults(f"amd-board={board}")
+            serials.append(listing("--device", "gpu")["devices"][0]["serial"])
+        assert serials[0] == serials[2] != serials[1]
+
     def test_a_pci_address_has_its_domain(self, faults):
         faults("pci-domain=3")
         (device,) = listing()["devices"]

@@ -26,6 +26,9 @@ from clperf.system.machine import Conditions
 
 # Two machines with one model of device are taken to differ by no more than this.
 BETWEEN_MACHINES = 2.0
+# Some kernels differ by 3% from one H200 to the next. Up to the first factor that is no drift, and
+# the other card accounts for the second.
+USUAL_BETWEEN_CARDS, BETWEEN_CARDS = 1.05, 1.1
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Witness:
             signs[f"other load {made.conditions.busy_cores:.1f} -> {load:.1f} cores"] = 1 + load
         if made.site != job.device.site:
             signs[f"it was recorded on another machine, {made.site}"] = BETWEEN_MACHINES
+        elif made.is_of_other_card(job.device):
+            signs["it was recorded on another card of this model"] = BETWEEN_CARDS
         is_enough = math.prod(signs.values()) >= ratio
         return [Cause(Kind.MACHINE, "", sign) for sign in signs if is_enough]
 
@@ -137,8 +142,10 @@ class MachineCheck:
         witness = Witness(self.baseline, self.named_changes(probe), around)
         if witness.named:
             return DriftSearch(entry, self.policy, 1, self.sample), witness
+        is_other_card = self.baseline.recording.is_of_other_card(probe.job.device)
+        swing = max(around.swing, USUAL_BETWEEN_CARDS if is_other_card else 1)
         patient = (around.patience, witness.look)
-        return DriftSearch(entry, self.policy, around.swing, self.sample, *patient), witness
+        return DriftSearch(entry, self.policy, swing, self.sample, *patient), witness
 
     def slowed(self, figures: Verdict, subject: str, witness: Witness, probe: Probe) -> Verdict:
         """For recorded code that has itself slowed down, by the ratio in `figures`."""

@@ -55,6 +55,8 @@ class Device:
     pci_domain: int = field(default=0, compare=False)
     former_key: str = field(default="", compare=False)
     """The key of an AMD card's architecture, under which earlier versions stored its times."""
+    serial: str = field(default="", compare=False, repr=False)
+    """Tells cards of one model apart, on any machine. Empty if the driver does not."""
 
     @property
     def hardware(self) -> str:

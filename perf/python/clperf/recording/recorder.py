@@ -136,6 +136,7 @@ class CaseRuns:
             origin.program,
             origin.sources,
             self.control_ns or None,
+            job.device.serial or None,
         )
         terms = old_terms.terms_of(self.probe)
         clock = common_clock(self.runs)

@@ -44,6 +44,11 @@ class Recording:
     """A digest of each source that it used, by its path from the top of the repository."""
     control_ns: dict[str, float] | None = None
     """The times of the control workload's parts."""
+    serial: str | None = None
+    """See `Device.serial`."""
+
+    def is_of_other_card(self, device: Device) -> bool:
+        return bool(self.serial and device.serial) and self.serial != device.serial
 
     @property
     def ended(self) -> float:
