@@ -62,6 +62,28 @@ def test_pairs_that_start_together_on_a_cpu_take_the_same_turns_as_those_that_do
         assert timed(lambda _, f=factor: f, pairs_at_once=5) == timed(lambda _, f=factor: f)
 
 
+def test_a_noisy_case_needs_fewer_rounds_of_starts_for_the_same_verdict():
+    def judged(lucks, at_once):
+        rounds, ahead = [], iter(lucks)
+
+        def run(jobs, pace):
+            rounds.append(len(jobs) // 2)
+            costs = [cost for _ in jobs[::2] for cost in (1, next(ahead))]
+            return [Result.timed(CASE, [1e5 * cost] * pace.trials) for cost in costs]
+
+        job = Job(Path(), CASE, DEVICE, 60, on_card=True, pairs_at_once=at_once)
+        done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), Sampler(run))
+        return (done.judgement, len(done.candidate_runs)), rounds
+
+    lucks = [1.035, 0.965] * 50
+    found, rounds = judged(lucks, 5)
+    assert (found, rounds) == (judged(lucks, 1)[0], [4, 4])
+    draw = random.Random(1)
+    for slowdown in (0, 0.03, 0.05) * 10:
+        lucks = [math.exp(draw.gauss(slowdown, 0.04)) for _ in range(100)]
+        assert judged(lucks, 5)[0] == judged(lucks, 1)[0]
+
+
 def test_pairs_that_have_run_are_judged_however_late_it_is():
     assert timed(lambda _: 1, trials=40, on_card=True, pairs_at_once=5, deadline=0)[0] == "pass"
 

@@ -65,6 +65,8 @@ class Comparison:
     candidate_runs: list[Result] = field(default_factory=list)
     ratios: dict[Clock, float] = field(default_factory=dict)
     """Also for a clock that was not judged."""
+    shifts: dict[Clock, list[float]] = field(default_factory=lambda: {c: [] for c in Clock})
+    """In lockstep, the `pair_shift` of each pair."""
     stopped: bool = False
     """Whether it ended before the judge had enough."""
     out_of_time: bool = False
@@ -144,11 +146,11 @@ def _are_on_card(jobs: tuple[Job, Job]) -> bool:
     return all(job.on_card for job in jobs)
 
 
-def pairs_to_start(jobs: tuple[Job, Job], made: int) -> int:
-    """How many start together, after so many: those that the judge's next look needs. On a CPU
-    the first runs alone, since it shows how few turns the others need."""
-    fewest = USUAL_PAIRS if _are_on_card(jobs) else 1
-    look = min((n for n in (1, *judge.LOOKS) if n > made and n >= fewest), default=made + 1)
+def pairs_to_start(jobs: tuple[Job, Job], made: int, likely: int = 0) -> int:
+    """How many start together, after so many: up to the first look of the judge's that is `likely`
+    to decide. On a CPU the first runs alone, since it shows how few turns the others need."""
+    fewest = max(USUAL_PAIRS if _are_on_card(jobs) else 1, made + 1, likely)
+    look = next((n for n in (1, *judge.LOOKS, *judge.LATE_LOOKS) if n >= fewest), fewest)
     return min(*(job.pairs_at_once for job in jobs), look - made)
 
 
@@ -194,7 +196,9 @@ def _next_pairs(
     done: Comparison, jobs: tuple[Job, Job], pace: Pace, sample: Sampler
 ) -> Sequence[Pair]:
     """A workload's own estimate of its memory can be far too low, so the first pair's counts."""
-    count = pairs_to_start(jobs, len(done.candidate_runs))
+    still_open = (clock for clock, found in done.judgements.items() if not found.final)
+    likely = max((judge.likely_pairs(done.shifts[c], done.tests[c]) for c in still_open), default=0)
+    count = pairs_to_start(jobs, len(done.candidate_runs), likely)
     if count > 1 and not _are_on_card(jobs):
         held = max(done.baseline_runs[0].buffer_bytes, done.candidate_runs[0].buffer_bytes)
         count = min(count, max(grouping.fitting_on_host(held) // 2, 1))
@@ -214,8 +218,7 @@ def compare_in_lockstep(
     made: Sequence[Pair] = (),
 ) -> Comparison:
     done = Comparison(Method.LOCKSTEP)
-    at_hand = _failures_first(made)
-    shifts: dict[Clock, list[float]] = {clock: [] for clock in Clock}
+    at_hand, shifts = _failures_first(made), done.shifts
     while not done.stopped and (not done.is_final or done.needs_late_look):
         at_hand = at_hand or _failures_first(_next_pairs(done, (baseline, candidate), pace, sample))
         old, new = at_hand.pop(0)

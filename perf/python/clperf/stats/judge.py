@@ -210,6 +210,24 @@ def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
     return estimate.judgement(finding, final)
 
 
+def likely_pairs(shifts: Sequence[float], policy: Policy) -> int:
+    """How many would decide, if the later ones were like these. It says how many to start at once,
+    and the judge still takes every look. A few pairs show their noise badly, so it at most doubles.
+    """
+    made = len(shifts)
+    ahead = [pairs for pairs in LOOKS if made < pairs <= 2 * made]
+    if made < min(LOOKS) or not ahead:
+        return made
+
+    def decides(pairs: int) -> bool:
+        then = _Estimate(now.shift, now.error * math.sqrt(made / pairs), pairs - 1)
+        rates = policy.false_alarms * LOOKS[pairs], MISSES * LOOKS[pairs]
+        return then.finding(policy, *rates) is not Finding.INCONCLUSIVE
+
+    now = _trimmed(shifts)
+    return next(filter(decides, ahead), ahead[-1])
+
+
 def may_yet_be_tolerated(found: Judgement, pairs: int, policy: Policy) -> bool:
     """Whether an undecided test would be, with all late looks, if nothing had changed."""
     if found.interval is None or pairs >= max(LATE_LOOKS):
