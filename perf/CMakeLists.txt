@@ -8,8 +8,6 @@ find_package(Threads REQUIRED)
 # Parsing library headers is most of the build, so files that share them compile as one.
 option(CLPERF_UNITY_BUILD "Compile each of clperf's libraries as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-# Under Make, a library would wait for those that it links.
-set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
 # From version 12 on, fmt/core.h declares fmt::format only on request.
 add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
@@ -17,17 +15,24 @@ add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 set(fmt fmt::fmt-header-only)
 set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 
+# Under Make, a library would wait for the harness that it links. So each compiles against this, and
+# leaves the linking to the executables.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+add_library(clperf_headers INTERFACE)
+target_compile_features(clperf_headers INTERFACE cxx_std_20)
+target_include_directories(clperf_headers INTERFACE include include/clperf/compat)
+target_compile_definitions(clperf_headers INTERFACE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(clperf_headers INTERFACE clperf::opencl)
+
 # Nothing in these is timed, and optimising CLI11 and nlohmann/json would double their cost.
 add_library(clperf_formats OBJECT
   src/cli/json_output.cpp src/cli/options.cpp src/cli/plan.cpp src/opencl/tuning.cpp)
-target_compile_features(clperf_formats PRIVATE cxx_std_20)
 # The released wheel is compiled once, and holds a copy of them in every executable.
 target_compile_options(clperf_formats PRIVATE "$<IF:$<BOOL:${CLPERF_BUNDLED}>,-Os,-O0>")
-target_compile_definitions(clperf_formats PRIVATE
-  CL_TARGET_OPENCL_VERSION=120 CLPERF_VERSION="${PROJECT_VERSION}")
-target_include_directories(clperf_formats PRIVATE include src)
+target_compile_definitions(clperf_formats PRIVATE CLPERF_VERSION="${PROJECT_VERSION}")
+target_include_directories(clperf_formats PRIVATE src)
 target_link_libraries(clperf_formats PRIVATE
-  clperf::opencl ${fmt} CLI11::CLI11 nlohmann_json::nlohmann_json)
+  clperf_headers ${fmt} CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 _clperf_embed(harness_files harness_files.cpp
   "${kernels}/between_groups.cl" "${kernels}/common.cl" "${kernels}/generic_reduce.cl"
@@ -77,14 +82,9 @@ add_library(clperf_core OBJECT
   "${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp")
 add_library(clperf_harness STATIC $<TARGET_OBJECTS:clperf_core> $<TARGET_OBJECTS:clperf_formats>)
 add_library(clperf::harness ALIAS clperf_harness)
-foreach(target clperf_core clperf_harness)
-  target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC include include/clperf/compat PRIVATE src)
-  target_compile_definitions(${target} PUBLIC CL_TARGET_OPENCL_VERSION=120)
-  target_link_libraries(${target}
-    PUBLIC clperf::opencl
-    PRIVATE Boost::headers ${fmt} Threads::Threads)
-endforeach()
+target_include_directories(clperf_core PRIVATE src)
+target_link_libraries(clperf_core PRIVATE clperf_headers Boost::headers ${fmt} Threads::Threads)
+target_link_libraries(clperf_harness PUBLIC clperf_headers PRIVATE Threads::Threads)
 set_target_properties(clperf_harness PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>" DEBUG_POSTFIX "")
 
@@ -139,7 +139,7 @@ if(CLPERF_BUILD_WORKLOADS OR CLPERF_BUILD_TESTS)
     algorithms/sort_merge.cpp
     algorithms/tiling.cpp)
   target_include_directories(clperf_algorithms PUBLIC algorithms PRIVATE src)
-  target_link_libraries(clperf_algorithms PUBLIC clperf::harness)
+  target_link_libraries(clperf_algorithms PRIVATE clperf_headers INTERFACE clperf::harness)
   set_target_properties(clperf_algorithms PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
 endif()
 if(NOT CLPERF_BUILD_WORKLOADS)

@@ -1,14 +1,15 @@
 set(CLPERF_PEERS "OPENMP;TBB;HIGHWAY;CLBLAST;CUDA;CUFFT" CACHE STRING "Optional peers to look for")
 option(CLPERF_NATIVE_PEERS "Compile the host peers for this machine's processor" ON)
 
+include_directories("${PROJECT_SOURCE_DIR}/perf/algorithms")
 add_library(clperf_boost OBJECT boost.cpp)
-target_link_libraries(clperf_boost PRIVATE clperf_algorithms Boost::headers)
+target_link_libraries(clperf_boost PRIVATE clperf_headers Boost::headers)
 # Boost.Compute's host code only assembles kernel source.
 target_compile_options(clperf_boost PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_library(clperf_peers STATIC host_qmc.cpp stl.cpp $<TARGET_OBJECTS:clperf_boost>)
 target_include_directories(clperf_peers PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(clperf_peers PUBLIC clperf_algorithms)
+target_link_libraries(clperf_peers PRIVATE clperf_headers INTERFACE clperf_algorithms)
 
 set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
 # Clang warns of each `omp scan` loop, since it does not vectorise them.
@@ -60,7 +61,8 @@ if(CUDA IN_LIST CLPERF_PEERS)
       target_compile_options(clperf_cuda PRIVATE -std=c++20) # CMake before 3.25.2
     endif()
     target_include_directories(clperf_cuda PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-    target_link_libraries(clperf_cuda PUBLIC CUDA::cudart_static PRIVATE clperf_algorithms)
+    target_link_libraries(clperf_cuda
+      PUBLIC CUDA::cudart_static PRIVATE clperf_headers INTERFACE clperf_algorithms)
     if(TARGET CUDA::cufft)
       add_library(clperf_cufft INTERFACE)
       target_compile_definitions(clperf_cufft INTERFACE

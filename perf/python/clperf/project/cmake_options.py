@@ -23,6 +23,7 @@ TOOLCHAIN = (
     "CMAKE_CXX_COMPILER",
     "CMAKE_CXX_COMPILER_LAUNCHER",
     "CMAKE_CUDA_ARCHITECTURES",
+    "CMAKE_CUDA_COMPILER",
     "CMAKE_PREFIX_PATH",
     "CMAKE_TOOLCHAIN_FILE",
     "CLPERF_NATIVE_PEERS",
@@ -32,7 +33,10 @@ TOOLCHAIN = (
 )
 CMAKE_FILES = ("*CMakeLists.txt", "*.cmake")
 # These change no workload, and would only make a revision slower to build, or fail.
-LEFT_OUT = ("CLPERF_BUILD_TESTS", "CLPERF_WERROR", "CMAKE_MAKE_PROGRAM", "MAKECOMMAND", "SITE")
+LEFT_OUT = (
+    *("CLPERF_BUILD_TESTS", "CLPERF_WERROR", "CMAKE_MAKE_PROGRAM"),
+    *("GITCOMMAND", "MAKECOMMAND", "SITE"),
+)
 # Configuring does not write to a file this large, so the copy of the work tree can link to it.
 LARGEST_COPIED = 1 << 20
 
@@ -141,7 +145,7 @@ def of_build(like: Build | None, project: Path) -> dict[str, str]:
     toolchain = {
         name: value
         for name, value in settings.items()
-        if name in TOOLCHAIN or name.startswith(TOOLCHAIN_PREFIXES)
+        if (name in TOOLCHAIN or name.startswith(TOOLCHAIN_PREFIXES)) and value != "NOTFOUND"
     }
     if not like.is_made_from(project):
         return toolchain
