@@ -35,12 +35,17 @@ from clperf.programs.kinds import program_at
 from clperf.stats import stalls
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry
-from clperf.store.references import Code
 
 
 def _is_same_code(old: Probe, new: Probe) -> bool:
     a, b = old.code_name, new.code_name
     return a == b and old.files.followed and old.job.kernel_path == new.job.kernel_path
+
+
+def _look_alike(old: Job, new: Job) -> bool:
+    """Before any run has shown which other files they use."""
+    a, b = (program_at(job.executable).snapshot(job.kernel_dir, "") for job in (old, new))
+    return a == b
 
 
 def is_alike(old: Probe, new: Probe) -> bool:
@@ -118,9 +123,7 @@ class CaseJudge:
 
     def _chores(self, old: Job, new: Job, entry: Entry | None) -> list[Callable[[], object]] | None:
         """The untimed runs that changed code will need. None if the code may be the same."""
-        codes = (Code(job.case.workload, job.executable, job.kernel_dir) for job in (old, new))
-        is_served = program_at(new.executable).is_served
-        if not (is_served and (entry or len({code.name for code in codes}) > 1)):
+        if not program_at(new.executable).is_served or (not entry and _look_alike(old, new)):
             return None
         if not (entry and entry.variations):
             return []
