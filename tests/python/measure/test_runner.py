@@ -12,7 +12,7 @@ from clperf.measure import grouping, runner
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.job import Job, Proof, Tools
-from clperf.model.pace import ByPairs, Pace, UnknownPace
+from clperf.model.pace import ByPairs, LongerFirstPair, Pace, UnknownPace
 from clperf.programs import held_driver
 from clperf.programs.turns import Headway
 from clperf.project.build import Build
@@ -70,6 +70,11 @@ def test_pairs_that_start_together_take_their_turns_one_after_another():
     assert [event for _, event in fake_events()[:4]] == ["start"] * 4
     trials = [pid for pid, event in fake_events() if event == "trial"]
     assert len({*trials[:8]}) == len({*trials[8:]}) == 2 and len({*trials}) == 4
+
+
+def test_a_longer_first_pair_goes_on_alone():
+    results = runner.in_lockstep([fake_job()] * 4, LongerFirstPair(4, least_runs=10))
+    assert [len(result.samples_ns) for result in results] == [10, 10, 4, 4]
 
 
 def test_a_failure_ends_the_turns_of_the_later_pairs_too():

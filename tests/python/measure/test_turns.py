@@ -1,5 +1,6 @@
 """How many turns the pairs of a comparison take."""
 
+import itertools
 import math
 import random
 from dataclasses import replace
@@ -29,13 +30,14 @@ def timed(factor, *, trials=120, jitter=0.002, luck=0.0, seed=1, **of_job):
     draw, lengths = random.Random(seed), []
 
     def run(jobs, pace):
-        results = []
-        for group in pace.groups(len(jobs)):
-            lengths.append(turns := pace.trials)
-            for cost in (lambda _: 1, factor) * (len(jobs[group]) // 2):
-                own = draw.gauss(0, luck)
-                times = [cost(i) * 1e5 * math.exp(draw.gauss(own, jitter)) for i in range(turns)]
-                results.append(Result.timed(CASE, times))
+        results, counts = [], [0] * len(jobs)
+        for group, own_pace in pace.groups(len(jobs)):
+            lengths.append(own_pace.trials)
+            counts[group] = [count + own_pace.trials for count in counts[group]]
+        for cost, turns in zip(itertools.cycle([lambda _: 1, factor]), counts):
+            own = draw.gauss(0, luck)
+            times = [cost(i) * 1e5 * math.exp(draw.gauss(own, jitter)) for i in range(turns)]
+            results.append(Result.timed(CASE, times))
         return results
 
     job = Job(Path(), CASE, DEVICE, 60, **of_job)
@@ -55,6 +57,12 @@ def test_noisy_pairs_keep_all_their_turns():
 
 def test_a_card_starts_briskly_with_all_its_pairs_in_turns():
     assert timed(lambda _: 1, trials=40, on_card=True, pairs_at_once=5) == ("pass", [20])
+
+
+def test_on_a_card_the_first_pair_of_a_slow_kernel_goes_on_to_look_for_stalls():
+    on_card = {"trials": 6, "on_card": True, "pairs_at_once": 5}
+    assert timed(lambda _: 1, **on_card) == ("pass", [6, 14])
+    assert timed(lambda turn: 40 if turn == 15 else 1, **on_card)[0] == "slower"
 
 
 def test_pairs_that_start_together_on_a_cpu_take_the_same_turns_as_those_that_do_not():

@@ -10,7 +10,14 @@ from clperf.measure import grouping
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
-from clperf.model.pace import FEWEST_TRIALS, FIRST_GPU_TRIALS, PROCESS_NS, ByPairs, Pace
+from clperf.model.pace import (
+    FEWEST_TRIALS,
+    FIRST_GPU_TRIALS,
+    PROCESS_NS,
+    ByPairs,
+    LongerFirstPair,
+    Pace,
+)
 from clperf.model.results import Clock, Outcome, Result
 from clperf.model.verdicts import Finding, Method
 from clperf.stats import judge, stalls
@@ -155,11 +162,11 @@ def pairs_to_start(jobs: tuple[Job, Job], made: int, likely: int = 0) -> int:
 
 
 def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
-    """A first pair that runs by itself is long enough to show stalls, which saves another."""
+    """The first pair is long enough to show stalls, which saves starting another."""
     if pairs_to_start(jobs, 0) == 1:
         return pace.with_runs(stalls.RUNS)
     brisk = pace.with_trials(FIRST_GPU_TRIALS).with_runs(stalls.RUNS)
-    return brisk if brisk.trials < pace.trials else pace
+    return LongerFirstPair(min(brisk.trials, pace.trials), pace.batch, least_runs=stalls.RUNS)
 
 
 def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, count: int) -> list[Pair]:

@@ -170,8 +170,8 @@ def take_turns(
     """For sides that have been launched."""
     with ExitStack() as resources:
         _start(sides)
-        for some in pace.groups(len(sides)):
-            _take_trials(jobs[some], sides[some], pace, resources, order)
+        for some, their_pace in pace.groups(len(sides)):
+            _take_trials(jobs[some], sides[some], their_pace, resources, order)
             if _has_failure(sides):
                 break
         return _finish(jobs, sides)

@@ -67,9 +67,9 @@ class Pace:
         """For a process that has warmed up."""
         return self
 
-    def groups(self, processes: int) -> list[slice]:
-        """Those that take turns with each other. One group follows another."""
-        return [slice(processes)]
+    def groups(self, processes: int) -> list[tuple[slice, "Pace"]]:
+        """Those that take turns with each other, and how many. One group follows another."""
+        return [(slice(processes), self)]
 
     @staticmethod
     def _for(outlook: Outlook, *, cold: bool) -> "Pace":
@@ -94,8 +94,19 @@ class Pace:
 class ByPairs(Pace):
     """For pairs that only start and end together."""
 
-    def groups(self, processes: int) -> list[slice]:
-        return [slice(first, first + 2) for first in range(0, processes, 2)]
+    def groups(self, processes: int) -> list[tuple[slice, Pace]]:
+        return [(slice(first, first + 2), self) for first in range(0, processes, 2)]
+
+
+@dataclass(frozen=True)
+class LongerFirstPair(Pace):
+    """When all have had their turns, the first pair goes on until it has made `least_runs`."""
+
+    least_runs: int = 0
+
+    def groups(self, processes: int) -> list[tuple[slice, Pace]]:
+        more = self.with_runs(self.least_runs).trials - self.trials
+        return super().groups(processes) + ([(slice(2), Pace(more, self.batch))] if more else [])
 
 
 @dataclass(frozen=True)
