@@ -51,14 +51,14 @@ def test_a_sign_explains_only_so_much(monkeypatch, controls, load, site, ratio, 
 @pytest.mark.parametrize(
     ("then", "now", "ratio", "is_explained"),
     [
-        ("a", "b", 1.08, True),
-        ("a", "b", 1.3, False),
+        ("a", "b", 1.3, True),
+        ("a", "b", 15, False),
         ("a", "a", 1.03, False),
         (None, "b", 1.03, False),
         ("a", "", 1.03, False),
     ],
 )
-def test_a_card_that_is_known_to_be_another_explains_a_little(then, now, ratio, is_explained):
+def test_a_card_that_is_known_to_be_another_counts_as_another_machine(then, now, ratio, is_explained):
     baseline = replace(BASELINE, recording=replace(BASELINE.recording, serial=then))
     job = replace(JOB, device=replace(JOB.device, serial=now))
     assert bool(Witness(baseline, [], Surroundings()).explaining(ratio, job)) == is_explained

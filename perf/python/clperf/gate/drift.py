@@ -26,9 +26,8 @@ from clperf.system.machine import Conditions
 
 # Two machines with one model of device are taken to differ by no more than this.
 BETWEEN_MACHINES = 2.0
-# Some kernels differ by 3% from one H200 to the next. Up to the first factor that is no drift, and
-# the other card accounts for the second.
-USUAL_BETWEEN_CARDS, BETWEEN_CARDS = 1.05, 1.1
+# Kernels differ by up to this much from one H200 to the next, which is no drift.
+BETWEEN_CARDS = 1.05
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,9 @@ class Witness:
             signs[f"the control's {part} takes {slowed:.2f}x its stored time"] = slowed**2
         if load - made.conditions.busy_cores >= machine.BUSY_CORES:
             signs[f"other load {made.conditions.busy_cores:.1f} -> {load:.1f} cores"] = 1 + load
-        if made.site != job.device.site:
-            signs[f"it was recorded on another machine, {made.site}"] = BETWEEN_MACHINES
-        elif made.is_of_other_card(job.device):
-            signs["it was recorded on another card of this model"] = BETWEEN_CARDS
+        if made.is_from_elsewhere(job.device):
+            other = "card" if made.site == job.device.site else f"machine, {made.site}"
+            signs[f"it was recorded on another {other}"] = BETWEEN_MACHINES
         is_enough = math.prod(signs.values()) >= ratio
         return [Cause(Kind.MACHINE, "", sign) for sign in signs if is_enough]
 
@@ -142,8 +140,8 @@ class MachineCheck:
         witness = Witness(self.baseline, self.named_changes(probe), around)
         if witness.named:
             return DriftSearch(entry, self.policy, 1, self.sample), witness
-        is_other_card = self.baseline.recording.is_of_other_card(probe.job.device)
-        swing = max(around.swing, USUAL_BETWEEN_CARDS if is_other_card else 1)
+        is_foreign = self.baseline.recording.is_from_elsewhere(probe.job.device)
+        swing = max(around.swing, BETWEEN_CARDS if is_foreign else 1)
         patient = (around.patience, witness.look)
         return DriftSearch(entry, self.policy, swing, self.sample, *patient), witness
 

@@ -292,8 +292,8 @@ class CaseJudge:
             return terms
         if isinstance(others := self._on_other_inputs(None, expecting, terms), Verdict):
             return others.with_note(why.seen)
-        same_host = baseline.recording.site == new.job.device.site
-        slack = comparison.HOST_SLACK_NS if same_host else comparison.FOREIGN_HOST_SLACK_NS
+        is_foreign = baseline.recording.is_from_elsewhere(new.job.device)
+        slack = comparison.FOREIGN_HOST_SLACK_NS if is_foreign else comparison.HOST_SLACK_NS
         done = comparison.compare_with_stored(
             entry.minima,
             expecting.job,

@@ -47,8 +47,10 @@ class Recording:
     serial: str | None = None
     """See `Device.serial`."""
 
-    def is_of_other_card(self, device: Device) -> bool:
-        return bool(self.serial and device.serial) and self.serial != device.serial
+    def is_from_elsewhere(self, device: Device) -> bool:
+        """Cloud machines often share one host name, so another card counts as another machine."""
+        is_other_card = bool(self.serial and device.serial) and self.serial != device.serial
+        return is_other_card or self.site != device.site
 
     @property
     def ended(self) -> float:
