@@ -1,21 +1,23 @@
 """`drift` blames the machine, so something besides the case must have seen it change."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from clperf.gate.drift import MachineCheck, Surroundings, Witness
+from clperf.measure import control
 from clperf.model.cases import Case
 from clperf.model.causes import Cause, Kind
 from clperf.model.devices import Device
-from clperf.model.job import Job
+from clperf.model.job import Job, Tools
 from clperf.model.pace import Pace
 from clperf.stats.judge import Policy
 from clperf.store.baselines import Baseline, Entry, Recording
 from clperf.system import machine
 from clperf.system.machine import Conditions
-from support import fake_build, perf, read_json, script, takes, verdicts
+from support import fake_build, fake_events, perf, read_json, script, takes, verdicts
 
 STORED = {"arithmetic": 100.0, "memory": 100.0}
 BASELINE = Baseline(
@@ -58,7 +60,7 @@ def test_a_sign_explains_only_so_much(monkeypatch, controls, load, site, ratio, 
         ("a", "", 1.03, False),
     ],
 )
-def test_a_card_that_is_known_to_be_another_counts_as_another_machine(then, now, ratio, is_explained):
+def test_another_card_counts_as_another_machine(then, now, ratio, is_explained):
     baseline = replace(BASELINE, recording=replace(BASELINE.recording, serial=then))
     job = replace(JOB, device=replace(JOB.device, serial=now))
     assert bool(Witness(baseline, [], Surroundings()).explaining(ratio, job)) == is_explained
@@ -81,6 +83,14 @@ def test_baselines_hold_on_another_card_under_the_same_host_name(
     (verdict,) = verdicts("check", code=int(finding == "slower"))
     assert verdict["verdict"] == finding
     assert ("another card" in verdict["message"]) == (finding == "drift")
+
+
+def test_each_part_of_the_control_has_the_device_to_itself():
+    tools, device = Tools(fake_build().resolve()), replace(JOB.device, index="0:0")
+    job = replace(JOB, timeout=60, tools=tools, device=device)
+    assert tuple(control.times_beside(job)) == control.PARTS
+    trials = [pid for pid, event in fake_events() if event == "trial"]
+    assert [len(list(own)) for _, own in itertools.groupby(trials)] == [control.PACE.trials] * 3
 
 
 def test_a_new_driver_explains_any_slowdown():

@@ -34,6 +34,7 @@ def times_beside(job: Job) -> dict[str, float]:
     )
     cases = [Case("control", "tuned", "uint", 1, (("part", part),)) for part in PARTS]
     with contextlib.suppress(ClperfError):
-        results = runner.in_lockstep([replace(plain, case=case) for case in cases], PACE)
+        # In turns, a GPU's switch of context would outlast a part in most runs, but not in all.
+        results = runner.one_by_one([replace(plain, case=c) for c in cases], [PACE] * len(cases))
         return {part: run.best_ns for part, run in zip(PARTS, results, strict=True) if run.ok}
     return {}
