@@ -4,6 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import priced_project
@@ -125,6 +126,56 @@ def test_a_generated_header_is_not_the_bases_own(folder):
     scale(("kernel void", '#include "factor.h"\nkernel void'), folder=folder)
     branch()
     assert judged(*UNTIMED, code=4)["scale"]["missing"] == "old-code"
+
+
+BY_MACRO = ("2 * x", "FACTOR * x")
+DEFAULT = "#ifndef FACTOR\n#define FACTOR 2\n#endif\n"
+BY_OLD_CODE = ('expect = "2 * x"', "output = true")
+
+
+def with_header(lines, folder="inc"):
+    scale(BY_MACRO, BY_OLD_CODE)
+    write("scale.cl", lines + DEFAULT + Path("scale.cl").read_text())
+    write("scale.toml", f'include = ["{folder}"]\n' + Path("scale.toml").read_text())
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        '#if __has_include("factor.h")\n#include "factor.h"\n#endif\n',
+        "#if !__has_include(<factor.h>)\n#else\n#include <factor.h>\n#endif\n",
+        '#define OWN "factor.h"\n#if __has_include(OWN)\n#include OWN\n#endif\n',
+        '#ifdef NEVER\n#include "factor.h"\n#endif\n#include "factor.h"\n#include "factor.h"\n',
+    ],
+)
+def test_a_header_that_is_included_on_a_condition_is_part_of_the_kernel(lines):
+    header = "#pragma once\nconstant int only_once = 1;\n#define FACTOR {}\n"
+    write("inc/factor.h", header.format(2))
+    with_header(lines)
+    branch()
+    write("inc/factor.h", header.format(3))
+    assert findings(code=3) == {"scale": "wrong"}
+
+
+@pytest.mark.parametrize("way", ["folder", "link", "include", "data", "function"])
+def test_the_base_finds_what_lies_beside_the_repository(way):
+    write("../common/factor.h", "#define FACTOR 2\n")
+    write("../common/twice.py", "def twice(x): return 2 * x")
+    if way == "link":
+        Path("inc").symlink_to("../common")
+    header = "../common/factor.h" if way == "include" else "factor.h"
+    with_header(f'#include "{header}"\n', "inc" if way in ("link", "include") else "../common")
+    manifest = Path("scale.toml").read_text()
+    if way == "data":
+        np.save("../common/x1000.npy", np.linspace(1, 2, 1000, dtype=np.float32))
+        manifest = manifest.replace('"random"', '"../common/x{n}.npy"')
+    elif way == "function":
+        manifest = manifest.replace("output = true", 'reference = "../common/twice.py:twice"')
+    write("scale.toml", manifest)
+    branch()
+    assert findings("--sizes", 1000, code=0)["scale"] in ("pass", "faster")
+    write("scale.cl", Path("scale.cl").read_text().replace("FACTOR * x", "3 * x"))
+    assert findings("--sizes", 1000, code=3) == {"scale": "wrong"}
 
 
 def test_renaming_the_arguments_changes_no_terms():

@@ -3,13 +3,14 @@
 import functools
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from clperf.manifests import SNAPSHOT_SUFFIX, arguments, expressions, keys, sequences, sources
 from clperf.manifests.arguments import PATTERNS
 from clperf.manifests.keys import MOST_ENTRIES, at
-from clperf.manifests.model import Manifest, Role, as_number, is_file
+from clperf.manifests.model import Argument, Manifest, Role, as_number, is_file
 from clperf.model.errors import UsageError
 from clperf.model.sizes import parse_sizes
 from clperf.model.tuning import TuningFile, Values
@@ -94,7 +95,24 @@ def _include_folders(path: Path, top: dict[str, Any]) -> list[Path]:
     # The driver would look for a relative one in the current folder.
     named = [home / folder for folder in _options(top)[1] for home in (Path.cwd(), path.parent)]
     folders = [path.parent / name for name in keys.texts(top, "include")] + named
-    return [files.as_seen_from(path, folder.resolve()) for folder in folders]
+    return [files.as_seen_from(path, folder).resolve() for folder in folders]
+
+
+def _with_files_found(arg: Argument, path: Path) -> Argument:
+    """For a revision's manifest, whose data or function lies beside the repository."""
+
+    def found(name: str) -> str:
+        way, last = (Path(name).parent, Path(name).name) if "{n}" in name else (Path(name), "")
+        seen = files.as_seen_from(path, path.parent / way)
+        return name if seen.resolve() == (path.parent / way).resolve() else str(seen / last)
+
+    file, colon, function = arg.reference.rpartition(":")
+    return replace(
+        arg,
+        init=found(arg.init) if is_file(arg.init) else arg.init,
+        expect=found(arg.expect) if is_file(arg.expect) else arg.expect,
+        reference=file and found(file.strip()) + colon + function,
+    )
 
 
 def _source(
@@ -148,14 +166,14 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
     for macro in (m for m, values in texts.items() if not values or "\n" in "".join(values)):
         raise UsageError(f"[defines] {macro} needs a value, on one line")
     stored = [p for f in (folder, kernel_dir) if f for p in sorted(f.glob("tuning/*.json"))]
-    args = arguments.read(top)
+    args = [_with_files_found(arg, path) for arg in arguments.read(top)]
     defined = {m: values[0] for m, values in texts.items() if not isinstance(defines[m], list)}
     lists = {m: values for m, values in texts.items() if m not in defined}
     manifest = Manifest(
         name,
         keys.text(top, "summary", f"a manifest for {source_name}"),
         source_name,
-        _source(home / source_name, home, path, top, defined, lists | tune),
+        _source(files.as_seen_from(path, home / source_name), home, path, top, defined, lists | tune),
         _options(top)[0],
         sizes,
         gpu_sizes,

@@ -165,10 +165,14 @@ class MemoryFile:
 
 def as_seen_from(place: Path, path: Path) -> Path:
     """If `place` is in a checkout of a revision, a path into the user's work tree means the
-    checkout's file."""
-    for folder in place.parents:
-        if (folder / COPY_MARK).is_file():
-            original = os.fsdecode((folder / COPY_MARK).read_bytes())
-            if path.is_relative_to(original) and (folder / path.relative_to(original)).exists():
-                return folder / path.relative_to(original)
+    checkout's file, and one that leads out of the checkout means the work tree's neighbour."""
+    for folder in (folder for folder in place.parents if (folder / COPY_MARK).is_file()):
+        original = Path(os.fsdecode((folder / COPY_MARK).read_bytes()))
+        meant = Path(os.path.realpath(path))
+        if not (meant.exists() or meant.is_relative_to(folder)):
+            meant = (original / os.path.relpath(meant, folder)).resolve()
+        if not meant.is_relative_to(original):
+            return meant if meant.exists() else path
+        if (own := folder / meant.relative_to(original)).exists():
+            return own
     return path
