@@ -157,6 +157,24 @@ def test_a_header_that_is_included_on_a_condition_is_part_of_the_kernel(lines):
     assert findings(code=3) == {"scale": "wrong"}
 
 
+@pytest.mark.parametrize(("name", "code"), [("factor.h", 4), ("other.h", 0)])
+def test_a_base_that_does_without_a_header_which_git_ignores_is_another_kernel(name, code):
+    write(".git/info/exclude", "inc\n")
+    with_header('#if __has_include("factor.h")\n#include "factor.h"\n#endif\n')
+    branch()
+    write(f"inc/{name}", "#define FACTOR 2\n")
+    write("scale.cl", f'#include "{name}"\n' + Path("scale.cl").read_text())
+    assert judged(*UNTIMED, code=code)["scale"].get("reason") == ("local-files" if code else None)
+
+
+def test_a_base_that_lacks_the_tuning_which_git_ignores_is_another_kernel():
+    write(".git/info/exclude", "tuning\n")
+    scale(manifest=("[defines]", "[tune]\nWIDTH = [1, 2]\n[defines]"))
+    branch()
+    write("tuning/cpu.json", '{"schema": 1, "entries": {"scale": {"WIDTH": 2}}}')
+    assert judged(*UNTIMED, code=4)["scale"]["reason"] == "local-files"
+
+
 @pytest.mark.parametrize("way", ["folder", "link", "include", "data", "function"])
 def test_the_base_finds_what_lies_beside_the_repository(way):
     write("../common/factor.h", "#define FACTOR 2\n")
@@ -216,6 +234,15 @@ class TestFilesThatBothSidesUse:
         write("run.sh", line)
         write("app.toml", APPLICATION + more)
         branch()
+
+    @pytest.mark.parametrize(("name", "code"), [("made.mk", 4), ("made.d", 0), ("made.log", 0)])
+    def test_a_build_that_misses_local_settings_is_not_the_users(self, name, code):
+        write(name, "")
+        write("Makefile", "-include made.mk made.d\nall:\n\ttouch made.log; rm made.log")
+        self.start("echo 42", 'build = ["make"]\n')
+        (verdict, *_) = verdicts("compare", "main", ".", "app.toml", *UNTIMED, code=code)
+        assert verdict.get("reason") == ("local-files" if code else None)
+        assert not judged(*UNTIMED, code=0)["app"]["fails"]
 
     @pytest.mark.parametrize(
         ("name", "more", "code"),

@@ -45,6 +45,37 @@ def test_the_options_that_the_user_set_reach_the_revision():
     assert ratio(code=1) == pytest.approx(2)
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "include(local.cmake OPTIONAL)",
+        "if(EXISTS ${mine}/local.cmake)\ninclude(local.cmake)\nendif()",
+    ],
+)
+def test_so_do_their_settings_in_a_file_that_git_ignores(lines):
+    project(takes("@cost@ * @factor@"))
+    start = f"set(mine ${{CMAKE_SOURCE_DIR}})\nset(factor 2)\n{lines}\nconfigure_file"
+    lists = Path("CMakeLists.txt").read_text().replace("configure_file", start)
+    Path("CMakeLists.txt").write_text(lists)
+    git("commit", "-am", "Take local settings")
+    Path(".git/info/exclude").write_text("local.cmake")
+    Path("CMakeLists.txt").write_text(lists.replace("cost 10", "cost 20"))
+    for factor in (1, 3):
+        Path("local.cmake").write_text(f"set(factor {factor})")
+        run("cmake", "build")
+        assert ratio(code=1) == pytest.approx(2)
+
+
+def test_old_code_that_lacks_data_which_git_ignores_is_not_mended_by_a_change():
+    Path("cost.npy").write_text("10")
+    project(f"cost=$(cat @CMAKE_SOURCE_DIR@/cost.npy) || exit 1\n{takes('cost')}")
+    git("rm", "--cached", "cost.npy")
+    git("commit", "-m", "Keep the data out")
+    Path(".git/info/exclude").write_text("*.npy")
+    (verdict,) = verdicts("compare", "HEAD", "build", "--sizes", 64, code=4)
+    assert verdict["missing"] == "old-code"
+
+
 def test_a_default_that_changes_shows():
     project(takes("@cost@"))
     Path("CMakeLists.txt").write_text(LISTS.format(default="ON", quick=30))

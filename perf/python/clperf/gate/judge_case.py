@@ -192,7 +192,7 @@ class CaseJudge:
         seen = f"the old code is {failure.outcome}: {failure.message}"
         if failure.outcome is Outcome.SKIPPED:
             return proofs.new(new.result, Reason.ONLY_IN_NEW, seen)
-        if not (old.files.followed and side.had_its_files(new)):
+        if not (old.files.followed and side.had_its_files(old, new)):
             raise NoOldCodeError(seen)
         mended = proofs.new(new.result, Reason.MENDED, f"it is right now, and {seen}")
         terms = self._terms(old, new)

@@ -19,12 +19,12 @@ from clperf.model.units import listed
 from clperf.model.verdicts import Reason
 from clperf.programs import driver_files
 from clperf.programs.kinds import program_at
-from clperf.project import shared_files
+from clperf.project import git, shared_files
 from clperf.project.build import Build
 from clperf.store import references
 from clperf.store.baselines import Baseline
 from clperf.store.references import Code, Reference
-from clperf.system import git_files, machine
+from clperf.system import files, git_files, machine
 
 UNFOLLOWED = "this system forbids tracing, so the files that it uses could not be followed or kept"
 
@@ -53,7 +53,7 @@ class OldSide(Protocol):
         """Whether it is clear before any run that the two will have to be compared."""
         return False
 
-    def had_its_files(self, new: Probe) -> bool:
+    def had_its_files(self, old: Probe, new: Probe) -> bool:
         """Whether old code that fails has only itself to blame."""
         return False
 
@@ -121,6 +121,18 @@ class Built(OldSide):
             paths, self.work_tree, self.version.build.checkout, inputs
         )
 
+    def _made_without(self, old: Job, new: Job) -> list[str]:
+        """The files that git ignores, such as local settings, which only the work tree has."""
+        top, checkout = self.work_tree, self.version.build.checkout
+        if not (top and checkout) or files.checkout_of(new.executable.resolve()):
+            return []
+        own = (path.resolve() for path in program_at(new.executable).sources())
+        offered = [checkout / path.relative_to(top) for path in own if path.is_relative_to(top)]
+        missed = program_at(old.executable).missed(offered)
+        lacking = (p for p in missed if p.is_relative_to(checkout) and not p.exists())
+        twins = (top / path.relative_to(checkout) for path in lacking)
+        return sorted(str(path) for path in twins if path.is_file() and git.ignores(path, top))
+
     def doubt(self, old: Probe, new: Probe) -> Doubt | None:
         if old.job.executable == new.job.executable:
             return None
@@ -131,18 +143,27 @@ class Built(OldSide):
         ):
             seen = f"the old side used {listed(found)} as it is now, so it may have run new code"
             return Doubt(Reason.SHARED_FILES, seen)
+        if local := self._made_without(old.job, new.job):
+            seen = f"the old side was made without {listed(local)}, which git ignores"
+            return Doubt(Reason.LOCAL_FILES, seen)
         if others := shared_files.of_the_user(both):
             self.notes.append(f"A and B both read {listed(others)}, so no change there can show")
         return _gaps(old, []) if self.work_tree else None
 
-    def had_its_files(self, new: Probe) -> bool:
-        """A checkout lacks what git does not hold."""
+    def had_its_files(self, old: Probe, new: Probe) -> bool:
+        """A checkout lacks what git does not hold. Only an application runs at the usual paths,
+        and so finds its data all the same."""
         if self.work_tree is None or self.version.build.checkout is None:
             return True
         held = {str(self.work_tree / name) for name in git_files.tracked(self.work_tree)}
         others = _files_of(new) - held
         built = {p for p in others if any((f / "CMakeCache.txt").exists() for f in Path(p).parents)}
-        return not self._of_the_change(others - built, new.job)
+        others -= built
+        if not parts.is_application(new.job.case):
+            unseen = shared_files.of_the_user(others - _files_of(old))
+            if any(not files.checkout_of(Path(path)) for path in unseen):
+                return False
+        return not self._of_the_change(others, new.job)
 
 
 @dataclass

@@ -152,6 +152,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
         raise UsageError(f'name is "{name}"; use up to 100 letters, digits, - and _')
     source_name, folder = keys.text(top, "source"), path.parent
     home = kernel_dir if kernel_dir and (kernel_dir / source_name).exists() else folder
+    source = files.as_seen_from(path, home / source_name)
     with at("sizes"):
         sizes = parse_sizes(keys.texts(top, "sizes") if "sizes" in top else DEFAULT_SIZES)
         gpu_sizes = parse_sizes(keys.texts(top, "gpu_sizes")) if "gpu_sizes" in top else sizes
@@ -173,7 +174,7 @@ def _read(path: Path, document: dict[str, Any], kernel_dir: Path | None) -> Mani
         name,
         keys.text(top, "summary", f"a manifest for {source_name}"),
         source_name,
-        _source(files.as_seen_from(path, home / source_name), home, path, top, defined, lists | tune),
+        _source(source, home, path, top, defined, lists | tune),
         _options(top)[0],
         sizes,
         gpu_sizes,

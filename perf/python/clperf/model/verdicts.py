@@ -65,6 +65,7 @@ class Reason(StrEnum):
     UNTRACED = "untraced"
     NOT_KEPT = "not-kept"
     SHARED_FILES = "shared-files"
+    LOCAL_FILES = "local-files"
     OTHER_WORK = "other-work"
     OTHER_ANSWER = "other-answer"
     """The output is not the old code's."""

@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -67,6 +67,15 @@ class ManifestProgram(Program, Varying):
         included = {home / name for name in re.findall(r'(?m)^#line 1 "(.*)"$', text)}
         others = [*self.code_files(None).values(), *home.glob("tuning/*.json")]
         return [self.path, *filter(Path.is_file, sorted(included)), *others]
+
+    def missed(self, offered: Collection[Path]) -> set[Path]:
+        manifest = loading.load(self.path)
+        is_tuned = bool(manifest.tune)
+        return {
+            path
+            for path in offered
+            if path.name in manifest.source or (is_tuned and path.parent.name == "tuning")
+        }
 
     def terms(self, job: Job) -> Terms:
         one, folder = Instance.of(job), self.path.resolve().parent

@@ -4,7 +4,7 @@ A kind is a module of this package with a class that fills in `Program`; `kinds`
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -144,6 +144,11 @@ class Program(Protocol):
     def sources(self) -> list[Path]:
         """The files that clperf itself reads to make it, which no trace of a run shows."""
         return []
+
+    def missed(self, offered: Collection[Path]) -> set[Path]:
+        """For a revision: files that it would have been made with, had they been in its checkout.
+        Where no build has shown that, it is those of the `offered` ones that it asks for."""
+        return set()
 
     def terms(self, job: Job) -> Terms:
         """What its manifest asks of the case. One that has checks takes `Job.checked_as`."""

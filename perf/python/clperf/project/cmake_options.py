@@ -178,6 +178,22 @@ def for_commit(like: Build | None, project: Path, commit: str) -> dict[str, str]
     return settings
 
 
+def local_files(like: Build, commit: str) -> list[Path]:
+    """The user's own settings: files that git ignores, and CMake includes if they are there."""
+    top, generated = Path(git.top_folder(like.source)), like.folder.resolve()
+    read = staleness.read_by_cmake(like.folder)
+    own = (p for p in read if p.is_relative_to(top) and not p.is_relative_to(generated))
+
+    def is_optional(path: Path) -> bool:
+        name = re.escape(path.name)
+        words = ["grep", "-qE", f"{name}.*OPTIONAL|EXISTS.*{name}", commit, "--", *CMAKE_FILES]
+        return git.ask(git.holder_of(top, commit) or top, *words) is not None
+
+    held = git_files.tracked(top)
+    others = (path for path in own if str(path.relative_to(top)) not in held)
+    return sorted(path for path in others if git.ignores(path, top) and is_optional(path))
+
+
 def moved(settings: dict[str, str], top: str, checkout: Path) -> dict[str, str]:
     """A path into the work tree becomes the checkout's, where that has it."""
 

@@ -12,7 +12,7 @@ from clperf.project.build import Build
 from clperf.project.cmake_options import CMAKE_FILES
 from clperf.project.lending import Loan
 from clperf.project.revisions import Checkout, Revision
-from clperf.system import files
+from clperf.system import file_kinds, files
 
 _ALL_WORKLOADS = "clperf-workloads"
 
@@ -154,7 +154,11 @@ def of_cmake(
     }
     has_own = lender is None or names_workloads(project, commit)
     key = [git.place_in_repository(project), *cmake_options.flags(settings)]
-    with revisions.checked_out(revision, key) as checkout:
+    local = cmake_options.local_files(like, commit) if like and users else []
+    with revisions.checked_out(revision, key + list(map(file_kinds.label_of, local))) as checkout:
+        for path in (path for path in local if not checkout.file(path)):
+            copy = checkout.tree / path.relative_to(revision.top)
+            files.write_atomically(copy, path.read_bytes())
         _take_back(checkout)
         is_cmake = lender is None or (checkout.project / "CMakeLists.txt").exists()
         builds = is_cmake and (has_own or any(each != [] for each in needs.values()))

@@ -31,10 +31,19 @@ def lists_in(folder: Path) -> Iterator[Path]:
     return (path for pattern in _DEPENDENCY_FILES for path in folder.rglob(pattern))
 
 
+def _whole_paths_in(lists: Iterable[Path], suffix: bytes = b"") -> set[str]:
+    words = (word for word in _paths_in(lists) if word.startswith(b"/") and word.endswith(suffix))
+    return {os.path.realpath(path) for path in map(os.fsdecode, words) if os.path.isfile(path)}
+
+
 def inputs_of(folder: Path) -> set[str]:
     """The files that a build has read, as far as its lists give their whole paths."""
-    paths = (os.fsdecode(word) for word in _paths_in(lists_in(folder)) if word.startswith(b"/"))
-    return {os.path.realpath(path) for path in paths if os.path.isfile(path)}
+    return _whole_paths_in(lists_in(folder))
+
+
+def read_by_cmake(folder: Path) -> set[Path]:
+    lists = folder / "CMakeFiles/Makefile.cmake", folder / "build.ninja"
+    return set(map(Path, _whole_paths_in(lists, b".cmake")))
 
 
 def outside(folder: Path, top: Path, names: Iterable[str]) -> list[str]:

@@ -19,6 +19,9 @@ _ALWAYS = {
         'a command in the manifest that makes it from each revision, as in build = ["make"], would '
         "settle it; so would listing it under inputs, if it is only data"
     ),
+    Reason.LOCAL_FILES: (
+        "committing that would settle it; so would two revisions, as in `compare main HEAD`"
+    ),
     Reason.ONE_PROCESS: "comparing builds would settle it, as would a smaller --process-spread",
     Reason.FEW_TRIALS: (
         "three or more in each file would settle it, as from --benchmark_repetitions=10"

@@ -163,16 +163,24 @@ class MemoryFile:
         self.path = f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
+def checkout_of(place: Path) -> Path | None:
+    """The top of the checkout of a revision that holds it, if any does."""
+    return next((f for f in [place, *place.parents] if (f / COPY_MARK).is_file()), None)
+
+
+def original_of(checkout: Path) -> Path:
+    """The top of the user's work tree."""
+    return Path(os.fsdecode((checkout / COPY_MARK).read_bytes()))
+
+
 def as_seen_from(place: Path, path: Path) -> Path:
     """If `place` is in a checkout of a revision, a path into the user's work tree means the
     checkout's file, and one that leads out of the checkout means the work tree's neighbour."""
-    for folder in (folder for folder in place.parents if (folder / COPY_MARK).is_file()):
-        original = Path(os.fsdecode((folder / COPY_MARK).read_bytes()))
-        meant = Path(os.path.realpath(path))
-        if not (meant.exists() or meant.is_relative_to(folder)):
-            meant = (original / os.path.relpath(meant, folder)).resolve()
-        if not meant.is_relative_to(original):
-            return meant if meant.exists() else path
-        if (own := folder / meant.relative_to(original)).exists():
-            return own
-    return path
+    if (checkout := checkout_of(place)) is None:
+        return path
+    original, meant = original_of(checkout), Path(os.path.realpath(path))
+    if not (meant.exists() or meant.is_relative_to(checkout)):
+        meant = (original / os.path.relpath(meant, checkout)).resolve()
+    if meant.is_relative_to(original):
+        meant = checkout / meant.relative_to(original)
+    return meant if meant.exists() else path

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,26 +10,26 @@ from clperf.model.errors import ClperfError
 from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.job import Job
 from clperf.programs.applications.description import Application
-from clperf.programs.tracing import read_log, traced
+from clperf.programs.tracing import Log, parse_log, traced
 from clperf.system import files, locks, process
 from clperf.system.console import tell
 
 SHOWN_LINES = 25
-# Beside a checkout: a mark for each file of today in it, and a log of what its builds then used.
+# Beside a checkout: a mark for each file of today in it, and a log of what its builds used.
 LENT, _BUILD_LOG = "lent", "used-by-builds"
+# What an earlier build leaves to speed up the next, perhaps of other targets.
+_BY_PRODUCT = re.compile(r"\.(d|dep|Pl?o|cmd|gch|pch|o|pyc)$")
 
 
 def _checkout_of(application: Application) -> Path | None:
-    folder = Path(application.folder)
-    return next((f for f in [folder, *folder.parents] if (f / files.COPY_MARK).is_file()), None)
+    return files.checkout_of(Path(application.folder))
 
 
 def rules_for(application: Application) -> list[Redirect]:
     """It runs at the paths of the user's work tree, and reads there what is not in git."""
     if (checkout := _checkout_of(application)) is None:
         return []
-    work_tree = os.fsdecode((checkout / files.COPY_MARK).read_bytes())
-    return [Redirect(Redirection.MIRROR, work_tree, str(checkout))]
+    return [Redirect(Redirection.MIRROR, str(files.original_of(checkout)), str(checkout))]
 
 
 def usual_folder(application: Application) -> str:
@@ -38,10 +39,21 @@ def usual_folder(application: Application) -> str:
     return application.folder
 
 
-def read_by_builds(checkout: Path) -> set[str]:
-    """Known only for one that has files of today."""
+def _log_of_builds(checkout: Path) -> Log:
     log = checkout.with_name(_BUILD_LOG)
-    return set(read_log(str(log))["read"]) if log.exists() else set()
+    return parse_log(log.read_bytes() if log.exists() else b"")
+
+
+def read_by_builds(checkout: Path) -> set[str]:
+    return set(_log_of_builds(checkout)["read"])
+
+
+def missed_by_builds(application: Application) -> set[Path]:
+    """What they looked for in vain, and did not make."""
+    if not application.build or (checkout := _checkout_of(application)) is None:
+        return set()
+    log = _log_of_builds(checkout)
+    return {Path(p) for p in log["absent"].keys() - log["write"] if not _BY_PRODUCT.search(p)}
 
 
 def forget_builds(checkout: Path) -> None:
@@ -53,16 +65,18 @@ def build(application: Application, job: Job) -> None:
     """Once for a checkout. The user's own work tree is theirs to build."""
     if not application.build or (checkout := _checkout_of(application)) is None:
         return
-    how = os.fsencode(repr([application.folder, application.build]))
+    how = os.fsencode(repr([application.folder, application.build, _BUILD_LOG]))
     done = checkout.with_name(f"built-{hashlib.sha256(how).hexdigest()[:8]}")
     with locks.holding(checkout.with_name(".lock"), f"another build in {checkout}"):
         if done.exists():
             return
         tell(f"building {application.name} in {checkout}")
-        is_lent = checkout.with_name(LENT).exists()
-        tracing = Tracing(log=str(checkout.with_name(_BUILD_LOG))) if is_lent else None
+        tracing = Tracing(log=str(checkout.with_name(_BUILD_LOG)))
         command = ["/usr/bin/env", "-C", application.folder, "--", *application.build]
         finished = process.run(traced(replace(job, tracing=tracing), command))
+        if finished.code != 0:
+            # A few tools cannot run under a tracer.
+            finished = process.run(command)
         if finished.code != 0:
             lines = (finished.stdout + finished.stderr).strip().splitlines()
             raise ClperfError("\n".join(["the revision does not build:", *lines[-SHOWN_LINES:]]))

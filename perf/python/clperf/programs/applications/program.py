@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from clperf.model.suites import Tests
 from clperf.model.terms import Terms
 from clperf.model.workloads import Rule, SizePlan, Takes, Variant, Workload
 from clperf.programs import surveys
-from clperf.programs.applications import description, digests, sampling, side
+from clperf.programs.applications import checkouts, description, digests, sampling, side
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
 from clperf.programs.applications.warm_up import WarmUp, warm_up_both, warmed_up
@@ -102,6 +102,9 @@ class ApplicationProgram(Program):
 
     def has_build_command(self) -> bool:
         return bool(self._application().build)
+
+    def missed(self, offered: Collection[Path]) -> set[Path]:
+        return checkouts.missed_by_builds(self._application())
 
     def built_binary(self) -> Path | None:
         found = self._application()
