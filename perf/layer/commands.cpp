@@ -104,12 +104,16 @@ void collect(std::size_t patience) {
 }  // namespace
 
 counted_call::counted_call(std::uint64_t row, std::uint64_t bytes, bool blocking)
-    : row_(row), bytes_(bytes), began_(now()), blocking_(blocking) {
+    : row_(row),
+      bytes_(bytes),
+      began_(now()),
+      paused_before_(book->paused_ns),
+      blocking_(blocking) {
   activity& state = lasting<activity>();
   const std::lock_guard lock(tables);
   counts_ = book->bodies_only == 0 || state.body_since != 0;
   if (state.threads_inside++ == 0) {
-    state.inside_since = began_;
+    state.inside_since = began_ - paused_before_;
   }
 }
 
@@ -120,14 +124,17 @@ counted_call::~counted_call() {
   activity& state = lasting<activity>();
   std::unique_lock lock(tables);
   const std::uint64_t ended = now();
+  // The tracer may have paused the program within the call, for the other side's turn.
+  const std::uint64_t running = ended - book->paused_ns;
+  const auto since = [&](std::uint64_t then) { return running - std::min(running, then); };
   const bool was_last = --state.threads_inside == 0;
-  const std::uint64_t inside = was_last ? ended - state.inside_since : 0;
+  const std::uint64_t inside = was_last ? since(state.inside_since) : 0;
   lock.unlock();
   if (counts_) {
     row& totals = book->rows[row_];
     add(totals.calls, calls_);
     add(totals.bytes, bytes_);
-    add(totals.host_ns, ended - began_);
+    add(totals.host_ns, since(began_ - paused_before_));
     add(totals.blocking, blocking_ ? 1 : 0);
     add(book->inside_ns, inside);
     if (book->most_spans > 0) {

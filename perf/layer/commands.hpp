@@ -23,7 +23,7 @@ class counted_call {
   void add_bytes(std::uint64_t bytes) { bytes_ += bytes; }
 
  private:
-  std::uint64_t row_, bytes_, began_;
+  std::uint64_t row_, bytes_, began_, paused_before_;
   std::uint64_t calls_ = 1;
   bool blocking_, counts_;
 };
