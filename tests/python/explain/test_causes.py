@@ -48,6 +48,26 @@ def test_an_option_comes_before_what_the_compiler_made_of_it():
     assert [cause.kind for cause in found("options")] == ["options", "vectorisation"]
 
 
+@pytest.mark.parametrize(
+    ("more", "kind"),
+    [
+        ("", "source"),
+        ("// DEBUG", "source"),
+        ("#if DEBUG\n#endif", "options"),
+        ('#include "unseen.h"', "options"),
+        ("#define JOIN(a, b) a##b", "options"),
+    ],
+)
+def test_a_macro_that_nothing_names_is_no_cause(more, kind):
+    each = RECORDED["source"]
+    kernel = each.new.profile.kernels["triple"]
+    code = kernel.codes[0]
+    code = replace(code, options=f"{code.options} -DDEBUG=0", source=f"{code.source}\n{more}")
+    profile = replace(each.new.profile, kernels={"triple": replace(kernel, codes=[code])})
+    new = replace(each.new, profile=profile)
+    assert causes.find(each.old, new, Change(each.ratio)).causes[0].kind == kind
+
+
 def test_nothing_is_guessed():
     old = RECORDED["source"].old
     findings = causes.find(old, old, Change(2))

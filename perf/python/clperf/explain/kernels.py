@@ -1,5 +1,6 @@
 """Why one kernel takes another time for each launch."""
 
+import re
 import shlex
 from dataclasses import replace
 
@@ -58,10 +59,25 @@ def options_of(kernel: KernelProfile) -> list[str]:
     return own + source.macros_of(code.source)
 
 
-def _options(name: str, old: KernelProfile, new: KernelProfile) -> list[Cause]:
-    before, after = options_of(old), options_of(new)
-    lost, gained = ([w for w in a if w not in b] for a, b in ((before, after), (after, before)))
-    if not (lost or gained) or not (old.codes and new.codes):
+def _options_in_use(side: Evidence, name: str) -> list[str]:
+    """Without the macros that nothing names. One may be named by pasting, or in an unseen file."""
+    kernel = side.profile.kernels[name]
+    words, text = options_of(kernel), kernel.codes[0].source if kernel.codes else ""
+    lines = [line.text for line in source.program_lines(text, side.headers)]
+    text = "\n".join([*lines, *(word.partition("=")[2] for word in words)])
+    included = re.findall(r'(?m)^#\s*include\W*(?:.*/)?([^">\n]*)', text)
+    if not lines or "##" in text or not side.headers.keys() >= {*included}:
+        return words
+    named = set(re.findall(r"\w+", text))
+    return [w for w in words if not (macro := re.match(r"-D(\w+)", w)) or macro[1] in named]
+
+
+def _options(old: Evidence, new: Evidence, old_name: str, name: str) -> list[Cause]:
+    kernels = old.profile.kernels[old_name], new.profile.kernels[name]
+    before, after = map(options_of, kernels)
+    lost = [word for word in _options_in_use(old, old_name) if word not in after]
+    gained = [word for word in _options_in_use(new, name) if word not in before]
+    if not (lost or gained) or not all(kernel.codes for kernel in kernels):
         return []
     said = f"with {listed(gained)}" if gained else f"without {listed(lost)}"
     said += f", was {listed(lost)}" if gained and lost else ""
@@ -90,7 +106,7 @@ def causes(old: Evidence, new: Evidence, old_name: str, name: str, *, slower: bo
     made = [old.compiled.get(old_name, Compiled()), new.compiled.get(name, Compiled())]
     if compiler.has_same_vectors(old.assembly.get(old_name, ""), new.assembly.get(name, "")):
         made = [replace(each, vector_bits=None) for each in made]
-    found = _options(name, before, after) if recompiled else []
+    found = _options(old, new, old_name, name) if recompiled else []
     found += _geometry(name, before, after)
     found += compiler.differences(name, *made, slower=slower)
     lines = changed_lines(old, new, old_name, name, source.MOST_LINES) if recompiled else []
