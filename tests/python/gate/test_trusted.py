@@ -44,6 +44,22 @@ def test_a_shallow_clone_with_no_baseline_finds_its_workloads_and_their_old_code
     assert priced_project.snapshot() == before
 
 
+def test_what_was_accepted_on_another_branch_excuses_nothing_here():
+    record("./job")
+    change(10)
+    git("switch", "-c", "experiment")
+    change(30)
+    perf("baseline", "accept", "--sizes", 64, "--processes", 2)
+    change(30)
+    perf("check", *QUICK)
+    git("switch", "-c", "feature", "main")
+    change(31)
+    assert "is of another branch" in perf("check", *QUICK, code=1).stdout
+    git("checkout", "experiment", "--", ".")
+    git("commit", "-m", "Squash the experiment")
+    assert verdicts("check", *QUICK)[0]["unchanged"]
+
+
 def test_a_trusted_commit_that_cannot_be_had_fails():
     Path("baselines").mkdir()
     Path("baselines/trusted.toml").write_text(f'commit = "{"1" * 40}"')

@@ -26,6 +26,7 @@ from clperf.model.devices import label_of
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.verdicts import Finding, Reason, Rerun, Verdict
 from clperf.model.workloads import Workload
+from clperf.project import git
 from clperf.store import references
 from clperf.store.baseline_folder import BaselineFolder
 from clperf.store.baselines import Baseline, Store
@@ -45,10 +46,10 @@ class BaselinePlan(Plan):
         most_along = machine.usable_cores() if as_test else math.inf
         lost = functools.cache(self._lost)
         self.commits = Commits(new, self.notes, criteria.rebuilds, lost, most_along)
-        self._as_test = as_test
+        self._as_test, self._is_off = as_test, functools.cache(git.is_off_the_branch)
         self._folder_of: dict[str, BaselineFolder] = {}
         for workload in request.workloads(self.build, self.damaged):
-            self.baselines |= self._stored(workload)
+            self._take_baselines(workload)
             known = self._known(workload)
             own = for_ctest(workload, known, wanted) if as_test else wanted
             self.cases += with_recorded(gate_cases(workload, self.device, wanted), known, own)
@@ -110,6 +111,25 @@ class BaselinePlan(Plan):
         folder = self.folder(workload.name)
         stored = folder.store.load(workload.name) | folder.host_store.load(workload.name)
         return {workload.respelt(case): baseline for case, baseline in stored.items()}
+
+    def _is_of_other_branch(self, case: Case, commit: str) -> bool:
+        """A baseline that git does not hold outlasts a change of branch, and trusted.toml does not.
+        What was accepted elsewhere must not excuse a slowdown here."""
+        whole, file = parts.whole_of(case), self.store_for(case).path(case.workload)
+        trusted = self.folder(case.workload).trusted
+        own = trusted.commit_for(whole)
+        if not (commit and own and whole in trusted.cases_for(case.workload, self.device)):
+            return False
+        if commit.startswith(own) or not self._is_off(self.build.project_of(case.workload), commit):
+            return False
+        return not git.tracks_any(file.parent, file.name)
+
+    def _take_baselines(self, workload: Workload) -> None:
+        for case, baseline in self._stored(workload).items():
+            if self._is_of_other_branch(case, commit := baseline.recording.commit):
+                self.notes.append(f"a baseline of commit {commit[:10]} is of another branch")
+            else:
+                self.baselines[case] = baseline
 
     def _known(self, workload: Workload) -> list[Case]:
         """The cases that have a baseline; with none here, those that have one elsewhere."""

@@ -77,6 +77,12 @@ def is_shallow(source: Path) -> bool:
     return ask(source, "rev-parse", "--is-shallow-repository") == "true"
 
 
+def is_off_the_branch(source: Path, commit: str) -> bool:
+    """Whether HEAD is known not to descend from it."""
+    is_known = resolve(source, "HEAD") and not is_shallow(source)
+    return bool(is_known) and ask(source, "merge-base", "--is-ancestor", commit, "HEAD") is None
+
+
 def why_unknown(source: Path, revision: str) -> str:
     """What follows the news that a revision was not found: the likely cause, and its cure."""
     if ask(source, "rev-parse", "--git-dir") is None:
