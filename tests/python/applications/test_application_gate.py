@@ -11,6 +11,7 @@ from sample_application import KERNELS, MANIFEST, kernels, sample
 from clperf.measure.request import Request, Settings
 from clperf.measure.runner import in_lockstep
 from clperf.model.pace import Pace
+from clperf.programs import profiling
 from clperf.programs.kinds import program_at
 from clperf.project.project_paths import ProjectPaths
 from support import BUILD, ROOT, measured, perf, read_json, run, verdicts
@@ -139,6 +140,35 @@ def test_it_stands_still_between_its_turns_and_that_time_is_left_out():
             side.request("turn")
         result = side.finish()
     assert result.ok and not result.message
+
+
+def test_a_pause_within_a_call_is_no_part_of_that_call():
+    job = job_of(sample())
+    program = program_at(job.executable)
+    for _ in range(profiling.PROCESSES):
+        with contextlib.ExitStack() as resources:
+            side = program.start(job, resources)
+            while not side.headway().ended:
+                side.request("turn")
+                run("sleep", "0" if side.headway().waits else "0.2")
+            assert side.finish().ok
+    profile = program.profile(job)
+    assert 0 < sum(calls.host_ns for calls in profile.calls.values()) < profile.total_ns
+    assert profile.host_ns > 0
+
+
+def test_a_library_that_is_older_than_its_source_is_a_stale_build():
+    Path("lib.c").write_text("int answer() { return 42; }")
+    Path("main.c").write_text("int answer(); int main() { return answer() - 42; }")
+    Path("app.toml").write_text('command = ["./app"]\nbuild = ["sh", "build.sh"]')
+    lines = "cc -shared lib.c -o libown.so; cc main.c -o app -L. -lown -Wl,-rpath,'$ORIGIN'"
+    Path("build.sh").write_text(lines)
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
+        git(*words)
+    run("sh", "build.sh")
+    record()
+    Path("lib.c").write_text("int answer() { return 6 * 7; }")
+    assert "lib.c changed after" in findings("check", "app.toml", code=4)[""]["message"]
 
 
 @pytest.mark.parametrize("scene", ["busy", "idle"])

@@ -196,14 +196,19 @@ def test_the_base_finds_what_lies_beside_the_repository(way):
     assert findings("--sizes", 1000, code=3) == {"scale": "wrong"}
 
 
-def test_renaming_the_arguments_changes_no_terms():
-    scale()
+@pytest.mark.parametrize("oracle", [("", ""), BY_OLD_CODE])
+def test_renaming_the_arguments_changes_no_terms(oracle):
+    scale(manifest=oracle)
+    perf("baseline", "record", "scale.toml", "--processes", 2)
     branch()
     for path in map(Path, ("scale.cl", "scale.toml")):
         text = path.read_text().replace('"x"', '"input"').replace("* x", "* input")
         path.write_text(text)
     commit()
     assert judged(*UNTIMED, code=0)["scale"]["ratio"]
+    assert verdicts("check", *UNTIMED)[0]["method"] == "lockstep"
+    write("scale.cl", Path("scale.cl").read_text().replace("2 *", "3 *"))
+    perf("check", *UNTIMED, code=3)
 
 
 def test_a_manifest_that_cannot_be_read_does_not_stop_the_others():

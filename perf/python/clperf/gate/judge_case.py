@@ -29,6 +29,7 @@ from clperf.model.file_use import FileUse
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace, UnknownPace
 from clperf.model.results import Outcome, Result
+from clperf.model.units import listed
 from clperf.model.variations import Variation
 from clperf.model.verdicts import Finding, Method, Missing, Reason, Verdict
 from clperf.programs.kinds import program_at
@@ -64,7 +65,8 @@ class CaseJudge:
     around: Surroundings = field(default_factory=Surroundings)
     all_cores: bool = True
     trusts_rules: bool = False
-    coverage: Doubt | None = None
+    stale_sources: Callable[[tuple[str, ...]], list[str]] = lambda libraries: []
+    """Those that are newer than the program, or than these libraries."""
     why_new: Doubt = Doubt(Reason.ONLY_IN_NEW, "only B has this case")  # noqa: RUF009 - frozen
     diagnosis: Diagnosis | None = None
     model: Callable[[Probe, Probe, Proofs], Verdict] | None = None
@@ -75,6 +77,12 @@ class CaseJudge:
     new_probe: Probe | None = None
     _wrong_in: Variation | None = None
     _varier: Varier | None = None
+
+    @property
+    def coverage(self) -> Doubt | None:
+        stale = self.stale_sources(self.new_probe.files.libraries if self.new_probe else ())
+        seen = f"the build is stale: {listed(stale)} changed after it was made"
+        return Doubt(Reason.STALE_BUILD, seen) if stale else None
 
     def warm_up(self) -> None:
         """Both sides at once, where it is plain that both will run."""
@@ -116,7 +124,8 @@ class CaseJudge:
         if not self.model and side.is_plainly_other(job):
             # Alone, each side's probe shows whose fault that is.
             with contextlib.suppress(UsageError, NoOldCodeError):
-                self.old_probe, self.new_probe = self._probe_both(side.job(job), job, entry)
+                old = old_terms.with_inputs_of(job, side.job(job))
+                self.old_probe, self.new_probe = self._probe_both(old, job, entry)
                 return self.new_probe
         self.new_probe = probing.probe(job, pace, self.sample)
         return self.new_probe
@@ -150,7 +159,7 @@ class CaseJudge:
     def _probe_old(self, side: OldSide, new: Probe) -> Probe:
         job = side.job(replace(new.job, proof=self.job.proof, tracing=self.job.tracing))
         try:
-            return probing.probe(job, sample=self.sample)
+            return probing.probe(old_terms.with_inputs_of(new.job, job), sample=self.sample)
         except UsageError as error:
             # Its manifest does not fit its kernel.
             stale = Result.failed(job.case, Outcome.BROKEN, str(error))

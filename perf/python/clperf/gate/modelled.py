@@ -45,8 +45,8 @@ class _Disguised(Untimed):
     def job(self, new: Job) -> Job:
         return self.dress(self.side.job(new))
 
-    def had_its_files(self, new: Probe) -> bool:
-        return self.side.had_its_files(new)
+    def had_its_files(self, old: Probe, new: Probe) -> bool:
+        return self.side.had_its_files(old, new)
 
 
 def _unmodelled(case: str, target: Target, why: object) -> Verdict:

@@ -1,5 +1,6 @@
 """Holds the new code to the old side's terms: the same work, and every check of its answer."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from clperf.gate import oracle, proofs
@@ -9,9 +10,10 @@ from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH
 from clperf.measure.variations import Varier
 from clperf.model import parts
-from clperf.model.errors import UsageError
+from clperf.model.errors import ClperfError, UsageError
+from clperf.model.job import Job
 from clperf.model.results import Outcome, Result
-from clperf.model.terms import Terms
+from clperf.model.terms import Terms, new_names
 from clperf.model.verdicts import Finding, Reason, Verdict
 from clperf.programs.kinds import program_at
 from clperf.store.baselines import Entry
@@ -27,6 +29,14 @@ class Held:
 
 def terms_of(probe: Probe) -> Terms:
     return program_at(probe.job.executable).terms(probe.job)
+
+
+def with_inputs_of(new: Job, old: Job) -> Job:
+    """Random values depend on an input's name, so the old job gets those of the new names."""
+    with suppress(ClperfError):
+        names = new_names(*(program_at(job.executable).input_buffers(job) for job in (old, new)))
+        return replace(old, drawn_as=tuple(names.items()))
+    return old
 
 
 def are_alike(old: Probe, new: Probe) -> bool:

@@ -1,6 +1,7 @@
 """Which cases a run judges on one device, each with its rules and its old side."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,7 +22,6 @@ from clperf.model.cases import Case
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.results import describe_setup
-from clperf.model.units import listed
 from clperf.model.verdicts import Finding, Reason, Rerun, Verdict
 from clperf.project import sources
 from clperf.stats.judge import Policy
@@ -62,7 +62,7 @@ class Plan:
         self.aim: Aim | None = None
         self.dossiers: list[Dossier] | None = None
         self.around = drift.Surroundings(patience=drift_search.Patience())
-        self._stale: dict[str, list[str]] = {}
+        self._stale = functools.cache(functools.partial(sources.newer_than_build, self.build))
 
     def old_side(self, case: Case) -> OldSide | None:
         """None if the case is new."""
@@ -85,10 +85,8 @@ class Plan:
     def why_new(self, case: Case) -> Doubt:
         return Doubt(Reason.ONLY_IN_NEW, "only B has this case")
 
-    def stale_sources(self, workload: str) -> list[str]:
-        if workload not in self._stale:
-            self._stale[workload] = sources.newer_than_build(self.build, workload)
-        return self._stale[workload]
+    def stale_sources(self, workload: str, libraries: tuple[str, ...]) -> list[str]:
+        return self._stale(workload, libraries)
 
     def unrun(self) -> Iterator[Verdict]:
         """For workloads that have no case to run."""
@@ -131,8 +129,7 @@ class Plan:
         return 1.0
 
     def judge_for(self, case: Case, policy: Policy, sample: Sampler) -> CaseJudge:
-        stale, whole = self.stale_sources(case.workload), self.baselines.get(parts.whole_of(case))
-        seen = f"the build is stale: {listed(stale)} changed after it was made"
+        whole = self.baselines.get(parts.whole_of(case))
         diagnosis = Diagnosis.on(self.build, self.device, self.rules.watched(case.name))
         return CaseJudge(
             whole.entry.applied_to(self.job(case)) if whole else self.job(case),
@@ -142,7 +139,7 @@ class Plan:
             replace(self.around, swing=self.swing(case)),
             self.criteria.all_cores,
             self.criteria.trusts_rules,
-            Doubt(Reason.STALE_BUILD, seen) if stale else None,
+            functools.partial(self.stale_sources, case.workload),
             self.why_new(case),
             replace(diagnosis, dossiers=self.dossiers),
         )

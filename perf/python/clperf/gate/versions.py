@@ -170,10 +170,11 @@ class VersionPlan(Plan):
             None if self.build.has(case) else lost_cases.only_in_old(case.name, is_meant=is_meant)
         )
 
-    def stale_sources(self, workload: str) -> list[str]:
+    def stale_sources(self, workload: str, libraries: tuple[str, ...]) -> list[str]:
         """Any other folder than the project's own may be old on purpose."""
         is_own = self.build.folder == self.request.paths.build_folder().absolute()
-        return super().stale_sources(workload) if is_own and self.old.build.checkout else []
+        is_checked = is_own and self.old.build.checkout
+        return super().stale_sources(workload, libraries) if is_checked else []
 
     def measuring(self) -> contextlib.AbstractContextManager[object]:
         devices = [self.old.device, self.device]

@@ -8,7 +8,7 @@ import json
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -101,7 +101,7 @@ class Instance:
     macros: dict[str, str]
     variables: Variables
     shapes: dict[str, tuple[int, ...]]
-    drawing: Drawing = field(default_factory=Drawing)
+    drawing: Drawing
 
     @classmethod
     def of(cls, job: Job) -> "Instance":
@@ -119,7 +119,8 @@ class Instance:
         manifest = manifest.resolved(macros)
         variables = manifest.variables(job.case.size, macros)
         source = source if given else "default"
-        return cls(manifest, job, tuning, source, macros, variables, manifest.shapes(variables))
+        shapes, drawing = manifest.shapes(variables), Drawing(former_names=dict(job.drawn_as))
+        return cls(manifest, job, tuning, source, macros, variables, shapes, drawing)
 
     def _bytes(self, arg: Argument) -> int:
         return math.prod(self.shapes[arg.name]) * arg.element_bytes
@@ -242,7 +243,7 @@ class Instance:
         variables = {k: v for k, v in self.variables.items() if k in used or k not in manifest.tune}
         folder = job.executable.resolve().parent
         arrays = Arrays(folder, variables, self.shapes, job.case.size, job.seed, self.drawing)
-        if self.drawing != Drawing():
+        if replace(self.drawing, former_names={}) != Drawing():
             return self._worked_out(arrays)
         key = repr([arrays, buffers, job.fresh_seed, manifest.verify])
         found = _recent.pop(key, None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from clperf.manifests import expressions
 from clperf.manifests.model import Argument, Manifest, Role, as_number, is_file
 from clperf.model.errors import UsageError
-from clperf.model.terms import Terms
+from clperf.model.terms import Terms, new_names
 from clperf.system.file_kinds import label_of
 
 
@@ -51,10 +51,7 @@ def of_case(
 
 
 def renamed_in(manifest: Manifest, old: Manifest) -> dict[str, str]:
-    """The new name of each argument that has one. They pair up in order."""
-    olds, news = ([arg.name for arg in each.args] for each in (old, manifest))
-    gone, added = [n for n in olds if n not in news], [n for n in news if n not in olds]
-    return dict(zip(gone, added, strict=True)) if len(gone) == len(added) else {}
+    return new_names(*([arg.name for arg in each.args] for each in (old, manifest)))
 
 
 def with_checks_of(manifest: Manifest, old: Manifest, old_folder: Path) -> Manifest:

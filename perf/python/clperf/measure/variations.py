@@ -107,7 +107,7 @@ class Varier:
     def alterations(self, variation: Variation) -> list[Variation]:
         """Of single elements of its inputs. If a mask of n - 1 skips any, it skips one of these."""
         steps = [0, *(1 << bit for bit in range(variation.size.bit_length() - 1))]
-        names = self._program.input_buffers(self.job)
+        names = program_at(self.job.executable).input_buffers(self.job)
         return [replace(variation, subject=name, altered=step) for name in names for step in steps]
 
     def ignored(self, alterations: Sequence[Variation], usual: Answer) -> set[Variation]:

@@ -92,6 +92,11 @@ class FileUse:
     """Only a recording finds out what a run uses when it is not pinned."""
 
     @property
+    def libraries(self) -> tuple[str, ...]:
+        """The user's own."""
+        return tuple(path for path in self.read if ".so" in path.rpartition("/")[2])
+
+    @property
     def sources(self) -> set[str]:
         """The files that it read or looked at, as Python does at a module that it has compiled."""
         looked_at = (path for path in self.looked_at if stat.S_ISREG(self.stamps[path].mode))

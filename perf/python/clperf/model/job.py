@@ -75,6 +75,8 @@ class Job:
     """A file where the run with the proof notes what it verified, for the others to match."""
     checked_as: Path | None = None
     """An older form of the manifest, whose checks of the outputs take the place of its own."""
+    drawn_as: tuple[tuple[str, str], ...] = ()
+    """Inputs that get the random values of another name, each with that name."""
     hold: bool = False
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
     left_out: frozenset[str] = frozenset()

@@ -1,6 +1,6 @@
 """What a manifest asks of a case, apart from its code. A change does not get to set these."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,6 +13,12 @@ def _departures(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
         for name, value in old.items()
         if (new[name] != value if name in new else value not in renamed)
     ]
+
+
+def new_names(olds: Sequence[str], news: Sequence[str]) -> dict[str, str]:
+    """The new name of each that has one. They pair up in order."""
+    gone, added = [n for n in olds if n not in news], [n for n in news if n not in olds]
+    return dict(zip(gone, added, strict=True)) if len(gone) == len(added) else {}
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,10 @@ class Program(Protocol):
         """What its manifest asks of the case. One that has checks takes `Job.checked_as`."""
         return Terms()
 
+    def input_buffers(self, job: Job) -> list[str]:
+        """The names of those that clperf fills, and that a variation can alter one by one."""
+        return []
+
     def inputs(self, job: Job) -> list[str]:
         """Shell patterns for the whole paths of the files that it is known to take as data."""
         return []

@@ -55,10 +55,6 @@ class Varying(Protocol):
         """Each list begins with the usual inputs. The first list whose first suits is taken."""
         ...
 
-    def input_buffers(self, job: Job) -> list[str]:
-        """The names of the buffers that a variation can alter one by one."""
-        return []
-
     def batch(self, job: Job, wanted: Sequence[Variation]) -> Batch: ...
 
 

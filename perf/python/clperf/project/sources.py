@@ -50,11 +50,14 @@ def _newer_than_binary(binary: Path | None) -> list[str]:
     return [os.path.relpath(path, top) for path in named]
 
 
-def newer_than_build(build: Build, workload: str) -> list[str]:
-    """The sources that have changed since the workload was last built."""
+def newer_than_build(build: Build, workload: str, libraries: Iterable[str] = ()) -> list[str]:
+    """The sources that have changed since the workload, or a library of it, was last built."""
     found_as = build.program(workload)
     if build.is_given(workload):
-        return _newer_than_binary(found_as.built_binary())
+        binary = found_as.built_binary()
+        top = binary and repository_of(found_as.path.parent)
+        own = [path for path in map(Path, libraries) if top and path.is_relative_to(top)]
+        return sorted({name for each in [binary, *own] for name in _newer_than_binary(each)})
     generated = (p.resolve().is_relative_to(build.folder.resolve()) for p in found_as.sources())
     is_built = found_as.needs_build or any(generated)
     if not (is_built and build.cmake_cache and (top := repository_of(build.source))):
