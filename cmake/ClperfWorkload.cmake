@@ -22,13 +22,14 @@ function(_clperf_embed function source)
   endforeach()
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedKernels.cmake")
   set(source "${CMAKE_CURRENT_BINARY_DIR}/${source}")
-  # Changes when a file leaves the list, which no file's date would show.
-  file(CONFIGURE OUTPUT "${source}.list" CONTENT "@names@" @ONLY)
+  # It runs in every build, since no date shows a file that was moved into place or left the list.
+  add_custom_command(OUTPUT "${source}.always" COMMAND "${CMAKE_COMMAND}" -E true COMMENT "")
+  set_source_files_properties("${source}.always" PROPERTIES SYMBOLIC TRUE)
   add_custom_command(OUTPUT "${source}"
     COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${source}" "-DFUNCTION=${function}" "-DNAMES=${names}"
       "-DFILES=${files}" -P "${script}"
-    DEPENDS ${files} "${script}" "${source}.list"
-    COMMENT "Embedding kernels"
+    DEPENDS ${files} "${script}" "${source}.always"
+    COMMENT ""
     VERBATIM)
 endfunction()
 
