@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,9 +12,24 @@ _DEPENDENCY_FILES = ("*.d", "build.make", "Makefile.cmake", "build.ninja", ".nin
 _OF_TESTS = frozenset({"Testing", "verdicts"})
 
 
+def _in_ninja_log(log: bytes) -> Iterator[bytes]:
+    """After its heading come records, each with its size, whose top bit is clear for a path. That
+    has a checksum behind it, and nulls between them only where it needs padding."""
+    at = len(b"# ninjadeps\n") + 4
+    while at < len(log):
+        is_list, size = divmod(int.from_bytes(log[at : at + 4], sys.byteorder), 1 << 31)
+        if not is_list:
+            yield log[at + 4 : at + size].rstrip(b"\0")
+        at += 4 + size
+
+
+def _words_in(path: Path) -> Iterable[bytes]:
+    data = path.read_bytes()
+    return _in_ninja_log(data) if path.name == ".ninja_deps" else re.split(rb'[\s"\0:]', data)
+
+
 def _paths_in(lists: Iterable[Path]) -> set[bytes]:
-    text = b"\n".join(path.read_bytes() for path in lists if path.is_file())
-    return {word for word in re.split(rb'[\s"\0:]', text) if b"/" in word}
+    return {word for path in lists if path.is_file() for word in _words_in(path) if b"/" in word}
 
 
 def read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
