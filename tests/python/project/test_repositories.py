@@ -121,6 +121,18 @@ def test_a_submodule_with_a_relative_url_and_a_commit_that_was_never_pushed(monk
     assert (ratio(), ratio("HEAD~2")) == (3, 6)
 
 
+def test_a_pull_request_is_judged_with_its_submodule_even_if_that_was_not_updated(monkeypatch):
+    with_submodule()
+    git("switch", "-c", "topic")
+    with monkeypatch.context() as inside:
+        inside.chdir("library")
+        change(20)
+    git("commit", "-am", "Update the library")
+    git("-C", "library", "checkout", "HEAD~1")
+    found = verdicts("pull-request", "--base", "main", "./job", *QUICK, code=1)
+    assert found[0]["ratio"] == pytest.approx(2)
+
+
 def test_a_submodules_commit_is_fetched_or_named(monkeypatch):
     with_submodule()
     with monkeypatch.context() as inside:

@@ -1,16 +1,19 @@
 """A revision is built with the user's options, and reads the files of its own commit."""
 
+import json
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+from clperf.project import staleness
 from fake_project import git
-from support import perf, run, scale, script, takes, verdicts
+from support import ROOT, perf, run, scale, script, takes, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
+WORKLOADS = ROOT / "cmake/ClperfWorkload.cmake"
 LISTS = """
 cmake_minimum_required(VERSION 3.25)
 project(job NONE)
@@ -74,6 +77,147 @@ def test_old_code_that_lacks_data_which_git_ignores_is_not_mended_by_a_change():
     Path(".git/info/exclude").write_text("*.npy")
     (verdict,) = verdicts("compare", "HEAD", "build", "--sizes", 64, code=4)
     assert verdict["missing"] == "old-code"
+
+
+def commit_lists(text):
+    Path("CMakeLists.txt").write_text(text)
+    git("add", "--all")
+    git("commit", "-m", "Change the build")
+
+
+def presets(**variables):
+    preset = {"name": "usual", "binaryDir": "build", "cacheVariables": variables}
+    text = json.dumps({"version": 3, "configurePresets": [preset]}, indent=2)
+    Path("CMakePresets.json").write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "expected"),
+    [
+        ({"EXTRA": "10"}, {"EXTRA": "30"}, 2),
+        ({"EXTRA": {"type": "STRING", "value": "10"}}, {"EXTRA": "30"}, 2),
+        ({"EXTRA": "0"}, {"EXTRA": "10"}, 2),
+        ({}, {"EXTRA": "10"}, 2),
+        ({"EXTRA": "10"}, {"EXTRA": "10"}, 1),
+        (None, {"EXTRA": "10"}, 1),
+    ],
+)
+def test_a_change_of_a_preset_shows_and_a_first_file_of_them_is_none(then, now, expected):
+    if then is not None:
+        presets(**then)
+    project(takes("@cost@ + @EXTRA@"))
+    presets(**now)
+    run("cmake", "--preset", "usual")
+    assert ratio(code=int(expected > 1)) == pytest.approx(expected)
+
+
+FLAGS_AND_TYPE = """
+if(CMAKE_CXX_FLAGS MATCHES "-O0" OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  set(cost 20)
+endif()
+configure_file"""
+DEFAULT_TYPE = 'if(NOT CMAKE_BUILD_TYPE)\nset(CMAKE_BUILD_TYPE {} CACHE STRING "" FORCE)\nendif()'
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "options", "expected"),
+    [
+        ("", 'set(CMAKE_CXX_FLAGS -O0 CACHE STRING "" FORCE)', [], 2),
+        ("", "# No change", ["-DCMAKE_CXX_FLAGS=-O0"], 1),
+        (DEFAULT_TYPE.format("Release"), DEFAULT_TYPE.format("Debug"), [], 2),
+        (DEFAULT_TYPE.format("Debug"), DEFAULT_TYPE.format("Release"), [], 1),
+    ],
+)
+def test_the_projects_own_flags_and_type_are_not_taken_for_the_users(then, now, options, expected):
+    project(takes("@cost@"))
+    lists = Path("CMakeLists.txt").read_text()
+    commit_lists(lists.replace("configure_file", then + FLAGS_AND_TYPE))
+    Path("CMakeLists.txt").write_text(lists.replace("configure_file", now + FLAGS_AND_TYPE))
+    shutil.rmtree("build")
+    run("cmake", "-B", "build", *options)
+    assert ratio(code=int(expected > 1)) == pytest.approx(expected)
+
+
+def compiled_project(lines="", *options):
+    """Its program prints the time that cost.h gives it."""
+    project("")
+    Path("cost.h").write_text("#define COST 10")
+    printing = 'int main() { printf("time: %d ms\\n", COST); }'
+    Path("job.c").write_text(f"#include <stdio.h>\n{lines or '#include <cost.h>'}\n{printing}")
+    commit_lists(
+        "cmake_minimum_required(VERSION 3.25)\nproject(job C)\nadd_executable(perf_job job.c)\n"
+        "add_library(other SHARED job.c)\nadd_dependencies(perf_job other)\n"
+        "set_target_properties(perf_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY perf)\n"
+        "if(PLACE)\nset_target_properties(other PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PLACE})\n"
+        "endif()"
+    )
+    Path("cost.h").write_text("#define COST 20")
+    shutil.rmtree("build")
+    run("cmake", "-B", "build", *options)
+    run("cmake", "--build", "build")
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "code"),
+    [
+        ("CMAKE_LIBRARY_OUTPUT_DIRECTORY", "build/lib", 1),
+        ("CMAKE_LIBRARY_OUTPUT_DIRECTORY", "cache/mine", 1),
+        ("PLACE", "cache/mine", 4),
+    ],
+)
+def test_a_revisions_build_leaves_the_users_output_folder_alone(name, folder, code):
+    compiled_project('#include "cost.h"', f"-D{name}={Path(folder).absolute()}")
+    before = Path(folder, "libother.so").read_bytes()
+    said = perf("compare", "HEAD", "build", "--sizes", 64, code=code)
+    assert Path(folder, "libother.so").read_bytes() == before
+    assert ("in place of your own" in said.stderr) == (code == 4)
+
+
+def test_a_revision_that_is_compiled_with_todays_header_is_in_doubt(monkeypatch):
+    monkeypatch.setenv("CPATH", str(Path.cwd()))
+    compiled_project()
+    (verdict,) = verdicts("compare", "HEAD", "build", "--sizes", 64, code=4)
+    assert verdict["missing"] == "old-code" and "cost.h as it is now" in verdict["message"]
+
+
+def test_an_optional_header_that_git_ignores_reaches_the_revision():
+    lines = '#include "cost.h"\n#if __has_include("mine.h")\n#include "mine.h"\n#endif'
+    compiled_project(lines)
+    Path(".git/info/exclude").write_text("mine.h")
+    Path("mine.h").write_text("#undef COST\n#define COST 7")
+    run("cmake", "--build", "build", "--clean-first")
+    assert ratio() == pytest.approx(1)
+
+
+def test_ninjas_log_gives_headers_of_any_length_of_name():
+    headers = [Path(f"{'h' * length}.h").resolve() for length in range(1, 5)]
+    for header in headers:
+        header.touch()
+    lines = "".join(f'#include "{header}"\n' for header in headers)
+    compiled_project(f'{lines}#include "cost.h"', "-G", "Ninja")
+    assert staleness.inputs_of(Path("build")) >= set(map(str, headers))
+
+
+def test_a_kernel_with_an_older_date_that_is_moved_into_place_is_embedded():
+    Path("main.cpp").write_text("int main() {}")
+    Path("slow.cl").write_text("kernel void slow() {}")
+    Path("own.cl").write_text("kernel void quick() {}")
+    Path("CMakeLists.txt").write_text(
+        f'cmake_minimum_required(VERSION 3.25)\nproject(job CXX)\ninclude("{WORKLOADS}")\n'
+        "add_executable(job main.cpp)\nclperf_embed_kernels(job own.cl)"
+    )
+    run("cmake", "-B", "build")
+    run("cmake", "--build", "build")
+    assert "Building" not in run("cmake", "--build", "build").stdout
+    Path("slow.cl").rename("own.cl")
+    run("cmake", "--build", "build")
+    assert b"void slow" in Path("build/job").read_bytes()
+
+
+def test_a_project_that_was_copied_with_its_build_is_not_judged_by_the_original(tmp_path_factory):
+    project(takes("@cost@"))
+    copy = shutil.copytree(".", tmp_path_factory.mktemp("other") / "copy", symlinks=True)
+    assert "./build is a copy" in perf("check", cwd=copy, code=2).stderr
 
 
 def test_a_default_that_changes_shows():

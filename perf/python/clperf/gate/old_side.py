@@ -1,6 +1,8 @@
 """Where the old code comes from, which is all that the commands differ in."""
 
 import contextlib
+import filecmp
+import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -19,7 +21,7 @@ from clperf.model.units import listed
 from clperf.model.verdicts import Reason
 from clperf.programs import driver_files
 from clperf.programs.kinds import program_at
-from clperf.project import git, shared_files
+from clperf.project import git, shared_files, staleness
 from clperf.project.build import Build
 from clperf.store import references
 from clperf.store.baselines import Baseline
@@ -121,6 +123,17 @@ class Built(OldSide):
             paths, self.work_tree, self.version.build.checkout, inputs
         )
 
+    @functools.cached_property
+    def _compiled_from_today(self) -> list[str]:
+        """The changed files that a revision's build has read in the work tree, as through CPATH."""
+        top, build = self.work_tree, self.version.build
+        if not (top and build.checkout and build.folder.parent == build.checkout.parent):
+            return []
+        read = (p for p in map(Path, staleness.inputs_of(build.folder)) if p.is_relative_to(top))
+        names = git_files.tracked(top) & {str(path.relative_to(top)) for path in read}
+        _, edited, added = filecmp.cmpfiles(top, build.checkout, sorted(names), shallow=False)
+        return [str(top / name) for name in edited + added]
+
     def _made_without(self, old: Job, new: Job) -> list[str]:
         """The files that git ignores, such as local settings, which only the work tree has."""
         top, checkout = self.work_tree, self.version.build.checkout
@@ -143,6 +156,9 @@ class Built(OldSide):
         ):
             seen = f"the old side used {listed(found)} as it is now, so it may have run new code"
             return Doubt(Reason.SHARED_FILES, seen)
+        if todays := self._compiled_from_today:
+            seen = f"the old side was built from {listed(todays)} as it is now"
+            return Doubt(Reason.NOT_KEPT, seen)
         if local := self._made_without(old.job, new.job):
             seen = f"the old side was made without {listed(local)}, which git ignores"
             return Doubt(Reason.LOCAL_FILES, seen)

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from clperf.model.errors import ClperfError
 from clperf.project import cmake_options, git
@@ -43,6 +44,20 @@ def _link_build(checkout: Checkout, users_build: Path) -> None:
             link.symlink_to(checkout.build)
 
 
+def _reply(path: Path) -> Any:
+    return documents.parse_json(files.read_text(path, errors="replace"), path)
+
+
+def _require_own_place(checkout: Checkout, target: Any) -> None:
+    for made in (checkout.build / each["path"] for each in target.get("artifacts", [])):
+        if not made.resolve().is_relative_to(checkout.home.resolve()):
+            raise ClperfError(
+                f"commit {checkout.revision.commit[:12]} is not built, since it would write "
+                f"{made.resolve()} in place of your own; give its target {target['name']} a folder "
+                "within the build folder"
+            )
+
+
 def configure(checkout: Checkout, settings: dict[str, str], users_build: Path | None) -> set[str]:
     """Unless the cache has that already. Returns the names of the targets."""
     source, commit = checkout.revision.project, checkout.revision.commit
@@ -58,15 +73,19 @@ def configure(checkout: Checkout, settings: dict[str, str], users_build: Path | 
         tell(f"going on with the build of {commit[:12]}, which did not finish")
         _undo_stopped_build(build, began)
         configured.unlink()
+    users_build = (users_build or source / "build").resolve()
     if not configured.exists():
         files.write_atomically(build / _FILE_API / "query/codemodel-v2", "")
+        settings = cmake_options.writing_in(build, settings, users_build)
         moved = cmake_options.moved(settings, str(checkout.revision.top), checkout.tree)
         _step(["cmake", "-S", checkout.project, "-B", build, *cmake_options.flags(moved)], checkout)
         configured.touch()
-    _link_build(checkout, (users_build or source / "build").resolve())
+    _link_build(checkout, users_build)
     reply = max((build / _FILE_API).glob("reply/codemodel-v2-*.json"), key=os.path.getmtime)
-    model = documents.parse_json(files.read_text(reply, errors="replace"), reply)
-    return {target["name"] for target in model["configurations"][0]["targets"]}
+    targets = _reply(reply)["configurations"][0]["targets"]
+    for target in targets:
+        _require_own_place(checkout, _reply(reply.with_name(target["jsonFile"])))
+    return {target["name"] for target in targets}
 
 
 def make(checkout: Checkout, targets: Collection[str] = ()) -> None:

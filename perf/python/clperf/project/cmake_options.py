@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
-from clperf.project import cmake_cache, git, staleness
+from clperf.project import cmake_cache, git, staleness, written_settings
 from clperf.project.build import Build
+from clperf.project.written_settings import CMAKE_FILES
 from clperf.system import files, git_files, machine, process
 from clperf.system.home import CMAKE_PACKAGE
 
@@ -31,7 +32,8 @@ TOOLCHAIN = (
     "CLPERF_UNITY_BUILD",
     "clperf_DIR",
 )
-CMAKE_FILES = ("*CMakeLists.txt", "*.cmake")
+# Where a build writes. With the user's values, a revision's would replace their files.
+_OUTPUT_PLACE = re.compile(r"CMAKE_\w+_OUTPUT_DIRECTORY\w*|\w+_OUTPUT_PATH|FETCHCONTENT_BASE_DIR")
 # These change no workload, and would only make a revision slower to build, or fail.
 LEFT_OUT = (
     *("CLPERF_BUILD_TESTS", "CLPERF_WERROR", "CMAKE_MAKE_PROGRAM"),
@@ -93,6 +95,7 @@ def _likely_required(like: Build, complaint: str) -> list[list[str]]:
         [name for name in names if entries[name].type == "UNINITIALIZED"],
         [name for name in names if re.search(rf"\b{re.escape(name)}\b", complaint)],
         [name for name in names if entries[name].type in ("PATH", "FILEPATH")],
+        [name for name in names if name.startswith(TOOLCHAIN_PREFIXES)],
     ]
 
 
@@ -118,7 +121,8 @@ def _defaults(like: Build, toolchain: dict[str, str]) -> dict[str, str]:
     top = Path(git.top_folder(like.source))
     names = staleness.outside(like.folder, top, git_files.tracked(top) | git_files.untracked(top))
     paths = [top / name for name in names if os.path.lexists(top / name)]
-    digest = hashlib.sha256(os.fsencode(repr([top, like.folder, _settable(like.folder)])))
+    asked = [top, like.folder, _settable(like.folder), toolchain]
+    digest = hashlib.sha256(os.fsencode(repr(asked)))
     for path in paths:
         if path.is_file() and (path.name == "CMakeLists.txt" or path.suffix == ".cmake"):
             digest.update(path.read_bytes())
@@ -129,12 +133,29 @@ def _defaults(like: Build, toolchain: dict[str, str]) -> dict[str, str]:
     return _settable(kept)
 
 
+def _is_output_place(name: str, value: str) -> bool:
+    return bool(_OUTPUT_PLACE.fullmatch(name)) and os.path.isabs(value)
+
+
+def writing_in(build: Path, settings: dict[str, str], users_build: Path) -> dict[str, str]:
+    def own(name: str, place: Path) -> Path:
+        is_inside = place.is_relative_to(users_build)
+        return build / (place.relative_to(users_build) if is_inside else name)
+
+    return {
+        name: str(own(name, Path(value).resolve())) if _is_output_place(name, value) else value
+        for name, value in settings.items()
+    }
+
+
 def for_night(like: Build | None, project: Path) -> dict[str, str]:
     """A night may run in a folder that git does not know, where there is only one version."""
     if like and like.is_made_from(project) and git.resolve(project, "HEAD") is None:
         own = str(like.folder.resolve())
-        return {name: value for name, value in _settable(like.folder).items() if own not in value}
-    return of_build(like, project)
+        settings = {n: value for n, value in _settable(like.folder).items() if own not in value}
+    else:
+        settings = of_build(like, project)
+    return {name: value for name, value in settings.items() if not _is_output_place(name, value)}
 
 
 def of_build(like: Build | None, project: Path) -> dict[str, str]:
@@ -149,49 +170,57 @@ def of_build(like: Build | None, project: Path) -> dict[str, str]:
     }
     if not like.is_made_from(project):
         return toolchain
+    # A project, or its toolchain file, can have flags of its own.
+    toolchain = {name: value for name, value in toolchain.items() if name in TOOLCHAIN}
     defaults = _defaults(like, toolchain)
     return toolchain | {name: v for name, v in settings.items() if defaults.get(name) != v}
 
 
-def _written_defaults(source: Path, name: str, *revision: str) -> set[str]:
-    words = ["grep", "-hwF", "-C3", "-e", name, *revision, "--", *CMAKE_FILES]
-    text, start = git.ask(source, *words) or "", rf"\s*\(\s*{re.escape(name)}\s+"
-    options = re.findall(rf'(?i:option){start}"[^"]*"\s*"?([^\s")]*)', text)
-    values = re.findall(rf'(?i:set){start}"?([^"()]*?)"?\s+CACHE\b', text)
-    return {value or "OFF" for value in options} | {*values}
+def _at_commit(like: Build, name: str, value: str, commit: str) -> str | None:
+    """The setting's value for the commit; None leaves it to the commit's default."""
+    source = like.source
+    then, now = (written_settings.as_defaults(source, name, *at) for at in ([commit], []))
+    if now and value in then - now and name not in TOOLCHAIN:
+        raise ClperfError(
+            f"{like.folder} has {name}={value}, the default of commit {commit[:10]}, "
+            "which has changed since; that would hide the change, so take the new default with "
+            f"`cmake -U {name} {like.folder}`, and build again"
+        )
+    if is_preset := value in (in_presets := written_settings.in_presets(source, name)):
+        then, now = written_settings.in_presets(source, name, commit), in_presets
+    # Most people ask for Release whatever the default is, and no old side may be the slower for it.
+    if value not in now - then or value == "Release":
+        return value
+    if len(former := then - now) == 1 and not re.search(r"\$|^Debug$", min(former)):
+        return min(former)
+    is_added = is_preset and not then and name not in TOOLCHAIN
+    return None if is_added and written_settings.has_presets(source, commit) else value
 
 
 def for_commit(like: Build | None, project: Path, commit: str) -> dict[str, str]:
-    """CMake keeps an option's value when its default changes, and it then looks like the user's.
+    """A value that today's presets or CMake files have in place of the commit's is changed back.
+    And CMake keeps an option's value when its default changes, so that it looks like the user's.
     That is refused."""
     settings = of_build(like, project)
-    if like is None or not like.cmake_cache:
+    if like is None or not like.is_made_from(project):
         return settings
-    for name in settings.keys() - TOOLCHAIN:
-        then, now = (_written_defaults(like.source, name, *at) for at in ([commit], []))
-        if now and settings[name] in then - now:
-            raise ClperfError(
-                f"{like.folder} has {name}={settings[name]}, the default of commit {commit[:10]}, "
-                "which has changed since; that would hide the change, so take the new default with "
-                f"`cmake -U {name} {like.folder}`, and build again"
-            )
-    return settings
+    names = settings.keys() - TOOLCHAIN | settings.keys() & {"CMAKE_BUILD_TYPE"}
+    then = settings | {name: _at_commit(like, name, settings[name], commit) for name in names}
+    return {name: value for name, value in then.items() if value is not None}
 
 
 def local_files(like: Build, commit: str) -> list[Path]:
-    """The user's own settings: files that git ignores, and CMake includes if they are there."""
+    """The user's own settings: files that git ignores, which their build has read, and which the
+    commit takes only if they are there."""
     top, generated = Path(git.top_folder(like.source)), like.folder.resolve()
-    read = staleness.read_by_cmake(like.folder)
+    holder = git.holder_of(top, commit) or top
+    asking = git.ask(holder, "grep", "-hE", "OPTIONAL|EXISTS", commit, "--", *CMAKE_FILES) or ""
+    read = staleness.read_by_cmake(like.folder) if asking else set()
+    if headers := git.ask(holder, "grep", "-hIF", "__has_include", commit):
+        read |= set(map(Path, staleness.inputs_of(like.folder)))
+    names = set(re.findall(r"[\w.+-]+", f"{asking} {headers}"))
     own = (p for p in read if p.is_relative_to(top) and not p.is_relative_to(generated))
-
-    def is_optional(path: Path) -> bool:
-        name = re.escape(path.name)
-        words = ["grep", "-qE", f"{name}.*OPTIONAL|EXISTS.*{name}", commit, "--", *CMAKE_FILES]
-        return git.ask(git.holder_of(top, commit) or top, *words) is not None
-
-    held = git_files.tracked(top)
-    others = (path for path in own if str(path.relative_to(top)) not in held)
-    return sorted(path for path in others if git.ignores(path, top) and is_optional(path))
+    return sorted(path for path in own if path.name in names and git.ignores(path, top))
 
 
 def moved(settings: dict[str, str], top: str, checkout: Path) -> dict[str, str]:

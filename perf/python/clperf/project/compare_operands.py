@@ -8,13 +8,14 @@ from pathlib import Path
 
 from clperf.model.errors import UsageError
 from clperf.model.file_use import Redirect, Redirection
+from clperf.model.units import listed
 from clperf.programs import kinds
 from clperf.project import cmake_cache, git, manifest_search, revision_workloads
 from clperf.project.build import Build, names_file
-from clperf.project.cmake_options import CMAKE_FILES
 from clperf.project.project_paths import ProjectPaths
 from clperf.project.revision_workloads import mentions, names_workloads
 from clperf.project.revisions import Revision
+from clperf.project.written_settings import CMAKE_FILES
 from clperf.store.trusted import FILE_NAME, Trusted
 from clperf.system import git_files
 from clperf.system.console import tell
@@ -186,6 +187,9 @@ def _checked_out_change(paths: ProjectPaths, base: str) -> tuple[ProjectPaths, s
     """What to set against `base`: the work tree's manifests, its build, or HEAD in the cache."""
     paths = with_project_and_manifests(paths, [base], all_revisions=True)
     project = paths.project()
+    if behind := git.submodules_behind(project):
+        tell(f"note: HEAD has another commit of {listed(behind)}, so HEAD is taken from git")
+        return paths, git.require(project, "HEAD")
     if given := [Path(word) for word in paths.workloads if names_file(word)]:
         if not any(kinds.program_at(path).has_build_command() for path in given if path.exists()):
             return paths, "."
@@ -212,8 +216,8 @@ def parts_of_change(paths: ProjectPaths, base: str) -> list[tuple[ProjectPaths, 
     first, side = _checked_out_change(paths, base)
     folder, project = first.baselines_folder(None), first.project().resolve()
     recorded = {(folder / name).resolve() for name in Trusted.load(folder).programs.values()}
-    listed = [*map(Path, first.workloads), *Build.executables_in(first.build_folder()).values()]
-    others = recorded - {path.resolve() for path in listed}
+    named = [*map(Path, first.workloads), *Build.executables_in(first.build_folder()).values()]
+    others = recorded - {path.resolve() for path in named}
     words = sorted(str(p) for p in others if p.exists() and p.is_relative_to(project))
     if paths.workloads or not words:
         return [(first, side)]

@@ -77,6 +77,15 @@ def is_shallow(source: Path) -> bool:
     return ask(source, "rev-parse", "--is-shallow-repository") == "true"
 
 
+def submodules_behind(source: Path) -> list[str]:
+    """Those that are checked out at an ancestor of the commit that is recorded for them, or that
+    have not fetched it. One that is ahead holds the user's own work."""
+    words = ["diff", "--submodule=log", "--ignore-submodules=dirty", "--no-color", "HEAD"]
+    is_used = Path(top_folder(source), ".gitmodules").exists()
+    changes = (ask(source, *words) or "") if is_used else ""
+    return re.findall(r"(?m)^Submodule (.+) \w+\.+\w+ \((?:rewind|commits not present)\)", changes)
+
+
 def is_off_the_branch(source: Path, commit: str) -> bool:
     """Whether HEAD is known not to descend from it."""
     is_known = resolve(source, "HEAD") and not is_shallow(source)

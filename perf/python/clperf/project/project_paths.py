@@ -12,7 +12,14 @@ from typing import Self
 from clperf.model.devices import Device, label_of
 from clperf.model.errors import ClperfError, UsageError
 from clperf.programs import kinds
-from clperf.project import git, manifest_search, recorded_programs, revision_workloads, sources
+from clperf.project import (
+    cmake_cache,
+    git,
+    manifest_search,
+    recorded_programs,
+    revision_workloads,
+    sources,
+)
 from clperf.project.build import LISTING_TIMEOUT, Build, name_of, names_file
 from clperf.project.recorded_programs import Recorded
 from clperf.store.baseline_folder import RULE_FILES
@@ -96,7 +103,20 @@ class ProjectPaths:
     def build_folder(self) -> Path:
         """./build if it has workloads, else clperf's own."""
         here = Path("build")
-        return self.build_dir or (here if Build.executables_in(here) else OWN_BUILD)
+        if self.build_dir or not Build.executables_in(here):
+            return self.build_dir or OWN_BUILD
+        made = {name: Path(entry.value) for name, entry in cmake_cache.read(here).items()}
+        places = {
+            made.get("CMAKE_CACHEFILE_DIR", here): here,
+            (source := made.get("CMAKE_HOME_DIRECTORY", Path())): Path(),
+        }
+        is_copy = all(then.exists() and not then.samefile(now) for then, now in places.items())
+        if is_copy and Path("CMakeLists.txt").exists():
+            raise UsageError(
+                f"./build is a copy, and is built from the sources in {source}; remove it, and "
+                "build this project"
+            )
+        return here
 
     def open_build(self) -> Build:
         locks.preload()

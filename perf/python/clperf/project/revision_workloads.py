@@ -9,9 +9,9 @@ from clperf.model.errors import ClperfError, UsageError
 from clperf.programs import kinds
 from clperf.project import cmake_builds, cmake_cache, cmake_options, git, revisions
 from clperf.project.build import Build
-from clperf.project.cmake_options import CMAKE_FILES
 from clperf.project.lending import Loan
 from clperf.project.revisions import Checkout, Revision
+from clperf.project.written_settings import CMAKE_FILES
 from clperf.system import file_kinds, files
 
 _ALL_WORKLOADS = "clperf-workloads"
