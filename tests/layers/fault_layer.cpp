@@ -91,7 +91,7 @@ std::optional<std::string> disguise(cl_device_id device, cl_device_info what) {
     return bytes_of(cl_device_type{CL_DEVICE_TYPE_GPU});
   }
   if (what == CL_DEVICE_EXTENSIONS && (board || domain)) {
-    return text(board ? "cl_amd_device_attribute_query" : "cl_khr_pci_bus_info");
+    return text(board ? "cl_amd_device_attribute_query cl_khr_device_uuid" : "cl_khr_pci_bus_info");
   }
   if (what == amd_board_name && board) {
     return text("AMD Radeon RX " + std::to_string(*board));

@@ -133,7 +133,9 @@ device_info describe_device(void* id) {
       info.pci_bus = (*address)[1];
     }
   }
-  info.serial = info.type == "cpu" ? "" : serial_of(device);
+  if (info.type != "cpu" && device.supports_extension("cl_khr_device_uuid")) {
+    info.serial = serial_of(device);
+  }
   info.integrated = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY).value_or(0) != 0;
   info.atomics_standard = atomics_standard_of(device);
   info.sub_groups =
