@@ -40,13 +40,14 @@ def timed(host_us, device_us=None, **fields):
     return replace(Result.timed(CASE, [1e3 * host_us] * 6), device_samples_ns=device, **fields)
 
 
-def judged(behaviour, busy_cores=0, **options):
+def judged(behaviour, busy_cores=0, threshold=0.05, **options):
     """`behaviour` gives the result of a job."""
     for job in (OLD, NEW):
         script(job.executable, job.executable.name)
     sample = Sampler(lambda jobs, _: list(map(behaviour, jobs)))
     around = Surroundings(Conditions(busy_cores=busy_cores))
-    return CaseJudge(NEW, Twin(OLD.executable), Policy(0.05), sample, around, **options).verdict()
+    old = Twin(OLD.executable)
+    return CaseJudge(NEW, old, Policy(threshold), sample, around, **options).verdict()
 
 
 def two(old, new):
@@ -121,6 +122,23 @@ def test_fewer_work_groups_pass_only_where_the_clock_could_show_a_loss(
     assert (verdict.verdict, verdict.missing) == (
         ("inconclusive", "time") if fails else ("pass", None)
     )
+
+
+@pytest.mark.parametrize(("threshold", "missing"), [(0.5, "time"), (3, None)])
+def test_a_gain_under_the_threshold_cannot_show_a_loss_of_that_size(
+    monkeypatch, threshold, missing
+):
+    kernels = (KernelProfile(1, 900, 0, [Geometry([n], [64], 1, 900)]) for n in (4096, 64))
+    both = [Profile(Scope.BODY, 900, 0, {"k": kernel}) for kernel in kernels]
+    monkeypatch.setattr(profiles, "comparable_profiles", lambda *_: both)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+
+    def behaviour(job):
+        is_shared = not job.threads
+        old = job.executable == OLD.executable
+        return timed((680 if old else 800) if is_shared else 900, threads=job.threads)
+
+    assert judged(behaviour, threshold=threshold).missing == missing
 
 
 @pytest.mark.parametrize(

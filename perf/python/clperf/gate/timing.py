@@ -50,12 +50,12 @@ class Timing:
         return self.figures.verdict is not Finding.INCONCLUSIVE
 
 
-def _doubt_from_groups(old: Job, new: Job) -> Doubt | None:
+def _doubt_from_groups(old: Job, new: Job, threshold: float) -> Doubt | None:
     """Where no clock can show a loss of parallelism, the shapes of the launches still may."""
     cores = len(os.sched_getaffinity(0))
     with suppress(ClperfError):
         before, now = (each.cores_used(cores) for each in profiles.comparable_profiles(old, new))
-        if before > (1 + ALL_CORES_THRESHOLD) * now:
+        if before > (1 + threshold) * now:
             return Doubt(
                 Reason.LOST_PARALLELISM,
                 f"its work-groups can now use {now:.1f} of {cores} cores, was {before:.1f}, but "
@@ -145,9 +145,11 @@ class Lockstep:
         alone, shared = (
             statistics.median(host_times(each.baseline_runs)) for each in (pinned.comparison, done)
         )
-        if alone > (1 + ALL_CORES_THRESHOLD) * shared:
+        # A loss can show only as far as the old code has gained.
+        threshold = max(ALL_CORES_THRESHOLD, self.policy.threshold)
+        if alone > (1 + threshold) * shared and free.finding is not Finding.INCONCLUSIVE:
             return replace(pinned, figures=one)
-        if alone > WORTH_SHARING_NS and (doubt := _doubt_from_groups(*jobs)):
+        if alone > WORTH_SHARING_NS and (doubt := _doubt_from_groups(*jobs, threshold)):
             return replace(pinned, figures=one, doubt=doubt)
         is_busy = self.busy_cores >= machine.BUSY_CORES
         return replace(pinned, figures=one.with_note(CORES_WERE_BUSY) if is_busy else one)
