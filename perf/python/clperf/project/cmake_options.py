@@ -16,6 +16,7 @@ from clperf.project import cmake_cache, git, staleness, written_settings
 from clperf.project.build import Build
 from clperf.project.written_settings import CMAKE_FILES
 from clperf.system import files, git_files, machine, process
+from clperf.system.file_kinds import COMPILED_SUFFIXES
 from clperf.system.home import CMAKE_PACKAGE
 
 TOOLCHAIN_PREFIXES = ("CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS")
@@ -216,7 +217,8 @@ def local_files(like: Build, commit: str) -> list[Path]:
     holder = git.holder_of(top, commit) or top
     asking = git.ask(holder, "grep", "-hE", "OPTIONAL|EXISTS", commit, "--", *CMAKE_FILES) or ""
     read = staleness.read_by_cmake(like.folder) if asking else set()
-    if headers := git.ask(holder, "grep", "-hIF", "__has_include", commit):
+    compiled = (f"*{suffix}" for suffix in COMPILED_SUFFIXES)
+    if headers := git.ask(holder, "grep", "-hF", "__has_include", commit, "--", *compiled):
         read |= set(map(Path, staleness.inputs_of(like.folder)))
     names = set(re.findall(r"[\w.+-]+", f"{asking} {headers}"))
     own = (p for p in read if p.is_relative_to(top) and not p.is_relative_to(generated))
