@@ -23,13 +23,14 @@ function(_clperf_embed function source)
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedKernels.cmake")
   set(source "${CMAKE_CURRENT_BINARY_DIR}/${source}")
   # It runs in every build, since no date shows a file that was moved into place or left the list.
-  add_custom_command(OUTPUT "${source}.always" COMMAND "${CMAKE_COMMAND}" -E true COMMENT "")
+  add_custom_command(OUTPUT "${source}.always" COMMAND "${CMAKE_COMMAND}" -E true
+    COMMENT "Looking at the kernels")
   set_source_files_properties("${source}.always" PROPERTIES SYMBOLIC TRUE)
   add_custom_command(OUTPUT "${source}"
     COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${source}" "-DFUNCTION=${function}" "-DNAMES=${names}"
       "-DFILES=${files}" -P "${script}"
     DEPENDS ${files} "${script}" "${source}.always"
-    COMMENT ""
+    COMMENT "Embedding kernels"
     VERBATIM)
 endfunction()
 

@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,9 @@ from sample_application import KERNELS, MANIFEST, kernels, sample
 
 from clperf.measure.request import Request, Settings
 from clperf.measure.runner import in_lockstep
+from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.pace import Pace
-from clperf.programs import profiling
+from clperf.programs import layer, profiling
 from clperf.programs.kinds import program_at
 from clperf.project.project_paths import ProjectPaths
 from support import BUILD, ROOT, measured, perf, read_json, run, verdicts
@@ -140,6 +142,14 @@ def test_it_stands_still_between_its_turns_and_that_time_is_left_out():
             side.request("turn")
         result = side.finish()
     assert result.ok and not result.message
+
+
+def test_a_revision_of_clperf_is_watched_by_todays_layer():
+    Path("old/perf").mkdir(parents=True)
+    Path("old/perf", layer.LIBRARY).write_text("another version")
+    overlay = Redirect(Redirection.OVERLAY, str(BUILD), str(Path("old").resolve()))
+    job = replace(job_of("saxpy"), tracing=Tracing((overlay,)))
+    assert program_at(job.executable).demands(job).peak_bytes > 0
 
 
 def test_a_pause_within_a_call_is_no_part_of_that_call():

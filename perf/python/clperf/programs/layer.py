@@ -19,7 +19,7 @@ UNSEEN = (
 )
 
 
-def _library(tools: Tools) -> Path:
+def library(tools: Tools) -> Path:
     """It is built beside the other tools."""
     folders = [tool.parent for tool in [tools.tracer] if tool] + [OWN_BUILD / "perf"]
     for path in (folder / LIBRARY for folder in folders):
@@ -31,7 +31,7 @@ def _library(tools: Tools) -> Path:
 def loading(tools: Tools, settings: Sequence[str], executable: Path | None = None) -> list[str]:
     """`settings`, and after them those that get the layer into the program's processes."""
     variables = process.variables_with(settings)
-    layers = [*variables.get("OPENCL_LAYERS", "").split(":"), preloadable(_library(tools))]
+    layers = [*variables.get("OPENCL_LAYERS", "").split(":"), preloadable(library(tools))]
     return [
         *settings,
         *loaders.way_in(executable, variables),

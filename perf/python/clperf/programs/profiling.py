@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from clperf.model.errors import ClperfError
+from clperf.model.file_use import Redirect, Redirection
 from clperf.model.job import Job, Proof
 from clperf.model.profiles import Profile, Scope
 from clperf.model.results import Result
@@ -21,7 +22,11 @@ MOST_TRIALS, TRIALS_NS, PROCESSES = 15, 300_000_000, 2
 
 def _under_layer(job: Job, ledger: Ledger) -> Job:
     settings = layer.environment(ledger, job.tools, job.environment)
-    return replace(job, environment=tuple(settings), proof=Proof.NONE)
+    if (tracing := job.tracing) and tracing.redirects:
+        # A revision of clperf itself has a layer of its own at that path, with another ledger.
+        own = Redirect(Redirection.LIVE, str(layer.library(job.tools).resolve()))
+        tracing = replace(tracing, redirects=(*tracing.redirects, own))
+    return replace(job, environment=tuple(settings), proof=Proof.NONE, tracing=tracing)
 
 
 def require_seen(result: Result, ledger: Ledger) -> None:
