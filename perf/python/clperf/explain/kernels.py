@@ -62,8 +62,8 @@ def options_of(kernel: KernelProfile) -> list[str]:
 def _options_in_use(side: Evidence, name: str) -> list[str]:
     """Without the macros that nothing names. One may be named by pasting, or in an unseen file."""
     kernel = side.profile.kernels[name]
-    words, text = options_of(kernel), kernel.codes[0].source if kernel.codes else ""
-    lines = [line.text for line in source.program_lines(text, side.headers)]
+    words = options_of(kernel)
+    lines = [line.text for line in source.program_lines(kernel.codes[0].source, side.headers)]
     text = "\n".join([*lines, *(word.partition("=")[2] for word in words)])
     included = re.findall(r'(?m)^#\s*include\W*(?:.*/)?([^">\n]*)', text)
     if not lines or "##" in text or not side.headers.keys() >= {*included}:
@@ -75,9 +75,11 @@ def _options_in_use(side: Evidence, name: str) -> list[str]:
 def _options(old: Evidence, new: Evidence, old_name: str, name: str) -> list[Cause]:
     kernels = old.profile.kernels[old_name], new.profile.kernels[name]
     before, after = map(options_of, kernels)
+    if before == after or not all(kernel.codes for kernel in kernels):
+        return []
     lost = [word for word in _options_in_use(old, old_name) if word not in after]
     gained = [word for word in _options_in_use(new, name) if word not in before]
-    if not (lost or gained) or not all(kernel.codes for kernel in kernels):
+    if not (lost or gained):
         return []
     said = f"with {listed(gained)}" if gained else f"without {listed(lost)}"
     said += f", was {listed(lost)}" if gained and lost else ""

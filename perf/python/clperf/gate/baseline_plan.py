@@ -46,7 +46,10 @@ class BaselinePlan(Plan):
         most_along = machine.usable_cores() if as_test else math.inf
         lost = functools.cache(self._lost)
         self.commits = Commits(new, self.notes, criteria.rebuilds, lost, most_along)
-        self._as_test, self._is_off = as_test, functools.cache(git.is_off_the_branch)
+        self._as_test = as_test
+        # The cases of a workload would each ask git the same.
+        self._is_off = functools.cache(git.is_off_the_branch)
+        self._tracks = functools.cache(git.tracks_any)
         self._folder_of: dict[str, BaselineFolder] = {}
         for workload in request.workloads(self.build, self.damaged):
             self._take_baselines(workload)
@@ -122,7 +125,7 @@ class BaselinePlan(Plan):
             return False
         if commit.startswith(own) or not self._is_off(self.build.project_of(case.workload), commit):
             return False
-        return not git.tracks_any(file.parent, file.name)
+        return not self._tracks(file.parent, file.name)
 
     def _take_baselines(self, workload: Workload) -> None:
         for case, baseline in self._stored(workload).items():

@@ -107,6 +107,8 @@ class Built(OldSide):
     """The top of the repository. None if the user named both programs, files and all."""
     notes: list[str] = field(default_factory=list)
     baseline: Baseline | None = None
+    _lacked: dict[tuple[Path, Path], list[str]] = field(default_factory=dict, init=False)
+    """What `_made_without` has found. Every case and part of a program asks."""
 
     def job(self, new: Job) -> Job:
         alike = ("threads", "cold", "seed", "kernel_path", "deadline", "left_out")
@@ -134,14 +136,14 @@ class Built(OldSide):
         _, edited, added = filecmp.cmpfiles(top, build.checkout, sorted(names), shallow=False)
         return [str(top / name) for name in edited + added]
 
-    def _made_without(self, old: Job, new: Job) -> list[str]:
+    def _made_without(self, old: Path, new: Path) -> list[str]:
         """The files that git ignores, such as local settings, which only the work tree has."""
         top, checkout = self.work_tree, self.version.build.checkout
-        if not (top and checkout) or files.checkout_of(new.executable.resolve()):
+        if not (top and checkout) or files.checkout_of(new.resolve()):
             return []
-        own = (path.resolve() for path in program_at(new.executable).sources())
+        own = (path.resolve() for path in program_at(new).sources())
         offered = [checkout / path.relative_to(top) for path in own if path.is_relative_to(top)]
-        missed = program_at(old.executable).missed(offered)
+        missed = program_at(old).missed(offered)
         lacking = (p for p in missed if p.is_relative_to(checkout) and not p.exists())
         twins = (top / path.relative_to(checkout) for path in lacking)
         return sorted(str(path) for path in twins if path.is_file() and git.ignores(path, top))
@@ -159,7 +161,9 @@ class Built(OldSide):
         if todays := self._compiled_from_today:
             seen = f"the old side was built from {listed(todays)} as it is now"
             return Doubt(Reason.NOT_KEPT, seen)
-        if local := self._made_without(old.job, new.job):
+        if (programs := (old.job.executable, new.job.executable)) not in self._lacked:
+            self._lacked[programs] = self._made_without(*programs)
+        if local := self._lacked[programs]:
             seen = f"the old side was made without {listed(local)}, which git ignores"
             return Doubt(Reason.LOCAL_FILES, seen)
         if others := shared_files.of_the_user(both):

@@ -27,8 +27,7 @@ def first_to_hold(path: Path, text: str) -> str:
     that may lie beyond a shallow clone's history."""
     words = ["log", "--reverse", "--format=%H %P", f"-S{text}", "--", path.name]
     commit, _, parents = (git.ask(path.parent, *words) or "").partition("\n")[0].partition(" ")
-    is_shallow = git.ask(path.parent, "rev-parse", "--is-shallow-repository") == "true"
-    if commit and is_shallow and not parents:
+    if commit and not parents and git.is_shallow(path.parent):
         raise ClperfError(
             f"{path.name} names no commit for it, and this clone is too shallow to show which "
             "commit listed it"

@@ -65,6 +65,7 @@ def build(application: Application, job: Job) -> None:
     """Once for a checkout. The user's own work tree is theirs to build."""
     if not application.build or (checkout := _checkout_of(application)) is None:
         return
+    # With the log's name, a build that was made without one does not count.
     how = os.fsencode(repr([application.folder, application.build, _BUILD_LOG]))
     done = checkout.with_name(f"built-{hashlib.sha256(how).hexdigest()[:8]}")
     with locks.holding(checkout.with_name(".lock"), f"another build in {checkout}"):
