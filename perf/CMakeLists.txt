@@ -88,14 +88,16 @@ target_link_libraries(clperf_harness PUBLIC clperf_headers PRIVATE Threads::Thre
 set_target_properties(clperf_harness PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>" DEBUG_POSTFIX "")
 
-add_executable(clperf_manifest manifest/arguments.cpp manifest/contents.cpp manifest/control.cpp
+add_library(clperf_runner OBJECT manifest/arguments.cpp manifest/contents.cpp manifest/control.cpp
   manifest/fences.cpp manifest/main.cpp manifest/signature.cpp)
-target_include_directories(clperf_manifest PRIVATE src)
-target_link_libraries(clperf_manifest PRIVATE clperf::harness ${fmt})
+target_include_directories(clperf_runner PRIVATE src)
+target_link_libraries(clperf_runner PRIVATE clperf_headers ${fmt})
+add_executable(clperf_manifest $<TARGET_OBJECTS:clperf_runner>)
+target_link_libraries(clperf_manifest PRIVATE clperf::harness)
 set_target_properties(clperf_manifest PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/perf>")
 clperf_embed_kernels(clperf_manifest)
-set_target_properties(clperf_core clperf_formats clperf_manifest
+set_target_properties(clperf_core clperf_formats clperf_runner
   PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
 # An edit to a kernel must not cost the whole harness's compilation.
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"
