@@ -216,10 +216,15 @@ void build(state& state) {
   const auto x = state.random<float>(items);
   const auto device_x = state.upload(x);
   const auto y = state.output<float>(items);
-  const std::string source = state.file("compiler.cl");
+  const std::string text = state.file("compiler.cl");
   std::string name;
-  // A name that no run has used before keeps every cache from knowing the program.
-  state.before_each_trial([&] { name = "fresh_" + std::to_string(std::random_device()()); });
+  std::string source;
+  // No cache may know the program. What is random is in a comment, so that the gate can see when
+  // two versions build the same code.
+  state.before_each_trial([&, count = 0]() mutable {
+    name = "fresh_" + std::to_string(++count);
+    source = text + "// " + std::to_string(std::random_device()());
+  });
 
   state.time_on_host();
   state.handles_items(1);
