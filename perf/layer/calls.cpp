@@ -15,6 +15,9 @@ using calls = cl_icd_dispatch;
 
 template <auto Call, row_number Row, typename Result = cl_int>
 Result plain(auto... arguments) {
+  if (book->rests != 0) {
+    return (driver.*Call)(arguments...);
+  }
   const counted_call call(Row, 0, Row == waits);
   return (driver.*Call)(arguments...);
 }
@@ -91,7 +94,7 @@ cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions
     return driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count,
                                          after, place);
   };
-  if (queue == nullptr || kernel == nullptr || dimensions > 3) {
+  if (book->rests != 0 || queue == nullptr || kernel == nullptr || dimensions > 3) {
     return submit(event);
   }
   const launch call{queue,

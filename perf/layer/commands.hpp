@@ -31,6 +31,9 @@ class counted_call {
 /// `submit` enqueues a command with the place for an event that it is given.
 cl_int enqueue(std::uint64_t row, std::uint64_t bytes, bool blocking, cl_command_queue queue,
                cl_event* wanted, auto submit, cl_event start = nullptr) {
+  if (book->rests != 0 && start == nullptr) {
+    return submit(wanted);
+  }
   counted_call call(row, bytes, blocking);
   cl_event own = nullptr;
   const cl_int status = submit(wanted != nullptr ? wanted : &own);

@@ -57,6 +57,7 @@ struct ledger {
   counter launches_seen;  ///< Of the kernel that is to be captured.
   counter held_buffers, held_bytes, peak_bytes;
   counter failures;
+  counter rests;  ///< While clperf has this set, commands and waits go straight to the driver.
 
   row rows[most_rows];
 

@@ -11,6 +11,7 @@ import pytest
 from clperf.measure import grouping, runner
 from clperf.model.cases import Case
 from clperf.model.devices import Device
+from clperf.model.file_use import Tracing
 from clperf.model.job import Job, Proof, Tools
 from clperf.model.pace import ByPairs, LongerFirstPair, Pace, UnknownPace
 from clperf.programs import held_driver
@@ -98,12 +99,31 @@ def test_nothing_is_verified_or_done_meanwhile_while_a_side_is_still_timed(monke
     (device,) = Build(BUILD).devices("cpu")
     case, events = Case("saxpy", "stl", "float", 16), []
     plain = Job(BUILD / "perf/perf_saxpy", case, device, 60, proof=Proof.NONE)
-    proving = replace(plain, proof=Proof.FULL, meanwhile=lambda _: events.append("meanwhile"))
+    proving = replace(plain, proof=Proof.FULL, meanwhile=lambda: events.append("meanwhile"))
     monkeypatch.setattr(process, "Conversation", Logged)
     assert all(result.verified for result in runner.in_lockstep([plain, proving, plain], Pace(2)))
     alone, together = ["end", "measured"], ["end", "end", "measured", "measured"]
-    expected = [*alone, *together, *["verify"] * 3, "meanwhile"]
+    expected = [*alone, *together, *["verify"] * 3]
+    assert events[0] == "meanwhile"
     assert events[events.index("end") :][: len(expected)] == expected
+
+
+@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.parametrize("on_card", [True, False])
+def test_a_cards_sides_are_moved_to_one_core_but_not_timed_pinned(monkeypatch, on_card):
+    class Logged(process.Conversation):
+        def send(self, line):
+            assert Path(f"/proc/{self.innermost}/exe").resolve() == job.executable.resolve()
+            allowed.append((line, os.sched_getaffinity(self.innermost)))
+            super().send(line)
+
+    build, cores, allowed = Build(BUILD), os.sched_getaffinity(0), []
+    case, (device,) = Case("saxpy", "stl", "float", 16), build.devices("cpu")
+    job = Job(BUILD / "perf/perf_saxpy", case, device, 60, tools=build.tools, tracing=Tracing())
+    monkeypatch.setattr(process, "Conversation", Logged)
+    runner.in_lockstep([replace(job, on_card=on_card)] * 2, Pace(3))
+    turn = [("batch 1", {max(cores)})] * on_card + [("trial", cores)]
+    assert allowed[2:-4] == turn * 6
 
 
 def test_no_more_start_together_than_each_of_them_allows():

@@ -1,20 +1,23 @@
 """Pairs of processes that serve one case after another."""
 
 import os
-from contextlib import closing
+import shutil
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from clperf.measure import probing
 from clperf.measure.standing_pairs import StandingPairs
 from clperf.model.cases import Case
 from clperf.model.file_use import Tracing
 from clperf.model.job import Job, Proof
 from clperf.model.pace import Pace
+from clperf.programs.kinds import program_at
 from clperf.project.build import Build
 from clperf.system import process
-from support import BUILD, fake_build, script
+from support import BUILD, edited_kernel, run, script, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 SAXPY = BUILD / "perf/perf_saxpy"
@@ -27,6 +30,13 @@ args = [
   { name = "x", buffer = "int", count = "n", init = "i" },
   { name = "y", buffer = "int", count = "n", expect = "2 * x" },
 ]
+"""
+CRASH_AT_EXIT = """
+#include <stdlib.h>
+#include <string.h>
+__attribute__((destructor)) void last(void) {
+  if (getenv("CLPERF_STAY") && strstr(getenv("CLPERF_STAY"), IN)) abort();
+}
 """
 
 
@@ -45,17 +55,34 @@ def started(monkeypatch):
 
 
 @pytest.fixture
-def serve():
+def pairs():
+    with closing(StandingPairs()) as standing:
+        yield standing
+
+
+def job_for(case, executable=SAXPY, **changes):
     build = Build(BUILD)
     (device,) = build.devices("cpu")
+    job = Job(executable, Case.parse(case), device, 60, threads=1, tools=build.tools, idle_pairs=2)
+    return replace(job, **changes)
 
+
+@pytest.fixture
+def serve(pairs):
     def in_lockstep(case, old=SAXPY, new=None, **changes):
-        job = Job(old, Case.parse(case), device, 60, threads=1, tools=build.tools, idle_pairs=2)
-        job = replace(job, proof=Proof.NONE, **changes)
-        return pairs.in_lockstep([job, replace(job, executable=new or old)], Pace(4))
+        job = job_for(case, old, proof=Proof.NONE, **changes)
+        return pairs([job, replace(job, executable=new or old)], Pace(4))
 
-    with closing(StandingPairs()) as pairs:
-        yield in_lockstep
+    return in_lockstep
+
+
+@pytest.fixture
+def probed(pairs):
+    def both(case, executable=SAXPY, **changes):
+        job = job_for(case, executable, **changes)
+        return probing.probe_both(job, job, Pace(4), pairs, differ=True)
+
+    return both
 
 
 def alive(ids):
@@ -85,10 +112,51 @@ def test_what_is_fixed_at_the_start_takes_new_processes(serve, started, change):
     assert len(started) == 4
 
 
-def test_the_pairs_of_a_workload_end_with_it(serve, started):
+def test_closing_ends_them(pairs, serve, probed, started):
     serve("saxpy/stl/float/64")
-    serve("fake/tuned/float/8", fake_build().absolute())
-    assert len(started) == 4 and not alive(started)
+    probed("saxpy/stl/float/64")
+    assert len(alive(started)) == 4
+    assert pairs.close() == "" and not alive(started)
+
+
+def test_one_pair_probes_every_case_and_finds_the_demands_that_a_fresh_process_has(probed, started):
+    cases = ["tuned/double/9000", "boost/float/500", "tuned/float/64", "boost/float/600"]
+    probes = [probed(f"saxpy/{case}")[1] for case in cases]
+    found = [each.demands() for each in probes]
+    assert len(started) == 2 and all(each.files.followed and each.result.ok for each in probes)
+    assert found == [program_at(SAXPY).demands(each.job) for each in probes]
+    assert len({each.peak_bytes for each in found}) == 4 and all(each.texts for each in found)
+
+
+def test_the_layer_leaves_a_probes_trials_alone():
+    with ExitStack() as resources:
+        job = job_for("saxpy/tuned/float/64", tell_demands=lambda _: None)
+        side = program_at(SAXPY).start(job, resources)
+        side.listen()
+        warmed_up = side._ledger.reading()
+        side.request("trial")
+        assert side.state == "done" and side._ledger.reading() == warmed_up
+        assert any(row.calls for row in warmed_up.rows)
+
+
+def test_no_probe_shows_the_files_of_another_case(probed):
+    folder = Path(edited_kernel("saxpy.cl", "+ LOAD(y, i)", "+ 0 + LOAD(y, i)")).absolute()
+    variants = ("tuned", "stl")
+    files = [probed(f"saxpy/{name}/float/64", kernel_dir=folder)[1].files for name in variants]
+    assert [str(folder / "saxpy.cl") in each.read for each in files] == [True, False]
+
+
+@pytest.mark.parametrize(("crashing", "code"), [("a", 0), ("b", 4)])
+def test_new_code_that_crashes_on_its_way_out_is_broken(monkeypatch, crashing, code):
+    Path("last.c").write_text(CRASH_AT_EXIT)
+    run("cc", "-shared", "-fPIC", f'-DIN="/{crashing}/perf/"', "last.c", "-o", "last.so")
+    for name in ("a", "b"):
+        Path(name, "perf").mkdir(parents=True)
+        shutil.copy(SAXPY, f"{name}/perf")
+    monkeypatch.setenv("LD_PRELOAD", os.path.abspath("last.so"))
+    cases = ["--variant", "stl", "--type", "float", "--sizes", "4096,8192"]
+    found = verdicts("compare", "a", "b", *cases, "--threshold", "50%", code=code)
+    assert any("on its way out" in each.get("message", "") for each in found) == bool(code)
 
 
 def test_neither_side_stays_if_one_cannot(serve, started):

@@ -3,17 +3,20 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from clperf.explain import compiler, namesakes
 from clperf.explain.evidence import Evidence
 from clperf.manifests import sources
-from clperf.measure import profiles
+from clperf.measure import probing, profiles
 from clperf.measure.probing import Probe
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
+from clperf.model.pace import Pace
 from clperf.model.profiles import KernelCode, Profile
+from clperf.programs.kinds import program_at
 from clperf.store import kept_files
 from clperf.system import process
 
@@ -31,13 +34,16 @@ def _talkative(job: Job) -> Job:
     return replace(job, environment=(*job.environment, *settings))
 
 
-def _disassembly(probe: Probe, name: str, profile: Profile) -> str:
+def _kernel_objects(probe: Probe) -> Sequence[str]:
+    """A process that has served other cases has loaded their kernels too."""
+    if probe.files.kernel_objects and program_at(probe.job.executable).is_served:
+        probe = probing.probe(probe.job, Pace(trials=1))
+    return probe.files.kernel_objects
+
+
+def _disassembly(objects: Sequence[str], name: str, profile: Profile) -> str:
     """PoCL makes code for each local size; this is that of the launches with the most time."""
-    paths = [
-        path
-        for path in probe.files.kernel_objects
-        if Path(path).stem == name and os.path.isfile(path)
-    ]
+    paths = [path for path in objects if Path(path).stem == name and os.path.isfile(path)]
     geometries = profile.kernels[name].geometries
     local = "-".join(map(str, geometries[0].local_size)) + "-" if geometries else ""
     paths.sort(key=lambda path: not Path(path).parent.name.startswith(local))
@@ -115,11 +121,11 @@ def _as_far_as_compiled(texts: Texts, profile: Profile) -> Texts:
 
 
 def _evidence(probe: Probe, profile: Profile) -> Evidence:
-    compiled, assembly = {}, {}
+    compiled, assembly, objects = {}, {}, _kernel_objects(probe)
     for name, kernel in profile.kernels.items():
         for code in kernel.codes[:1]:
             # PoCL's files do not show which program they are of.
-            listing = _disassembly(probe, name, profile) if len(kernel.codes) == 1 else ""
+            listing = _disassembly(objects, name, profile) if len(kernel.codes) == 1 else ""
             compiled[name] = compiler.compiled_from(name, code, listing)
             assembly[name] = compiler.instructions(listing) or compiler.ptx_of(name, code.assembly)
     included = any("include" in code.source for k in profile.kernels.values() for code in k.codes)

@@ -1,6 +1,7 @@
 """Judges one case against its old side. Every command that gives verdicts comes through here."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -130,31 +131,25 @@ class CaseJudge:
         self.new_probe = probing.probe(job, pace, self.sample)
         return self.new_probe
 
-    def _chores(self, old: Job, new: Job, entry: Entry | None) -> list[Callable[[], object]] | None:
-        """The untimed runs that changed code will need. None if the code may be the same."""
-        if not program_at(new.executable).is_served or (not entry and _look_alike(old, new)):
-            return None
-        if not (entry and entry.variations):
-            return []
-        self._varier, run_variations = other_inputs.ahead(old, new, entry.variations)
-        return [run_variations]
-
     def _probe_both(self, old: Job, new: Job, entry: Entry | None) -> tuple[Probe | None, Probe]:
         """These runs are the comparison's first."""
-        chores = self._chores(old, new, entry)
+        differ = program_at(new.executable).is_served and bool(entry or not _look_alike(old, new))
+        both = functools.partial(probing.probe_both, sample=self.sample, differ=differ)
+        pairs = comparison.pairs_to_start((old, new), 0)
+        if entry and entry.variations and new.at_once > 2 * pairs:
+            self._varier, run_variations = other_inputs.ahead(old, new, entry.variations)
+            both = functools.partial(both, meanwhile=run_variations)
         if entry and entry.verified and not entry.outputs:
             pace = comparison.first_pace((old, new), entry.pace)
             # The old code proved its work when it was recorded.
-            old = replace(old, proof=Proof.NONE)
-            pairs = comparison.pairs_to_start((old, new), 0)
-            before, after = probing.probe_both(old, new, pace, self.sample, pairs, chores)
+            before, after = both(replace(old, proof=Proof.NONE), new, pace, pairs=pairs)
             # But only its proof can show what code that is now unverified no longer writes.
             needs_proof = not (after.result.verified or after.result.process_per_trial)
             return None if needs_proof else before, after
         # Other pairs wait for the outputs that they are to match.
         one_kind = old.device.type == new.device.type
         unknown = UnknownPace(probing.BRIEF.trials, least_runs=stalls.RUNS, may_exchange=one_kind)
-        return probing.probe_both(old, new, unknown, self.sample, chores=chores)
+        return both(old, new, unknown)
 
     def _probe_old(self, side: OldSide, new: Probe) -> Probe:
         job = side.job(replace(new.job, proof=self.job.proof, tracing=self.job.tracing))

@@ -81,12 +81,15 @@ def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdic
 def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
     """One for each of the plan's cases. The caller is `measuring`."""
     with Progress(len(plan.cases)) as progress, closing(StandingPairs()) as pairs:
-        for case in plan.cases:
+        for case, following in itertools.zip_longest(plan.cases, plan.cases[1:]):
             progress.working_on(case.name)
             began = time.monotonic()
-            whole, *kernels = judge_family(
-                plan, case, suite_size, sample=Sampler(pairs.in_lockstep)
-            )
+            whole, *kernels = judge_family(plan, case, suite_size, sample=pairs)
+            is_last = following is None or following.workload != case.workload
+            if is_last and (crash := pairs.close()):
+                seen = f"on its way out, after this case or an earlier one: {crash}"
+                is_worse = whole.verdict in (Finding.WRONG, Finding.SLOWER)
+                whole = (whole if is_worse else whole.overruled(Finding.BROKEN)).with_note(seen)
             whole = replace(whole, seconds=round(time.monotonic() - began, 3))
             progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
             if (

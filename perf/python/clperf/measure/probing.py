@@ -1,6 +1,7 @@
 """A first run of a job, which proves its work and shows which of the user's files it uses."""
 
 import functools
+import os
 import shutil
 import tempfile
 import time
@@ -10,18 +11,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from clperf.measure import file_sorting, grouping
+from clperf.measure import file_sorting
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.model.file_use import FileUse, Redirection, Tracing
-from clperf.model.job import Job, Proof
+from clperf.model.job import Demands, Job, Proof
 from clperf.model.outputs import Checked
-from clperf.model.pace import PROCESS_NS, Outlook, Pace
+from clperf.model.pace import PROCESS_NS, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.programs import placement, working_places
 from clperf.programs.kinds import program_at
-from clperf.programs.program import Demands
+from clperf.store import code_names
 from clperf.store.references import Code
-from clperf.system import machine, workers
+from clperf.system import machine
 from clperf.system.files import MemoryFile
 
 BRIEF = Pace(trials=3)
@@ -36,12 +37,6 @@ class OutputFolder:
 
     def file(self, number: int) -> Path:
         return self.path / str(number)
-
-
-def _demands_of(job: Job, found: list[Demands]) -> Demands:
-    if not found:
-        found.append(program_at(job.executable).demands(job))
-    return found[0]
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,15 @@ class Probe:
 
     def demands(self) -> Demands:
         """Raises ClperfError."""
-        return _demands_of(self.job, self._demands)
+        if not self._demands:
+            self._demands.append(program_at(self.job.executable).demands(self.job))
+        return self._demands[0]
+
+    @property
+    def is_self_contained(self) -> bool:
+        """Whether its program is all that it has used of the user's."""
+        program = [os.path.realpath(self.job.executable)]
+        return not (self.files.gaps or code_names.depends_on_more(self.files, program))
 
     @property
     def lone_run(self) -> Result | None:
@@ -94,16 +97,17 @@ class Probe:
 class _Watch:
     """Follows one run of a job."""
 
-    def __init__(self, job: Job, known_outputs: Path | None = None) -> None:
+    def __init__(self, job: Job, known_outputs: Path | None = None, *, asks: bool = False) -> None:
+        """It `asks` the run for its demands."""
         self._log, self._folder = MemoryFile(), OutputFolder()
         self._job = replace(job, known_outputs=known_outputs or self._folder.path / "known")
         self._began_ns = time.time_ns()
         self._demands: list[Demands] = []
-        tracing = replace(job.tracing or Tracing(), log=self._log.path)
-        self.watched = replace(self._job, tracing=tracing, leaves_outputs_in=self._folder.path)
-
-    def demands(self) -> Demands:
-        return _demands_of(self._job, self._demands)
+        self.watched = replace(
+            self._job.logging_in(self._log.path),
+            leaves_outputs_in=self._folder.path,
+            tell_demands=self._demands.append if asks else None,
+        )
 
     def _seen(self, result: Result, in_turns: Sequence[Result]) -> Probe:
         job, files = self._job, file_sorting.sorted_out(self._job, self._log.path)
@@ -156,38 +160,29 @@ def probe_both(
     pace: Pace,
     sample: Sampler,
     pairs: int = 1,
-    chores: Sequence[Callable[[], object]] | None = None,
+    *,
+    differ: bool = False,
+    meanwhile: Callable[[], object] | None = None,
 ) -> tuple[Probe, Probe]:
-    """Side by side, as the first of so many `pairs` of a comparison, which all start.
-
-    With `chores`, both sides' demands are found too. That is all untimed, and is done while the
-    pairs verify if there is room. What fails there is left to fail again when it is needed.
-    """
-    after = _Watch(new)
+    """Side by side, as the first of so many `pairs` of a comparison, which all start. If the two
+    are known to `differ`, their demands will be wanted."""
+    after = _Watch(new, asks=differ)
     known = after.watched.known_outputs
-    before = _Watch(old, known if old.proof is Proof.NONE else None)
+    before = _Watch(old, known if old.proof is Proof.NONE else None, asks=differ)
     tracing = new.tracing or (old.tracing and Tracing())
     others = [
         replace(job, proof=Proof.NONE, known_outputs=known)
         for job in (old, replace(new, tracing=tracing))
     ]
-    untimed = [] if chores is None else [*chores, before.demands, after.demands]
-    do_once = functools.cache(lambda: workers.attempt(untimed))
-
-    def if_there_is_room(outlook: Outlook) -> None:
-        if grouping.fitting_on_host(outlook.buffer_bytes) >= len(untimed):
-            do_once()
-
-    may_overlap = untimed and new.at_once >= 2 * (pairs + 1)
-    busy = replace(after.watched, meanwhile=if_there_is_room if may_overlap else None)
+    busy = replace(after.watched, meanwhile=meanwhile)
     runs = sample([before.watched, busy, *others * (pairs - 1)], pace)
     timed = list(map(_as_timed, runs)) if _is_a_trial(runs[1]) else []
     probes = (
         before.probe(runs[0], pace, sample, timed[::2]),
         after.probe(runs[1], pace, sample, timed[1::2]),
     )
-    if all(each.result.ok and each.files.loaded_opencl for each in probes):
-        do_once()
+    if not all(each.is_self_contained for each in probes):
+        sample.end_watched()
     return probes
 
 

@@ -32,7 +32,9 @@ def launch(jobs: Sequence[Job], resources: ExitStack, order: random.Random) -> l
     return [sides[i] for i in range(len(jobs))]
 
 
-def _start(sides: list[Side]) -> None:
+def _start(jobs: Sequence[Job], sides: list[Side]) -> None:
+    for work in filter(None, (job.meanwhile for job in jobs)):
+        work()
     for side in sides:
         side.listen()
 
@@ -100,18 +102,24 @@ def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
         queue.insert(0, queue.pop(queue.index(behind)))
 
 
-def _alternate(sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random) -> None:
+def _alternate(
+    sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random, *, on_card: bool
+) -> None:
     exchanging = pace.exchanges_memory and len(sides) > 1 and _room() >= 2 * MOST_EXCHANGED_BYTES
     exchanges = _exchanges(sides, resources, order)
     stint, turns = pace.stint(len(sides)), _turns(sides, order)
+    batch, core = f"batch {pace.batch}", max(os.sched_getaffinity(0))
     for side in sides:
-        side.request(f"batch {pace.batch}")
+        side.request(batch)
     for turn in range(stint * len(sides) if exchanging else pace.trials):
         if any(side.result or side.state is Progression.SPENT for side in sides):
             break
         if exchanging and turn % stint == 0:
             _move(next(exchanges))
         for side in next(turns):
+            if on_card and len(sides) > 1:
+                # Cores differ in speed, and a process stays on its own for long.
+                side.move_to(core, batch)
             side.request("trial")
 
 
@@ -128,7 +136,7 @@ def _take_trials(
     # On the sides' processor we keep it from falling asleep between turns, which would make them
     # both longer and noisier.
     with pinned(outlook.threads if outlook and len(sides) > 1 else 0):
-        _alternate(sides, pace, resources, order)
+        _alternate(sides, pace, resources, order, on_card=all(job.on_card for job in jobs))
 
 
 def _end_together(sides: list[Side]) -> None:
@@ -156,9 +164,6 @@ def _finish(jobs: Sequence[Job], sides: list[Side]) -> list[Result]:
     _end_together([side for side in sides if side not in alone])
     for side in sides:
         side.begin_verifying()
-    for job, side in zip(jobs, sides, strict=True):
-        if job.meanwhile and side.outlook and not _has_failure(sides):
-            job.meanwhile(side.outlook)
     # The others wait for what those with a proof have verified.
     proved = {side: side.finish() for side in proving}
     return [proved.get(side) or side.finish() for side in sides]
@@ -169,7 +174,7 @@ def take_turns(
 ) -> list[Result]:
     """For sides that have been launched."""
     with ExitStack() as resources:
-        _start(sides)
+        _start(jobs, sides)
         for some, their_pace in pace.groups(len(sides)):
             _take_trials(jobs[some], sides[some], their_pace, resources, order)
             if _has_failure(sides):
@@ -181,7 +186,7 @@ def one_by_one(jobs: Sequence[Job], paces: Sequence[Pace]) -> list[Result]:
     """They start and end side by side, but each takes its trials alone."""
     order = random.Random()
     with ExitStack() as resources:
-        _start(sides := launch(jobs, resources, order))
+        _start(jobs, sides := launch(jobs, resources, order))
         for job, side, pace in zip(jobs, sides, paces, strict=True):
             _take_trials([job], [side], pace, resources, order)
         return _finish(jobs, sides)
@@ -201,7 +206,7 @@ def until_settled(jobs: Sequence[Job], trials: int | None = None) -> list[Result
     """
     order = random.Random()
     with ExitStack() as resources:
-        _start(sides := launch(jobs, resources, order))
+        _start(jobs, sides := launch(jobs, resources, order))
         turn = 0
         while True:
             active = [

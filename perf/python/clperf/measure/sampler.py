@@ -21,6 +21,9 @@ class Sampler:
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
         return self._run(jobs, pace)
 
+    def end_watched(self) -> None:
+        """The next probes get new processes, whose logs hold no files of an earlier case."""
+
     def should_stop(self, jobs: Sequence[Job], *, late: bool, in_doubt: bool) -> bool:
         """Whether a comparison of these jobs is to end undecided. `in_doubt` says that it looks
         slower, or has not ruled out a large slowdown."""

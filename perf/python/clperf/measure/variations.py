@@ -1,5 +1,6 @@
 """Finds the variations on which a program is well behaved, and gets its answers to them."""
 
+import contextlib
 import hashlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from clperf.measure.probing import OutputFolder, Probe
+from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.outputs import counterparts
 from clperf.model.results import Census, Outcome, Result
@@ -95,9 +97,10 @@ class Varier:
     def run_early(self, variations: Sequence[Variation]) -> None:
         """For `until_a_crash`. Other processes may have taken the time or the memory that these
         need, so no failure here counts."""
-        found = self._until_a_crash(variations, Patience())
-        if all(answer.result.ok for answer in found.values()):
-            self._early[tuple(variations)] = found
+        with contextlib.suppress(ClperfError):
+            found = self._until_a_crash(variations, Patience())
+            if all(answer.result.ok for answer in found.values()):
+                self._early[tuple(variations)] = found
 
     def near(self, variation: Variation) -> list[Answer]:
         """With inputs that are moved by a few roundings. Empty if it fails on any of those."""

@@ -10,7 +10,6 @@ from typing import Self
 from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.file_use import Tracing
-from clperf.model.pace import Outlook
 
 MANIFEST_RUNNER, SCATTER_LIBRARY, TRACER = "clperf_manifest", "libclperf_scatter.so", "clperf_trace"
 
@@ -31,6 +30,17 @@ class Proof(StrEnum):
     NONE = "none"
     BLANK_INPUTS = "blank-inputs"
     """An experiment that spoils the case: do the outputs change if the inputs are zeroed?"""
+
+
+@dataclass(frozen=True)
+class Demands:
+    """What a whole process asks of the driver."""
+
+    peak_bytes: int | None
+    """The most device memory that it holds at once. None if its results list all its buffers."""
+    texts: frozenset[str]
+    """The sources that it builds, without comments, and their options. Empty if any kernel came
+    ready-made, as from a cache that only one side would find."""
 
 
 @dataclass(frozen=True)
@@ -81,14 +91,19 @@ class Job:
     """Whether the device is kept busy while a trial is enqueued, as a CUDA peer's always is."""
     left_out: frozenset[str] = frozenset()
     """Tests of a suite that are not to run."""
-    meanwhile: Callable[[Outlook], object] | None = field(default=None, compare=False)
-    """Untimed work, which may be done while its process verifies."""
+    meanwhile: Callable[[], object] | None = field(default=None, compare=False)
+    """Untimed work, which is done while its process starts."""
+    tell_demands: Callable[[Demands], object] | None = field(default=None, compare=False)
+    """Called if its process can find those on the way."""
 
     @property
     def file_log(self) -> Path | None:
         """Where the tracer is to list the files that it uses, as for a probe."""
         tracing = self.tracing
         return Path(tracing.log) if tracing and tracing.log != Tracing().log else None
+
+    def logging_in(self, file: str) -> Self:
+        return replace(self, tracing=replace(self.tracing or Tracing(), log=file))
 
     def unchecked(self) -> Self:
         """Without the files that tie it to one probe."""

@@ -21,7 +21,8 @@ from clperf.model.variations import (
     prime_below,
 )
 from clperf.model.workloads import Workload
-from clperf.programs import earlier_references, kernel_caches
+from clperf.programs import earlier_references, kernel_caches, layer
+from clperf.programs.counted import Counted
 from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
@@ -86,7 +87,8 @@ class HarnessExecutable(Program, Varying):
         return contextlib.nullcontext(Launch([str(self.path), *job.arguments()], settings=caches))
 
     def start(self, job: Job, resources: ExitStack) -> Side:
-        return Served(self, job, resources)
+        is_counted = job.tell_demands and layer.find(job.tools)
+        return (Counted if is_counted else Served)(self, job, resources)
 
     def candidates(self, job: Job, usual: Result) -> Iterator[list[Candidate]]:
         small = job.case.size

@@ -19,12 +19,15 @@ UNSEEN = (
 )
 
 
-def library(tools: Tools) -> Path:
+def find(tools: Tools) -> Path | None:
     """It is built beside the other tools."""
     folders = [tool.parent for tool in [tools.tracer] if tool] + [OWN_BUILD / "perf"]
-    for path in (folder / LIBRARY for folder in folders):
-        if path.is_file():
-            return path
+    return next(filter(Path.is_file, (folder / LIBRARY for folder in folders)), None)
+
+
+def library(tools: Tools) -> Path:
+    if path := find(tools):
+        return path
     raise ClperfError(f"{LIBRARY} is not built; run scripts/quickstart")
 
 

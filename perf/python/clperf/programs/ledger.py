@@ -51,6 +51,7 @@ class Word(IntEnum):
     HELD_BYTES = 16
     PEAK_BYTES = 17
     FAILURES = 18
+    RESTS = 19
 
 
 MOST_ROWS = 1 << 16

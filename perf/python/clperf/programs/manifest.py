@@ -14,12 +14,12 @@ from typing import Any
 from clperf.manifests import SNAPSHOT_SUFFIX, loading, snapshots, sources, terms, variations
 from clperf.manifests.plans import Instance
 from clperf.model.errors import ClperfError, UsageError
-from clperf.model.job import Job
+from clperf.model.job import Demands, Job
 from clperf.model.results import Result
 from clperf.model.terms import Terms
 from clperf.model.variations import Candidate, Variation
 from clperf.model.workloads import Workload
-from clperf.programs.program import Demands, Launch, Program
+from clperf.programs.program import Launch, Program
 from clperf.programs.served import Served
 from clperf.programs.turns import Side
 from clperf.programs.untimed import Batch, Varying

@@ -20,13 +20,17 @@ Start = Callable[[Job, ExitStack], Side]
 MOST_TRIALS, TRIALS_NS, PROCESSES = 15, 300_000_000, 2
 
 
-def _under_layer(job: Job, ledger: Ledger) -> Job:
+def under_layer(job: Job, ledger: Ledger) -> Job:
     settings = layer.environment(ledger, job.tools, job.environment)
     if (tracing := job.tracing) and tracing.redirects:
         # A revision of clperf itself has a layer of its own at that path, with another ledger.
         own = Redirect(Redirection.LIVE, str(layer.library(job.tools).resolve()))
         tracing = replace(tracing, redirects=(*tracing.redirects, own))
-    return replace(job, environment=tuple(settings), proof=Proof.NONE, tracing=tracing)
+    return replace(job, environment=tuple(settings), tracing=tracing)
+
+
+def _profiled(job: Job, ledger: Ledger) -> Job:
+    return replace(under_layer(job, ledger), proof=Proof.NONE)
 
 
 def require_seen(result: Result, ledger: Ledger) -> None:
@@ -53,7 +57,7 @@ def of_start(start: Start, job: Job) -> Profile:
     """Of a side's first runs."""
     ledger, began = Ledger(detailed=True), time.monotonic_ns()
     with ExitStack() as resources:
-        side = start(_under_layer(job, ledger), resources)
+        side = start(_profiled(job, ledger), resources)
         side.listen()
         # One that has warmed up is left there. Its end would add a test of the clock, at times.
         if side.result or not ledger.was_opened:
@@ -66,7 +70,7 @@ def of_trial(start: Start, job: Job, scope: Scope) -> Profile:
     ledger.head[Word.BODIES_ONLY] = scope is Scope.BODY
     profiles: list[Profile] = []
     with ExitStack() as resources:
-        side = start(_under_layer(job, ledger), resources)
+        side = start(_profiled(job, ledger), resources)
         side.listen()
         # The warm-up has shown whether this harness marks its bodies.
         marked = ledger.head[Word.BODIES_ONLY] = (
@@ -95,7 +99,7 @@ def of_process(start: Start, job: Job) -> Profile:
     for _ in range(PROCESSES):
         ledger = Ledger(detailed=True)
         with ExitStack() as resources:
-            side = start(_under_layer(job, ledger), resources)
+            side = start(_profiled(job, ledger), resources)
             began = time.monotonic_ns()
             side.request("trial")
             profiles.append(ledger.profile(Scope.PROGRAM, time.monotonic_ns() - began))

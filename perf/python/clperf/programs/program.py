@@ -15,7 +15,7 @@ from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.devices import DeviceList
 from clperf.model.digests import DigestedLaunch
 from clperf.model.errors import ClperfError, UsageError
-from clperf.model.job import Job
+from clperf.model.job import Demands, Job
 from clperf.model.profiles import HostSamples, Profile, Scope
 from clperf.model.results import Result
 from clperf.model.suites import Tests
@@ -42,22 +42,11 @@ class Launch:
     settings: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Demands:
-    """What a whole process asks of the driver."""
-
-    peak_bytes: int | None
-    """The most device memory that it holds at once. None if its results list all its buffers."""
-    texts: frozenset[str]
-    """The sources that it builds, without comments, and their options. Empty if any kernel came
-    ready-made, as from a cache that only one side would find."""
-
-    @classmethod
-    def seen_in(cls, profile: Profile) -> "Demands":
-        codes = {(c.options, c.source) for kernel in profile.kernels.values() for c in kernel.codes}
-        texts = (f"{placeless(options)}\n{sources.without_layout(text)}" for options, text in codes)
-        is_whole = all(text for _, text in codes)
-        return cls(profile.use.peak_bytes, frozenset(texts if is_whole else ()))
+def demands_in(profile: Profile) -> Demands:
+    codes = {(c.options, c.source) for kernel in profile.kernels.values() for c in kernel.codes}
+    texts = (f"{placeless(options)}\n{sources.without_layout(text)}" for options, text in codes)
+    is_whole = all(text for _, text in codes)
+    return Demands(profile.use.peak_bytes, frozenset(texts if is_whole else ()))
 
 
 class Program(Protocol):
@@ -97,7 +86,7 @@ class Program(Protocol):
 
     def demands(self, job: Job) -> Demands:
         """Raises ClperfError."""
-        return Demands.seen_in(profiling.of_start(self.start, job))
+        return demands_in(profiling.of_start(self.start, job))
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         """Runs it once, with no cache of its own. Raises ClperfError."""

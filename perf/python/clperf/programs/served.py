@@ -13,6 +13,7 @@ from clperf.programs.program import Program
 from clperf.programs.tracing import traced
 from clperf.programs.turns import Progression, Side
 from clperf.system import documents, process
+from clperf.system.background import on_processors
 
 # The answer to `end` follows the proof of work, which runs the work up to this many more times.
 MOST_RUNS_AT_END = 128
@@ -73,7 +74,20 @@ class Served(Side):
             self.send("\0".join([*self._settings, "", *self._command, "", ""]))
 
     def dismiss(self) -> None:
-        self._talk.send("\0\0")
+        if self.is_idle:
+            self._talk.send("\0\0")
+
+    def await_exit(self) -> str:
+        try:
+            code = self._talk.exit_code()
+        except TimeoutError:
+            return "it hung"
+        return self._ending(code) if code else ""
+
+    def move_to(self, processor: int, request: str) -> None:
+        if self.result is None:
+            with on_processors([processor], self._talk.innermost):
+                self.request(request)
 
     def send(self, request: str) -> None:
         if self.result is None:
@@ -130,9 +144,9 @@ class Served(Side):
             return
         self.is_idle = line is not None and self._talk.receive() == "idle"
         code = 0 if self.is_idle else self._talk.exit_code()
-        said = self._talk.error_output()
         if line is None and code == Exit.USAGE:
-            raise UsageError(f"{self.job.case.name}: {said.removeprefix('error: ')}")
+            said = self._talk.error_output().removeprefix("error: ")
+            raise UsageError(f"{self.job.case.name}: {said}")
         try:
             if line is not None:
                 text = line.removeprefix("result ")
@@ -142,9 +156,9 @@ class Served(Side):
             self._fail(str(error))
         # A crash on the way out can be the only sign of a kernel that wrote out of bounds.
         if self.result is None or (self.result.ok and code != 0):
-            ending = (
-                f"it {process.describe_exit(code)}{'' if self.result else ' before its result'}"
-            )
-            self._fail(
-                said.removeprefix("broken: ") if "broken: " in said else f"{ending} {said}".strip()
-            )
+            self._fail(self._ending(code))
+
+    def _ending(self, code: int) -> str:
+        said = self._talk.error_output()
+        ending = f"it {process.describe_exit(code)}{'' if self.result else ' before its result'}"
+        return said.removeprefix("broken: ") if "broken: " in said else f"{ending} {said}".strip()

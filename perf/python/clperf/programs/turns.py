@@ -52,6 +52,14 @@ class Side(Protocol):
         """Tells one that is idle to end. Does not wait."""
         return
 
+    def await_exit(self) -> str:
+        """Follows `dismiss`. Says how it crashed, if it did."""
+        return ""
+
+    def move_to(self, processor: int, request: str) -> None:
+        """Makes the request on that processor, where the side then tends to stay, unpinned."""
+        self.request(request)
+
     def send(self, request: str) -> None:
         """Does not wait, so that several sides can work at once."""
 

@@ -1,7 +1,6 @@
 """Finds the files through which the new code may have got into a run of the old."""
 
 import filecmp
-import importlib.metadata
 import os
 import re
 from collections.abc import Collection, Iterable
@@ -53,6 +52,8 @@ def _source_of(path: Path) -> Path:
 
 def _installed_from(top: Path, packages: Path) -> set[Path]:
     """The compiled files of what pip has built from this repository."""
+    import importlib.metadata  # It is slow to load, and seldom needed.
+
     return {
         (packages / file).resolve()
         for found in importlib.metadata.distributions(path=[str(packages)])

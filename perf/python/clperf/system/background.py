@@ -3,22 +3,27 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 from clperf.system import process
 
 
+def _allow(thread: int, processors: Iterable[int]) -> None:
+    with suppress(OSError):
+        os.sched_setaffinity(thread, processors)
+
+
 @contextmanager
-def on_processors(processors: Sequence[int]) -> Iterator[None]:
-    """A child starts on the processors that its parent is allowed."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, processors)
-    try:
+def on_processors(processors: Sequence[int], thread: int = 0) -> Iterator[None]:
+    """Of our own thread, unless another is named, which may have ended. A child starts on the
+    processors that its parent is allowed."""
+    with ExitStack() as undoing:
+        with suppress(OSError):
+            undoing.callback(_allow, thread, os.sched_getaffinity(thread))
+        _allow(thread, processors)
         yield
-    finally:
-        os.sched_setaffinity(0, allowed)
 
 
 def pinned(threads: int) -> AbstractContextManager[None]:

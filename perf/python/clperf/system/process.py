@@ -171,6 +171,15 @@ class Conversation:
         self._pending = bytearray()
         self._timeout = timeout
 
+    @functools.cached_property
+    def innermost(self) -> int:
+        """The id of the child, or of the program that it wraps."""
+        pid = self._child.pid
+        with contextlib.suppress(OSError, ValueError):
+            while True:
+                pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        return pid
+
     def send(self, line: str) -> None:
         """A dead child shows at the next `receive`."""
         with contextlib.suppress(BrokenPipeError):

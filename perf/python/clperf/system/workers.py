@@ -95,8 +95,3 @@ def answers(
         raise
     os.close(team.alarm)
     return [found[number] for number in range(len(items))]
-
-
-def attempt(tasks: Sequence[Callable[[], object]]) -> None:
-    """All at once. What they raise is dropped."""
-    answers(lambda task: task(), tasks, len(tasks))

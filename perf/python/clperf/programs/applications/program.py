@@ -13,7 +13,7 @@ from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.digests import DigestedLaunch
 from clperf.model.errors import ClperfError, UsageError
 from clperf.model.file_use import Redirect, Redirection, Tracing
-from clperf.model.job import Job
+from clperf.model.job import Demands, Job
 from clperf.model.profiles import HostSamples, Profile, Scope
 from clperf.model.suites import Tests
 from clperf.model.terms import Terms
@@ -23,7 +23,7 @@ from clperf.programs.applications import checkouts, description, digests, sampli
 from clperf.programs.applications.description import Application
 from clperf.programs.applications.place import Place
 from clperf.programs.applications.warm_up import WarmUp, warm_up_both, warmed_up
-from clperf.programs.program import Demands, Program, placeless
+from clperf.programs.program import Program, demands_in, placeless
 from clperf.programs.surveys import Survey
 from clperf.programs.turns import Side
 from clperf.system import documents, file_kinds
@@ -148,7 +148,7 @@ class ApplicationProgram(Program):
         return self._warm_up(job).tests
 
     def demands(self, job: Job) -> Demands:
-        return Demands.seen_in(self._warm_up(job).profile)
+        return demands_in(self._warm_up(job).profile)
 
     def start_afresh(self, job: Job, settings: Sequence[str]) -> None:
         cold = replace(job, environment=(*job.environment, *settings))
