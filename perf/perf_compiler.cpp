@@ -221,14 +221,16 @@ void build(state& state) {
   std::string source;
   // No cache may know the program. What is random is in a comment, so that the gate can see when
   // two versions build the same code.
-  state.before_each_trial([&, count = 0]() mutable {
-    name = "fresh_" + std::to_string(++count);
+  size_t builds = 0;
+  state.before_each_trial([&] {
+    name = "fresh_" + std::to_string(builds);
     source = text + "// " + std::to_string(std::random_device()());
   });
 
   state.time_on_host();
   state.handles_items(1);
   state.measure([&] {
+    ++builds;
     state.build("compiler.cl", source, "-DVECTORISE -Dvectorise=" + name)
         ->kernel(name)
         .launch(items, device_x, y);

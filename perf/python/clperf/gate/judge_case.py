@@ -78,6 +78,7 @@ class CaseJudge:
     new_probe: Probe | None = None
     _wrong_in: Variation | None = None
     _varier: Varier | None = None
+    _vary_early: Callable[[], object] = lambda: None
 
     @property
     def coverage(self) -> Doubt | None:
@@ -136,9 +137,11 @@ class CaseJudge:
         differ = program_at(new.executable).is_served and bool(entry or not _look_alike(old, new))
         both = functools.partial(probing.probe_both, sample=self.sample, differ=differ)
         pairs = comparison.pairs_to_start((old, new), 0)
-        if entry and entry.variations and new.at_once > 2 * pairs:
-            self._varier, run_variations = other_inputs.ahead(old, new, entry.variations)
-            both = functools.partial(both, meanwhile=run_variations)
+        if entry and entry.variations:
+            ahead = other_inputs.ahead(old, new, entry.variations, self.sample.spare)
+            self._varier, self._vary_early = ahead
+        if new.at_once > 2 * pairs:
+            both = functools.partial(both, meanwhile=self._vary_early)
         if entry and entry.verified and not entry.outputs:
             pace = comparison.first_pace((old, new), entry.pace)
             # The old code proved its work when it was recorded.
@@ -230,6 +233,7 @@ class CaseJudge:
         ):
             return Compared()
         else:
+            self._vary_early()
             found = other_inputs.against_old(old, new, recorded, self._varier)
         if isinstance(found, Mismatch):
             self._wrong_in = found.variation

@@ -1,5 +1,6 @@
 """Holds changed code to the old code's answers on inputs that are not timed."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from clperf.model.outputs import Checked
 from clperf.model.results import Outcome
 from clperf.model.variations import Kind, Variation
 from clperf.model.verdicts import Finding, Method, Reason, Verdict
-from clperf.programs.untimed import Answer
+from clperf.programs.untimed import Answer, Spare
 
 _OR_EQUAL, _BARRIER = r"(?<![<>])[<>]=", r"barrier ?\("
 
@@ -201,10 +202,13 @@ def _new_side(old: Job, new: Job) -> Job:
     return replace(new.unchecked(), proof=Proof.NONE, checked_as=old.executable)
 
 
-def ahead(old: Job, new: Job, recorded: Mapping[str, str]) -> tuple[Varier, Callable[[], object]]:
+def ahead(
+    old: Job, new: Job, recorded: Mapping[str, str], spare: Spare | None
+) -> tuple[Varier, Callable[[], object]]:
     """What `against_old` takes as `begun`, and the runs that it will nearly always begin with."""
     varier = Varier(_new_side(old, new))
-    return varier, lambda: varier.run_early(_without_ties(recorded))
+    kept_in = spare if new.idle_pairs else None
+    return varier, functools.cache(lambda: varier.run_early(_without_ties(recorded), kept_in))
 
 
 def against_old(

@@ -15,7 +15,7 @@ from clperf.measure.sampler import Sampler
 from clperf.measure.stall_search import StallSearch
 from clperf.model import parts
 from clperf.model.errors import ClperfError
-from clperf.model.job import Job
+from clperf.model.job import Demands, Job
 from clperf.model.pace import Pace
 from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding, Reason, Verdict
@@ -50,10 +50,13 @@ class Timing:
         return self.figures.verdict is not Finding.INCONCLUSIVE
 
 
-def _doubt_from_groups(old: Job, new: Job, threshold: float) -> Doubt | None:
-    """Where no clock can show a loss of parallelism, the shapes of the launches still may."""
+def _doubt_from_groups(seen: Probe, old: Job, new: Job, threshold: float) -> Doubt | None:
+    """Where no clock can show a loss of parallelism, the shapes of the launches still may. The old
+    code was `seen` to have some, unless it has neither device memory nor kernels."""
     cores = len(os.sched_getaffinity(0))
     with suppress(ClperfError):
+        if seen.demands() == Demands(0, frozenset()):
+            return None
         before, now = (each.cores_used(cores) for each in profiles.comparable_profiles(old, new))
         if before > (1 + threshold) * now:
             return Doubt(
@@ -88,7 +91,7 @@ class Lockstep:
         is_pinned = 0 < new.result.threads < len(os.sched_getaffinity(0))
         is_open = not (timing.has_failed or done.out_of_time or self.sample.has_failed())
         if self.all_cores and is_pinned and is_open:
-            timing = self._on_all_cores(timing, *jobs, new)
+            timing = self._on_all_cores(timing, old, new)
         if blind := parts.whole_in(new.result).blind:
             return replace(timing, doubt=Doubt(Reason.STUCK_CLOCK, blind))
         return replace(timing, figures=timing.figures.with_notes_of(new.result))
@@ -118,9 +121,9 @@ class Lockstep:
         )
         return replace(usual, figures=slower.with_note(f"it stalls now and then: {seen}"))
 
-    def _on_all_cores(self, pinned: Timing, old: Job, new: Job, probe: Probe) -> Timing:
+    def _on_all_cores(self, pinned: Timing, before: Probe, probe: Probe) -> Timing:
         """One thread cannot see a loss of parallelism."""
-        one = pinned.figures
+        one, (old, new) = pinned.figures, in_like_conditions(before, probe)
         least = max(ALL_CORES_THRESHOLD, ALL_CORES_SLACK_NS / (one.time_ns or 1))
         pace = Pace.suiting(replace(probe.result, threads=0))
         jobs = replace(old, threads=0), replace(new, threads=0)
@@ -149,7 +152,7 @@ class Lockstep:
         threshold = max(ALL_CORES_THRESHOLD, self.policy.threshold)
         if alone > (1 + threshold) * shared and free.finding is not Finding.INCONCLUSIVE:
             return replace(pinned, figures=one)
-        if alone > WORTH_SHARING_NS and (doubt := _doubt_from_groups(*jobs, threshold)):
+        if alone > WORTH_SHARING_NS and (doubt := _doubt_from_groups(before, *jobs, threshold)):
             return replace(pinned, figures=one, doubt=doubt)
         is_busy = self.busy_cores >= machine.BUSY_CORES
         return replace(pinned, figures=one.with_note(CORES_WERE_BUSY) if is_busy else one)

@@ -6,6 +6,7 @@ from clperf.measure.runner import in_lockstep
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Result
+from clperf.programs.untimed import Spare
 
 Run = Callable[[Sequence[Job], Pace], list[Result]]
 
@@ -17,6 +18,7 @@ class Sampler:
         self._run = run
         self.has_failed: Callable[[], bool] = lambda: False
         """Whether the runs so far fail the gate already, so that more would change nothing."""
+        self.spare: Spare | None = None
 
     def __call__(self, jobs: Sequence[Job], pace: Pace) -> list[Result]:
         return self._run(jobs, pace)

@@ -7,7 +7,7 @@ two sides have served the same cases, so neither is the warmer.
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.results import Result
 from clperf.programs.turns import Side
+from clperf.programs.untimed import Spare
 from clperf.system.files import MemoryFile
 
 
@@ -57,12 +58,13 @@ class StandingPairs(Sampler):
         super().__init__(self._in_lockstep)
         self._idle: defaultdict[object, list[_Pair]] = defaultdict(list)
         self._crash = ""
+        self.spare = self._spare = Spare()
 
     def _end(self, pairs: list[_Pair]) -> None:
         """A driver takes a while to let a process go, so all are told before any is waited for."""
-        with ExitStack() as closing:
+        with ExitStack() as ending:
             for pair in pairs:
-                closing.push(pair.resources)
+                ending.push(pair.resources)
                 for side in pair.sides:
                     side.dismiss()
             for pair in (each for each in pairs if each.logs):
@@ -76,7 +78,8 @@ class StandingPairs(Sampler):
 
     def close(self) -> str:
         """Says how new code has crashed on its way out since the last call, if it has."""
-        self._trim(0)
+        with closing(self._spare):
+            self._trim(0)
         crash, self._crash = self._crash, ""
         return crash
 

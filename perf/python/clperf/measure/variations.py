@@ -15,7 +15,7 @@ from clperf.model.outputs import counterparts
 from clperf.model.results import Census, Outcome, Result
 from clperf.model.variations import Candidate, Kind, Variation
 from clperf.programs.kinds import program_at
-from clperf.programs.untimed import Answer, Patience, Untimed, Varying
+from clperf.programs.untimed import Answer, Patience, Spare, Untimed, Varying
 from clperf.store import kept_files
 
 Answers = dict[Variation, Answer]
@@ -60,6 +60,15 @@ def _suits(candidate: Candidate, answers: Answers, usual: Answer) -> bool:
     )
 
 
+def _until_a_crash(untimed: Untimed, variations: Sequence[Variation]) -> Answers:
+    found = {}
+    for variation, answer in untimed.answers(variations):
+        found[variation] = answer
+        if answer.result.outcome is Outcome.BROKEN:
+            break
+    return found
+
+
 @dataclass
 class Varier:
     """One side's untimed runs. Their outputs last as long as this object."""
@@ -83,22 +92,17 @@ class Varier:
     def answers(self, variations: Sequence[Variation]) -> Answers:
         return dict(self.untimed().answers(variations))
 
-    def _until_a_crash(self, variations: Sequence[Variation], patience: Patience | None) -> Answers:
-        found = {}
-        for variation, answer in replace(self.untimed(), patience=patience).answers(variations):
-            found[variation] = answer
-            if answer.result.outcome is Outcome.BROKEN:
-                break
-        return found
-
     def until_a_crash(self, variations: Sequence[Variation]) -> Answers:
-        return self._early.pop(tuple(variations), None) or self._until_a_crash(variations, None)
+        return self._early.pop(tuple(variations), None) or _until_a_crash(
+            self.untimed(), variations
+        )
 
-    def run_early(self, variations: Sequence[Variation]) -> None:
+    def run_early(self, variations: Sequence[Variation], spare: Spare | None = None) -> None:
         """For `until_a_crash`. Other processes may have taken the time or the memory that these
         need, so no failure here counts."""
+        untimed = replace(self.untimed(), patience=Patience(), spare=spare)
         with contextlib.suppress(ClperfError):
-            found = self._until_a_crash(variations, Patience())
+            found = _until_a_crash(untimed, variations)
             if all(answer.result.ok for answer in found.values()):
                 self._early[tuple(variations)] = found
 

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
@@ -17,6 +18,11 @@ from clperf.system.background import on_processors
 
 # The answer to `end` follows the proof of work, which runs the work up to this many more times.
 MOST_RUNS_AT_END = 128
+
+
+def next_case(settings: Sequence[str], command: Sequence[str]) -> str:
+    """For a process that is idle."""
+    return "\0".join([*settings, "", *command, "", ""])
 
 
 class Served(Side):
@@ -71,7 +77,7 @@ class Served(Side):
     def take(self, job: Job) -> None:
         if self._prepares(job):
             self._talk.forget_errors()
-            self.send("\0".join([*self._settings, "", *self._command, "", ""]))
+            self.send(next_case(self._settings, self._command))
 
     def dismiss(self) -> None:
         if self.is_idle:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -13,7 +13,9 @@ from clperf.model.results import Outcome, Result, ResultFile
 from clperf.model.variations import OF_VALUES, Candidate, Variation
 from clperf.programs import held_driver
 from clperf.programs.placement import own_place, shuffled_environment
+from clperf.programs.served import next_case
 from clperf.programs.tracing import traced
+from clperf.programs.turns import Progression
 from clperf.system import documents, process
 from clperf.system.files import MemoryFile
 
@@ -71,6 +73,20 @@ class Answer:
         return [self.folder / str(number) for number in range(len(self.result.outputs))]
 
 
+@dataclass
+class Spare:
+    """Keeps one process for the variations of the next case."""
+
+    key: object = None
+    """What was fixed when it started."""
+    talk: process.Conversation | None = None
+    resources: ExitStack = field(default_factory=ExitStack)
+
+    def close(self) -> None:
+        self.key = self.talk = None
+        self.resources.close()
+
+
 @dataclass(frozen=True)
 class Untimed:
     program: Varying
@@ -82,6 +98,7 @@ class Untimed:
     patience: Patience | None = None
     """Without it, every run gets the job's whole timeout."""
     wrapped: Callable[[Batch], list[str]] = lambda batch: batch.command
+    spare: Spare | None = None
 
     def _place(self, number: int) -> Path:
         return self.folder / str(number)
@@ -102,27 +119,44 @@ class Untimed:
             for variation, place in places.items()
         ]
         batch.files.append(MemoryFile(json.dumps(runs).encode()))
-        # A reference from before there were variations serves the first as an ordinary case.
-        environment = [
-            *shuffled_environment(self.job),
-            *own_place(resources),
-            *batch.environment,
+        command = [*self.wrapped(batch), "--serve"]
+        settings = [
+            f"CLPERF_STAY={command[0] if self.spare else ''}",
             f"CLPERF_VARIATIONS={batch.files[-1].path}",
             f"CLPERF_PROOF={Proof.NONE}",
             f"CLPERF_LEAVE_OUTPUTS={runs[0]['leave_outputs']}",
             f"CLPERF_EXPECTED_OUTPUTS={runs[0]['expected_outputs']}",
         ]
+        if (spare := self.spare) and (talk := spare.talk) and spare.key == self._key(batch):
+            resources.push(spare.resources.pop_all())
+            spare.close()
+            talk.forget_errors()
+            talk.send(next_case(settings, command))
+            return talk
         held_driver.hold_for(self.job)
-        command = traced(self.job, [*self.wrapped(batch), "--serve"])
-        talk = resources.enter_context(closing(process.Conversation(command, 0, environment)))
-        talk.send("end")
-        return talk
+        settings += [*shuffled_environment(self.job), *own_place(resources), *batch.environment]
+        talk = process.Conversation(traced(self.job, command), 0, settings)
+        return resources.enter_context(closing(talk))
+
+    def _key(self, batch: Batch) -> object:
+        job = self.job
+        fixed = job.executable, job.device, job.threads, job.environment, job.tracing
+        return fixed, batch.environment
+
+    def _keep(self, batch: Batch, talk: process.Conversation, resources: ExitStack) -> None:
+        with suppress(TimeoutError):
+            if (spare := self.spare) and talk.receive(LATER_SECONDS) == "idle":
+                spare.close()
+                spare.key, spare.talk, spare.resources = self._key(batch), talk, resources.pop_all()
 
     def _next_result(self, talk: process.Conversation) -> Result:
         patience, began = self.patience, time.monotonic()
         seconds = min(self.job.timeout, patience.seconds) if patience else self.job.timeout
         try:
             while (line := talk.receive(seconds)) is not None:
+                # A reference from before there were variations serves one as an ordinary case.
+                if line.startswith(Progression.READY):
+                    talk.send("end")
                 if line.startswith("result "):
                     if patience and patience.first_took is None:
                         patience.first_took = time.monotonic() - began
@@ -149,6 +183,7 @@ class Untimed:
                 # A GPU's context does not outlast a fault.
                 if result.drew is None or result.outcome is Outcome.BROKEN:
                     return
+            self._keep(batch, talk, resources)
 
     def answers(self, variations: Sequence[Variation]) -> Iterator[tuple[Variation, Answer]]:
         left = {each: self._place(i) for i, each in enumerate(dict.fromkeys(variations))}

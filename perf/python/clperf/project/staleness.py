@@ -1,7 +1,6 @@
 """Whether a CMake build folder is older than its sources, by times and lists of dependencies."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 _DEPENDENCY_FILES = ("*.d", "build.make", "Makefile.cmake", "build.ninja", ".ninja_deps")
 # Tests write here, and that makes a build no newer.
 _OF_TESTS = frozenset({"Testing", "verdicts"})
+_TO_SPACES = bytes.maketrans(b'"\0:', b"   ")
 
 
 def _in_ninja_log(log: bytes) -> Iterator[bytes]:
@@ -25,11 +25,14 @@ def _in_ninja_log(log: bytes) -> Iterator[bytes]:
 
 def _words_in(path: Path) -> Iterable[bytes]:
     data = path.read_bytes()
-    return _in_ninja_log(data) if path.name == ".ninja_deps" else re.split(rb'[\s"\0:]', data)
+    return _in_ninja_log(data) if path.name == ".ninja_deps" else data.translate(_TO_SPACES).split()
 
 
 def _paths_in(lists: Iterable[Path]) -> set[bytes]:
-    return {word for path in lists if path.is_file() for word in _words_in(path) if b"/" in word}
+    words: set[bytes] = set()
+    for path in filter(Path.is_file, lists):
+        words.update(_words_in(path))
+    return {word for word in words if b"/" in word}
 
 
 def read_by(top: Path, names: list[str], lists: Iterable[Path]) -> list[str]:
