@@ -82,6 +82,7 @@ add_library(clperf_core OBJECT
   "${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp")
 add_library(clperf_harness STATIC $<TARGET_OBJECTS:clperf_core> $<TARGET_OBJECTS:clperf_formats>)
 add_library(clperf::harness ALIAS clperf_harness)
+target_compile_options(clperf_core PRIVATE -fopenmp-simd)
 target_include_directories(clperf_core PRIVATE src)
 target_link_libraries(clperf_core PRIVATE clperf_headers Boost::headers ${fmt} Threads::Threads)
 target_link_libraries(clperf_harness PUBLIC clperf_headers PRIVATE Threads::Threads)

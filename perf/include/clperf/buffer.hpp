@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "clperf/element_type.hpp"
+#include "clperf/input.hpp"
 
 namespace clperf {
 
@@ -77,6 +78,12 @@ class buffer : public any_buffer {
                               " elements cannot fill a buffer of " + std::to_string(size()));
     }
     write_ranges([&](void* elements, std::size_t begin, std::size_t end) {
+      if constexpr (is_drawn_in_bulk<Input, T>) {
+        if (input.function().choice.is_usual()) {
+          draw_usual(input.function().start, static_cast<T*>(elements), begin, end);
+          return;
+        }
+      }
       for (std::size_t i = begin; i < end; ++i) {
         static_cast<T*>(elements)[i - begin] = input[i];
       }

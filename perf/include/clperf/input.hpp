@@ -26,6 +26,7 @@ class generated_input {
 
   [[nodiscard]] std::size_t size() const { return size_; }
   value_type operator[](std::size_t index) const { return at_(index); }
+  [[nodiscard]] const Function& function() const { return at_; }
 
  private:
   std::size_t size_;
@@ -69,6 +70,16 @@ struct random_function {
     }
   }
 };
+
+/// Puts the usual values of a `random_function` from `begin` up to `end` into `elements`, several
+/// at a time.
+template <typename T>
+void draw_usual(std::uint64_t start, T* elements, std::size_t begin, std::size_t end);
+
+template <typename Input, typename T>
+inline constexpr bool is_drawn_in_bulk =
+    std::is_same_v<Input, generated_input<random_function<T>>> &&
+    (std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::uint32_t>);
 
 /// Uniform over [0, 1) for floating point, and over the whole range for integers.
 template <typename T>

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "clperf/input.hpp"
+#include "host/wide_vectors.hpp"
 
 namespace clperf {
 namespace {
@@ -22,11 +23,14 @@ std::uint64_t digest_of(const any_buffer& output) {
   }
   std::atomic<word> sum = term(tail, words);
   const auto add = [&](const void* elements, std::size_t begin, std::size_t end) {
-    word own = 0;
-    for (std::size_t i = begin; i < end; ++i) {
-      own += term(static_cast<const word*>(elements)[i - begin], i);
-    }
-    sum += own;
+    sum += with_wide_vectors([=] {
+      word own = 0;
+#pragma omp simd reduction(+ : own)
+      for (std::size_t i = begin; i < end; ++i) {
+        own += term(static_cast<const word*>(elements)[i - begin], i);
+      }
+      return own;
+    });
   };
   if (words > 0) {
     output.as(type_of<word>, words).read_ranges(add);

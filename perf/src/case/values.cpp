@@ -8,6 +8,7 @@
 #include "clperf/element_type.hpp"
 #include "clperf/input.hpp"
 #include "clperf/verify.hpp"
+#include "host/wide_vectors.hpp"
 
 namespace clperf {
 
@@ -36,6 +37,21 @@ double value_choice::replace(double unit, std::uint64_t bits, int digits) const 
   const bool up = (scramble(more + std::abs(nudge)) % 2 == 0) == (nudge > 0);
   return nudge == 0 ? value : value * (1 + std::ldexp(up ? 32 : -32, -digits));
 }
+
+template <typename T>
+void draw_usual(std::uint64_t start, T* elements, std::size_t begin, std::size_t end) {
+  with_wide_vectors([=] {
+    const random_function<T> at{start, {}};
+#pragma omp simd
+    for (std::size_t i = begin; i < end; ++i) {
+      elements[i - begin] = at(i);
+    }
+  });
+}
+
+template void draw_usual(std::uint64_t, float*, std::size_t, std::size_t);
+template void draw_usual(std::uint64_t, double*, std::size_t, std::size_t);
+template void draw_usual(std::uint64_t, std::uint32_t*, std::size_t, std::size_t);
 
 int exact_term_bits(int digits, std::size_t count) {
   // By Hoeffding's inequality, a sum of n terms in [-1, 1] with random signs passes 8 sqrt(n) with

@@ -101,6 +101,22 @@ TEST(summable_input, has_no_zero_and_sums_without_rounding) {
   EXPECT_EQ(narrow, wide);
 }
 
+template <typename T>
+void expect_bulk_as_single() {
+  const auto input = random_input<T>(1000, 7);
+  std::vector<T> drawn(input.size() - 3);
+  draw_usual(input.function().start, drawn.data(), 3, input.size());
+  for (std::size_t i = 0; i < drawn.size(); ++i) {
+    ASSERT_EQ(drawn[i], input[i + 3]);
+  }
+}
+
+TEST(random_input, is_the_same_in_bulk) {
+  expect_bulk_as_single<float>();
+  expect_bulk_as_single<double>();
+  expect_bulk_as_single<std::uint32_t>();
+}
+
 TEST(random_input, depends_on_the_seed_alone) {
   const auto x = to_vector(random_input<float>(10'000, 1));
   EXPECT_EQ(x, to_vector(random_input<float>(10'000, 1)));
