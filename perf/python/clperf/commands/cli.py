@@ -1,6 +1,7 @@
 """The command line. Only the chosen command's module is imported, so starting is quick."""
 
 import argparse
+import gc
 import importlib
 import signal
 import sys
@@ -87,7 +88,11 @@ def _run(words: list[str]) -> int:
 
         held_driver.hold_early()
 
+    # Importing leaves no garbage, and looking for some would add a tenth to it.
+    gc.disable()
     command = importlib.import_module(f"clperf.commands.{name.replace('-', '_')}")
+    gc.freeze()
+    gc.enable()
     parser = argparse.ArgumentParser(
         prog=f"{top.prog} {name}",
         description=command.__doc__,

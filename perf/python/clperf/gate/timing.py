@@ -9,7 +9,13 @@ from dataclasses import dataclass, field, replace
 from clperf.gate import proofs
 from clperf.gate.proofs import Doubt
 from clperf.measure import profiles
-from clperf.measure.comparison import Comparison, compare_in_lockstep, first_pairs, host_times
+from clperf.measure.comparison import (
+    Comparison,
+    brisk_pairs,
+    compare_in_lockstep,
+    first_pairs,
+    host_times,
+)
 from clperf.measure.probing import Probe, in_like_conditions
 from clperf.measure.sampler import Sampler
 from clperf.measure.stall_search import StallSearch
@@ -127,7 +133,9 @@ class Lockstep:
         least = max(ALL_CORES_THRESHOLD, ALL_CORES_SLACK_NS / (one.time_ns or 1))
         pace = Pace.suiting(replace(probe.result, threads=0))
         jobs = replace(old, threads=0), replace(new, threads=0)
-        done = compare_in_lockstep(*jobs, pace, self.policy.second_test(least), self.sample)
+        seen = before.result, probe.result
+        made = [] if probe.result.process_per_trial else brisk_pairs(jobs, pace, self.sample, seen)
+        done = compare_in_lockstep(*jobs, pace, self.policy.second_test(least), self.sample, made)
         self.comparisons.append(done)
         free = Timing.of(one.case, done)
         every = replace(free.figures, all_cores_ratio=free.figures.ratio)

@@ -5,6 +5,7 @@ cache takes beyond a usual one.
 """
 
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from clperf.model.errors import ClperfError
 from clperf.model.job import Job
-from clperf.programs import profiling
+from clperf.programs import kernel_caches, profiling
 from clperf.programs.kinds import program_at
 
 NO_CACHES = (
@@ -77,11 +78,19 @@ def _until_ready(jobs: list[Job]) -> list[int]:
         return times
 
 
+def _with_empty_cache(job: Job, resources: ExitStack) -> Job:
+    """With no cache at all, NVIDIA's driver takes 1.7 s to start."""
+    folder = resources.enter_context(
+        tempfile.TemporaryDirectory(prefix=kernel_caches.FOLDER_PREFIX)
+    )
+    settings = (each for each in NO_CACHES if not each.startswith("CUDA_"))
+    return replace(job, environment=(*job.environment, *settings, f"CUDA_CACHE_PATH={folder}"))
+
+
 def _side_by_side(old: Job, new: Job) -> BuildTimes | None:
     """In half the time, if that shows too little growth to count. It can only overrate growth."""
-    old_cold, new_cold = _until_ready(
-        [replace(job, environment=(*job.environment, *NO_CACHES)) for job in (old, new)]
-    )
+    with ExitStack() as caches:
+        old_cold, new_cold = _until_ready([_with_empty_cache(job, caches) for job in (old, new)])
     new_warm, old_warm = _until_ready([new, old])
     before, now = old_cold - old_warm, new_cold - new_warm
     return BuildTimes(0, 0, 1, has_grown=False) if now - before < LEAST_GROWTH_NS else None

@@ -11,8 +11,8 @@ from clperf.measure.sampler import FRESH, Sampler
 from clperf.model import parts
 from clperf.model.job import Job
 from clperf.model.pace import (
+    BRISK_TRIALS,
     FEWEST_TRIALS,
-    FIRST_GPU_TRIALS,
     PROCESS_NS,
     ByPairs,
     LongerFirstPair,
@@ -167,7 +167,7 @@ def first_pace(jobs: tuple[Job, Job], pace: Pace) -> Pace:
     """The first pair is long enough to show stalls, which saves starting another."""
     if pairs_to_start(jobs, 0) == 1:
         return pace.with_runs(stalls.RUNS)
-    brisk = pace.with_trials(FIRST_GPU_TRIALS).with_runs(stalls.RUNS)
+    brisk = pace.with_trials(BRISK_TRIALS).with_runs(stalls.RUNS)
     return LongerFirstPair(min(brisk.trials, pace.trials), pace.batch, least_runs=stalls.RUNS)
 
 
@@ -181,6 +181,19 @@ def _made_together(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, count: in
 
 def first_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler) -> list[Pair]:
     return _made_together(jobs, first_pace(jobs, pace), sample, pairs_to_start(jobs, 0))
+
+
+def _fitting(jobs: tuple[Job, Job], count: int, seen: Pair) -> int:
+    """A workload's own estimate of its memory can be far too low, so what was `seen` counts."""
+    if count == 1 or _are_on_card(jobs):
+        return count
+    return min(count, max(grouping.fitting_on_host(max(r.buffer_bytes for r in seen)) // 2, 1))
+
+
+def brisk_pairs(jobs: tuple[Job, Job], pace: Pace, sample: Sampler, seen: Pair) -> list[Pair]:
+    """The first ones of a coarse test, which looks for no stalls."""
+    count = _fitting(jobs, pairs_to_start(jobs, 0, likely=min(judge.LOOKS)), seen)
+    return _made_together(jobs, pace.with_trials(min(pace.trials, BRISK_TRIALS)), sample, count)
 
 
 def _later_pace(done: Comparison, pace: Pace) -> Pace:
@@ -209,13 +222,11 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
 def _next_pairs(
     done: Comparison, jobs: tuple[Job, Job], pace: Pace, sample: Sampler
 ) -> Sequence[Pair]:
-    """A workload's own estimate of its memory can be far too low, so the first pair's counts."""
     still_open = (clock for clock, found in done.judgements.items() if not found.final)
     likely = max((judge.likely_pairs(done.shifts[c], done.tests[c]) for c in still_open), default=0)
     count = pairs_to_start(jobs, len(done.candidate_runs), likely)
-    if count > 1 and not _are_on_card(jobs):
-        held = max(done.baseline_runs[0].buffer_bytes, done.candidate_runs[0].buffer_bytes)
-        count = min(count, max(grouping.fitting_on_host(held) // 2, 1))
+    if done.candidate_runs:
+        count = _fitting(jobs, count, (done.baseline_runs[0], done.candidate_runs[0]))
     return _made_together(jobs, _later_pace(done, pace), sample, count)
 
 

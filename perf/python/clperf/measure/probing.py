@@ -20,7 +20,6 @@ from clperf.model.pace import PROCESS_NS, Pace
 from clperf.model.results import Clock, Outcome, Result
 from clperf.programs import placement, working_places
 from clperf.programs.kinds import program_at
-from clperf.store import code_names
 from clperf.store.references import Code
 from clperf.system import machine
 from clperf.system.files import MemoryFile
@@ -61,9 +60,10 @@ class Probe:
 
     @property
     def is_self_contained(self) -> bool:
-        """Whether its program is all that it has used of the user's."""
-        program = [os.path.realpath(self.job.executable)]
-        return not (self.files.gaps or code_names.depends_on_more(self.files, program))
+        """Whether it has used no file of the user's but its program and libraries."""
+        used = self.files
+        others = used.sources - {os.path.realpath(self.job.executable), *used.libraries}
+        return not (others or used.listed or used.gaps)
 
     @property
     def lone_run(self) -> Result | None:

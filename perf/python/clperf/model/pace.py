@@ -13,8 +13,8 @@ MOST_EXCHANGED_BYTES, PAGE_BYTES = 64 << 20, 4096
 # ones. This is about what it costs to start one.
 PROCESS_NS = 50_000_000
 FEWEST_TRIALS, LARGEST_BATCH = 6, 12
-# A GPU is so quiet that its first pairs mostly need no more.
-FIRST_GPU_TRIALS = 12
+# The first pairs mostly need no more on a GPU, which is quiet, or for a coarse threshold.
+BRISK_TRIALS = 12
 
 # A batch gets past the clocks' resolution, and past a GPU's switch of context. Pinned on a CPU,
 # many short turns cancel more noise than fewer long ones.
