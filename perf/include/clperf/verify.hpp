@@ -98,9 +98,14 @@ void for_each_neighbour(const buffer<T>& output, const Visit& visit) {
 }
 
 template <typename T>
+[[noreturn, gnu::cold]] void mismatch(std::size_t index, T actual, precise<T> expected) {
+  fail_at(index, show(actual), show(static_cast<T>(expected)));
+}
+
+template <typename T>
 void require_match(std::size_t index, T actual, precise<T> expected, tolerance allowed) {
   if (!matches(actual, expected, allowed)) {
-    fail_at(index, show(actual), show(static_cast<T>(expected)));
+    mismatch(index, actual, expected);
   }
 }
 

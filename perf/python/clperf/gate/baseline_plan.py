@@ -195,15 +195,21 @@ class BaselinePlan(Plan):
         }
         return reruns.of_case(case, ["check", self.build.word_for(case.workload)], options)
 
+    def _size_of(self, name: str) -> int:
+        folder = self.folder(name)
+        if stored := folder.store.load(name) | folder.host_store.load(name):
+            return len(set(map(parts.whole_of, stored)))
+        workload = self.build.workload(name)
+        cases = gate_cases(workload, self.device, Selection())
+        return len(with_recorded(cases, self._known(workload), Selection()))
+
     def size_of_whole(self) -> int:
-        """CTest's tests count as one run."""
+        """CTest's tests count as one run. Where there are baselines, only their cases can fail."""
         count = 0
         for name in self.build.executables if self._as_test else []:
             # A damaged workload fails its own test, and need not fail this one.
             with contextlib.suppress(ClperfError):
-                workload = self.build.workload(name)
-                cases = gate_cases(workload, self.device, Selection())
-                count += len(with_recorded(cases, self._known(workload), Selection()))
+                count += self._size_of(name)
         return max(count, len(self.cases))
 
     def _answers_for_lost_workloads(self) -> bool:

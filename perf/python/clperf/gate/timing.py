@@ -63,6 +63,7 @@ def _doubt_from_groups(seen: Probe, old: Job, new: Job, threshold: float) -> Dou
     with suppress(ClperfError):
         if seen.demands() == Demands(0, frozenset()):
             return None
+    with suppress(ClperfError):
         before, now = (each.cores_used(cores) for each in profiles.comparable_profiles(old, new))
         if before > (1 + threshold) * now:
             return Doubt(

@@ -63,6 +63,7 @@ class Probe:
         """Whether it has used no file of the user's but its program and libraries."""
         used = self.files
         others = used.sources - {os.path.realpath(self.job.executable), *used.libraries}
+        others -= set(used.outputs)
         return not (others or used.listed or used.gaps)
 
     @property

@@ -65,7 +65,12 @@ class HarnessExecutable(Program, Varying):
         environment: Sequence[str],
         timeout: float,
     ) -> documents.Record:
-        finished = process.run([self.path, *words, "--json", "-"], timeout, environment)
+        finished = process.run(
+            [self.path, *words, "--json", "-"],
+            timeout,
+            environment,
+            meanwhile=lambda: documents.prepare_for(record),
+        )
         if finished.code == Exit.USAGE:
             raise UsageError(finished.stderr.strip().removeprefix("error: "))
         # A driver may print lines of its own around the listing.

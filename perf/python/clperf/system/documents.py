@@ -111,6 +111,11 @@ def _converter() -> "cattrs.Converter":
     return converter
 
 
+def prepare_for(record: type) -> None:
+    """Loading and setting up cattrs is most of the time that a first document takes."""
+    _converter().get_structure_hook(record)
+
+
 def _first_problem(error: Exception) -> str:
     from cattrs import transform_error
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,6 +120,7 @@ def run(
     *,
     stdin: bytes | None = None,
     errors: str = "replace",
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Finished:
     """`errors` says how to decode output that is not UTF-8: paths need "surrogateescape"."""
     with _start(
@@ -130,6 +131,7 @@ def run(
         stderr=subprocess.PIPE,
     ) as child:
         try:
+            meanwhile()
             out, err = child.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
             raise HungError(f"{command[0]} hung: no answer within {timeout:.3g} s") from None
