@@ -6,7 +6,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 
 # Parsing library headers is most of the build, so files that share them compile as one.
-option(CLPERF_UNITY_BUILD "Compile each of clperf's libraries as one file" ON)
+option(CLPERF_UNITY_BUILD "Compile each of clperf's libraries as one or two files" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
 # From version 12 on, fmt/core.h declares fmt::format only on request.
@@ -100,9 +100,17 @@ set_target_properties(clperf_manifest PROPERTIES
 clperf_embed_kernels(clperf_manifest)
 set_target_properties(clperf_core clperf_formats clperf_runner
   PROPERTIES UNITY_BUILD ${CLPERF_UNITY_BUILD})
-# An edit to a kernel must not cost the whole harness's compilation.
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/harness_files.cpp"
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The core's halves share few headers, and build at once. The embedded kernels are in neither, so
+# that an edit to one costs little.
+set_target_properties(clperf_core PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(core clperf_core SOURCES)
+foreach(source IN LISTS core)
+  if(source MATCHES "^src/opencl/")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP opencl)
+  elseif(source MATCHES "^src/")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP host)
+  endif()
+endforeach()
 
 add_library(clperf_scatter MODULE scatter/scatter.cpp)
 target_compile_features(clperf_scatter PRIVATE cxx_std_20)
