@@ -130,6 +130,9 @@ cl_int platform_info(cl_platform_id platform, cl_platform_info what, std::size_t
   if (what != body_begins && what != body_ends) {
     return driver.clGetPlatformInfo(platform, what, room, value, size);
   }
+  if (book->rests != 0) {
+    return CL_SUCCESS;
+  }
   mark_body(what == body_begins);
   // One trial shows all, and a CPU could take minutes over a launch that is meant for a GPU.
   if (what == body_ends && captures_all()) {

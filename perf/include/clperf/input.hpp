@@ -48,7 +48,8 @@ struct value_choice {
 
   [[nodiscard]] bool is_usual() const { return values == kind::usual && nudge == 0; }
   /// In the place of `unit`, which was made of `bits` and has so many binary `digits`.
-  [[nodiscard, gnu::pure, gnu::cold]] double replace(double unit, std::uint64_t bits, int digits) const;
+  [[nodiscard, gnu::pure, gnu::cold]] double replace(double unit, std::uint64_t bits,
+                                                     int digits) const;
 };
 
 template <typename T>
