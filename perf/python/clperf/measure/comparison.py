@@ -29,8 +29,6 @@ HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
 # On a quiet device, this many pairs decide nearly every case.
 USUAL_PAIRS = 4
 FEWEST_TO_SHOW_NOISE = 4
-# A pair's warm-up and its verified run take about as long as this many turns.
-UNTIMED_TURNS = 2
 
 Pair = tuple[Result, Result]
 
@@ -205,13 +203,8 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
     may_stall = ratio_of_means(first) > done.ratios[Clock.HOST] * (1 + stalls.LEAST_MARGIN / 2)
     if turns < FEWEST_TO_SHOW_NOISE or may_stall:
         return pace
-    # A case that the usual pairs leave open needs the most from each of the others.
-    is_early = len(done.candidate_runs) < USUAL_PAIRS and not new.process_per_trial
-    start = PROCESS_NS / (new.batch * new.minimum(Clock.HOST)) + UNTIMED_TURNS
     needed = max(
-        judge.turns_needed(
-            old.samples(clock), new.samples(clock), test, start if is_early else math.inf
-        )
+        judge.turns_needed(old.samples(clock), new.samples(clock), test)
         for clock, test in done.tests.items()
     )
     # A run that outlasts a usual process averages out what would make a short one wild.

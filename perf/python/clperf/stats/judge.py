@@ -181,20 +181,13 @@ def pair_shift(baseline: Sequence[float], candidate: Sequence[float], stint: int
     return statistics.fmean(map(_centre, stints))
 
 
-def turns_needed(
-    baseline: Sequence[float],
-    candidate: Sequence[float],
-    policy: Policy,
-    start_in_turns: float = math.inf,
-) -> int:
+def turns_needed(baseline: Sequence[float], candidate: Sequence[float], policy: Policy) -> int:
     """For a pair as noisy as this one. It depends on the turns' spread and not on their centre, so
-    it favours no verdict. The cheaper a pair is to start, the sooner another does more than further
-    turns: that is Cochran's allocation for sampling in two stages."""
+    it favours no verdict."""
     ratios = [math.log(b / a) for a, b in zip(baseline, candidate, strict=False)]
     low, _, high = statistics.quantiles(ratios)
     deviation = (high - low) / 1.349
-    cheapest = deviation / policy.reported * math.sqrt(start_in_turns) if deviation else 0
-    return math.ceil(min((deviation / (PAIR_ERROR * policy.must_catch)) ** 2, cheapest))
+    return math.ceil((deviation / (PAIR_ERROR * policy.must_catch)) ** 2)
 
 
 def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
