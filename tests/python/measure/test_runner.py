@@ -73,6 +73,14 @@ def test_pairs_that_start_together_take_their_turns_one_after_another():
     assert len({*trials[:8]}) == len({*trials[8:]}) == 2 and len({*trials}) == 4
 
 
+def test_among_many_sides_a_pairs_two_follow_each_other_and_either_may_lead():
+    turns = list(itertools.islice(runner._turns(list(range(8)), random.Random(1)), 500))
+    assert all(sorted(turn) == list(range(8)) for turn in turns)
+    pairs = Counter(pair for turn in turns for pair in zip(turn[::2], turn[1::2], strict=True))
+    assert set(pairs) == {(side, side ^ 1) for side in range(8)}
+    assert all(200 < count < 300 for count in pairs.values())
+
+
 def test_a_longer_first_pair_goes_on_alone():
     results = runner.in_lockstep([fake_job()] * 4, LongerFirstPair(4, least_runs=10))
     assert [len(result.samples_ns) for result in results] == [10, 10, 4, 4]

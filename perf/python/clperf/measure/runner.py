@@ -74,13 +74,15 @@ def _move(moves: list[tuple[Side, str]]) -> None:
 
 
 def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
-    """In random order, but no side runs twice in a row, which would leave it a warm cache."""
-    turn = order.sample(sides, len(sides))
+    """In random order, but no side runs twice in a row, which would leave it a warm cache. The two
+    of a pair follow each other, since noise cancels only between trials that are close."""
+    pairs, last = [sides[first : first + 2] for first in range(0, len(sides), 2)], None
     while True:
-        yield turn
-        last = turn[-1]
-        while (turn := order.sample(sides, len(sides)))[0] is last and len(sides) > 1:
-            pass
+        drawn = order.sample(pairs, len(pairs))
+        turn = [side for pair in drawn for side in order.sample(pair, len(pair))]
+        if turn[0] is not last or len(sides) == 1:
+            yield turn
+            last = turn[-1]
 
 
 def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
