@@ -106,6 +106,21 @@ def test_a_revision_is_built_or_the_verdict_says_that_it_was_not():
     assert findings("compare", "HEAD", ".", "built.toml", code=1)["add"]["verdict"] == "slower"
 
 
+def test_a_revisions_build_command_installs_for_the_old_side_alone(tmp_path_factory):
+    installed = tmp_path_factory.mktemp("prefix") / "answer"
+    Path("app.toml").write_text(
+        f'command = ["sh", "-c", "cat {installed} > out"]\noutputs = ["out"]\n'
+        f'build = ["cp", "answer.in", "{installed}"]'
+    )
+    Path("answer.in").write_text("old")
+    for words in (["init", "-q"], ["add", "app.toml", "answer.in"], ["commit", "-qm", "first"]):
+        git(*words)
+    for path in (Path("answer.in"), installed):
+        path.write_text("new")
+    assert findings("compare", "HEAD", ".", "app.toml", code=3)[""]["verdict"] == "wrong"
+    assert installed.read_text() == "new"
+
+
 @pytest.mark.parametrize("in_work_tree", ["nothing", "the base's program"])
 def test_a_pull_request_builds_the_change_too(in_work_tree):
     sample(MANIFEST + 'build = ["sh", "build.sh"]')

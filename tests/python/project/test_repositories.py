@@ -211,9 +211,11 @@ def test_a_cpus_baselines_stay_out_of_git(monkeypatch):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_build_does_not_spoil_the_cache(number):
+def test_a_stopped_build_does_not_spoil_the_cache(number, monkeypatch, tmp_path_factory):
     start()
-    gate = Path("../started").absolute()
+    # A build may write to a compiler's cache.
+    gate = tmp_path_factory.mktemp("ccache") / "started"
+    monkeypatch.setenv("CCACHE_DIR", str(gate.parent))
     # It leaves half a program behind, which make knows nothing of.
     script(
         "link",

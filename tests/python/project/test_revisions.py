@@ -173,6 +173,23 @@ def test_a_revisions_build_leaves_the_users_output_folder_alone(name, folder, co
     assert ("in place of your own" in said.stderr) == (code == 4)
 
 
+@pytest.mark.parametrize("folder", ["deployed", "cache/beside"])
+@pytest.mark.parametrize(("then", "code"), [("", 1), ("COMMAND false", 4)])
+def test_what_a_revision_installs_is_its_own_and_leaves_the_users_alone(folder, then, code):
+    installed = Path(folder, "cost").absolute()
+    project(f"cost=$(cat {installed})\n{takes('cost')}")
+    Path(".git/info/exclude").write_text("deployed")
+    step = f"add_custom_target(perf_job ALL COMMAND rm -f {installed} COMMAND echo %s %s)"
+    lists = Path("CMakeLists.txt").read_text()
+    commit_lists(lists + step % (f"10 > {installed}", then))
+    Path("CMakeLists.txt").write_text(lists + step % (f"20 > {installed}", ""))
+    installed.parent.mkdir(parents=True, exist_ok=True)
+    run("cmake", "--build", "build")
+    said = perf("compare", "HEAD", "build", "--sizes", 64, "--no-all-cores", code=code)
+    assert installed.read_text() == "20\n"
+    assert "does not build" in said.stderr if then else "2.00" in said.stdout
+
+
 def test_a_revision_that_is_compiled_with_todays_header_is_in_doubt(monkeypatch):
     monkeypatch.setenv("CPATH", str(Path.cwd()))
     compiled_project()

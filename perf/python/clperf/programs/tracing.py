@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from clperf.model.file_use import Redirect, Redirection
+from clperf.model.file_use import Redirect, Redirection, Tracing
 from clperf.model.job import Job
 from clperf.programs import later_files
 from clperf.system.files import MemoryFile
@@ -33,11 +33,15 @@ def _rules(redirects: tuple[Redirect, ...]) -> MemoryFile:
     return MemoryFile(encoded(_completed(redirects)))
 
 
+def under(tracer: Path, asked: Tracing, command: Sequence[str]) -> list[str]:
+    return [str(tracer), asked.log, _rules(asked.redirects).path, *command]
+
+
 def traced(job: Job, command: Sequence[str]) -> list[str]:
     """The command, under the tracer if the job asks for that."""
     if job.tracing is None or job.tools.tracer is None:
         return list(command)
-    return [str(job.tools.tracer), job.tracing.log, _rules(job.tracing.redirects).path, *command]
+    return under(job.tools.tracer, job.tracing, command)
 
 
 def read_log(path: str) -> Log:

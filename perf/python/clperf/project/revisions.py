@@ -12,6 +12,7 @@ from pathlib import Path
 
 from clperf.model.errors import UsageError
 from clperf.model.file_use import Redirect, Redirection
+from clperf.programs import confined_builds
 from clperf.project import checkouts, git
 from clperf.system import cache_parts, files, locks, machine
 from clperf.system.console import tell
@@ -65,7 +66,8 @@ class Checkout:
         """Old code may name a file by its path in the user's work tree, or in their build."""
         folders = {build.resolve(): self.build} if build else {}
         folders[self.revision.top] = self.tree
-        return tuple(Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
+        own = (Redirect(Redirection.OVERLAY, str(a), str(b)) for a, b in folders.items())
+        return *own, *confined_builds.overlay(self.home)
 
     def file(self, path: Path) -> Path | None:
         """What a whole path of the work tree was, under the name that it had then."""

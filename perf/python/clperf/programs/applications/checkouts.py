@@ -3,15 +3,15 @@
 import hashlib
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from clperf.model.errors import ClperfError
-from clperf.model.file_use import Redirect, Redirection, Tracing
+from clperf.model.file_use import Redirect, Redirection
 from clperf.model.job import Job
+from clperf.programs import confined_builds
 from clperf.programs.applications.description import Application
-from clperf.programs.tracing import Log, parse_log, traced
-from clperf.system import files, locks, process
+from clperf.programs.tracing import Log, parse_log
+from clperf.system import files, locks
 from clperf.system.console import tell
 
 SHOWN_LINES = 25
@@ -29,7 +29,8 @@ def rules_for(application: Application) -> list[Redirect]:
     """It runs at the paths of the user's work tree, and reads there what is not in git."""
     if (checkout := _checkout_of(application)) is None:
         return []
-    return [Redirect(Redirection.MIRROR, str(files.original_of(checkout)), str(checkout))]
+    mirror = Redirect(Redirection.MIRROR, str(files.original_of(checkout)), str(checkout))
+    return [mirror, *confined_builds.overlay(checkout.parent)]
 
 
 def usual_folder(application: Application) -> str:
@@ -72,12 +73,9 @@ def build(application: Application, job: Job) -> None:
         if done.exists():
             return
         tell(f"building {application.name} in {checkout}")
-        tracing = Tracing(log=str(checkout.with_name(_BUILD_LOG)))
+        log = str(checkout.with_name(_BUILD_LOG))
         command = ["/usr/bin/env", "-C", application.folder, "--", *application.build]
-        finished = process.run(traced(replace(job, tracing=tracing), command))
-        if finished.code != 0:
-            # A few tools cannot run under a tracer.
-            finished = process.run(command)
+        finished = confined_builds.run(command, checkout.parent, job.tools.tracer, log=log)
         if finished.code != 0:
             lines = (finished.stdout + finished.stderr).strip().splitlines()
             raise ClperfError("\n".join(["the revision does not build:", *lines[-SHOWN_LINES:]]))
