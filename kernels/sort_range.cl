@@ -169,8 +169,10 @@ typedef struct {
 } range;
 
 // Sorts the `left` ranges that are `waiting`. The keys move to and fro between the same places of
-// `keys` and `spare`, and end in `keys`. `ahead` is how far on the next bucket lies.
-INLINE void sort_ranges(range* waiting, uint left, INDEX ahead, global T* keys, global T* spare) {
+// `keys` and `spare`, and end in `keys`. `ahead` is how far on the next bucket lies. Inlined beside
+// sort_by_slots, it takes 4% longer.
+static __attribute__((noinline)) void sort_ranges(range* waiting, uint left, INDEX ahead,
+                                                  global T* keys, global T* spare) {
   while (left > 0) {
     const range next = waiting[--left];
     global const T* from = (next.in_spare ? spare : keys) + next.first;
