@@ -266,9 +266,9 @@ add_custom_target(described
   COMMAND "${{CMAKE_COMMAND}}" -E make_directory perf
   COMMAND "${{CMAKE_COMMAND}}" "-DSOURCE=${{CMAKE_SOURCE_DIR}}" -DOUTPUT=perf/commit.json
     -P "{ROOT}/cmake/DescribeBuild.cmake")
-add_custom_target(clperf-workloads COMMAND echo all >> LOG)
+add_custom_target(clperf-workloads COMMAND echo all >> log)
 foreach(name one two)
-  add_custom_target(perf_${{name}} ALL COMMAND echo ${{name}} >> LOG
+  add_custom_target(perf_${{name}} ALL COMMAND echo ${{name}} >> log
     COMMAND cp "${{CMAKE_SOURCE_DIR}}/source/perf/perf_${{name}}" perf/)
   add_dependencies(perf_${{name}} described)
   add_dependencies(clperf-workloads perf_${{name}})
@@ -295,7 +295,7 @@ class TestRebuilding:
 
     @pytest.mark.parametrize(("words", "built"), [([], ["all", "one", "two"]), (["one"], ["one"])])
     def test_the_workloads_that_are_judged_are_built_together(self, words, built):
-        Path("CMakeLists.txt").write_text(TWO_WORKLOADS.replace("LOG", str(Path("log").absolute())))
+        Path("CMakeLists.txt").write_text(TWO_WORKLOADS)
         Path(".gitignore").write_text("/*\n!/source\n!/CMakeLists.txt\n")
         fake_project.git("init")
         for cost in (1, 1.1):
@@ -307,16 +307,16 @@ class TestRebuilding:
             if cost == 1:
                 perf("baseline", "record", "--processes", 4)
         shutil.rmtree("cache")
-        Path("log").unlink()
         assert {v["method"] for v in verdicts("check", *words, code=1)} == {"lockstep"}
-        assert sorted({*Path("log").read_text().split()}) == built
+        (log,) = Path("cache/worktrees").glob("*/build/log")
+        assert sorted({*log.read_text().split()}) == built
 
     @pytest.mark.parametrize(
         ("between", "builds"), [("notes.md", 1), ("source/header.h", 2), ("read.md", 2)]
     )
     def test_commits_that_give_the_same_sources_are_built_once(self, between, builds):
         reads = "configure_file(read.md copy.md COPYONLY)\n"
-        Path("CMakeLists.txt").write_text(TWO_WORKLOADS.replace("LOG", "log") + reads)
+        Path("CMakeLists.txt").write_text(TWO_WORKLOADS + reads)
         Path(".gitignore").write_text("/cache\n/build\n/*.log\n/*.json\n/locks\n")
         Path("read.md").touch()
         fake_project.git("init")
