@@ -16,7 +16,6 @@ from clperf.model.errors import ClperfError
 from clperf.model.job import Job
 from clperf.model.pace import Pace
 from clperf.model.profiles import KernelCode, Profile
-from clperf.programs.kinds import program_at
 from clperf.store import kept_files
 from clperf.system import process
 
@@ -36,7 +35,7 @@ def _talkative(job: Job) -> Job:
 
 def _kernel_objects(probe: Probe) -> Sequence[str]:
     """A process that has served other cases has loaded their kernels too."""
-    if probe.files.kernel_objects and program_at(probe.job.executable).is_served:
+    if probe.files.kernel_objects and probe.may_be_shared:
         probe = probing.probe(probe.job, Pace(trials=1))
     return probe.files.kernel_objects
 

@@ -110,9 +110,12 @@ class BaselinePlan(Plan):
         path, folder = self.build.executables[workload], self.folder(workload).path.resolve()
         return os.path.relpath(path, folder) if self.build.is_given(workload) else None
 
+    def _loaded(self, name: str) -> dict[Case, Baseline]:
+        folder = self.folder(name)
+        return folder.store.load(name) | folder.host_store.load(name)
+
     def _stored(self, workload: Workload) -> dict[Case, Baseline]:
-        folder = self.folder(workload.name)
-        stored = folder.store.load(workload.name) | folder.host_store.load(workload.name)
+        stored = self._loaded(workload.name)
         return {workload.respelt(case): baseline for case, baseline in stored.items()}
 
     def _is_of_other_branch(self, case: Case, commit: str) -> bool:
@@ -196,8 +199,7 @@ class BaselinePlan(Plan):
         return reruns.of_case(case, ["check", self.build.word_for(case.workload)], options)
 
     def _size_of(self, name: str) -> int:
-        folder = self.folder(name)
-        if stored := folder.store.load(name) | folder.host_store.load(name):
+        if stored := self._loaded(name):
             return len(set(map(parts.whole_of, stored)))
         workload = self.build.workload(name)
         cases = gate_cases(workload, self.device, Selection())

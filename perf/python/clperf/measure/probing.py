@@ -49,6 +49,8 @@ class Probe:
     """Its runs in the first pairs of a comparison, if it was made as one of them."""
     on_all_cores: "Probe | None" = None
     """Only a recording makes one, of a pinned job."""
+    may_be_shared: bool = False
+    """Whether its process may have served other cases, whose files it then shows too."""
     _demands: list[Demands] = field(default_factory=list)
     """A list, so that its copies share what one of them has found."""
 
@@ -178,9 +180,10 @@ def probe_both(
     busy = replace(after.watched, meanwhile=meanwhile)
     runs = sample([before.watched, busy, *others * (pairs - 1)], pace)
     timed = list(map(_as_timed, runs)) if _is_a_trial(runs[1]) else []
+    shared = program_at(new.executable).is_served
     probes = (
-        before.probe(runs[0], pace, sample, timed[::2]),
-        after.probe(runs[1], pace, sample, timed[1::2]),
+        replace(before.probe(runs[0], pace, sample, timed[::2]), may_be_shared=shared),
+        replace(after.probe(runs[1], pace, sample, timed[1::2]), may_be_shared=shared),
     )
     if not all(each.is_self_contained for each in probes):
         sample.end_watched()
