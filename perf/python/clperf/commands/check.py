@@ -4,18 +4,22 @@ seed and --cold are those of the baseline. With no baseline here, the trusted co
 code."""
 
 import argparse
+import functools
 import os
 import shlex
 import time
 from dataclasses import replace
+from pathlib import Path
 
-from clperf.commands import options
+from clperf.commands import later_tests, options
+from clperf.commands.later_variants import LaterVariants
 from clperf.gate import run, targets
 from clperf.gate.baseline_plan import BaselinePlan, with_baseline_commits
 from clperf.model.errors import Exit, UsageError
 from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.project.build import Build
 from clperf.reporters import ctest, spelling, verdict_files
+from clperf.store.history import History
 from clperf.system import documents
 
 STOPPED = "the test was stopped before it had judged every case"
@@ -50,23 +54,38 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
     args.parser.parse_args([*args.workloads, *words], args)
 
 
-def _check(args: argparse.Namespace, report: VerdictFile) -> VerdictFile:
+def _publish(
+    args: argparse.Namespace, report: VerdictFile, project: Path, store: History | None
+) -> None:
+    try:
+        if store and report.verdicts:
+            store.add_verdicts(spelling.for_others(report, project), time.time())
+    finally:
+        to = replace(options.report_files(args), verbose=args.verbose or args.ctest)
+        verdict_files.publish(report, to, project if args.ctest else None)
+
+
+def _check(
+    args: argparse.Namespace, report: VerdictFile, later: LaterVariants | None = None
+) -> VerdictFile:
     """The verdicts go into `report` as they are reached."""
     request, criteria = options.request(args).with_recorded_programs(), options.criteria(args)
     with request.paths.history_if(args.save) as store, criteria.needing_a_device():
+        if later:
+            request = later.added_to(request)
         plans = BaselinePlan.for_all(request, criteria, as_test=args.ctest)
         project = plans[0].build.source
+        publish = functools.partial(_publish, args, project=project, store=store)
         report = replace(report, commit=request.settings.commit(plans[0].build))
         verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
+        if args.ctest:
+            verdicts = map(ctest.defused, verdicts)
         try:
-            run.gather(map(ctest.defused, verdicts) if args.ctest else verdicts, report)
+            run.gather(later.own(verdicts) if later else verdicts, report)
         finally:
-            try:
-                if store and report.verdicts:
-                    store.add_verdicts(spelling.for_others(report, project), time.time())
-            finally:
-                to = replace(options.report_files(args), verbose=args.verbose or args.ctest)
-                verdict_files.publish(report, to, project if args.ctest else None)
+            publish(report)
+        if later:
+            later.leave(report, publish)
     return report
 
 
@@ -76,8 +95,10 @@ def _check_as_test(args: argparse.Namespace) -> VerdictFile:
     report = VerdictFile([])
     with ctest.broken_until_told(folder, test):
         _add_options_from_environment(args)
+        # A budget is each test's own.
+        shares = later_tests.are_coming() and args.budget is None
         try:
-            report = _check(args, report)
+            report = _check(args, report, LaterVariants(folder, test) if shares else None)
         except KeyboardInterrupt:
             report.verdicts.append(Verdict(f"perf.{test}", Finding.BROKEN, message=STOPPED))
             documents.save(report, folder / f"{test}.json")

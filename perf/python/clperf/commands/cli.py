@@ -9,7 +9,7 @@ import traceback
 from types import FrameType
 
 from clperf import __version__
-from clperf.commands import output_files
+from clperf.commands import later_tests, output_files
 from clperf.model.errors import ClperfError, Exit
 from clperf.system import cache_parts, console, extras, home
 
@@ -84,6 +84,8 @@ def _run(words: list[str]) -> int:
     name = top.parse_args(words[:1]).command
     home.lend_loader()
     if name == "check":
+        if (code := later_tests.repeat(words)) is not None:
+            return code
         from clperf.programs import held_driver
 
         held_driver.hold_early()

@@ -56,6 +56,9 @@ class BaselinePlan(Plan):
             known = self._known(workload)
             own = for_ctest(workload, known, wanted) if as_test else wanted
             self.cases += with_recorded(gate_cases(workload, self.device, wanted), known, own)
+        if as_test:
+            # A crash at a process's end counts against the last case, which must be this test's.
+            self.cases.sort(key=lambda case: case.variant.lower() not in wanted.variants[1:])
         for name in self.workloads:
             self.rules.load(name)
             self.folder(name)
@@ -224,7 +227,7 @@ class BaselinePlan(Plan):
         if wanted.names_cases or list(map(self.build.find, names)) != [first] or self.damaged:
             return False
         gated = [v.name.lower() for v in self.build.workload(first).variants if v.gated]
-        return wanted.variants == gated[:1]
+        return wanted.variants[:1] == gated[:1]
 
     def unrun(self) -> Iterator[Verdict]:
         yield from super().unrun()

@@ -181,7 +181,7 @@ def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection
 def for_ctest(workload: Workload, recorded: Iterable[Case], wanted: Selection) -> Selection:
     """Only gated variants have tests, so the first of those takes the others' recorded cases."""
     gated = [variant.name.lower() for variant in workload.variants if variant.gated]
-    if wanted.variants != gated[:1]:
+    if wanted.variants[:1] != gated[:1]:
         return wanted
     others = {case.variant.lower() for case in recorded} - set(gated)
     return replace(wanted, variants=[*wanted.variants, *sorted(others)])

@@ -1,0 +1,110 @@
+"""A workload's first CTest test judges the variants of its later ones."""
+
+import re
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, fake_build, fake_events, perf, read_json, run
+
+VARIANTS = ["tuned", "other", "third"]
+TESTS = f"""
+cmake_minimum_required(VERSION 3.25)
+project(fake NONE)
+enable_testing()
+set(CLPERF_DRIVER "{sys.executable}" "{ROOT}/perf.py")
+set(name fake)
+configure_file("{ROOT}/cmake/DiscoverTests.cmake.in" tests.cmake @ONLY)
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES "${{CMAKE_BINARY_DIR}}/tests.cmake")
+"""
+
+
+def build(costs=(1, 1, 1), **settings):
+    fake_build(variants=dict(zip(VARIANTS, costs, strict=True)), gated=VARIANTS, **settings)
+
+
+@pytest.fixture(autouse=True)
+def recorded():
+    Path("CMakeLists.txt").write_text(TESTS)
+    run("cmake", "-B", "build")
+    build()
+    perf("baseline", "record", "--build-dir", "build", "--processes", 3)
+
+
+def ctest(*words):
+    """The variants whose tests failed, and those that the first test judged for another."""
+    output = run("ctest", "--test-dir", "build", "-V", *words, code=None).stdout
+    failed = re.findall(r"Test +#\d+: perf\.fake\.(\w+) \.+\*\*\*Failed", output)
+    shared = re.findall(r"^(\d): these cases ran as part of perf\.fake\.tuned", output, re.M)
+    return failed, [VARIANTS[int(number) - 1] for number in shared]
+
+
+def told():
+    paths = sorted(Path("build/perf/verdicts").glob("*.json"))
+    return {p.stem: [(v["case"], v["verdict"]) for v in read_json(p)["verdicts"]] for p in paths}
+
+
+@pytest.mark.parametrize("slowed", VARIANTS)
+def test_each_test_has_its_own_verdicts_as_if_it_had_run_alone(slowed):
+    build([2 if name == slowed else 1 for name in VARIANTS])
+    assert ctest() == ([slowed], ["other", "third"])
+    together = told()
+    assert ctest("-R", "fake") == ([slowed], [])
+    assert told() == together and len(together) == 3
+
+
+def test_a_single_test_runs_no_other_variant():
+    build([1, 2, 2])
+    assert ctest("-R", "tuned") == ([], [])
+    assert list(told()) == ["fake.tuned"]
+
+
+def test_verdicts_do_not_outlast_their_run_of_ctest():
+    build([2, 1, 1])
+    assert ctest("--stop-on-failure") == (["tuned"], [])
+    assert list(told()) == ["fake.tuned"]
+    build([1, 2, 1])
+    assert ctest("-R", "other") == (["other"], [])
+
+
+def test_a_later_test_starts_nothing():
+    build([2, 1, 1])
+    Path("fake.log").unlink()
+    ctest("--stop-on-failure")
+    by_the_first = [event for _, event in fake_events()].count("start")
+    Path("fake.log").unlink()
+    ctest()
+    assert [event for _, event in fake_events()].count("start") == by_the_first
+
+
+def test_after_a_broken_first_test_the_others_run_alone():
+    build(fault="die", fault_variant="tuned")
+    assert ctest() == (["tuned"], [])
+
+
+def test_a_crash_in_a_later_variant_fails_only_its_test():
+    build(fault="die", fault_variant="other")
+    assert ctest() == (["other"], ["other", "third"])
+
+
+@pytest.mark.parametrize("options", ["--budget 1000", "--sizes 1024"])
+def test_a_budget_or_a_choice_of_cases_is_each_tests_own(monkeypatch, options):
+    monkeypatch.setenv("CLPERF_CHECK_OPTIONS", options)
+    assert ctest() == ([], [])
+
+
+def test_a_test_with_another_environment_runs_alone():
+    with Path("build/CTestTestfile.cmake").open("a") as file:
+        file.write('set_tests_properties(perf.fake.other PROPERTIES ENVIRONMENT "COLOUR=red")')
+    assert ctest() == ([], ["third"])
+
+
+def test_every_variant_is_saved_once(monkeypatch):
+    monkeypatch.setenv("CLPERF_CHECK_OPTIONS", f"--history {Path('h.sqlite').absolute()}")
+    assert ctest() == ([], ["other", "third"])
+    with closing(sqlite3.connect("h.sqlite")) as history:
+        counted = history.execute("SELECT count(*), count(DISTINCT series) FROM points")
+        assert counted.fetchone() == (3, 3)
