@@ -2,14 +2,15 @@ set(CLPERF_PEERS "OPENMP;TBB;HIGHWAY;CLBLAST;CUDA;CUFFT" CACHE STRING "Optional 
 option(CLPERF_NATIVE_PEERS "Compile the host peers for this machine's processor" ON)
 
 include_directories("${PROJECT_SOURCE_DIR}/perf/algorithms")
-add_library(clperf_boost OBJECT boost.cpp)
-target_link_libraries(clperf_boost PRIVATE clperf_headers Boost::headers)
+# A library of its own, so that Make compiles the other peers meanwhile.
+add_library(clperf_boost STATIC boost.cpp)
+target_link_libraries(clperf_boost PRIVATE clperf_headers Boost::headers INTERFACE clperf_algorithms)
 # Boost.Compute's host code only assembles kernel source.
 target_compile_options(clperf_boost PRIVATE $<$<CONFIG:Release>:-O1>)
 
-add_library(clperf_peers STATIC host_qmc.cpp stl.cpp $<TARGET_OBJECTS:clperf_boost>)
+add_library(clperf_peers STATIC host_qmc.cpp stl.cpp)
 target_include_directories(clperf_peers PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(clperf_peers PRIVATE clperf_headers INTERFACE clperf_algorithms)
+target_link_libraries(clperf_peers PRIVATE clperf_headers INTERFACE clperf_boost)
 
 set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
 # Clang warns of each `omp scan` loop, since it does not vectorise them.
