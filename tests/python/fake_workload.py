@@ -56,7 +56,7 @@ def describe():
         {
             "name": name,
             "on_host": name == "host",
-            "gated": name == "tuned",
+            "gated": name in SETTINGS.get("gated", ["tuned"]),
             "missing": "",
             "limits": {},
         }
@@ -93,7 +93,7 @@ def serve():
         log("noisy")
     base = 10_000 * size * scale * abs(costs[width]) * (1 + device) * VARIANTS[variant]
     jitter, samples = _random.Random(size), []
-    print("ready", flush=True)
+    print("ready", *SETTINGS.get("outlook", []), flush=True)
     for request in map(str.strip, sys.stdin):
         log(request)
         if request == "end":

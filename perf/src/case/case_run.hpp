@@ -45,6 +45,8 @@ struct case_run {
   std::vector<renewal> renewals{};
   std::size_t trial_size = 0;  ///< 0 stands for the case's size.
   bool on_host_clock = false;
+  std::size_t runs = 0;
+  nanoseconds building_in_run = 0;  ///< What the latest run has spent in `state::build`.
   trial_plan plan{};
   nanoseconds measured_at = 0;  ///< 0 until `measure` has returned.
   bool verified = false;

@@ -20,7 +20,9 @@ std::shared_ptr<program> state::build(const std::string& name, const std::string
   const char* plain = run_->chosen.sanitize ? " -cl-opt-disable -Drestrict= -D__restrict=" : "";
   // A workload may be timing the build itself.
   if (run_->plan.timed) {
-    return run_->opencl().build(name, source, options + plain);
+    auto fresh = run_->opencl().build(name, source, options + plain);
+    run_->building_in_run += perf_timer::steady_now() - began;
+    return fresh;
   }
   auto& built = run_->programs[options + '\n' + source];
   if (!built) {

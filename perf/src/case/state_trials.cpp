@@ -30,6 +30,8 @@ void complete_plan(case_run& run, work timed) {
     if (run.chosen.cold) {
       run.backend->evict_cache();
     }
+    ++run.runs;
+    run.building_in_run = 0;
   };
   run.plan.before_last = [&run] { run.proof.poison_outputs(); };
   run.plan.trials = run.chosen.trials;
@@ -123,23 +125,31 @@ void pin_for_trials(case_run& run, std::optional<pinning>& pinned) {
 void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinned) {
   pin(run, pinned, run.chosen.place);
   const nanoseconds run_ns = timer.warm_up(run.plan);
+  // A first run may build what the later ones keep.
+  const nanoseconds building_ns = run.runs > 1 ? run.building_in_run : 0;
+  // A compiler does not feel the poison, and another run to verify would cost as much as a trial.
+  const bool poisons_trials = 4 * building_ns > run_ns && !run.plan.before_trial;
+  if (poisons_trials) {
+    run.plan.before_trial = run.plan.before_last;
+  }
   if (is_on_cpu(run)) {
     // Only now has the driver loaded the kernels.
     move_code_to_private_pages();
   }
   pin_for_trials(run, pinned);
-  send_line(run.replies,
-            run.chosen.tells_outlook
-                ? fmt::format("ready {} {} {}", run_ns, run.result.threads, run.result.buffer_bytes)
-                : "ready");
+  send_line(run.replies, run.chosen.tells_outlook
+                             ? fmt::format("ready {} {} {} {}", run_ns, run.result.threads,
+                                           run.result.buffer_bytes, building_ns)
+                             : "ready");
   serve(timer, run.plan, std::cin, run.replies);
   if (timer.trials() > 0) {
     pin(run, pinned, run.chosen.place);
   }
-  run.plan.before_last();
   if (timer.trials() == 0) {
+    run.plan.before_last();
     timer.run_trial(run.plan);
-  } else {
+  } else if (!poisons_trials) {
+    run.plan.before_last();
     timer.run_untimed(run.plan);
   }
 }

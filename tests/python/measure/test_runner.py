@@ -86,6 +86,44 @@ def test_a_longer_first_pair_goes_on_alone():
     assert [len(result.samples_ns) for result in results] == [10, 10, 4, 4]
 
 
+@pytest.mark.parametrize(
+    ("on_card", "building_ns", "abreast"), [(True, 90, True), (True, 50, False), (False, 90, False)]
+)
+def test_only_pairs_that_compile_beside_a_card_take_their_turns_at_once(
+    monkeypatch, on_card, building_ns, abreast
+):
+    class Logged(process.Conversation):
+        def send(self, line):
+            if line == "trial":
+                running.add(self)
+                together.append(set(running))
+            super().send(line)
+
+        def receive(self, *words):
+            running.discard(self)
+            return super().receive(*words)
+
+    running, together = set(), []
+    monkeypatch.setattr(process, "Conversation", Logged)
+    job = fake_job(on_card=on_card)
+    fake_build(outlook=[100, 0, 64, building_ns])
+    results = runner.in_lockstep([job] * 4, Pace(6))
+    assert [len(result.samples_ns) for result in results] == [20 if abreast else 6] * 4
+    partners = {frozenset(each) for each in together if len(each) > 1}
+    # A pair's own two sides never run at once, so there are at most four ways to choose two.
+    assert (0 < len(partners) <= 4 and max(map(len, partners)) == 2) if abreast else not partners
+
+
+@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.parametrize(("feature", "builds"), [("build", True), ("half", False)])
+def test_a_workload_tells_how_much_of_a_trial_is_building(feature, builds):
+    words = [BUILD / "perf/perf_compiler", "64", "--set", f"feature={feature}", "--serve"]
+    told = {**os.environ, "CLPERF_OUTLOOK": "1"}
+    done = subprocess.run(words, input="trial\n", env=told, capture_output=True, text=True)
+    ready, *_, result = done.stdout.splitlines()
+    assert (int(ready.split()[4]) > 0) == builds and '"outcome":"ok"' in result
+
+
 def test_a_failure_ends_the_turns_of_the_later_pairs_too():
     dying = replace(fake_job(), executable=fake_build("dying", fault="die").absolute())
     results = runner.in_lockstep([fake_job(), dying] * 2, ByPairs(8))

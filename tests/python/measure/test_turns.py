@@ -92,6 +92,29 @@ def test_a_noisy_case_needs_fewer_rounds_of_starts_for_the_same_verdict():
         assert judged(lucks, 5)[0] == judged(lucks, 1)[0]
 
 
+def test_pairs_that_compile_beside_a_card_start_as_many_as_fit():
+    def run(jobs, pace):
+        rounds.append(len(jobs) // 2)
+        costs = [cost for _ in jobs[::2] for cost in (1, next(lucks))]
+        return [replace(Result.timed(CASE, [1e8 * cost] * 6), compiles=True) for cost in costs]
+
+    rounds, lucks = [], itertools.cycle([1.02, 0.99, 1.03, 0.98])
+    job = Job(Path(), CASE, DEVICE, 60, on_card=True, pairs_at_once=5)
+    assert compare_in_lockstep(job, job, Pace(6), Policy(0.05), Sampler(run)).finding == "pass"
+    assert rounds == [4, 5]
+
+
+def test_no_longer_pair_is_started_for_stalls_once_the_trials_have_spent_their_budget():
+    def run(jobs, pace):
+        asked.append(pace.trials)
+        return [Result.timed(CASE, [2.1e8] * 5)] * len(jobs)
+
+    asked, job = [], Job(Path(), CASE, DEVICE, 60)
+    probe = Probe(job, Result.timed(CASE, [2.1e8]), FileUse())
+    found = Lockstep(Policy(0.05), Sampler(run), all_cores=False).time(probe, probe, Pace(6))
+    assert (found.finding, asked) == ("pass", [20, 2, 2])
+
+
 def test_pairs_that_have_run_are_judged_however_late_it_is():
     assert timed(lambda _: 1, trials=40, on_card=True, pairs_at_once=5, deadline=0)[0] == "pass"
 

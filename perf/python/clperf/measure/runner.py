@@ -1,5 +1,6 @@
 """Runs cases: alone, or several alternating trial by trial."""
 
+import itertools
 import os
 import random
 import resource
@@ -14,6 +15,7 @@ from clperf.model.results import Result
 from clperf.programs import held_driver
 from clperf.programs.kinds import program_at
 from clperf.programs.turns import Progression, Side
+from clperf.stats import stalls
 from clperf.system import machine
 from clperf.system.background import pinned
 from clperf.system.files import open_in_memory
@@ -125,6 +127,29 @@ def _alternate(
             side.request("trial")
 
 
+def _abreast(sides: list[Side], pace: Pace, order: random.Random) -> None:
+    """Each pair takes its turns on a core of its own, while the others take theirs."""
+    cores, batch = sorted(os.sched_getaffinity(0), reverse=True), f"batch {pace.batch}"
+    pairs = [_turns(sides[first : first + 2], order) for first in range(0, len(sides), 2)]
+    for _ in range(pace.with_runs(stalls.RUNS).trials):
+        if any(side.result or side.state is Progression.SPENT for side in sides):
+            break
+        for going in zip(*map(next, pairs), strict=True):
+            for side, core in zip(going, itertools.cycle(cores)):
+                side.move_to(core, batch)
+            for side in going:
+                side.send("trial")
+            for side in going:
+                side.listen()
+
+
+def _compile_beside_card(jobs: Sequence[Job], sides: list[Side]) -> bool:
+    """Then they hardly get in each other's way, and they are slow to start, so long pairs pay."""
+    in_pairs = len(sides) > 2 and len(sides) % 2 == 0
+    compiling = all(side.outlook and side.outlook.compiles for side in sides)
+    return in_pairs and compiling and all(job.on_card for job in jobs)
+
+
 def _take_trials(
     jobs: Sequence[Job], sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random
 ) -> None:
@@ -177,6 +202,9 @@ def take_turns(
     """For sides that have been launched."""
     with ExitStack() as resources:
         _start(jobs, sides)
+        if _compile_beside_card(jobs, sides):
+            _abreast(sides, pace, order)
+            return _finish(jobs, sides)
         for some, their_pace in pace.groups(len(sides)):
             _take_trials(jobs[some], sides[some], their_pace, resources, order)
             if _has_failure(sides):

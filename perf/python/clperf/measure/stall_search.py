@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clperf.measure.comparison import Comparison, Pair, host_times, ratio_of_means
 from clperf.measure.sampler import Sampler
 from clperf.model.job import Job
-from clperf.model.pace import Pace
+from clperf.model.pace import TRIALS_BUDGET_NS, Pace
 from clperf.model.results import Clock, Result
 from clperf.model.verdicts import Finding
 from clperf.stats import stalls
@@ -39,7 +39,11 @@ class StallSearch:
         longer ones."""
         done, longer = self.done, pace.with_runs(stalls.RUNS)
         counts = [len(run.samples(Clock.HOST)) for run in done.candidate_runs]
-        has_time_for_more = pace.trials - 1 <= max(counts) <= pace.trials < longer.trials
+        longest_ns = max(sum(run.samples(Clock.HOST)) * run.batch for run in done.candidate_runs)
+        has_time_for_more = (
+            pace.trials - 1 <= max(counts) <= pace.trials < longer.trials
+            and longest_ns * (1 + 1 / max(counts)) < TRIALS_BUDGET_NS
+        )
         enough = min(math.ceil(stalls.RUNS / pace.batch), max(counts) - 1)
         pairs = zip(done.baseline_runs, done.candidate_runs, counts, strict=True)
         made = [] if has_time_for_more else [(old, new) for old, new, n in pairs if n >= enough]

@@ -21,6 +21,12 @@ BRISK_TRIALS = 12
 BATCH_NS, MOST_TRIALS = 500_000, 40
 PINNED_BATCH_NS, MOST_PINNED_TRIALS = 100_000, 120
 
+# A trial that builds for this share of its time leaves a GPU nearly idle.
+COMPILING_SHARE = 0.75
+
+# The harness starts no further trial after this long.
+TRIALS_BUDGET_NS = 1_000_000_000
+
 # For a program that must be started for every trial: the fewest whose median drops an outlier.
 WHOLE_PROCESSES = 3
 
@@ -35,6 +41,11 @@ class Outlook:
     run_ns: float
     threads: int
     buffer_bytes: int
+    building_ns: float = 0
+
+    @property
+    def compiles(self) -> bool:
+        return self.building_ns >= COMPILING_SHARE * self.run_ns
 
 
 @dataclass(frozen=True)

@@ -143,6 +143,8 @@ class Result:
     """Those that are to match the reference's."""
     held: bool | None = None
     """True if each trial was queued behind a busy kernel, which its host time includes."""
+    compiles: bool | None = None
+    """True if building programs takes most of each trial."""
     drew: Drew | None = None
     """None for a program that cannot run variations."""
     census: Census | None = None

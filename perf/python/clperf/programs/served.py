@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from clperf.model.errors import ClperfError, Exit, UnfitError, UsageError
 from clperf.model.job import Job
@@ -104,8 +105,8 @@ class Served(Side):
             return
         try:
             line = self._talk.receive(grace)
-            if told := re.fullmatch(r"ready (\d+) (\d+) (\d+)", line or ""):
-                self.outlook, line = Outlook(*map(int, told.groups())), Progression.READY
+            if told := re.fullmatch(r"ready (\d+) (\d+) (\d+)(?: (\d+))?", line or ""):
+                self.outlook, line = Outlook(*map(int, told.groups(0))), Progression.READY
             if line in tuple(Progression):
                 self.state = Progression(line)
                 return
@@ -157,6 +158,8 @@ class Served(Side):
             if line is not None:
                 text = line.removeprefix("result ")
                 (result,) = documents.parse(ResultFile, text, "its result").results
+                if self.outlook and self.outlook.compiles:
+                    result = replace(result, compiles=True)
                 self.result = self._launch.complete(result)
         except (UsageError, ValueError) as error:
             self._fail(str(error))
