@@ -11,7 +11,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from clperf.commands import later_tests, options
+from clperf.commands import options
 from clperf.commands.later_variants import LaterVariants
 from clperf.gate import run, targets
 from clperf.gate.baseline_plan import BaselinePlan, with_baseline_commits
@@ -20,7 +20,7 @@ from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.project.build import Build
 from clperf.reporters import ctest, spelling, verdict_files
 from clperf.store.history import History
-from clperf.system import documents
+from clperf.system import ctest_run, documents
 
 STOPPED = "the test was stopped before it had judged every case"
 
@@ -96,7 +96,7 @@ def _check_as_test(args: argparse.Namespace) -> VerdictFile:
     with ctest.broken_until_told(folder, test):
         _add_options_from_environment(args)
         # A budget is each test's own.
-        shares = later_tests.are_coming() and args.budget is None
+        shares = ctest_run.has_all_tests() and args.budget is None
         try:
             report = _check(args, report, LaterVariants(folder, test) if shares else None)
         except KeyboardInterrupt:

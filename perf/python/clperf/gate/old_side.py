@@ -131,8 +131,8 @@ class Built(OldSide):
         top, build = self.work_tree, self.version.build
         if not (top and build.checkout and build.folder.parent == build.checkout.parent):
             return []
-        read = (p for p in map(Path, staleness.inputs_of(build.folder)) if p.is_relative_to(top))
-        names = git_files.tracked(top) & {str(path.relative_to(top)) for path in read}
+        read = staleness.inputs_of(build.folder)
+        names = {name for name in git_files.tracked(top) if os.path.join(top, name) in read}
         _, edited, added = filecmp.cmpfiles(top, build.checkout, sorted(names), shallow=False)
         return [str(top / name) for name in edited + added]
 

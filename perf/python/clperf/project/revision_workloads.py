@@ -12,7 +12,7 @@ from clperf.project.build import Build
 from clperf.project.lending import Loan
 from clperf.project.revisions import Checkout, Revision
 from clperf.project.written_settings import CMAKE_FILES
-from clperf.system import file_kinds, files
+from clperf.system import ctest_run, file_kinds, files
 
 _ALL_WORKLOADS = "clperf-workloads"
 
@@ -112,12 +112,18 @@ def _targets_of(names: Sequence[str], known: set[str]) -> list[str | None]:
 
 def _make_together(checkout: Checkout, found: list[str | None], known: set[str]) -> None:
     """Make would build several targets one after another."""
-    wanted = list(dict.fromkeys(filter(None, found)))
+    # Even with nothing to do it takes a second, which each of CTest's tests would pay.
+    run, marks = ctest_run.identity(), checkout.home / "made"
+    made = {mark.name for mark in marks.glob("*") if files.read_text(mark) == run}
+    targets = wanted = [each for each in dict.fromkeys(found) if each and each not in made]
     workloads = {target for target in known if target.startswith("perf_")}
     if len(workloads) > 1 and workloads <= {*wanted} and _ALL_WORKLOADS in known:
         wanted = [_ALL_WORKLOADS, *(target for target in wanted if target not in workloads)]
     if wanted:
         cmake_builds.make(checkout, wanted)
+    if run:
+        for target in targets:
+            files.write_atomically(marks / target, run)
 
 
 def _make_own(checkout: Checkout, names: list[str], along: Sequence[str], known: set[str]) -> None:

@@ -1,5 +1,6 @@
 """Whether a CMake build folder is older than its sources, by times and lists of dependencies."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -52,7 +53,12 @@ def lists_in(folder: Path) -> Iterator[Path]:
 
 def _whole_paths_in(lists: Iterable[Path], suffix: bytes = b"") -> set[str]:
     words = (word for word in _paths_in(lists) if word.startswith(b"/") and word.endswith(suffix))
-    return {os.path.realpath(path) for path in map(os.fsdecode, words) if os.path.isfile(path)}
+    found, real = set(), functools.cache(os.path.realpath)
+    for path in filter(os.path.isfile, map(os.fsdecode, words)):
+        # Thousands of headers share a few folders.
+        folder, name = os.path.split(path)
+        found.add(real(path) if os.path.islink(path) else os.path.join(real(folder), name))
+    return found
 
 
 def inputs_of(folder: Path) -> set[str]:
