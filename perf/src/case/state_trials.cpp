@@ -124,9 +124,12 @@ void pin_for_trials(case_run& run, std::optional<pinning>& pinned) {
 // the same processors, so each makes its untimed runs in a place of its own.
 void serve_trials(case_run& run, perf_timer& timer, std::optional<pinning>& pinned) {
   pin(run, pinned, run.chosen.place);
-  const nanoseconds run_ns = timer.warm_up(run.plan);
+  nanoseconds run_ns = timer.warm_up(run.plan);
   // A first run may build what the later ones keep.
-  const nanoseconds building_ns = run.runs > 1 ? run.building_in_run : 0;
+  if (run.runs == 1 && run.building_in_run > 0) {
+    run_ns = std::min(run_ns, timer.run_untimed(run.plan));
+  }
+  const nanoseconds building_ns = run.building_in_run;
   // A compiler does not feel the poison, and another run to verify would cost as much as a trial.
   const bool poisons_trials = 4 * building_ns > run_ns && !run.plan.before_trial;
   if (poisons_trials) {

@@ -17,7 +17,7 @@ from clperf.model.pace import ByPairs, LongerFirstPair, Pace, UnknownPace
 from clperf.programs import held_driver
 from clperf.programs.turns import Headway
 from clperf.project.build import Build
-from clperf.system import process, workers
+from clperf.system import machine, process, workers
 from support import BUILD, fake_build, fake_events, script, wait_for
 
 
@@ -87,10 +87,11 @@ def test_a_longer_first_pair_goes_on_alone():
 
 
 @pytest.mark.parametrize(
-    ("on_card", "building_ns", "abreast"), [(True, 90, True), (True, 50, False), (False, 90, False)]
+    ("on_card", "threads", "building_ns", "abreast"),
+    [(True, 0, 90, True), (True, 0, 60, False), (False, 1, 60, True), (False, 0, 90, False)],
 )
-def test_only_pairs_that_compile_beside_a_card_take_their_turns_at_once(
-    monkeypatch, on_card, building_ns, abreast
+def test_only_pairs_that_compile_on_one_core_each_take_their_turns_at_once(
+    monkeypatch, on_card, threads, building_ns, abreast
 ):
     class Logged(process.Conversation):
         def send(self, line):
@@ -105,8 +106,11 @@ def test_only_pairs_that_compile_beside_a_card_take_their_turns_at_once(
 
     running, together = set(), []
     monkeypatch.setattr(process, "Conversation", Logged)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None)
+    monkeypatch.setattr(machine, "usable_cores", lambda: 2)
     job = fake_job(on_card=on_card)
-    fake_build(outlook=[100, 0, 64, building_ns])
+    fake_build(outlook=[100, threads, 64, building_ns])
     results = runner.in_lockstep([job] * 4, Pace(6))
     assert [len(result.samples_ns) for result in results] == [20 if abreast else 6] * 4
     partners = {frozenset(each) for each in together if len(each) > 1}

@@ -218,10 +218,10 @@ def _next_pairs(
     still_open = (clock for clock, found in done.judgements.items() if not found.final)
     likely = max((judge.likely_pairs(done.shifts[c], done.tests[c]) for c in still_open), default=0)
     made = len(done.candidate_runs)
-    if _are_on_card(jobs) and any(run.compiles for run in done.candidate_runs):
-        # They take their turns abreast, so several take hardly longer than one.
-        likely = made + jobs[1].pairs_at_once
     count = pairs_to_start(jobs, made, likely)
+    if done.candidate_runs and done.baseline_runs[0].compiles and done.candidate_runs[0].compiles:
+        # They take their turns abreast, so several take hardly longer than one.
+        count = min(max(job.pairs_at_once, min(job.at_once, 2)) for job in jobs)
     if done.candidate_runs:
         count = _fitting(jobs, count, (done.baseline_runs[0], done.candidate_runs[0]))
     return _made_together(jobs, _later_pace(done, pace), sample, count)

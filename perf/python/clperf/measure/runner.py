@@ -1,6 +1,5 @@
 """Runs cases: alone, or several alternating trial by trial."""
 
-import itertools
 import os
 import random
 import resource
@@ -128,14 +127,15 @@ def _alternate(
 
 
 def _abreast(sides: list[Side], pace: Pace, order: random.Random) -> None:
-    """Each pair takes its turns on a core of its own, while the others take theirs."""
+    """Each pair takes its turns on a core of its own, while the others take theirs. Such turns
+    cost little beside the start, so every pair is long."""
     cores, batch = sorted(os.sched_getaffinity(0), reverse=True), f"batch {pace.batch}"
     pairs = [_turns(sides[first : first + 2], order) for first in range(0, len(sides), 2)]
     for _ in range(pace.with_runs(stalls.RUNS).trials):
         if any(side.result or side.state is Progression.SPENT for side in sides):
             break
         for going in zip(*map(next, pairs), strict=True):
-            for side, core in zip(going, itertools.cycle(cores)):
+            for side, core in zip(going, cores, strict=False):
                 side.move_to(core, batch)
             for side in going:
                 side.send("trial")
@@ -143,11 +143,13 @@ def _abreast(sides: list[Side], pace: Pace, order: random.Random) -> None:
                 side.listen()
 
 
-def _compile_beside_card(jobs: Sequence[Job], sides: list[Side]) -> bool:
-    """Then they hardly get in each other's way, and they are slow to start, so long pairs pay."""
-    in_pairs = len(sides) > 2 and len(sides) % 2 == 0
-    compiling = all(side.outlook and side.outlook.compiles for side in sides)
-    return in_pairs and compiling and all(job.on_card for job in jobs)
+def _can_go_abreast(jobs: Sequence[Job], sides: list[Side]) -> bool:
+    """Compilers on cores of their own hardly get in each other's way, as kernels would."""
+    in_pairs = len(sides) % 2 == 0 and 1 < len(sides) // 2 <= machine.usable_cores()
+    return in_pairs and all(
+        side.outlook and side.outlook.compiles and (job.on_card or side.outlook.threads == 1)
+        for job, side in zip(jobs, sides, strict=True)
+    )
 
 
 def _take_trials(
@@ -202,7 +204,7 @@ def take_turns(
     """For sides that have been launched."""
     with ExitStack() as resources:
         _start(jobs, sides)
-        if _compile_beside_card(jobs, sides):
+        if _can_go_abreast(jobs, sides):
             _abreast(sides, pace, order)
             return _finish(jobs, sides)
         for some, their_pace in pace.groups(len(sides)):

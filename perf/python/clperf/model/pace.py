@@ -21,8 +21,9 @@ BRISK_TRIALS = 12
 BATCH_NS, MOST_TRIALS = 500_000, 40
 PINNED_BATCH_NS, MOST_PINNED_TRIALS = 100_000, 120
 
-# A trial that builds for this share of its time leaves a GPU nearly idle.
-COMPILING_SHARE = 0.75
+# A trial that builds for this share of its time leaves a GPU nearly idle. A CPU's driver does more
+# of the compiling at the first launch.
+COMPILING_SHARE, PINNED_COMPILING_SHARE = 0.75, 0.5
 
 # The harness starts no further trial after this long.
 TRIALS_BUDGET_NS = 1_000_000_000
@@ -45,7 +46,8 @@ class Outlook:
 
     @property
     def compiles(self) -> bool:
-        return self.building_ns >= COMPILING_SHARE * self.run_ns
+        share = PINNED_COMPILING_SHARE if self.threads else COMPILING_SHARE
+        return self.building_ns >= share * self.run_ns
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from clperf.programs.program import Program
 from clperf.programs.tracing import traced
 from clperf.programs.turns import Progression, Side
 from clperf.system import documents, process
-from clperf.system.background import on_processors
+from clperf.system.background import on_processors, pin_process
 
 # The answer to `end` follows the proof of work, which runs the work up to this many more times.
 MOST_RUNS_AT_END = 128
@@ -92,9 +92,12 @@ class Served(Side):
         return self._ending(code) if code else ""
 
     def move_to(self, processor: int, request: str) -> None:
-        if self.result is None:
-            with on_processors([processor], self._talk.innermost):
-                self.request(request)
+        if self.result is not None:
+            return
+        if self.outlook and self.outlook.threads:
+            pin_process(self._talk.innermost, processor)
+        with on_processors([processor], self._talk.innermost):
+            self.request(request)
 
     def send(self, request: str) -> None:
         if self.result is None:

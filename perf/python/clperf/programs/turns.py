@@ -57,7 +57,7 @@ class Side(Protocol):
         return ""
 
     def move_to(self, processor: int, request: str) -> None:
-        """Makes the request on that processor, where the side then tends to stay, unpinned."""
+        """Makes the request on that processor, where a pinned side stays, and another tends to."""
         self.request(request)
 
     def send(self, request: str) -> None:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 from clperf.system import process
@@ -20,10 +20,17 @@ def on_processors(processors: Sequence[int], thread: int = 0) -> Iterator[None]:
     """Of our own thread, unless another is named, which may have ended. A child starts on the
     processors that its parent is allowed."""
     with ExitStack() as undoing:
-        with suppress(OSError):
+        with suppress(OSError) if thread else nullcontext():
             undoing.callback(_allow, thread, os.sched_getaffinity(thread))
-        _allow(thread, processors)
+            os.sched_setaffinity(thread, processors)
         yield
+
+
+def pin_process(pid: int, processor: int) -> None:
+    """All of its threads. It may have ended."""
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            _allow(int(thread), [processor])
 
 
 def pinned(threads: int) -> AbstractContextManager[None]:
