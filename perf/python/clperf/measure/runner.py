@@ -2,14 +2,13 @@
 
 import os
 import random
-import resource
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+from clperf.measure import page_exchange
 from clperf.model.errors import UsageError
 from clperf.model.job import Job, Proof
-from clperf.model.pace import MOST_EXCHANGED_BYTES, Pace
+from clperf.model.pace import Pace
 from clperf.model.results import Result
 from clperf.programs import held_driver
 from clperf.programs.kinds import program_at
@@ -17,7 +16,6 @@ from clperf.programs.turns import Progression, Side
 from clperf.stats import stalls
 from clperf.system import machine
 from clperf.system.background import pinned
-from clperf.system.files import open_in_memory
 
 # How far one application's time may run ahead of the other's while they are kept together by their
 # waits. Starting alone can differ by this much.
@@ -38,40 +36,6 @@ def _start(jobs: Sequence[Job], sides: list[Side]) -> None:
         work()
     for side in sides:
         side.listen()
-
-
-def _room() -> int:
-    """A file in memory counts against `ulimit -f` too."""
-    limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
-    return 1 << 40 if limit == resource.RLIM_INFINITY else min(limit, 1 << 40)
-
-
-def _shared_memory(resources: ExitStack) -> str:
-    """A sparse file in memory, which vanishes with its last user."""
-    descriptor = open_in_memory()
-    resources.callback(os.close, descriptor)
-    os.ftruncate(descriptor, _room())
-    return f"/proc/{os.getpid()}/fd/{descriptor}"
-
-
-def _exchanges(
-    sides: list[Side], resources: ExitStack, order: random.Random
-) -> Iterator[list[tuple[Side, str]]]:
-    """Who moves to which memory. A cache can favour the side that moved last by half a percent
-    for the whole stint, so each is last once."""
-    memories = [_shared_memory(resources) for _ in sides]
-    movers = deque(order.sample(sides, len(sides)))
-    while True:
-        yield list(zip(movers, memories, strict=True))
-        movers.rotate()
-
-
-def _move(moves: list[tuple[Side, str]]) -> None:
-    # All must leave their pages before any takes another's.
-    for side, _ in moves:
-        side.request("unshare")
-    for side, memory in moves:
-        side.request(f"share {memory}")
 
 
 def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
@@ -108,8 +72,8 @@ def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
 def _alternate(
     sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random, *, on_card: bool
 ) -> None:
-    exchanging = pace.exchanges_memory and len(sides) > 1 and _room() >= 2 * MOST_EXCHANGED_BYTES
-    exchanges = _exchanges(sides, resources, order)
+    exchanging = pace.exchanges_memory and len(sides) > 1 and page_exchange.is_possible()
+    exchanges = page_exchange.exchanges(sides, resources, order)
     stint, turns = pace.stint(len(sides)), _turns(sides, order)
     batch, core = f"batch {pace.batch}", max(os.sched_getaffinity(0))
     for side in sides:
@@ -118,7 +82,7 @@ def _alternate(
         if any(side.result or side.state is Progression.SPENT for side in sides):
             break
         if exchanging and turn % stint == 0:
-            _move(next(exchanges))
+            next(exchanges)
         for side in next(turns):
             if on_card and len(sides) > 1:
                 # Cores differ in speed, and a process stays on its own for long.
