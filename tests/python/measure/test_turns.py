@@ -47,8 +47,8 @@ def timed(factor, *, trials=120, jitter=0.002, luck=0.0, seed=1, **of_job):
 
 
 def test_quiet_pairs_after_the_first_are_short():
-    assert timed(lambda _: 1) == ("pass", [120, 6, 6])
-    assert timed(lambda _: 1.05) == ("slower", [120, 6, 6, 6])
+    assert timed(lambda _: 1) == ("pass", [120, 30, 30])
+    assert timed(lambda _: 1.05) == ("slower", [120, 30, 30, 30])
 
 
 def test_noisy_pairs_keep_all_their_turns():
@@ -83,9 +83,9 @@ def test_a_noisy_case_needs_fewer_rounds_of_starts_for_the_same_verdict():
         done = compare_in_lockstep(job, job, Pace(6), Policy(0.05), Sampler(run))
         return (done.judgement, len(done.candidate_runs)), rounds
 
-    lucks = [1.035, 0.965] * 50
+    lucks = [1.03, 0.97] * 50
     found, rounds = judged(lucks, 5)
-    assert (found, rounds) == (judged(lucks, 1)[0], [4, 4])
+    assert (found, rounds) == (judged(lucks, 1)[0], [3, 3])
     draw = random.Random(1)
     for slowdown in (0, 0.03, 0.05) * 10:
         lucks = [math.exp(draw.gauss(slowdown, 0.04)) for _ in range(100)]
@@ -101,7 +101,7 @@ def test_pairs_that_compile_beside_a_card_start_as_many_as_fit():
     rounds, lucks = [], itertools.cycle([1.02, 0.99, 1.03, 0.98])
     job = Job(Path(), CASE, DEVICE, 60, on_card=True, pairs_at_once=5)
     assert compare_in_lockstep(job, job, Pace(6), Policy(0.05), Sampler(run)).finding == "pass"
-    assert rounds == [4, 5]
+    assert rounds == [3, 5]
 
 
 def test_no_longer_pair_is_started_for_stalls_once_the_trials_have_spent_their_budget():

@@ -50,7 +50,14 @@ def simulated(slowdown, sigma, policy=DEFAULT, wild=0.0, count=1500):
 
 
 def test_the_looks_share_one_error_rate():
-    assert sum(judge.LOOKS.values()) == pytest.approx(1)
+    assert judge.LOOKS.keys() == judge.MISS_SHARES.keys()
+    for shares in (judge.LOOKS, judge.MISS_SHARES):
+        assert sum(shares.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("sigma", "most"), [(0.01, 0), (0.02, 0.015), (0.05, 0.06), (0.08, 0.06)])
+def test_a_slowdown_of_the_threshold_seldom_passes_at_any_noise(sigma, most):
+    assert simulated(0.05, sigma)[Finding.PASS] <= most
 
 
 @pytest.mark.parametrize("sigma", [0.002, 0.02, 0.05, 0.3])

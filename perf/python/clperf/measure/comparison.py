@@ -26,8 +26,6 @@ from clperf.stats.judge import Judgement, Policy
 # What the host adds to a launch moves by this much from one process to the next with no change
 # of code, and by the second amount from one machine to another.
 HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
-# On a quiet device, this many pairs decide nearly every case.
-USUAL_PAIRS = 4
 FEWEST_TO_SHOW_NOISE = 4
 
 Pair = tuple[Result, Result]
@@ -156,7 +154,7 @@ def _are_on_card(jobs: tuple[Job, Job]) -> bool:
 def pairs_to_start(jobs: tuple[Job, Job], made: int, likely: int = 0) -> int:
     """How many start together, after so many: up to the first look of the judge's that is `likely`
     to decide. On a CPU the first runs alone, since it shows how few turns the others need."""
-    fewest = max(USUAL_PAIRS if _are_on_card(jobs) else 1, made + 1, likely)
+    fewest = max(min(judge.LOOKS) if _are_on_card(jobs) else 1, made + 1, likely)
     look = next((n for n in (1, *judge.LOOKS, *judge.LATE_LOOKS) if n >= fewest), fewest)
     return min(*(job.pairs_at_once for job in jobs), look - made)
 
@@ -208,7 +206,9 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
         for clock, test in done.tests.items()
     )
     # A run that outlasts a usual process averages out what would make a short one wild.
-    fewest = 2 if new.minimum(Clock.HOST) > PROCESS_NS else FEWEST_TRIALS
+    is_long = new.minimum(Clock.HOST) > PROCESS_NS
+    # A process's first milliseconds are wilder than the first pair's spread shows.
+    fewest = 2 if is_long else max(FEWEST_TRIALS, pace.trials // 4)
     return pace.with_trials(max(needed, fewest)) if needed < pace.trials else pace
 
 

@@ -13,9 +13,11 @@ from typing import Self
 from clperf.model.verdicts import Finding
 from clperf.stats import student_t
 
-# The numbers of process pairs after which lockstep may stop, and the share of each error rate that
-# it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.
+# The numbers of process pairs after which lockstep may stop, and the share of its false alarms
+# that it may spend there. The shares sum to 1, so looking repeatedly cannot raise an error rate.
 LOOKS = {3: 0.03, 4: 0.12, 5: 0.15, 6: 0.15, 8: 0.15, 11: 0.12, 15: 0.10, 21: 0.09, 30: 0.09}
+# The same for its misses. Most cases are quiet and unchanged, so the first look gets more of those.
+MISS_SHARES = {3: 0.2, 4: 0.11, 5: 0.09, 6: 0.09, 8: 0.11, 11: 0.11, 15: 0.10, 21: 0.09, 30: 0.10}
 
 # A process may have one of just two speeds, as by the alignment of its data. Three pairs then agree
 # on a slowdown by chance once in 64 times, and four once in 256. Three do for a change beyond luck.
@@ -43,7 +45,7 @@ WIDEST_DOUBT = 3
 LATE_LOOKS = (45, 67, 100)
 
 # Once a pair's own error is this share of the threshold, more turns do less than another pair.
-PAIR_ERROR = 1 / 12
+PAIR_ERROR = 1 / 8
 
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
@@ -197,14 +199,15 @@ def judge_lockstep(shifts: Sequence[float], policy: Policy) -> Judgement:
     estimate = _trimmed(shifts)
     finding = Finding.INCONCLUSIVE
     if share := LOOKS.get(len(shifts)):
-        finding = estimate.finding(policy, policy.false_alarms * share, MISSES * share)
+        misses = MISSES * MISS_SHARES[len(shifts)]
+        finding = estimate.finding(policy, policy.false_alarms * share, misses)
         may_be_luck = len(shifts) < FEWEST_FOR_CHANGE and abs(estimate.shift) < BEYOND_LUCK
         if may_be_luck and finding is not Finding.PASS:
             finding = Finding.INCONCLUSIVE
         # Telling faster from unchanged gets a few looks, not the whole budget.
         patience_for_faster = 11
         undecided = finding is Finding.INCONCLUSIVE and len(shifts) >= patience_for_faster
-        if undecided and estimate.is_harmless(policy, MISSES * share):
+        if undecided and estimate.is_harmless(policy, misses):
             finding = Finding.PASS
     final = finding is not Finding.INCONCLUSIVE or len(shifts) >= max(LOOKS)
     return estimate.judgement(finding, final)
@@ -221,7 +224,7 @@ def likely_pairs(shifts: Sequence[float], policy: Policy) -> int:
 
     def decides(pairs: int) -> bool:
         then = _Estimate(now.shift, now.error * math.sqrt(made / pairs), pairs - 1)
-        rates = policy.false_alarms * LOOKS[pairs], MISSES * LOOKS[pairs]
+        rates = policy.false_alarms * LOOKS[pairs], MISSES * MISS_SHARES[pairs]
         return then.finding(policy, *rates) is not Finding.INCONCLUSIVE
 
     now = _trimmed(shifts)
