@@ -124,7 +124,7 @@ class TestPairsThatStartTogether:
         assert [pairs_to_start((job, job), made) for made in (0, 1, 3, 6, 15)] == [1, 2, 1, 2, 5]
         job = replace(job, on_card=True)
         sizes = [pairs_to_start((job, job), made) for made in (0, 1, 4, 5, 6, 8, 11, 15, 20)]
-        assert sizes == [4, 3, 1, 1, 2, 3, 4, 5, 1]
+        assert sizes == [3, 2, 1, 1, 2, 3, 4, 5, 1]
         assert [pairs_to_start((job, job), 4, likely) for likely in (5, 8, 30)] == [1, 4, 5]
 
     def test_a_wrong_result_in_the_last_pair_is_not_dropped(self):

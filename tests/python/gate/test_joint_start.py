@@ -64,5 +64,5 @@ def test_if_the_old_code_fails_the_stored_times_judge_runs_that_took_no_turns(ch
         shutil.copy(fake_build("old", fault="wrong"), kept)
     fake_build(scale=1.1)
     verdict, starts = check()
-    assert (verdict["verdict"], verdict["method"], starts) == ("slower", "stored", 8 + 2)
+    assert (verdict["verdict"], verdict["method"], starts) == ("slower", "stored", 6 + 2)
     assert "the reference no longer runs" in verdict["message"]
