@@ -36,13 +36,16 @@ class cuda_memory final : public memory {
       throw unsupported("a buffer of " + std::to_string(bytes) + " bytes does not fit on the GPU");
     }
     check_cuda(status);
+    check_cuda(cudaGetDevice(&card_));
   }
   ~cuda_memory() override { cudaFree(address_); }
 
   void write(std::size_t offset, const void* from, std::size_t bytes) override {
+    check_cuda(cudaSetDevice(card_));
     transfer(at(offset), from, bytes);
   }
   void read(std::size_t offset, void* to, std::size_t bytes) override {
+    check_cuda(cudaSetDevice(card_));
     transfer(to, at(offset), bytes);
   }
   void copy(memory& source, std::size_t bytes) override {
@@ -67,6 +70,7 @@ class cuda_memory final : public memory {
   }
 
   std::shared_ptr<stream_hold> stream_;
+  int card_ = 0;  ///< Any thread may read and write, and each has a current card of its own.
   void* address_ = nullptr;
 };
 

@@ -6,6 +6,9 @@
 
 namespace clperf {
 
+/// How many ranges `parallel_for` makes at most.
+std::size_t most_ranges();
+
 /// Calls `body(begin, end)` on disjoint ranges that cover [0, count), on all host threads.
 /// If several calls throw, the exception of the lowest range is the one passed on.
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body);

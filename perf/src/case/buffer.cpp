@@ -1,6 +1,8 @@
 #include "clperf/buffer.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 
 #include "clperf/parallel.hpp"
 #include "host/host.hpp"
@@ -10,23 +12,32 @@ namespace {
 
 enum class direction { to_buffer, from_buffer };
 
+// Each thread takes its range through a piece of memory that fits its cache, and works on that
+// while the others transfer theirs.
 void stage(const any_buffer& buffer, direction way, const any_buffer::range_function& function) {
-  constexpr std::size_t staging_bytes = std::size_t{16} << 20U;
+  constexpr std::size_t staging_bytes = std::size_t{32} << 20U;
+  constexpr std::size_t fewest_pieces = 16;
   const std::size_t width = buffer.type().bytes;
-  const std::size_t step = std::min(buffer.size(), staging_bytes / width);
-  const host_pages staging(step * width);
-  for (std::size_t first = 0; first < buffer.size(); first += step) {
-    const std::size_t count = std::min(step, buffer.size() - first);
-    if (way == direction::from_buffer) {
-      buffer.storage().read(first * width, staging.data(), count * width);
+  const std::size_t pieces = std::max(most_ranges(), fewest_pieces);
+  const std::size_t step = std::min(buffer.size(), staging_bytes / pieces / width);
+  const host_pages staging(most_ranges() * step * width);
+  std::atomic<std::size_t> taken = 0;
+  std::mutex transferring;
+  parallel_for(buffer.size(), [&](std::size_t begin, std::size_t end) {
+    std::byte* piece = staging.data() + taken++ * step * width;
+    for (std::size_t first = begin; first < end; first += step) {
+      const std::size_t count = std::min(step, end - first);
+      if (way == direction::from_buffer) {
+        const std::scoped_lock turn(transferring);
+        buffer.storage().read(first * width, piece, count * width);
+      }
+      function(piece, first, first + count);
+      if (way == direction::to_buffer) {
+        const std::scoped_lock turn(transferring);
+        buffer.storage().write(first * width, piece, count * width);
+      }
     }
-    parallel_for(count, [&](std::size_t begin, std::size_t end) {
-      function(staging.data() + begin * width, first + begin, first + end);
-    });
-    if (way == direction::to_buffer) {
-      buffer.storage().write(first * width, staging.data(), count * width);
-    }
-  }
+  });
 }
 
 }  // namespace

@@ -9,11 +9,15 @@
 
 namespace clperf {
 
+std::size_t most_ranges() {
+  static const std::size_t cores = usable_cores();
+  return cores;
+}
+
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) {
   // Starting a thread costs about as much as this many elements.
   constexpr std::size_t smallest_range = std::size_t{1} << 17U;
-  static const std::size_t cores = usable_cores();
-  const std::size_t ranges = std::clamp<std::size_t>(count / smallest_range, 1, cores);
+  const std::size_t ranges = std::clamp<std::size_t>(count / smallest_range, 1, most_ranges());
 
   std::vector<std::exception_ptr> failures(ranges);
   const auto run_range = [&](std::size_t range) {
