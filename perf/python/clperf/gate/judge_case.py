@@ -25,6 +25,7 @@ from clperf.measure.comparison import Comparison
 from clperf.measure.probing import Probe
 from clperf.measure.sampler import FRESH, Sampler
 from clperf.measure.variations import Varier, can_vary
+from clperf.model.causes import Count
 from clperf.model.errors import UsageError
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job, Proof
@@ -137,6 +138,9 @@ class CaseJudge:
         differ = program_at(new.executable).is_served and bool(entry or not _look_alike(old, new))
         both = functools.partial(probing.probe_both, sample=self.sample, differ=differ)
         pairs = comparison.pairs_to_start((old, new), 0)
+        if new.on_card and entry and entry.facts and entry.facts.counts.get(Count.BUILDS):
+            # A compiler's speed differs widely between processes. The variations need room too.
+            pairs = max(pairs, min(old.pairs_at_once, new.pairs_at_once) - 1)
         if entry and entry.variations:
             ahead = other_inputs.ahead(old, new, entry.variations, self.sample.spare)
             self._varier, self._vary_early = ahead

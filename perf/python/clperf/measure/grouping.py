@@ -11,7 +11,7 @@ from clperf.system import machine
 
 # What a process takes besides its buffers: the driver, its compiler and its context.
 PROCESS_BYTES = 400 << 20
-MOST_TOGETHER = 10
+MOST_TOGETHER = 16
 MOST_IDLE_PAIRS = 8
 
 

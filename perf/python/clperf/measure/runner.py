@@ -91,8 +91,7 @@ def _alternate(
 
 
 def _abreast(sides: list[Side], pace: Pace, order: random.Random) -> None:
-    """Each pair takes its turns on a core of its own, while the others take theirs. Such turns
-    cost little beside the start, so every pair is long."""
+    """Each pair takes its turns on a core of its own, while the others take theirs."""
     cores, batch = sorted(os.sched_getaffinity(0), reverse=True), f"batch {pace.batch}"
     pairs = [_turns(sides[first : first + 2], order) for first in range(0, len(sides), 2)]
     for _ in range(pace.with_runs(stalls.RUNS).trials):
