@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -84,10 +85,11 @@ class VersionPlan(Plan):
         if not self.damaged:
             wanted.validate(workloads)
         smaller = self.old.device if self.old.device.type != "gpu" else self.device
+        folder_at = functools.cache(lambda place: BaselineFolder.load(place, smaller))
         for workload in (each for each in workloads if each.name not in self.damaged):
             places = [files.folder for files, _ in self.rules.load(workload.name)]
             places.append(self.request.paths.baselines_of(self._home(workload.name), workload.name))
-            folders = (BaselineFolder.load(place, smaller) for place in dict.fromkeys(places))
+            folders = map(folder_at, dict.fromkeys(places))
             known = [workload.respelt(c) for f in folders for c in f.cases_of(workload.name)]
             build = self.build if self.build.find(workload.name) else self.old.build
             known = [c for c in known if workload.has(c) and not lost_cases.reaches_out(build, c)]
@@ -172,8 +174,8 @@ class VersionPlan(Plan):
 
     def stale_sources(self, workload: str, libraries: tuple[str, ...]) -> list[str]:
         """Any other folder than the project's own may be old on purpose."""
-        is_own = self.build.folder == self.request.paths.build_folder().absolute()
-        is_checked = is_own and self.old.build.checkout
+        own = self.request.paths.build_folder
+        is_checked = self.old.build.checkout and self.build.folder == own().absolute()
         return super().stale_sources(workload, libraries) if is_checked else []
 
     def measuring(self) -> contextlib.AbstractContextManager[object]:

@@ -1,5 +1,6 @@
 """Runs cases: alone, or several alternating trial by trial."""
 
+import itertools
 import os
 import random
 from collections.abc import Iterator, Sequence
@@ -41,11 +42,13 @@ def _start(jobs: Sequence[Job], sides: list[Side]) -> None:
 def _turns(sides: list[Side], order: random.Random) -> Iterator[list[Side]]:
     """In random order, but no side runs twice in a row, which would leave it a warm cache. The two
     of a pair follow each other, since noise cancels only between trials that are close."""
+    if len(sides) <= 2:
+        yield from itertools.repeat(order.sample(sides, len(sides)))
     pairs, last = [sides[first : first + 2] for first in range(0, len(sides), 2)], None
     while True:
         drawn = order.sample(pairs, len(pairs))
         turn = [side for pair in drawn for side in order.sample(pair, len(pair))]
-        if turn[0] is not last or len(sides) == 1:
+        if turn[0] is not last:
             yield turn
             last = turn[-1]
 

@@ -19,6 +19,8 @@ from clperf.system.background import on_processors, pin_process
 
 # The answer to `end` follows the proof of work, which runs the work up to this many more times.
 MOST_RUNS_AT_END = 128
+_OUTLOOK = re.compile(r"ready (\d+) (\d+) (\d+)(?: (\d+))?")
+_ANSWERS = frozenset(Progression)
 
 
 def next_case(settings: Sequence[str], command: Sequence[str]) -> str:
@@ -108,9 +110,9 @@ class Served(Side):
             return
         try:
             line = self._talk.receive(grace)
-            if told := re.fullmatch(r"ready (\d+) (\d+) (\d+)(?: (\d+))?", line or ""):
+            if told := _OUTLOOK.fullmatch(line or ""):
                 self.outlook, line = Outlook(*map(int, told.groups(0))), Progression.READY
-            if line in tuple(Progression):
+            if line in _ANSWERS:
                 self.state = Progression(line)
                 return
             self._conclude(line)
