@@ -29,7 +29,7 @@ DEVICES = [
         "index": f"0:{index}",
         "site": os.environ.get("CLPERF_SITE", "here"),
         "serial": os.environ.get("FAKE_CARD", ""),
-        "memory_bytes": 2**29,
+        "memory_bytes": SETTINGS.get("memory_bytes", 2**29),
     }
     for index in range(2)
 ]
@@ -137,6 +137,14 @@ def serve():
     return {"ok": 0, "wrong": 3, "skipped": 77}[outcome]
 
 
+def takes_another_case():
+    if not (SETTINGS.get("stays") and os.environ.get("CLPERF_STAY")):
+        return False
+    print("idle", flush=True)
+    WORDS[:] = sys.stdin.readline().partition("\0\0")[2].split("\0")[1:-2]
+    return bool(WORDS)
+
+
 if __name__ == "__main__":
     if "--list" in WORDS:
         print(as_json({"schema": 1, **describe()}))
@@ -145,4 +153,9 @@ if __name__ == "__main__":
         print(as_json({"schema": 1, "devices": DEVICES, "selected": selected}))
     else:
         log("start")
-        sys.exit(serve())
+        served = [flag("--variant")]
+        while (code := serve()) == 0 and takes_another_case():
+            served.append(flag("--variant"))
+        if SETTINGS.get("crashes_at_exit_after") in served:
+            os.abort()
+        sys.exit(code)

@@ -80,14 +80,32 @@ def test_a_later_test_starts_nothing():
     assert [event for _, event in fake_events()].count("start") == by_the_first
 
 
-def test_after_a_broken_first_test_the_others_run_alone():
-    build(fault="die", fault_variant="tuned")
-    assert ctest() == (["tuned"], [])
+def test_verdicts_do_not_outlast_a_build_within_that_run():
+    fake_build("slowed", variants={"tuned": 1, "other": 2, "third": 1}, gated=VARIANTS)
+    here = Path.cwd()
+    Path("script.cmake").write_text(f"""
+set(CTEST_SOURCE_DIRECTORY "{here}")
+set(CTEST_BINARY_DIRECTORY "{here}/build")
+ctest_start(Experimental)
+ctest_test(INCLUDE tuned)
+file(COPY_FILE "{here}/slowed/perf/perf_fake" "{here}/build/perf/perf_fake")
+ctest_test(INCLUDE other)
+""")
+    run("ctest", "-S", "script.cmake", code=None)
+    assert Path("build/perf/verdicts/ahead/fake.third.told").exists()
+    assert told()["fake.other"] == [("fake/other/float/1024", "slower")]
 
 
-def test_a_crash_in_a_later_variant_fails_only_its_test():
-    build(fault="die", fault_variant="other")
-    assert ctest() == (["other"], ["other", "third"])
+@pytest.mark.parametrize("crashing", VARIANTS)
+def test_a_crash_fails_only_its_own_test(crashing):
+    build(fault="die", fault_variant=crashing)
+    assert ctest() == ([crashing], ["other", "third"])
+
+
+@pytest.mark.parametrize("crashing", VARIANTS)
+def test_a_crash_at_the_exit_of_a_shared_process_fails_only_its_own_test(crashing):
+    build(stays=True, memory_bytes=2**36, crashes_at_exit_after=crashing)
+    assert ctest() == ([crashing], [])
 
 
 @pytest.mark.parametrize("options", ["--budget 1000", "--sizes 1024"])

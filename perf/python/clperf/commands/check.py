@@ -8,6 +8,7 @@ import functools
 import os
 import shlex
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,17 +72,20 @@ def _check(
     """The verdicts go into `report` as they are reached."""
     request, criteria = options.request(args).with_recorded_programs(), options.criteria(args)
     with request.paths.history_if(args.save) as store, criteria.needing_a_device():
-        if later:
-            request = later.added_to(request)
-        plans = BaselinePlan.for_all(request, criteria, as_test=args.ctest)
+        plans_for = functools.partial(BaselinePlan.for_all, criteria=criteria, as_test=args.ctest)
+        plans = plans_for(later.added_to(request) if later else request)
         project = plans[0].build.source
         publish = functools.partial(_publish, args, project=project, store=store)
         report = replace(report, commit=request.settings.commit(plans[0].build))
-        verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
-        if args.ctest:
-            verdicts = map(ctest.defused, verdicts)
+
+        def judged(plans: list[BaselinePlan]) -> Iterator[Verdict]:
+            verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
+            return map(ctest.defused, verdicts) if args.ctest else verdicts
+
         try:
-            run.gather(later.own(verdicts) if later else verdicts, report)
+            run.gather(later.own(judged(plans)) if later else judged(plans), report)
+            if later:
+                later.settle_crash(report, request, lambda part: judged(plans_for(part)))
         finally:
             publish(report)
         if later:

@@ -15,9 +15,15 @@ def waiting_folder(verdicts: Path) -> Path:
     return verdicts / "ahead"
 
 
-def leave(verdicts: Path, test: str, output: str, code: int) -> None:
+def _occasion(verdicts: Path, workload: str) -> str:
+    """A script can build again within one run of CTest. Every build writes the note."""
+    built = (verdicts.with_name(name) for name in (f"perf_{workload}", "commit.json"))
+    return f"{ctest_run.identity()} {[path.stat().st_mtime_ns for path in built if path.exists()]}"
+
+
+def leave(verdicts: Path, workload: str, test: str, output: str, code: int) -> None:
     """The test's verdicts are in the `waiting_folder` already."""
-    left = {"run": ctest_run.identity(), "output": output, "code": code}
+    left = {"occasion": _occasion(verdicts, workload), "output": output, "code": code}
     (waiting_folder(verdicts) / f"{test}.told").write_text(json.dumps(left))
 
 
@@ -31,7 +37,7 @@ def repeat(words: list[str]) -> int | None:
                 told = waiting_folder(verdicts) / f"{test}.told"
                 left = json.loads(told.read_bytes())
                 told.unlink()
-                if left["run"] == ctest_run.identity():
+                if left["occasion"] == _occasion(verdicts, workload):
                     told.with_suffix(".json").replace(verdicts / f"{test}.json")
                     print(left["output"], end="")
                     return int(left["code"])

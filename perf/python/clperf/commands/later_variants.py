@@ -10,9 +10,13 @@ from clperf.commands import later_tests
 from clperf.gate import run
 from clperf.measure.request import Request
 from clperf.model.errors import ClperfError, NothingComparedError
-from clperf.model.verdicts import Finding, Verdict, VerdictFile
+from clperf.model.verdicts import Reason, Verdict, VerdictFile
 from clperf.reporters import ctest
 from clperf.system.console import say
+
+
+def _crashed_at_exit(verdicts: list[Verdict]) -> bool:
+    return any(verdict.reason is Reason.CRASH_AT_EXIT for verdict in verdicts)
 
 
 @dataclass
@@ -45,10 +49,21 @@ class LaterVariants:
             else:
                 yield verdict
 
-    def leave(self, own: VerdictFile, publish: Callable[[VerdictFile], None]) -> None:
-        """Nothing if the first test is broken: only lone tests can show whose crash that was."""
-        if any(verdict.verdict is Finding.BROKEN for verdict in own.verdicts):
+    def settle_crash(
+        self, own: VerdictFile, request: Request, judged: Callable[[Request], Iterable[Verdict]]
+    ) -> None:
+        """A process that crashed at its exit has served every variant, so the later tests must run
+        by themselves. The first is judged again only if they crash without it."""
+        if not (self._found and _crashed_at_exit(own.verdicts)):
             return
+        others = replace(request.wanted, variants=[name.lower() for _, name in self._found])
+        self._found = {}
+        if _crashed_at_exit(list(judged(replace(request, wanted=others)))):
+            alone = list(judged(request))
+            own.verdicts.clear()
+            run.gather(alone, own)
+
+    def leave(self, own: VerdictFile, publish: Callable[[VerdictFile], None]) -> None:
         for (workload, variant), verdicts in self._found.items():
             if not verdicts:
                 continue
@@ -60,4 +75,4 @@ class LaterVariants:
                 publish(report)
                 waiting = later_tests.waiting_folder(self.folder)
                 ctest.tell_verdicts(report, waiting, test, [variant.lower()])
-                later_tests.leave(self.folder, test, output.getvalue(), code)
+                later_tests.leave(self.folder, workload, test, output.getvalue(), code)

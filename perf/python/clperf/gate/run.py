@@ -89,7 +89,8 @@ def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
             if is_last and (crash := pairs.close()):
                 seen = f"on its way out, after this case or an earlier one: {crash}"
                 is_worse = whole.verdict in (Finding.WRONG, Finding.SLOWER)
-                whole = (whole if is_worse else whole.overruled(Finding.BROKEN)).with_note(seen)
+                broken = whole.overruled(Finding.BROKEN, Reason.CRASH_AT_EXIT)
+                whole = (whole if is_worse else broken).with_note(seen)
             whole = replace(whole, seconds=round(time.monotonic() - began, 3))
             progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
             if (

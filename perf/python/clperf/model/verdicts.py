@@ -55,6 +55,8 @@ class Reason(StrEnum):
     STALE_BUILD = "stale-build"
     LOST_CASE = "lost-case"
     """It has a baseline, and no longer runs."""
+    CRASH_AT_EXIT = "crash-at-exit"
+    """Any case that its process had served may be the cause."""
     ONLY_IN_OLD = "only-in-old"
     ONLY_IN_NEW = "only-in-new"
     NO_BASELINE = "no-baseline"
