@@ -34,12 +34,12 @@ class LaterVariants:
             workload = request.paths.open_build().workload(names[0])
         except ClperfError:
             return request
-        gated = [variant.name for variant in workload.variants if variant.gated]
-        variants = [name.lower() for name in gated]
-        if wanted.variants != variants[:1]:
+        gated = workload.gated_variants
+        if wanted.variants != gated[:1]:
             return request
-        self._found = {(workload.name, name): [] for name in gated[1:]}
-        return replace(request, wanted=replace(wanted, variants=variants))
+        later = (each for each in workload.variants if each.name.lower() in gated[1:])
+        self._found = {(workload.name, each.name): [] for each in later}
+        return replace(request, wanted=replace(wanted, variants=gated))
 
     def own(self, verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
         for verdict in verdicts:

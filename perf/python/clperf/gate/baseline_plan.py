@@ -226,8 +226,7 @@ class BaselinePlan(Plan):
         first = (recorded or list(self.build.executables))[0]
         if wanted.names_cases or list(map(self.build.find, names)) != [first] or self.damaged:
             return False
-        gated = [v.name.lower() for v in self.build.workload(first).variants if v.gated]
-        return wanted.variants[:1] == gated[:1]
+        return wanted.variants[:1] == self.build.workload(first).gated_variants[:1]
 
     def unrun(self) -> Iterator[Verdict]:
         yield from super().unrun()

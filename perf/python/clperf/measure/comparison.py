@@ -217,13 +217,13 @@ def _next_pairs(
 ) -> Sequence[Pair]:
     still_open = (clock for clock, found in done.judgements.items() if not found.final)
     likely = max((judge.likely_pairs(done.shifts[c], done.tests[c]) for c in still_open), default=0)
-    made = len(done.candidate_runs)
-    count = pairs_to_start(jobs, made, likely)
-    if done.candidate_runs and done.baseline_runs[0].compiles and done.candidate_runs[0].compiles:
-        # They take their turns abreast, so several take hardly longer than one.
-        count = min(max(job.pairs_at_once, min(job.at_once, 2)) for job in jobs)
+    count = pairs_to_start(jobs, len(done.candidate_runs), likely)
     if done.candidate_runs:
-        count = _fitting(jobs, count, (done.baseline_runs[0], done.candidate_runs[0]))
+        first = done.baseline_runs[0], done.candidate_runs[0]
+        if all(run.compiles for run in first):
+            # They take their turns abreast, so several take hardly longer than one.
+            count = min(max(job.pairs_at_once, min(job.at_once, 2)) for job in jobs)
+        count = _fitting(jobs, count, first)
     return _made_together(jobs, _later_pace(done, pace), sample, count)
 
 

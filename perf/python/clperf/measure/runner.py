@@ -72,6 +72,10 @@ def _run_to_their_ends(sides: list[Side], order: random.Random) -> None:
         queue.insert(0, queue.pop(queue.index(behind)))
 
 
+def _one_is_done(sides: list[Side]) -> bool:
+    return any(side.result or side.state is Progression.SPENT for side in sides)
+
+
 def _alternate(
     sides: list[Side], pace: Pace, resources: ExitStack, order: random.Random, *, on_card: bool
 ) -> None:
@@ -82,7 +86,7 @@ def _alternate(
     for side in sides:
         side.request(batch)
     for turn in range(stint * len(sides) if exchanging else pace.trials):
-        if any(side.result or side.state is Progression.SPENT for side in sides):
+        if _one_is_done(sides):
             break
         if exchanging and turn % stint == 0:
             next(exchanges)
@@ -98,7 +102,7 @@ def _abreast(sides: list[Side], pace: Pace, order: random.Random) -> None:
     cores, batch = sorted(os.sched_getaffinity(0), reverse=True), f"batch {pace.batch}"
     pairs = [_turns(sides[first : first + 2], order) for first in range(0, len(sides), 2)]
     for _ in range(pace.with_runs(stalls.RUNS).trials):
-        if any(side.result or side.state is Progression.SPENT for side in sides):
+        if _one_is_done(sides):
             break
         for going in zip(*map(next, pairs), strict=True):
             for side, core in zip(going, cores, strict=False):

@@ -154,7 +154,7 @@ def gate_cases(workload: Workload, device: Device, wanted: Selection) -> list[Ca
     """What `check` judges. The default variant gets the most cases, since it is the user's code."""
     if wanted.names_cases:
         return select(workload, device, wanted, gate_sizes=True)
-    names = wanted.variants or [v.name.lower() for v in workload.variants if v.gated]
+    names = wanted.variants or workload.gated_variants
     cases = select(workload, device, Selection(names), gate_sizes=True)
     largest = {case.variant: case.size for case in cases}
     main = workload.variants[0]
@@ -180,7 +180,7 @@ def with_recorded(cases: list[Case], recorded: Iterable[Case], wanted: Selection
 
 def for_ctest(workload: Workload, recorded: Iterable[Case], wanted: Selection) -> Selection:
     """Only gated variants have tests, so the first of those takes the others' recorded cases."""
-    gated = [variant.name.lower() for variant in workload.variants if variant.gated]
+    gated = workload.gated_variants
     if wanted.variants[:1] != gated[:1]:
         return wanted
     others = {case.variant.lower() for case in recorded} - set(gated)

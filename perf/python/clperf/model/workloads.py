@@ -69,6 +69,11 @@ class Workload:
     lists_cases: bool = False
     """As in a manifest: all of its sizes and values run by default, and there is no wider sweep."""
 
+    @property
+    def gated_variants(self) -> list[str]:
+        """In lower case, as a selection names them."""
+        return [variant.name.lower() for variant in self.variants if variant.gated]
+
     def variant(self, name: str) -> Variant | None:
         return next((variant for variant in self.variants if variant.name == name), None)
 
