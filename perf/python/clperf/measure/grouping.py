@@ -1,6 +1,8 @@
 """Runs jobs that are to be set side by side together, as far as memory lets them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from clperf.model.cases import Case
 from clperf.model.devices import Device
@@ -25,43 +27,28 @@ def _need(buffer_bytes: float) -> float:
     return 2 * buffer_bytes + PROCESS_BYTES
 
 
-def _room_and_need(workload: Workload, case: Case, device: Device) -> tuple[int, float]:
-    """The memory that there is for its processes, and what one takes."""
-    on_card = is_on_card(workload, case, device)
-    room = device.memory_bytes if on_card else machine.available_memory()
-    return room, _need(workload.bytes_for(case))
-
-
-def fitting_together(workload: Workload, case: Case, device: Device) -> int:
-    """How many processes of this case can be alive at once. Never less than one."""
-    room, each = _room_and_need(workload, case, device)
-    return max(min(int(room / each), machine.available_memory() // PROCESS_BYTES, MOST_TOGETHER), 1)
-
-
 def fitting_on_host(buffer_bytes: int) -> int:
     """How many more processes with such buffers fit."""
     return int(machine.available_memory() // _need(buffer_bytes))
 
 
-def idle_pairs(workload: Workload, case: Case, device: Device) -> int:
-    """So many of each kind fit beside this case's own: pinned, and on all cores."""
-    if not workload.has(case) or workload.has_kernel_cases:
-        return 0
-    room, each = _room_and_need(workload, case, device)
-    spare = min(room - MOST_TOGETHER * each, machine.available_memory() / 2)
-    return max(min(int(spare / (4 * PROCESS_BYTES)), MOST_IDLE_PAIRS), 0)
+@dataclass(frozen=True)
+class Room:
+    """For the processes of one case. The default suits an application, which starts in its turn."""
 
+    together: int = 1
+    """How many can be alive at once."""
+    idle_pairs: int = 0
+    """So many of each kind fit beside those: pinned, and on all cores."""
 
-def at_once(workload: Workload, case: Case, device: Device) -> int:
-    """An application starts in its own turn."""
-    if not workload.has(case) or workload.has_kernel_cases:
-        return 1
-    return min(fitting_together(workload, case, device), machine.usable_cores())
-
-
-def pairs_at_once(workload: Workload, case: Case, device: Device) -> int:
-    """Starting a driver takes longer than the trials, so pairs start side by side."""
-    return max(at_once(workload, case, device) // 2, 1)
+    @classmethod
+    def for_case(cls, workload: Workload, case: Case, device: Device) -> Self:
+        on_host, each = machine.available_memory(), _need(workload.bytes_for(case))
+        room = device.memory_bytes if is_on_card(workload, case, device) else on_host
+        together = min(int(room / each), on_host // PROCESS_BYTES, MOST_TOGETHER)
+        spare = min(room - MOST_TOGETHER * each, on_host / 2)
+        idle_pairs = min(int(spare / (4 * PROCESS_BYTES)), MOST_IDLE_PAIRS)
+        return cls(max(together, 1), max(idle_pairs, 0))
 
 
 def starting_together(jobs: Sequence[Job]) -> Iterator[slice]:
@@ -74,7 +61,7 @@ def starting_together(jobs: Sequence[Job]) -> Iterator[slice]:
 
 def in_groups(jobs: Sequence[Job], build: Build, device: Device) -> Iterator[Sequence[Job]]:
     count = min(
-        fitting_together(build.workload(job.case.workload), job.case, device) for job in jobs
+        Room.for_case(build.workload(job.case.workload), job.case, device).together for job in jobs
     )
     for first in range(0, len(jobs), count):
         yield jobs[first : first + count]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from clperf.measure import grouping
+from clperf.measure.grouping import Room, is_on_card
 from clperf.measure.selection import Selection, require_some, select
 from clperf.model.cases import Case
 from clperf.model.devices import Device
@@ -16,6 +16,7 @@ from clperf.model.workloads import Workload
 from clperf.project import sources
 from clperf.project.build import Build
 from clperf.project.project_paths import ProjectPaths
+from clperf.system import machine
 from clperf.system.console import tell
 
 DEFAULT_TIMEOUT = 300.0
@@ -33,6 +34,9 @@ class Settings:
     def job(self, build: Build, device: Device, case: Case) -> Job:
         workload = build.workload(case.workload)
         is_served = build.program(case.workload).is_served
+        starts_in_turn = workload.has_kernel_cases or not workload.has(case)
+        room = Room() if starts_in_turn else Room.for_case(workload, case, device)
+        at_once = min(room.together, machine.usable_cores())
         return Job(
             build.executables[case.workload],
             case,
@@ -46,10 +50,10 @@ class Settings:
             environment=build.environment,
             tools=build.tools,
             tracing=Tracing(build.redirects) if build.redirects else None,
-            on_card=grouping.is_on_card(workload, case, device),
-            at_once=grouping.at_once(workload, case, device),
-            pairs_at_once=grouping.pairs_at_once(workload, case, device) if is_served else 1,
-            idle_pairs=grouping.idle_pairs(workload, case, device),
+            on_card=is_on_card(workload, case, device),
+            at_once=at_once,
+            pairs_at_once=max(at_once // 2, 1) if is_served else 1,
+            idle_pairs=room.idle_pairs,
         )
 
     def commit(self, build: Build) -> Commit:

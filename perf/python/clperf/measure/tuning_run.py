@@ -109,7 +109,7 @@ def tune_device(
             entries.add(start.tuning_entry)
             name = start.tuning_files[min(list(Scope).index(scope), len(start.tuning_files) - 1)]
             path = tuning_path(kernels, name)
-            together = grouping.fitting_together(workload, case, device)
+            together = grouping.Room.for_case(workload, case, device).together
             report.tuned.append(_tune(gain, job, start, together, path))
             codes.append(Outcome.OK.exit_code)
     if not codes:

@@ -3,6 +3,7 @@
 A kind is a module of this package with a class that fills in `Program`; `kinds` picks it.
 """
 
+import functools
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -15,6 +16,7 @@ from clperf.model.captures import Captured, CaptureOrder
 from clperf.model.devices import DeviceList
 from clperf.model.digests import DigestedLaunch
 from clperf.model.errors import ClperfError, UsageError
+from clperf.model.file_use import Stamp
 from clperf.model.job import Demands, Job
 from clperf.model.profiles import HostSamples, Profile, Scope
 from clperf.model.results import Result
@@ -29,6 +31,12 @@ from clperf.programs.turns import Side
 def placeless(text: str) -> str:
     """Without the folders of whole paths, which differ from one checkout to the next."""
     return re.sub(r"(?<![\w.])/[^:=]*/", "", text)
+
+
+@functools.lru_cache(maxsize=2)
+def _contents(program: Path, _version: tuple[int, Stamp]) -> bytes:
+    """Each case asks for those of the old and the new side."""
+    return program.read_bytes()
 
 
 @dataclass(frozen=True)
@@ -154,8 +162,9 @@ class Program(Protocol):
     def snapshot(self, kernel_dir: Path | None, name: str) -> dict[str, bytes]:
         """What a reference holds, by relative path. The last is the program, called `name` and
         perhaps a suffix, so a copy that has it is whole."""
-        paths = self.code_files(kernel_dir) | {name: self.path}
-        return {kept: path.read_bytes() for kept, path in paths.items()}
+        contents = {kept: path.read_bytes() for kept, path in self.code_files(kernel_dir).items()}
+        found = self.path.stat()
+        return contents | {name: _contents(self.path, (found.st_ino, Stamp.of(found)))}
 
     def kernel_folder(self, project: Path) -> Path:
         """Where its kernels and their tuning are likely to be."""

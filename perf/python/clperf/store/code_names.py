@@ -116,12 +116,19 @@ def _facts_beyond(held: frozenset[str], used: FileUse) -> tuple[str, ...]:
     return tuple(_facts(others, {*held, *used.outputs})) if depends_on_more(used, held) else ()
 
 
-def name(contents: Mapping[str, bytes], held: Collection[str], used: FileUse) -> Named:
-    """`contents` stand for those of the `held` files."""
+@functools.lru_cache(maxsize=2)
+def _hash_of(contents: tuple[tuple[str, bytes], ...]) -> "hashlib._Hash":
+    """The cases of a workload share it, so it may only be copied."""
     snapshot = hashlib.sha256()
-    for path, data in contents.items():
+    for path, data in contents:
         snapshot.update(os.fsencode(f"{path}\0{len(data)}\0"))
         snapshot.update(data)
+    return snapshot
+
+
+def name(contents: Mapping[str, bytes], held: Collection[str], used: FileUse) -> Named:
+    """`contents` stand for those of the `held` files."""
+    snapshot = _hash_of(tuple(contents.items()))
     facts = list(_facts_beyond(frozenset(held), used))
     note_name = _hashed(snapshot, [*facts, used.case])
     if used.on_all_cores:
