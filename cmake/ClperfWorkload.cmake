@@ -99,13 +99,25 @@ function(_clperf_find_driver)
 endfunction()
 
 # clperf_summarise_after_tests()
-# Makes `ctest` end with a table of all verdicts. It writes the build's CTestCustom.cmake.
+# Makes `ctest` end with a table of all verdicts. It adds to the build's CTestCustom.cmake.
 function(clperf_summarise_after_tests)
   _clperf_find_driver()
   list(JOIN CLPERF_DRIVER "\\\" \\\"" CLPERF_DRIVER)
   set(CLPERF_DRIVER "\\\"${CLPERF_DRIVER}\\\"")
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CTestCustom.cmake.in"
-    "${CMAKE_BINARY_DIR}/CTestCustom.cmake" @ONLY)
+    "${CMAKE_BINARY_DIR}/perf/CTestCustom.cmake" @ONLY)
+  _clperf_at_the_end(_clperf_add_line "${CMAKE_BINARY_DIR}/CTestCustom.cmake"
+    "include(\"${CMAKE_BINARY_DIR}/perf/CTestCustom.cmake\")")
+endfunction()
+
+# For a file that the project may write too.
+function(_clperf_add_line file line)
+  file(APPEND "${file}" "")
+  file(READ "${file}" text)
+  string(FIND "${text}" "${line}" place)
+  if(place EQUAL -1)
+    file(APPEND "${file}" "\n${line}\n")
+  endif()
 endfunction()
 
 # A workload that leaves the project would stay in the build folder, and be judged as if it had not.

@@ -28,6 +28,19 @@ def build():
     run("cmake", "--build", "build")
 
 
+@pytest.mark.parametrize("is_before", [True, False])
+def test_a_projects_own_settings_for_ctest_are_kept_beside_the_summary(is_before):
+    scale()
+    Path("own.cmake").write_text('set(CTEST_CUSTOM_POST_TEST "echo own step")')
+    own = "configure_file(own.cmake CTestCustom.cmake)\n"
+    ours = FIND + "clperf_add_workload(scale MANIFEST scale.toml)\nclperf_summarise_after_tests()\n"
+    Path("CMakeLists.txt").write_text(HEAD_OF_LISTS + (own + ours if is_before else ours + own))
+    for _ in range(2):
+        build()
+        said = run("ctest", cwd="build").stdout
+        assert (said.count("own step"), said.count("1 new")) == (1, 1)
+
+
 @pytest.mark.parametrize("folder", [".", "../elsewhere"])
 def test_an_untracked_manifest_runs_the_old_kernel(folder):
     manifest = scale(("2 *", "3 *")).read_text()
