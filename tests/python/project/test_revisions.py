@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from clperf.project import staleness
+from clperf.model.job import TRACER
+from clperf.project import revision_workloads, staleness
+from clperf.project.build import Build
+from clperf.project.revisions import Revision
 from fake_project import git
-from support import ROOT, perf, run, scale, script, takes, verdicts
+from support import BUILD, ROOT, perf, run, scale, script, takes, verdicts
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -188,6 +191,20 @@ def test_what_a_revision_installs_is_its_own_and_leaves_the_users_alone(folder, 
     said = perf("compare", "HEAD", "build", "--sizes", 64, "--no-all-cores", code=code)
     assert installed.read_text() == "20\n"
     assert "does not build" in said.stderr if then else "2.00" in said.stdout
+
+
+def test_a_checkout_that_was_built_elsewhere_confines_a_revisions_build_too(monkeypatch):
+    installed = Path("deployed").absolute()
+    project(takes("cost"))
+    step = f"add_custom_target(perf_job ALL COMMAND echo old > {installed})"
+    commit_lists(Path("CMakeLists.txt").read_text() + step)
+    installed.write_text("new")
+    Path("build/perf", TRACER).symlink_to(BUILD / "perf" / TRACER)
+    monkeypatch.setattr("clperf.project.build.OWN_BUILD", Path("nowhere"))
+    revision = Revision(Path.cwd(), git("rev-parse", "HEAD"))
+    old = revision_workloads.of_cmake(revision, Build(Path("build")), ["job"])
+    assert installed.read_text() == "new"
+    assert Path(f"{old.folder.parent}/elsewhere{installed}").read_text() == "old\n"
 
 
 def test_a_revision_that_is_compiled_with_todays_header_is_in_doubt(monkeypatch):

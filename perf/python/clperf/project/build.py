@@ -45,6 +45,12 @@ def name_of(path: Path) -> str:
         return path.stem
 
 
+def own_tool(name: str, *builds: Path) -> Path | None:
+    """Plans and the tracer's rules are no stored formats, so only our own tools can read them. A
+    checkout may have been built in one of `builds` instead of its usual place."""
+    return next(filter(os.path.isfile, (f / "perf" / name for f in (OWN_BUILD, *builds))), None)
+
+
 class Build:
     def __init__(
         self,
@@ -116,16 +122,10 @@ class Build:
         paths = (folder / "perf" / name for folder in (self.folder, OWN_BUILD))
         return next(filter(os.path.isfile, paths), None)
 
-    def _own_tool(self, name: str) -> Path | None:
-        own = OWN_BUILD / "perf" / name
-        return own if own.is_file() else self.tool(name)
-
     @functools.cached_property
     def tools(self) -> Tools:
-        # Plans and the tracer's rules are no stored formats, so only our own tools can read them.
-        return Tools(
-            self._own_tool(MANIFEST_RUNNER), self.tool(SCATTER_LIBRARY), self._own_tool(TRACER)
-        )
+        runner, tracer = (own_tool(name, self.folder) for name in (MANIFEST_RUNNER, TRACER))
+        return Tools(runner, self.tool(SCATTER_LIBRARY), tracer)
 
     def program(self, name: str) -> Program:
         return kinds.program_at(self.executables[name])

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from clperf.model.errors import ClperfError
-from clperf.model.job import TRACER
 from clperf.programs import confined_builds
 from clperf.project import cmake_options, git
 from clperf.project.revisions import AbsentError, Checkout
 from clperf.system import documents, files, process
 from clperf.system.console import tell
-from clperf.system.home import OWN_BUILD
 
 NOT_CMAKE = "name a manifest, or the build folder of the project with --build-dir"
 SHOWN_LINES = 25
@@ -21,10 +19,8 @@ _FILE_API = ".cmake/api/v1"
 
 
 def _step(command: process.Command, checkout: Checkout) -> None:
-    tracer, environment = OWN_BUILD / "perf" / TRACER, cmake_options.environment()
-    finished = confined_builds.run(
-        command, checkout.home, tracer if tracer.is_file() else None, environment
-    )
+    environment = cmake_options.environment()
+    finished = confined_builds.run(command, checkout.home, checkout.tracer, environment)
     if finished.code != 0:
         lines = (finished.stdout + finished.stderr).strip().splitlines()
         head = f"commit {checkout.revision.commit[:12]} does not build:"

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from clperf.model.errors import ClperfError, UsageError
+from clperf.model.job import TRACER
 from clperf.programs import kinds
 from clperf.project import cmake_builds, cmake_cache, cmake_options, git, revisions
-from clperf.project.build import Build
+from clperf.project.build import Build, own_tool
 from clperf.project.lending import Loan
 from clperf.project.revisions import Checkout, Revision
 from clperf.project.written_settings import CMAKE_FILES
@@ -61,7 +62,7 @@ def of_files(revision: Revision, tools: Path, words: list[str], todays: Collecti
         settings = cmake_options.for_commit(like, like.source, revision.commit)
     key = sorted(str(Path(word).resolve()) for word in todays)
     key += [str(generator), *cmake_options.flags(settings)] if generator else []
-    with revisions.checked_out(revision, key) as checkout:
+    with revisions.checked_out(revision, key, own_tool(TRACER, tools)) as checkout:
         if generator:
             cmake_builds.configure(checkout, settings, generator)
             cmake_builds.make(checkout)
@@ -161,7 +162,9 @@ def of_cmake(
     has_own = lender is None or names_workloads(project, commit)
     key = [git.place_in_repository(project), *cmake_options.flags(settings)]
     local = cmake_options.local_files(like, commit) if like and users else []
-    with revisions.checked_out(revision, key + list(map(file_kinds.label_of, local))) as checkout:
+    key += map(file_kinds.label_of, local)
+    tracer = own_tool(TRACER, *(each.folder for each in (like, lender) if each))
+    with revisions.checked_out(revision, key, tracer) as checkout:
         for path in (path for path in local if not checkout.file(path)):
             copy = checkout.tree / path.relative_to(revision.top)
             files.write_atomically(copy, path.read_bytes())

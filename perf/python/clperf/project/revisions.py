@@ -49,6 +49,8 @@ class Checkout:
 
     revision: Revision
     home: Path
+    tracer: Path | None = None
+    """Confines its build."""
 
     @property
     def tree(self) -> Path:
@@ -131,10 +133,12 @@ def _patch(checkout: Checkout) -> str:
 
 
 @contextmanager
-def checked_out(revision: Revision, settings: Sequence[str] = ()) -> Iterator[Checkout]:
+def checked_out(
+    revision: Revision, settings: Sequence[str] = (), tracer: Path | None = None
+) -> Iterator[Checkout]:
     """Each list of settings has a checkout of its own. No other process changes it meanwhile."""
     checkout, top, commit = (
-        Checkout(revision, _home(revision, settings)),
+        Checkout(revision, _home(revision, settings), tracer),
         revision.top,
         revision.commit,
     )
