@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, fake_build, fake_events, perf, read_json, run
+from support import ROOT, fake_build, fake_events, perf, read_json, run, verdicts
 
 VARIANTS = ["tuned", "other", "third"]
 TESTS = f"""
@@ -105,7 +105,24 @@ def test_a_crash_fails_only_its_own_test(crashing):
 @pytest.mark.parametrize("crashing", VARIANTS)
 def test_a_crash_at_the_exit_of_a_shared_process_fails_only_its_own_test(crashing):
     build(stays=True, memory_bytes=2**36, crashes_at_exit_after=crashing)
-    assert ctest() == ([crashing], [])
+    assert ctest() == ([crashing], ["other", "third"])
+
+
+@pytest.mark.parametrize("crashing", VARIANTS)
+def test_check_blames_the_same_case_for_it(crashing):
+    build(stays=True, memory_bytes=2**36, crashes_at_exit_after=crashing)
+    found = verdicts("check", "--build-dir", "build", code=4)
+    failed = [(v["case"], v["reason"]) for v in found if v["verdict"] != "pass"]
+    assert failed == [(f"fake/{crashing}/float/1024", "crash-at-exit")]
+
+
+@pytest.mark.parametrize("option", ["--json", "--junit", "--markdown"])
+def test_no_report_is_left_that_holds_only_the_last_test(monkeypatch, option):
+    monkeypatch.setenv("CLPERF_CHECK_OPTIONS", f"{option} report")
+    build([2, 1, 1])
+    assert ctest() == (VARIANTS, [])
+    assert not Path("build/report").exists()
+    assert f"summary {option} " in perf("summary", "--build-dir", "build", code=4).stdout
 
 
 @pytest.mark.parametrize("options", ["--budget 1000", "--sizes 1024"])

@@ -8,7 +8,6 @@ import functools
 import os
 import shlex
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from clperf.model.verdicts import Finding, Verdict, VerdictFile
 from clperf.project.build import Build
 from clperf.reporters import ctest, spelling, verdict_files
 from clperf.store.history import History
-from clperf.system import ctest_run, documents
+from clperf.system import ctest_run, documents, files
 
 STOPPED = "the test was stopped before it had judged every case"
 
@@ -52,7 +51,14 @@ def _add_options_from_environment(args: argparse.Namespace) -> None:
         words = shlex.split(os.environ.get("CLPERF_CHECK_OPTIONS", ""))
     except ValueError as error:
         raise UsageError(f"CLPERF_CHECK_OPTIONS: {error}") from None
+    own = {name: getattr(args, name) for name in ("json", "junit", "markdown")}
     args.parser.parse_args([*args.workloads, *words], args)
+    for name, before in own.items():
+        if (file := getattr(args, name)) != before and not files.is_stream(file):
+            raise UsageError(
+                f"CLPERF_CHECK_OPTIONS: each test would replace {file} with its own verdicts; "
+                f"after the tests, `clperf summary --{name} {file}` writes those of all"
+            )
 
 
 def _publish(
@@ -72,20 +78,15 @@ def _check(
     """The verdicts go into `report` as they are reached."""
     request, criteria = options.request(args).with_recorded_programs(), options.criteria(args)
     with request.paths.history_if(args.save) as store, criteria.needing_a_device():
-        plans_for = functools.partial(BaselinePlan.for_all, criteria=criteria, as_test=args.ctest)
-        plans = plans_for(later.added_to(request) if later else request)
+        widened = later.added_to(request) if later else request
+        plans = BaselinePlan.for_all(widened, criteria, as_test=args.ctest)
         project = plans[0].build.source
         publish = functools.partial(_publish, args, project=project, store=store)
         report = replace(report, commit=request.settings.commit(plans[0].build))
-
-        def judged(plans: list[BaselinePlan]) -> Iterator[Verdict]:
-            verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
-            return map(ctest.defused, verdicts) if args.ctest else verdicts
-
+        verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
+        verdicts = map(ctest.defused, verdicts) if args.ctest else verdicts
         try:
-            run.gather(later.own(judged(plans)) if later else judged(plans), report)
-            if later:
-                later.settle_crash(report, request, lambda part: judged(plans_for(part)))
+            run.gather(later.own(verdicts) if later else verdicts, report)
         finally:
             publish(report)
         if later:

@@ -10,13 +10,9 @@ from clperf.commands import later_tests
 from clperf.gate import run
 from clperf.measure.request import Request
 from clperf.model.errors import ClperfError, NothingComparedError
-from clperf.model.verdicts import Reason, Verdict, VerdictFile
+from clperf.model.verdicts import Verdict, VerdictFile
 from clperf.reporters import ctest
 from clperf.system.console import say
-
-
-def _crashed_at_exit(verdicts: list[Verdict]) -> bool:
-    return any(verdict.reason is Reason.CRASH_AT_EXIT for verdict in verdicts)
 
 
 @dataclass
@@ -48,20 +44,6 @@ class LaterVariants:
                 self._found[workload, variant].append(verdict)
             else:
                 yield verdict
-
-    def settle_crash(
-        self, own: VerdictFile, request: Request, judged: Callable[[Request], Iterable[Verdict]]
-    ) -> None:
-        """A process that crashed at its exit has served every variant, so the later tests must run
-        by themselves. The first is judged again only if they crash without it."""
-        if not (self._found and _crashed_at_exit(own.verdicts)):
-            return
-        others = replace(request.wanted, variants=[name.lower() for _, name in self._found])
-        self._found = {}
-        if _crashed_at_exit(list(judged(replace(request, wanted=others)))):
-            alone = list(judged(request))
-            own.verdicts.clear()
-            run.gather(alone, own)
 
     def leave(self, own: VerdictFile, publish: Callable[[VerdictFile], None]) -> None:
         for (workload, variant), verdicts in self._found.items():

@@ -56,9 +56,6 @@ class BaselinePlan(Plan):
             known = self._known(workload)
             own = for_ctest(workload, known, wanted) if as_test else wanted
             self.cases += with_recorded(gate_cases(workload, self.device, wanted), known, own)
-        if as_test:
-            # A crash at a process's end counts against the last case, which must be this test's.
-            self.cases.sort(key=lambda case: case.variant.lower() not in wanted.variants[1:])
         for name in self.workloads:
             self.rules.load(name)
             self.folder(name)

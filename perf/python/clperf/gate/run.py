@@ -78,33 +78,48 @@ def _completed(plan: Plan, verdict: Verdict, case: Case | None = None) -> Verdic
     return replace(verdict, rerun=plan.rerun(case)) if case and can_rerun else verdict
 
 
+def _charge_crash(plan: Plan, found: dict[Case, list[Verdict]], crash: str) -> None:
+    """The process had served several cases. Those that crash in one of their own are to blame."""
+    unbroken = (case for case, each in found.items() if each[0].verdict is not Finding.BROKEN)
+    guilty = [case for case in unbroken if judge_family(plan, case)[0].verdict is Finding.BROKEN]
+    when = "" if guilty else ", after this case or another of the workload's"
+    for case in guilty or [*found][:1]:
+        whole = found[case][0]
+        if whole.verdict not in (Finding.WRONG, Finding.SLOWER):
+            whole = whole.overruled(Finding.BROKEN, Reason.CRASH_AT_EXIT)
+        found[case][0] = whole.with_note(f"on its way out{when}: {crash}")
+
+
+def _handed_on(plan: Plan, found: dict[Case, list[Verdict]]) -> Iterator[list[Verdict]]:
+    for case, (whole, *kernels) in found.items():
+        lacks_model = whole.reason is Reason.NOT_MODELLED and whole.missing
+        if plan.aim and plan.aim.falls_back and lacks_model:
+            plan.aim.hand_back(case, whole.message)
+            continue
+        yield [
+            _completed(plan, whole, case),
+            *(_completed(plan, kernel, Case.parse(kernel.case)) for kernel in kernels),
+        ]
+
+
 def families(plan: Plan, suite_size: int) -> Iterator[list[Verdict]]:
     """One for each of the plan's cases. The caller is `measuring`."""
     with Progress(len(plan.cases)) as progress, closing(StandingPairs()) as pairs:
-        for case, following in itertools.zip_longest(plan.cases, plan.cases[1:]):
-            progress.working_on(case.name)
-            began = time.monotonic()
-            whole, *kernels = judge_family(plan, case, suite_size, sample=pairs)
-            is_last = following is None or following.workload != case.workload
-            if is_last and (crash := pairs.close()):
-                seen = f"on its way out, after this case or an earlier one: {crash}"
-                is_worse = whole.verdict in (Finding.WRONG, Finding.SLOWER)
-                broken = whole.overruled(Finding.BROKEN, Reason.CRASH_AT_EXIT)
-                whole = (whole if is_worse else broken).with_note(seen)
-            whole = replace(whole, seconds=round(time.monotonic() - began, 3))
-            progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
-            if (
-                plan.aim
-                and plan.aim.falls_back
-                and whole.reason is Reason.NOT_MODELLED
-                and whole.missing
-            ):
-                plan.aim.hand_back(case, whole.message)
-                continue
-            yield [
-                _completed(plan, whole, case),
-                *(_completed(plan, kernel, Case.parse(kernel.case)) for kernel in kernels),
-            ]
+        for _, cases in itertools.groupby(plan.cases, lambda case: case.workload):
+            found: dict[Case, list[Verdict]] = {}
+            try:
+                for case in cases:
+                    progress.working_on(case.name)
+                    began = time.monotonic()
+                    whole, *kernels = judge_family(plan, case, suite_size, sample=pairs)
+                    seconds = round(time.monotonic() - began, 3)
+                    found[case] = [replace(whole, seconds=seconds), *kernels]
+                    progress.finished(f"{case.name}{marked(whole.verified)}: {whole.verdict}")
+                if crash := pairs.close():
+                    _charge_crash(plan, found, crash)
+            finally:
+                # An interruption must not lose these.
+                yield from _handed_on(plan, found)
 
 
 def _manifests_of_one_name(plans: Sequence[Plan]) -> dict[tuple[Plan, str], str]:
