@@ -16,7 +16,7 @@ from clperf.model.cases import Case
 from clperf.model.devices import Device
 from clperf.model.file_use import FileUse
 from clperf.model.job import Job
-from clperf.model.pace import Pace
+from clperf.model.pace import Outlook, Pace, UnknownPace
 from clperf.model.results import Result
 from clperf.stats.judge import Policy
 from clperf.system import machine
@@ -102,6 +102,23 @@ def test_pairs_that_compile_beside_a_card_start_as_many_as_fit():
     job = Job(Path(), CASE, DEVICE, 60, on_card=True, pairs_at_once=5)
     assert compare_in_lockstep(job, job, Pace(6), Policy(0.05), Sampler(run)).finding == "pass"
     assert rounds == [3, 5]
+
+
+@pytest.mark.parametrize(("stall", "finding"), [(1, "pass"), (9, "slower")])
+def test_after_a_short_first_pair_that_compiles_the_later_ones_look_for_stalls(stall, finding):
+    def result(cost, turns):
+        times = [6e7 * (cost if turn % 8 == 7 else 1) for turn in range(min(turns, 16))]
+        return replace(Result.timed(CASE, times), compiles=True)
+
+    def run(jobs, pace):
+        return [result(cost, pace.trials) for _ in jobs[::2] for cost in (1, stall)]
+
+    first = UnknownPace(3, least_runs=20).given(Outlook(6e7, 1, 64, 6e7), cold=False)
+    assert first.trials == 4
+    job, made = Job(Path(), CASE, DEVICE, 60), result(1, first.trials)
+    probe = Probe(job, made, FileUse(), in_turns=[made])
+    found = Lockstep(Policy(0.05), Sampler(run), all_cores=False).time(probe, probe, Pace(6))
+    assert (found.figures.verdict if found.has_failed else found.finding) == finding
 
 
 def test_no_longer_pair_is_started_for_stalls_once_the_trials_have_spent_their_budget():

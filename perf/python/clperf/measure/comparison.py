@@ -12,6 +12,7 @@ from clperf.model import parts
 from clperf.model.job import Job
 from clperf.model.pace import (
     BRISK_TRIALS,
+    FEWEST_TO_SHOW_NOISE,
     FEWEST_TRIALS,
     PROCESS_NS,
     ByPairs,
@@ -26,7 +27,6 @@ from clperf.stats.judge import Judgement, Policy
 # What the host adds to a launch moves by this much from one process to the next with no change
 # of code, and by the second amount from one machine to another.
 HOST_SLACK_NS, FOREIGN_HOST_SLACK_NS = 5_000, 40_000
-FEWEST_TO_SHOW_NOISE = 4
 
 Pair = tuple[Result, Result]
 
@@ -198,6 +198,8 @@ def _later_pace(done: Comparison, pace: Pace) -> Pace:
         return pace
     old, new = first = done.baseline_runs[0], done.candidate_runs[0]
     turns = min(len(run.samples(Clock.HOST)) for run in first)
+    if turns < pace.trials and (old.compiles or new.compiles):
+        return pace.with_runs(stalls.RUNS)
     may_stall = ratio_of_means(first) > done.ratios[Clock.HOST] * (1 + stalls.LEAST_MARGIN / 2)
     if turns < FEWEST_TO_SHOW_NOISE or may_stall:
         return pace

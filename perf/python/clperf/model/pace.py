@@ -13,6 +13,7 @@ MOST_EXCHANGED_BYTES, PAGE_BYTES = 64 << 20, 4096
 # ones. This is about what it costs to start one.
 PROCESS_NS = 50_000_000
 FEWEST_TRIALS, LARGEST_BATCH = 6, 12
+FEWEST_TO_SHOW_NOISE = 4
 # The first pairs mostly need no more on a GPU, which is quiet, or for a coarse threshold.
 BRISK_TRIALS = 12
 
@@ -131,4 +132,7 @@ class UnknownPace(Pace):
 
     def given(self, outlook: Outlook, *, cold: bool) -> Pace:
         found = self._for(outlook, cold=cold).with_runs(self.least_runs)
+        if outlook.compiles and outlook.run_ns > PROCESS_NS:
+            # Later pairs make those runs abreast, in less time each.
+            found = found.with_trials(FEWEST_TO_SHOW_NOISE)
         return replace(found, exchanges_memory=found.exchanges_memory and self.may_exchange)
