@@ -117,6 +117,14 @@ def test_exchanging_memory_cancels_the_pages_effect():
     assert math.exp(shift) == pytest.approx(1.05)
 
 
+def test_the_turns_in_which_the_cache_settles_on_other_pages_do_not_count():
+    quick, late = [150.0] + [100.0] * 14, [150.0] * 5 + [100.0] * 10
+    shift = judge.pair_shift(quick * 2, [1.05 * time for time in late * 2], stint=15)
+    assert math.exp(shift) == pytest.approx(1.05)
+    # With no exchange, all count.
+    assert judge.pair_shift([100.0] * 15, late, stint=15) > 0.1
+
+
 class TestStored:
     def simulated(self, slowdown, sigma):
         noise = random.Random(2)

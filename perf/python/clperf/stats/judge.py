@@ -47,6 +47,10 @@ LATE_LOOKS = (45, 67, 100)
 # Once a pair's own error is this share of the threshold, more turns do less than another pair.
 PAIR_ERROR = 1 / 8
 
+# A cache takes about six turns to get used to other pages, and each side takes its own time. So a
+# third of a stint is left out, if it has this many turns. Fewer are too long to feel it.
+LEAST_SETTLING_STINT = 12
+
 # Times that agree to the clock's last digit do not show that there is no noise.
 LEAST_SPREAD = 0.001
 
@@ -179,8 +183,9 @@ def pair_shift(baseline: Sequence[float], candidate: Sequence[float], stint: int
     If the sides exchanged memory every `stint` turns, it is the mean of the stints' centres.
     """
     ratios = [math.log(b / a) for a, b in zip(baseline, candidate, strict=False)]
-    stints = (ratios[first : first + stint] for first in range(0, len(ratios), stint))
-    return statistics.fmean(map(_centre, stints))
+    settling = stint // 3 if LEAST_SETTLING_STINT <= stint < len(ratios) else 0
+    stints = (ratios[first + settling : first + stint] for first in range(0, len(ratios), stint))
+    return statistics.fmean(map(_centre, filter(None, stints)))
 
 
 def turns_needed(baseline: Sequence[float], candidate: Sequence[float], policy: Policy) -> int:
