@@ -13,6 +13,8 @@ target_include_directories(clperf_peers PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(clperf_peers PRIVATE clperf_headers INTERFACE clperf_boost)
 
 set(host_flags $<$<CONFIG:Release>:-O3> -fopenmp-simd -ffp-contract=fast)
+# Otherwise an edit elsewhere moves them within a cache line, which costs std::sort up to 3%.
+list(APPEND host_flags -falign-functions=64)
 # Clang warns of each `omp scan` loop, since it does not vectorise them.
 list(APPEND host_flags $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 if(CLPERF_NATIVE_PEERS)
