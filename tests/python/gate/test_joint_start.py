@@ -1,13 +1,14 @@
 """On a GPU, changed code is probed in the first pairs of its comparison."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from clperf.commands import cli
 from clperf.diagnosis.diagnosis import Diagnosis
-from clperf.measure import grouping
+from clperf.measure.request import Settings
 from support import fake_build, fake_events, perf, read_json
 
 
@@ -16,8 +17,8 @@ def check(monkeypatch):
     """Returns the verdict, and how many processes were started for it."""
     fake_build()
     perf("baseline", "record", "--processes", 4)
-    monkeypatch.setattr(grouping, "is_on_card", lambda *_: True)
-    monkeypatch.setattr(grouping, "pairs_at_once", lambda *_: 5)
+    job, on_card = Settings.job, {"on_card": True, "pairs_at_once": 5}
+    monkeypatch.setattr(Settings, "job", lambda *given: replace(job(*given), **on_card))
     monkeypatch.setattr(Diagnosis, "of_pair", lambda _, verdict, *rest: verdict)
     monkeypatch.setattr(Diagnosis, "of_stored", lambda _, verdict, *rest: verdict)
     monkeypatch.setattr("sys.argv", ["clperf", "check", "--json", "verdicts.json"])

@@ -13,7 +13,7 @@ from clperf.commands import cli
 from clperf.gate import fresh_inputs, other_inputs
 from clperf.gate.other_inputs import Mismatch
 from clperf.gate.timing import Timing
-from clperf.measure import grouping, probing
+from clperf.measure import probing
 from clperf.measure.comparison import compare_in_lockstep
 from clperf.measure.request import Settings
 from clperf.measure.runner import in_lockstep
@@ -294,7 +294,8 @@ def test_they_run_once_whether_or_not_there_is_room_beside_the_first_pair(monkey
     record(kernel(RECTIFIER))
     runs, start = [], Untimed._start
     monkeypatch.setattr(Untimed, "_start", counted)
-    monkeypatch.setattr(grouping, "at_once", lambda *_: at_once)
+    job = Settings.job
+    monkeypatch.setattr(Settings, "job", lambda *given: replace(job(*given), at_once=at_once))
     monkeypatch.setattr("sys.argv", ["clperf", "check", "k.toml", *QUICK])
     kernel(f"{RECTIFIER} + 0")
     assert (cli.main(), runs) == (0, ["k.toml"])
