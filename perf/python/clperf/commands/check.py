@@ -78,13 +78,15 @@ def _check(
     """The verdicts go into `report` as they are reached."""
     request, criteria = options.request(args).with_recorded_programs(), options.criteria(args)
     with request.paths.history_if(args.save) as store, criteria.needing_a_device():
-        widened = later.added_to(request) if later else request
-        plans = BaselinePlan.for_all(widened, criteria, as_test=args.ctest)
+        if later:
+            request = later.added_to(request)
+        plans = BaselinePlan.for_all(request, criteria, as_test=args.ctest)
         project = plans[0].build.source
         publish = functools.partial(_publish, args, project=project, store=store)
         report = replace(report, commit=request.settings.commit(plans[0].build))
         verdicts = with_baseline_commits(run.verdicts(targets.aimed(plans), report), plans)
-        verdicts = map(ctest.defused, verdicts) if args.ctest else verdicts
+        if args.ctest:
+            verdicts = map(ctest.defused, verdicts)
         try:
             run.gather(later.own(verdicts) if later else verdicts, report)
         finally:

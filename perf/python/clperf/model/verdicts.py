@@ -56,7 +56,7 @@ class Reason(StrEnum):
     LOST_CASE = "lost-case"
     """It has a baseline, and no longer runs."""
     CRASH_AT_EXIT = "crash-at-exit"
-    """Any case that its process had served may be the cause."""
+    """A process that had served it, and perhaps other cases, crashed as it ended."""
     ONLY_IN_OLD = "only-in-old"
     ONLY_IN_NEW = "only-in-new"
     NO_BASELINE = "no-baseline"

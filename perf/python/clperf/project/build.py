@@ -45,10 +45,14 @@ def name_of(path: Path) -> str:
         return path.stem
 
 
+def _first_tool(name: str, *builds: Path) -> Path | None:
+    return next(filter(os.path.isfile, (folder / "perf" / name for folder in builds)), None)
+
+
 def own_tool(name: str, *builds: Path) -> Path | None:
     """Plans and the tracer's rules are no stored formats, so only our own tools can read them. A
     checkout may have been built in one of `builds` instead of its usual place."""
-    return next(filter(os.path.isfile, (f / "perf" / name for f in (OWN_BUILD, *builds))), None)
+    return _first_tool(name, OWN_BUILD, *builds)
 
 
 class Build:
@@ -119,8 +123,7 @@ class Build:
 
     def tool(self, name: str) -> Path | None:
         """One of clperf's executables: the folder's, else that of clperf's own build."""
-        paths = (folder / "perf" / name for folder in (self.folder, OWN_BUILD))
-        return next(filter(os.path.isfile, paths), None)
+        return _first_tool(name, self.folder, OWN_BUILD)
 
     @functools.cached_property
     def tools(self) -> Tools:
